@@ -1,0 +1,82 @@
+// Brings a checkout up to date: dependencies, generated code, then dist/. Each step is skipped while its inputs are
+// unchanged, and all output goes to stderr, so that `npm start` can run this every time.
+import { spawnSync } from 'node:child_process'
+import { createHash } from 'node:crypto'
+import { chmodSync, existsSync, readdirSync, readFileSync, rmSync, statSync, writeFileSync } from 'node:fs'
+import { join } from 'node:path'
+
+process.chdir(import.meta.dirname)
+
+const SOURCES = ['proto', 'crdt', 'pulse', 'scenes', 'renderer-stub', 'kernel', 'test/kit']
+const OFFICIAL_PROTOS = 'node_modules/@dcl/protocol/proto'
+const TS_PROTO = {
+  local: [process.execPath, 'node_modules/ts-proto/protoc-gen-ts_proto'],
+  out: 'proto/generated',
+  strategy: 'all',
+  opt: [
+    'esModuleInterop=true',
+    'importSuffix=.js',
+    'oneof=unions',
+    'outputServices=generic-definitions',
+    'useExactTypes=false',
+    'emitImportedFiles=false',
+  ],
+}
+
+function run(command, args) {
+  const { status } = spawnSync(command, args, {
+    stdio: ['ignore', 2, 2],
+    shell: command === 'npm' && process.platform === 'win32',
+  })
+  if (status !== 0) process.exit(status ?? 1)
+}
+
+function filesIn(path) {
+  if (!existsSync(path)) return []
+  if (statSync(path).isFile()) return [path]
+  return readdirSync(path).flatMap((name) => filesIn(join(path, name)))
+}
+
+/** Runs `make` unless the folder `output` was made from these very inputs. */
+async function step(label, inputs, output, make) {
+  const hash = createHash('sha256')
+  for (const file of inputs.flatMap(filesIn)) hash.update(file).update(readFileSync(file))
+  const digest = hash.digest('hex')
+  const stamp = join(output, '.stamp')
+  if (existsSync(stamp) && readFileSync(stamp, 'utf8') === digest) return
+
+  console.error(`scenelink: ${label}`)
+  await make()
+  writeFileSync(stamp, digest)
+}
+
+function install() {
+  if (process.argv.includes('--installed')) return
+  run('npm', ['ci', '--ignore-scripts', '--include=dev', '--no-audit', '--no-fund'])
+}
+
+function generate() {
+  rmSync('proto/generated', { recursive: true, force: true })
+  const official = ['pulse', 'kernel/apis/engine_api.proto', 'sdk/ecs6', 'common/colors.proto', 'common/vectors.proto']
+  const inputs = [
+    { directory: 'proto' },
+    { directory: OFFICIAL_PROTOS, paths: official.map((path) => `${OFFICIAL_PROTOS}/decentraland/${path}`) },
+  ]
+  const template = JSON.stringify({ version: 'v2', inputs, plugins: [TS_PROTO] })
+  run(process.execPath, ['node_modules/@bufbuild/buf/bin/buf', 'generate', '--template', template])
+}
+
+async function compile() {
+  rmSync('dist', { recursive: true, force: true })
+  run(process.execPath, ['node_modules/typescript/bin/tsc'])
+  if (existsSync('dist/kernel/cli/main.js')) chmodSync('dist/kernel/cli/main.js', 0o755)
+}
+
+await step('installing dependencies', ['package-lock.json'], 'node_modules', install)
+await step(
+  'generating protocol code',
+  ['proto/scenelink', 'package-lock.json', 'build.mjs'],
+  'proto/generated',
+  generate,
+)
+await step('compiling', [...SOURCES, 'tsconfig.json'], 'dist', compile)

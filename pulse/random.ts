@@ -1,0 +1,13 @@
+/** A source of numbers in [0, 1), like `Math.random`. */
+export type Random = () => number
+
+/** The same seed gives the same numbers: a Weyl sequence through a 32-bit mixer. Not for secrets. */
+export function seededRandom(seed: number): Random {
+  let state = seed | 0
+  return () => {
+    state = (state + 0x9e3779b9) | 0
+    let mixed = Math.imul(state ^ (state >>> 16), 0x85ebca6b)
+    mixed = Math.imul(mixed ^ (mixed >>> 13), 0xc2b2ae35)
+    return ((mixed ^ (mixed >>> 16)) >>> 0) / 2 ** 32
+  }
+}
