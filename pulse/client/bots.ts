@@ -1,0 +1,88 @@
+import { type Clock, every, systemClock } from '../clock.js'
+import { MAX_PEERS } from '../protocol/limits.js'
+import { GRID_TEXT, isOnGrid, type Parcel } from '../protocol/parcels.js'
+import { integerFault, realmFault, throwIf } from '../protocol/validity.js'
+import type { Random } from '../random.js'
+import type { Dial } from '../transport/connection.js'
+import { createIdentity } from './identity.js'
+import { DEFAULT_REALM, INPUT_MS, joinAsPlayer, type Player } from './player.js'
+import { createClient } from './session.js'
+import { Stroll } from './stroll.js'
+
+export interface BotsOptions {
+  dial: Dial
+  count: number
+  /** Where the bots start and walk. They are spread evenly over the list. */
+  parcels: Parcel[]
+  realm?: string
+  clock?: Clock
+  /** Decides the wallets and every step. */
+  random?: Random
+  serverId?: string
+  onStatus?(text: string): void
+}
+
+export interface Bots {
+  /** Resolves once all have joined. If one cannot, all leave and it rejects with the reason. */
+  readonly ready: Promise<void>
+  readonly addresses: readonly string[]
+  close(): void
+}
+
+/** A server lets only so many connections of one address log in at a time. */
+const JOINING_AT_ONCE = 16
+
+const keyOf = ({ x, z }: Parcel): string => `${x},${z}`
+
+function checkParcels(parcels: Parcel[], count: number): void {
+  if (parcels.length === 0 && count > 0) throw new RangeError('Bots need somewhere to walk. Give at least one parcel.')
+  const stray = parcels.find(({ x, z }) => !Number.isInteger(x) || !Number.isInteger(z) || !isOnGrid(x, z))
+  if (stray) throw new RangeError(`Bots cannot walk in parcel ${keyOf(stray)}. Use ${GRID_TEXT}.`)
+}
+
+/** Simulated players, each with a wallet and a connection of its own. */
+export function startBots(options: BotsOptions): Bots {
+  const { dial, count, parcels, serverId, onStatus } = options
+  const { realm = DEFAULT_REALM, clock = systemClock, random = Math.random } = options
+  throwIf(integerFault('the number of bots', count, MAX_PEERS) ?? realmFault(realm))
+  checkParcels(parcels, count)
+
+  const walkable = new Set(parcels.map(keyOf))
+  const bots = Array.from({ length: count }, (_, index) => {
+    const home = parcels[Math.floor((index * parcels.length) / count)] as Parcel
+    return {
+      identity: createIdentity({ clock, random: options.random }),
+      stroll: new Stroll(home, (parcel) => walkable.has(keyOf(parcel)), random),
+    }
+  })
+  const waiting = bots.values()
+  const walking: { player: Player; stroll: Stroll }[] = []
+  let closed = false
+
+  async function joinInTurn(): Promise<void> {
+    for (const { identity, stroll } of waiting) {
+      if (closed) return
+      const player = joinAsPlayer(
+        createClient({ dial, identity, clock, random, serverId, onStatus }),
+        stroll.position,
+        realm,
+      )
+      walking.push({ player, stroll })
+      await player.ready
+    }
+  }
+
+  const stop = every(clock, INPUT_MS, () => {
+    for (const { player, stroll } of walking) stroll.step(player, INPUT_MS)
+  })
+
+  function close(): void {
+    closed = true
+    stop()
+    for (const { player } of walking) player.close()
+  }
+
+  const ready = Promise.all(Array.from({ length: JOINING_AT_ONCE }, joinInTurn)).then(() => {})
+  ready.catch(close)
+  return { ready, addresses: bots.map(({ identity }) => identity.address), close }
+}

@@ -1,0 +1,69 @@
+import { secp256k1 } from '@noble/curves/secp256k1.js'
+import { hexToBytes, utf8ToBytes } from '@noble/hashes/utils.js'
+import { type Clock, systemClock } from '../clock.js'
+import {
+  type AuthLink,
+  connectText,
+  delegationText,
+  LINK_HEADER,
+  METADATA_HEADER,
+  TIMESTAMP_HEADER,
+} from '../protocol/auth-chain.js'
+import { addressOf, sign } from '../protocol/signatures.js'
+import type { Random } from '../random.js'
+
+export interface Identity {
+  /** The wallet, in lower case. */
+  readonly address: string
+  /** The `auth_chain` of one handshake. A server accepts it once. */
+  signHandshake(options?: { serverId?: string; metadata?: string }): Uint8Array
+}
+
+export interface IdentityOptions {
+  clock?: Clock
+  /** Makes the keys repeatable, and so guessable: for tests and bots only. */
+  random?: Random
+  /** The wallet's key, as 64 hexadecimal digits. Without it the wallet is new. */
+  privateKey?: string
+}
+
+const DELEGATION_MS = 24 * 60 * 60 * 1000
+const SEED_BYTES = 48
+
+function generateKey(random: Random | undefined): Uint8Array {
+  const seed = random && Uint8Array.from({ length: SEED_BYTES }, () => random() * 256)
+  return secp256k1.utils.randomSecretKey(seed)
+}
+
+function parseKey(text: string): Uint8Array {
+  const digits = /^(?:0x)?([0-9a-f]{64})$/i.exec(text)?.[1]
+  const key = digits && hexToBytes(digits)
+  if (key && secp256k1.utils.isValidSecretKey(key)) return key
+  throw new Error('The private key is not a wallet key. Give its 64 hexadecimal digits, with or without 0x.')
+}
+
+/** A wallet that signs through an ephemeral key, as Decentraland's clients do. */
+export function createIdentity({ clock = systemClock, random, privateKey }: IdentityOptions = {}): Identity {
+  const walletKey = privateKey === undefined ? generateKey(random) : parseKey(privateKey)
+  const ephemeralKey = generateKey(random)
+  const address = addressOf(walletKey)
+  let lastSignedAt = 0
+
+  return {
+    address,
+    signHandshake({ serverId = '', metadata = '{}' } = {}) {
+      // Two handshakes of one millisecond would look like a replay.
+      lastSignedAt = Math.max(lastSignedAt + 1, Math.floor(clock.now()))
+      const timestamp = String(lastSignedAt)
+      const delegation = delegationText(addressOf(ephemeralKey), lastSignedAt + DELEGATION_MS)
+      const request = connectText(serverId, timestamp, metadata)
+      const chain: AuthLink[] = [
+        { type: 'SIGNER', payload: address, signature: '' },
+        { type: 'ECDSA_EPHEMERAL', payload: delegation, signature: sign(delegation, walletKey) },
+        { type: 'ECDSA_SIGNED_ENTITY', payload: request, signature: sign(request, ephemeralKey) },
+      ]
+      const links = Object.fromEntries(chain.map((link, index) => [LINK_HEADER + index, JSON.stringify(link)]))
+      return utf8ToBytes(JSON.stringify({ ...links, [TIMESTAMP_HEADER]: timestamp, [METADATA_HEADER]: metadata }))
+    },
+  }
+}

@@ -1,0 +1,101 @@
+import { SceneListenerAoi } from '../../proto/generated/decentraland/pulse/pulse_client.js'
+import { MAX_MESSAGE_BYTES } from '../protocol/limits.js'
+import { GRID, type ParcelRect, placeOf, type Vector3 } from '../protocol/parcels.js'
+import { realmFault, throwIf } from '../protocol/validity.js'
+import { DEFAULT_REALM, joinAsPlayer } from './player.js'
+import { type ClientOptions, createClient, HandshakeError, Session } from './session.js'
+import type { Subject } from './subjects.js'
+
+export interface IslandOptions extends ClientOptions {
+  realm?: string
+  /** The whole grid by default. What lies off the grid is cut away. */
+  parcels?: ParcelRect[]
+  /** Where to join as an ordinary player, in world metres, if the server refuses or ignores listeners. */
+  standAt?: Vector3
+}
+
+export interface Island {
+  /** Resolves once the server has accepted the listener or its stand-in, and rejects with its reason if not. */
+  readonly ready: Promise<void>
+  /** The players in sight, by wallet. */
+  readonly subjects: ReadonlyMap<string, Subject>
+  /** Watches these parcels in place of the former. A stand-in sees what is around it, whatever they are. */
+  setParcels(rects: ParcelRect[]): void
+  close(): void
+}
+
+/** A server without listeners says nothing at all. */
+const LISTENER_PATIENCE_MS = 5000
+/** Leaves room in the handshake for its auth chain. */
+const MAX_AREA_BYTES = MAX_MESSAGE_BYTES - 1200
+
+function clip({ minX, minZ, maxX, maxZ }: ParcelRect): ParcelRect[] {
+  if (![minX, minZ, maxX, maxZ].every(Number.isInteger) || minX > maxX || minZ > maxZ) {
+    throw new RangeError(`${minX},${minZ} to ${maxX},${maxZ} is no rectangle of parcels. Use whole numbers, min first.`)
+  }
+  const clipped = {
+    minX: Math.max(minX, GRID.minX),
+    minZ: Math.max(minZ, GRID.minZ),
+    maxX: Math.min(maxX, GRID.maxX),
+    maxZ: Math.min(maxZ, GRID.maxZ),
+  }
+  return clipped.minX <= clipped.maxX && clipped.minZ <= clipped.maxZ ? [clipped] : []
+}
+
+function areaOfInterest(realm: string, rects: ParcelRect[]): SceneListenerAoi[] {
+  const area = { realm, parcelRects: rects.flatMap(clip) }
+  if (SceneListenerAoi.encode(area).len > MAX_AREA_BYTES) {
+    throw new RangeError(`${rects.length} rectangles of parcels do not fit one message. Merge them into fewer.`)
+  }
+  return [area]
+}
+
+/** Watches the players of a realm as a scene listener, which sees without being seen. */
+export function watchIsland(options: IslandOptions): Island {
+  const { realm = DEFAULT_REALM, parcels = [GRID], standAt } = options
+  throwIf(realmFault(realm))
+  if (standAt) placeOf(standAt)
+  let aoi = areaOfInterest(realm, parcels)
+  let announced = aoi
+  let closed = false
+  let standIn: { close(): void } | undefined
+
+  const client = createClient(options)
+  const session = new Session(client, {
+    patienceMs: LISTENER_PATIENCE_MS,
+    handshake(authChain) {
+      announced = aoi
+      return { $case: 'sceneListenerHandshake', sceneListenerHandshake: { authChain, aoi } }
+    },
+    onAccepted() {
+      if (aoi !== announced) sendArea()
+    },
+  })
+
+  function sendArea(): void {
+    session.send({ $case: 'sceneListenerUpdate', sceneListenerUpdate: { aoi } })
+  }
+
+  const ready = session.ready.catch((error: Error) => {
+    if (closed || !standAt || !(error instanceof HandshakeError)) throw error
+    const player = joinAsPlayer(client, standAt, realm)
+    standIn = player
+    client.onStatus?.(`${error.message} Joining as a player, who sees only those nearby.`)
+    return player.ready
+  })
+  ready.catch(() => {})
+
+  return {
+    ready,
+    subjects: client.tracker.subjects,
+    setParcels(rects) {
+      aoi = areaOfInterest(realm, rects)
+      sendArea()
+    },
+    close() {
+      closed = true
+      session.close()
+      standIn?.close()
+    },
+  }
+}

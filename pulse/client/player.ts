@@ -1,0 +1,159 @@
+import type { PlayerState } from '../../proto/generated/decentraland/pulse/pulse_shared.js'
+import { placeOf, type Vector3 } from '../protocol/parcels.js'
+import { afterTeleport, encodeState, type Motion } from '../protocol/state.js'
+import { emoteFault, integerFault, MAX_INT32, realmFault, stateFault, throwIf } from '../protocol/validity.js'
+import { type Client, type ClientOptions, createClient, Session } from './session.js'
+import type { Subject } from './subjects.js'
+
+export interface PlayerOptions extends ClientOptions {
+  realm?: string
+  /** In world metres. */
+  position: Vector3
+}
+
+/** Every method may be called at any time. While there is no connection, the outcome is kept for the next one. */
+export interface Player {
+  readonly address: string
+  /** Resolves once the server has accepted the player, and rejects with its reason if not. */
+  readonly ready: Promise<void>
+  /** The other players in sight, by wallet. */
+  readonly subjects: ReadonlyMap<string, Subject>
+  /** Call it as often as you like: the latest motion is sent, 20 times a second at most. `yaw` stays if left out. */
+  move(motion: Motion): void
+  teleport(position: Vector3, realm?: string): void
+  /** Without `durationMs` the emote loops until `stopEmote()`. */
+  emote(id: string, options?: { durationMs?: number; mask?: number }): void
+  stopEmote(): void
+  announceProfile(version: number): void
+  close(): void
+}
+
+interface Emote {
+  id: string
+  durationMs?: number
+  mask?: number
+  startedAt: number
+}
+
+export const DEFAULT_REALM = 'main'
+export const INPUT_MS = 50
+/** Inputs may be lost, so the last is repeated reliably once there has been none for this long. */
+const SETTLE_MS = 300
+const HANDSHAKE_PATIENCE_MS = 30_000
+
+/** Joins a Pulse server as a player. */
+export function connectPlayer(options: PlayerOptions): Player {
+  return joinAsPlayer(createClient(options), options.position, options.realm ?? DEFAULT_REALM)
+}
+
+export function joinAsPlayer(client: Client, start: Vector3, realm: string): Player {
+  throwIf(realmFault(realm))
+  const { clock } = client
+  let state = encodeState({ position: start })
+  let yaw = 0
+  let emote: Emote | undefined
+  let profileVersion = 0
+  let teleports = 0
+
+  /** What the latest handshake said. */
+  let announced: { state: PlayerState; emote?: Emote; teleports: number }
+  let nextInputAt = 0
+  let inputIsWaiting = false
+  let cancelInputTimer: (() => void) | undefined
+
+  const session = new Session(client, {
+    patienceMs: HANDSHAKE_PATIENCE_MS,
+    handshake(authChain) {
+      const elapsed = Math.floor(clock.now() - (emote?.startedAt ?? 0))
+      if (emote?.durationMs !== undefined && elapsed >= emote.durationMs) emote = undefined
+      announced = { state, emote, teleports }
+      const running = emote && {
+        emoteId: emote.id,
+        emoteDurationMs: emote.durationMs,
+        emoteMask: emote.mask,
+        emoteStartOffsetMs: Math.min(elapsed, MAX_INT32),
+      }
+      return {
+        $case: 'handshake',
+        handshake: { authChain, profileVersion, initialState: { state, realm, ...running } },
+      }
+    },
+    onAccepted() {
+      if (profileVersion !== 0) sendProfile()
+      if (teleports !== announced.teleports) sendTeleport()
+      if (emote !== announced.emote) sendEmote()
+      if (state !== announced.state) sendInput(true)
+    },
+  })
+
+  function sendProfile(): void {
+    session.send({ $case: 'profileAnnouncement', profileAnnouncement: { version: profileVersion } })
+  }
+
+  function sendTeleport(): void {
+    session.send({ $case: 'teleport', teleport: { ...state, realm } })
+  }
+
+  function sendEmote(): void {
+    if (emote) session.send({ $case: 'emoteStart', emoteStart: { ...emote, emoteId: emote.id, playerState: state } })
+    else session.send({ $case: 'emoteStop', emoteStop: {} })
+  }
+
+  function sendInput(reliable: boolean): void {
+    cancelInputTimer?.()
+    inputIsWaiting = false
+    nextInputAt = clock.now() + INPUT_MS
+    session.send({ $case: 'input', input: { state } }, reliable)
+    if (!reliable) cancelInputTimer = clock.after(SETTLE_MS, () => sendInput(true))
+  }
+
+  function offerInput(): void {
+    const wait = nextInputAt - clock.now()
+    if (wait <= 0) {
+      sendInput(false)
+    } else if (!inputIsWaiting) {
+      cancelInputTimer?.()
+      inputIsWaiting = true
+      cancelInputTimer = clock.after(wait, () => sendInput(false))
+    }
+  }
+
+  return {
+    address: client.identity.address,
+    ready: session.ready,
+    subjects: client.tracker.subjects,
+    move(motion) {
+      const next = encodeState({ ...motion, yaw: motion.yaw ?? yaw })
+      throwIf(stateFault(next))
+      state = next
+      yaw = motion.yaw ?? yaw
+      if (session.online) offerInput()
+    },
+    teleport(position, toRealm = realm) {
+      throwIf(realmFault(toRealm))
+      state = afterTeleport(state, placeOf(position))
+      realm = toRealm
+      teleports++
+      sendTeleport()
+    },
+    emote(id, { durationMs, mask } = {}) {
+      throwIf(emoteFault(id, durationMs) ?? integerFault('mask', mask, MAX_INT32))
+      emote = { id, durationMs, mask, startedAt: clock.now() }
+      sendEmote()
+    },
+    stopEmote() {
+      if (!emote) return
+      emote = undefined
+      sendEmote()
+    },
+    announceProfile(version) {
+      throwIf(integerFault('a profile version', version, MAX_INT32))
+      profileVersion = version
+      sendProfile()
+    },
+    close() {
+      cancelInputTimer?.()
+      session.close()
+    },
+  }
+}

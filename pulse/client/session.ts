@@ -1,0 +1,186 @@
+import { ClientMessage } from '../../proto/generated/decentraland/pulse/pulse_client.js'
+import { ServerMessage } from '../../proto/generated/decentraland/pulse/pulse_server.js'
+import { type Clock, systemClock } from '../clock.js'
+import { describeReason, Reason } from '../protocol/reasons.js'
+import type { Random } from '../random.js'
+import type { Connection, Dial } from '../transport/connection.js'
+import { createIdentity, type Identity } from './identity.js'
+import { type ObserverCallbacks, SubjectTracker } from './subjects.js'
+
+export interface ClientOptions extends ObserverCallbacks {
+  dial: Dial
+  /** A new wallet by default. */
+  identity?: Identity
+  clock?: Clock
+  /** Spreads the delays before reconnecting. */
+  random?: Random
+  /** For a server that wants its id in each handshake. */
+  serverId?: string
+  /** One line for a log, when the connection is lost, is back, or has ended for good. */
+  onStatus?(text: string): void
+}
+
+/** A client's options with their defaults, and the subjects that it sees over all its connections. */
+export interface Client extends ClientOptions {
+  identity: Identity
+  clock: Clock
+  random: Random
+  tracker: SubjectTracker
+}
+
+export type Request = NonNullable<ClientMessage['message']>
+
+/** What a player or a listener adds to a session. */
+export interface Role {
+  /** Called for each new connection. */
+  handshake(authChain: Uint8Array): Request
+  /** How long the answer to the handshake may take. */
+  patienceMs: number
+  /** The handshake was accepted: time to send what changed since it was made. */
+  onAccepted(): void
+}
+
+/** A server was reached, but it refused or ignored the handshake. */
+export class HandshakeError extends Error {}
+
+const FIRST_RETRY_MS = 250
+const LAST_RETRY_MS = 10_000
+const MAX_FIRST_ATTEMPTS = 8
+/** A connection that lasted this long starts the back-off anew. */
+const STABLE_MS = 5000
+const MAX_QUOTED_LENGTH = 300
+
+const BUSY = [Reason.PreAuthAddressLimit, Reason.PreAuthBudget]
+/** A network that stalls and then delivers all at once can break the input rate, so that passes too. */
+const PASSING = [...BUSY, Reason.None, Reason.ShuttingDown, Reason.AuthTimeout, Reason.ServerFull, Reason.InputRate]
+
+export function createClient(options: ClientOptions): Client {
+  const { clock = systemClock, random = Math.random, identity = createIdentity({ clock }) } = options
+  return { ...options, clock, random, identity, tracker: new SubjectTracker(clock, options) }
+}
+
+/** The server's words end up in terminals. */
+function printable(text: string): string {
+  return text.slice(0, MAX_QUOTED_LENGTH).replace(/\p{C}/gu, ' ')
+}
+
+function decode(bytes: Uint8Array): ServerMessage {
+  try {
+    return ServerMessage.decode(bytes)
+  } catch {
+    return {}
+  }
+}
+
+/** An authenticated connection that, once it has been up, comes back by itself. */
+export class Session {
+  /** Rejects if the first connection fails. */
+  readonly ready: Promise<void>
+  private settle!: { resolve(): void; reject(error: Error): void }
+  private connection?: Connection
+  private acceptedAt?: number
+  private wasAccepted = false
+  private failures = 0
+  private closed = false
+  private cancelTimer?: () => void
+
+  constructor(
+    private readonly client: Client,
+    private readonly role: Role,
+  ) {
+    this.ready = new Promise((resolve, reject) => {
+      this.settle = { resolve, reject }
+    })
+    // Waiting for it is optional.
+    this.ready.catch(() => {})
+    this.connect()
+  }
+
+  get online(): boolean {
+    return this.acceptedAt !== undefined
+  }
+
+  /** Does nothing while offline. */
+  send(message: Request, reliable = true): void {
+    if (this.online) this.transmit(message, reliable)
+  }
+
+  close(): void {
+    this.closed = true
+    this.settle.reject(new Error('The Pulse client was closed before it had connected.'))
+    this.hangUp()
+  }
+
+  private transmit(message: Request, reliable: boolean): void {
+    this.connection?.send(ClientMessage.encode({ message }).finish(), reliable)
+    this.connection?.flush()
+  }
+
+  private connect(): void {
+    const { dial, identity, serverId, clock, tracker } = this.client
+    let refusal: string | undefined
+
+    this.connection = dial({
+      onOpen: () => {
+        this.transmit(this.role.handshake(identity.signHandshake({ serverId })), true)
+        this.cancelTimer = clock.after(this.role.patienceMs, () => {
+          if (refusal) this.fail(Reason.AuthFailed, new HandshakeError(refusal))
+          else this.fail(Reason.None, new HandshakeError('Pulse did not answer the handshake.'))
+        })
+      },
+      onMessage: (bytes) => {
+        const decoded = decode(bytes)
+        if (decoded.message?.$case !== 'handshake') return tracker.receive(decoded, this.askResync)
+        const { success, error = 'no reason given' } = decoded.message.handshake
+        if (success) return this.accept()
+        // The disconnect that follows says whether another try is worth it.
+        refusal = `Pulse refused the handshake: ${printable(error)}`
+      },
+      onClose: (reason, detail) => {
+        const why = detail === undefined ? describeReason(reason) : printable(detail)
+        this.fail(reason, refusal ? new HandshakeError(refusal) : new Error(`No connection to Pulse: ${why}.`))
+      },
+    })
+  }
+
+  private readonly askResync = (subjectId: number, knownSeq: number): void => {
+    this.send({ $case: 'resync', resync: { subjectId, knownSeq } })
+  }
+
+  private accept(): void {
+    if (this.online) return
+    this.cancelTimer?.()
+    this.acceptedAt = this.client.clock.now()
+    this.role.onAccepted()
+    if (this.wasAccepted) this.client.onStatus?.('Connected to Pulse again.')
+    this.wasAccepted = true
+    this.settle.resolve()
+  }
+
+  private fail(reason: Reason, error: Error): void {
+    const { clock, random } = this.client
+    if (clock.now() - (this.acceptedAt ?? Number.POSITIVE_INFINITY) >= STABLE_MS) this.failures = 0
+    this.failures++
+    this.hangUp()
+    if (this.closed) return
+
+    const retry = this.wasAccepted
+      ? PASSING.includes(reason)
+      : BUSY.includes(reason) && this.failures < MAX_FIRST_ATTEMPTS
+    if (retry) {
+      const ceiling = Math.min(LAST_RETRY_MS, FIRST_RETRY_MS * 2 ** this.failures)
+      this.cancelTimer = clock.after((ceiling * (1 + random())) / 2, () => this.connect())
+    } else {
+      this.settle.reject(error)
+    }
+    if (this.wasAccepted) this.client.onStatus?.(`${error.message} ${retry ? 'Trying again.' : 'Giving up.'}`)
+  }
+
+  private hangUp(): void {
+    this.cancelTimer?.()
+    this.connection?.close(Reason.None)
+    this.connection = undefined
+    this.acceptedAt = undefined
+    this.client.tracker.clear()
+  }
+}

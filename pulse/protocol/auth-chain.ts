@@ -1,0 +1,28 @@
+// A handshake carries the headers of a Decentraland signed fetch, as one JSON object.
+
+export interface AuthLink {
+  type: string
+  payload: string
+  signature: string
+}
+
+export const LINK_HEADER = 'x-identity-auth-chain-'
+export const TIMESTAMP_HEADER = 'x-identity-timestamp'
+export const METADATA_HEADER = 'x-identity-metadata'
+
+const DELEGATION = /^Decentraland Login\r?\nEphemeral address: (0x[0-9a-fA-F]{40})\r?\nExpiration: (.+)$/
+
+export function delegationText(delegate: string, expiresAt: number): string {
+  return `Decentraland Login\nEphemeral address: ${delegate}\nExpiration: ${new Date(expiresAt).toISOString()}`
+}
+
+export function parseDelegation(text: string): { delegate: string; expiresAt: number } | undefined {
+  const [, delegate, date = ''] = DELEGATION.exec(text) ?? []
+  const expiresAt = Date.parse(date)
+  return delegate && !Number.isNaN(expiresAt) ? { delegate: delegate.toLowerCase(), expiresAt } : undefined
+}
+
+/** What the last link signs. */
+export function connectText(serverId: string, timestamp: string, metadata: string): string {
+  return `connect:/${serverId}:${timestamp}:${metadata}`
+}

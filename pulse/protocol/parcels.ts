@@ -1,0 +1,74 @@
+import { ALTITUDE, IN_PARCEL } from './quantize.js'
+
+export interface Vector3 {
+  x: number
+  y: number
+  z: number
+}
+
+export interface Parcel {
+  x: number
+  z: number
+}
+
+/** Parcel coordinates, inclusive. */
+export interface ParcelRect {
+  minX: number
+  minZ: number
+  maxX: number
+  maxZ: number
+}
+
+/** A position as it travels: a parcel, and codes for the point inside it. */
+export interface Place {
+  parcelIndex: number
+  positionX: number
+  positionY: number
+  positionZ: number
+}
+
+export const PARCEL_METRES = 16
+export const GRID: Readonly<ParcelRect> = { minX: -152, minZ: -152, maxX: 165, maxZ: 160 }
+export const GRID_TEXT = `parcels ${GRID.minX},${GRID.minZ} to ${GRID.maxX},${GRID.maxZ}`
+export const PARCEL_COUNT = areaOf(GRID)
+const WIDTH = GRID.maxX - GRID.minX + 1
+
+export function areaOf({ minX, minZ, maxX, maxZ }: ParcelRect): number {
+  return (maxX - minX + 1) * (maxZ - minZ + 1)
+}
+
+export function isOnGrid(x: number, z: number): boolean {
+  return x >= GRID.minX && x <= GRID.maxX && z >= GRID.minZ && z <= GRID.maxZ
+}
+
+export function parcelIndexOf(x: number, z: number): number {
+  return x - GRID.minX + (z - GRID.minZ) * WIDTH
+}
+
+export function parcelAt(index: number): Parcel {
+  return { x: (index % WIDTH) + GRID.minX, z: Math.floor(index / WIDTH) + GRID.minZ }
+}
+
+/** Throws for a position off the grid, whose index would name a parcel in another row. */
+export function placeOf({ x, y, z }: Vector3): Place {
+  const parcelX = Math.floor(x / PARCEL_METRES)
+  const parcelZ = Math.floor(z / PARCEL_METRES)
+  if (!isOnGrid(parcelX, parcelZ) || !Number.isFinite(y)) {
+    throw new RangeError(`The position (${x}, ${y}, ${z}) is outside the world. Use metres within ${GRID_TEXT}.`)
+  }
+  return {
+    parcelIndex: parcelIndexOf(parcelX, parcelZ),
+    positionX: IN_PARCEL.encode(x - parcelX * PARCEL_METRES),
+    positionY: ALTITUDE.encode(y),
+    positionZ: IN_PARCEL.encode(z - parcelZ * PARCEL_METRES),
+  }
+}
+
+export function positionOf(place: Place): Vector3 {
+  const parcel = parcelAt(place.parcelIndex)
+  return {
+    x: Math.fround(parcel.x * PARCEL_METRES + IN_PARCEL.decode(place.positionX)),
+    y: ALTITUDE.decode(place.positionY),
+    z: Math.fround(parcel.z * PARCEL_METRES + IN_PARCEL.decode(place.positionZ)),
+  }
+}

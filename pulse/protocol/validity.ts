@@ -1,0 +1,69 @@
+import type { PlayerState } from '../../proto/generated/decentraland/pulse/pulse_shared.js'
+import { MAX_EMOTE_ID_LENGTH, MAX_EMOTE_MS, MAX_GLIDE_STATE, MAX_REALM_LENGTH, MAX_STATE_FLAGS } from './limits.js'
+import { PARCEL_COUNT } from './parcels.js'
+import {
+  ALTITUDE,
+  ANGLE,
+  IN_PARCEL,
+  MOVEMENT_BLEND,
+  POINT_AT_GROUND,
+  POINT_AT_HEIGHT,
+  SLIDE_BLEND,
+  VELOCITY,
+} from './quantize.js'
+import { STATE_FIELDS, type StateField } from './state.js'
+
+// Each check returns what is wrong, or nothing. The server disconnects for it; the client throws before sending.
+
+export const MAX_INT32 = 2 ** 31 - 1
+
+const MAX_CODES: Record<StateField, number> = {
+  parcelIndex: PARCEL_COUNT - 1,
+  positionX: IN_PARCEL.maxCode,
+  positionY: ALTITUDE.maxCode,
+  positionZ: IN_PARCEL.maxCode,
+  velocityX: VELOCITY.maxCode,
+  velocityY: VELOCITY.maxCode,
+  velocityZ: VELOCITY.maxCode,
+  rotationY: ANGLE.maxCode,
+  movementBlend: MOVEMENT_BLEND.maxCode,
+  slideBlend: SLIDE_BLEND.maxCode,
+  headYaw: ANGLE.maxCode,
+  headPitch: ANGLE.maxCode,
+  stateFlags: MAX_STATE_FLAGS,
+  glideState: MAX_GLIDE_STATE,
+  jumpCount: MAX_INT32,
+  pointAtX: POINT_AT_GROUND.maxCode,
+  pointAtY: POINT_AT_HEIGHT.maxCode,
+  pointAtZ: POINT_AT_GROUND.maxCode,
+}
+
+export function integerFault(name: string, value: number | undefined, max: number): string | undefined {
+  if (value === undefined || (Number.isInteger(value) && value >= 0 && value <= max)) return undefined
+  return `${name} must be a whole number from 0 to ${max}, not ${value}`
+}
+
+function textFault(name: string, text: string, max: number): string | undefined {
+  return text.length >= 1 && text.length <= max ? undefined : `${name} must have 1 to ${max} characters`
+}
+
+export function stateFault(state: Partial<PlayerState> | undefined): string | undefined {
+  if (!state) return 'the state is missing'
+  for (const field of STATE_FIELDS) {
+    const fault = integerFault(field, state[field], MAX_CODES[field])
+    if (fault) return fault
+  }
+  return undefined
+}
+
+export function realmFault(realm: string): string | undefined {
+  return textFault('a realm', realm, MAX_REALM_LENGTH)
+}
+
+export function emoteFault(id: string, durationMs: number | undefined): string | undefined {
+  return textFault('an emote id', id, MAX_EMOTE_ID_LENGTH) ?? integerFault('durationMs', durationMs, MAX_EMOTE_MS)
+}
+
+export function throwIf(fault: string | undefined): void {
+  if (fault) throw new RangeError(`Pulse would refuse this: ${fault}.`)
+}

@@ -1,0 +1,98 @@
+import { z } from 'zod'
+import {
+  type AuthLink,
+  connectText,
+  LINK_HEADER,
+  METADATA_HEADER,
+  parseDelegation,
+  TIMESTAMP_HEADER,
+} from '../../protocol/auth-chain.js'
+import { Reason } from '../../protocol/reasons.js'
+import { ADDRESS, signerOf } from '../../protocol/signatures.js'
+import type { Settings } from '../settings.js'
+
+/** Ends a login. Its message goes to the client, and so never quotes what the client sent. */
+export class Refusal extends Error {
+  constructor(
+    message: string,
+    readonly reason: Reason = Reason.AuthFailed,
+  ) {
+    super(message)
+  }
+}
+
+/** What a verified chain proves. */
+export interface Credentials {
+  wallet: string
+  timestamp: number
+  /** Signed text of the client's choosing. */
+  metadata: string
+}
+
+/** Clients send three. Each costs a key recovery. */
+const MAX_LINKS = 4
+const HEADERS = z.record(z.string(), z.string())
+const LINK = z.object({
+  type: z.string(),
+  payload: z.string(),
+  signature: z
+    .string()
+    .nullish()
+    .transform((text) => text ?? ''),
+})
+
+function parseJson<T>(text: string, schema: z.ZodType<T>, complaint: string): T {
+  try {
+    return schema.parse(JSON.parse(text))
+  } catch {
+    throw new Refusal(complaint)
+  }
+}
+
+function linksOf(headers: Map<string, string>): AuthLink[] {
+  const links: AuthLink[] = []
+  for (let text = headers.get(`${LINK_HEADER}0`); text !== undefined; text = headers.get(LINK_HEADER + links.length)) {
+    links.push(
+      parseJson(text, LINK, 'Each link of the auth chain must be JSON with a type, a payload and a signature.'),
+    )
+  }
+  if (links.length >= 2 && links.length <= MAX_LINKS) return links
+  throw new Refusal(`The auth chain must have 2 to ${MAX_LINKS} links, from ${LINK_HEADER}0 on.`)
+}
+
+function delegateOf(link: AuthLink, now: number): string {
+  if (link.type !== 'ECDSA_EPHEMERAL') {
+    throw new Refusal('Only ECDSA_EPHEMERAL links can delegate. A contract wallet cannot be verified here.')
+  }
+  const delegation = parseDelegation(link.payload)
+  if (!delegation) throw new Refusal('The ephemeral link is not a Decentraland login.')
+  if (delegation.expiresAt <= now) throw new Refusal('The ephemeral key has expired. Log in again.')
+  return delegation.delegate
+}
+
+/** Throws a `Refusal` unless the chain's wallet asked, just now, to connect to this server. Signatures come last. */
+export function verifyAuthChain(json: string, { serverId, timestampWindowMs }: Settings, now: number): Credentials {
+  const object = parseJson(json, HEADERS, 'The auth chain must be a JSON object of strings.')
+  const headers = new Map(Object.entries(object).map(([name, value]) => [name.toLowerCase(), value]))
+  const [signer, ...signed] = linksOf(headers) as [AuthLink, ...AuthLink[]]
+  if (signer.type !== 'SIGNER' || !ADDRESS.test(signer.payload) || signer.signature !== '') {
+    throw new Refusal('The first link must be a SIGNER with an address and no signature.')
+  }
+  const wallet = signer.payload.toLowerCase()
+  const authorities = [wallet, ...signed.slice(0, -1).map((link) => delegateOf(link, now))]
+
+  const timestamp = headers.get(TIMESTAMP_HEADER) ?? ''
+  const metadata = headers.get(METADATA_HEADER) ?? ''
+  if (!/^\d{1,16}$/.test(timestamp) || Math.abs(Number(timestamp) - now) > timestampWindowMs) {
+    throw new Refusal(
+      `The timestamp is not within ${timestampWindowMs / 1000} s of the server's time. Check your clock.`,
+    )
+  }
+  if (signed.at(-1)?.payload !== connectText(serverId, timestamp, metadata)) {
+    throw new Refusal(`The last link must sign "${connectText(serverId, '<timestamp>', '<metadata>')}".`)
+  }
+  if (!signed.every((link, index) => signerOf(link.payload, link.signature) === authorities[index])) {
+    throw new Refusal('A signature in the auth chain is not from the key before it.')
+  }
+  return { wallet, timestamp: Number(timestamp), metadata }
+}

@@ -1,0 +1,39 @@
+import { Reason } from '../../protocol/reasons.js'
+import type { Counters } from '../counters.js'
+import type { Settings } from '../settings.js'
+
+/** Bounds the connections that have proved nothing yet, so that they cannot crowd out those that have. */
+export class PreAuthAdmission {
+  private readonly byAddress = new Map<string, number>()
+
+  constructor(
+    private readonly settings: Settings,
+    private readonly counters: Counters,
+  ) {}
+
+  /** Returns the reason for a refusal. Without one, `release` must follow. */
+  admit(address: string | undefined): Reason | undefined {
+    if (address !== undefined && (this.byAddress.get(address) ?? 0) >= this.settings.preAuthPerAddress) {
+      this.counters.preAuthIpLimitRefused++
+      return Reason.PreAuthAddressLimit
+    }
+    if (this.counters.preAuthInFlight >= this.settings.preAuthBudget) {
+      this.counters.preAuthRefused++
+      return Reason.PreAuthBudget
+    }
+    this.count(address, 1)
+    return undefined
+  }
+
+  release(address: string | undefined): void {
+    this.count(address, -1)
+  }
+
+  private count(address: string | undefined, change: number): void {
+    this.counters.preAuthInFlight += change
+    if (address === undefined) return
+    const count = (this.byAddress.get(address) ?? 0) + change
+    if (count > 0) this.byAddress.set(address, count)
+    else this.byAddress.delete(address)
+  }
+}

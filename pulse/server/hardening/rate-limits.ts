@@ -1,0 +1,16 @@
+import type { Settings } from '../settings.js'
+import { TokenBucket } from './token-bucket.js'
+
+/** One peer's allowance for each kind of message. */
+export type RateLimits = Record<'inputs' | 'events' | 'resyncs' | 'profiles' | 'corrupt' | 'handshakes', TokenBucket>
+
+export function createRateLimits(settings: Settings): RateLimits {
+  return {
+    inputs: new TokenBucket(settings.inputsPerSecond, settings.inputBurst),
+    events: new TokenBucket(settings.eventsPerSecond, settings.eventBurst),
+    resyncs: new TokenBucket(settings.resyncsPerSecond, settings.resyncsPerSecond),
+    profiles: new TokenBucket(settings.profilesPerSecond, settings.profilesPerSecond),
+    corrupt: new TokenBucket(settings.corruptPerMinute / 60, settings.corruptPerMinute),
+    handshakes: new TokenBucket(0, settings.maxHandshakes),
+  }
+}

@@ -1,0 +1,158 @@
+import { ClientMessage } from '../../proto/generated/decentraland/pulse/pulse_client.js'
+import { EmoteStopReason } from '../../proto/generated/decentraland/pulse/pulse_server.js'
+import type { PlayerState } from '../../proto/generated/decentraland/pulse/pulse_shared.js'
+import { MAX_MESSAGE_BYTES } from '../protocol/limits.js'
+import { Reason } from '../protocol/reasons.js'
+import { emoteFault, realmFault, stateFault } from '../protocol/validity.js'
+import type { BanList } from './hardening/ban-list.js'
+import { areaFault } from './hardening/field-validation.js'
+import { Logins } from './logins.js'
+import type { Peer, Peers, Request } from './peers.js'
+import { ListenerArea } from './simulation/listener-area.js'
+import type { Subject } from './simulation/subject.js'
+
+/** A client need not wait for the answer to its handshake. This many of its messages wait with it. */
+const MAX_HELD = 16
+/** A pause of the server's own this long makes honest inputs arrive in a burst. */
+const STALL_MS = 250
+const FORGIVE_MS = 1000
+
+function decode(bytes: Uint8Array): ClientMessage | undefined {
+  if (bytes.length > MAX_MESSAGE_BYTES) return undefined
+  try {
+    return ClientMessage.decode(bytes)
+  } catch {
+    return undefined
+  }
+}
+
+/** Takes each message from a peer through the limits and checks, and then into the world. */
+export class Inbox {
+  private readonly logins: Logins
+  private tickedAt = 0
+  private forgiveUntil = 0
+
+  constructor(
+    private readonly peers: Peers,
+    bans: BanList,
+  ) {
+    this.logins = new Logins(peers, bans, (peer) => {
+      const { held = [] } = peer
+      peer.held = undefined
+      for (const request of held) this.route(peer, request)
+    })
+  }
+
+  receive(peer: Peer, bytes: Uint8Array): void {
+    const { counters } = this.peers
+    counters.messagesReceived++
+    counters.bytesReceived += bytes.length
+    const decoded = decode(bytes)
+    if (decoded) {
+      if (decoded.message) this.route(peer, decoded.message)
+      return
+    }
+    counters.corruptedPacket++
+    if (!peer.limits.corrupt.take(this.peers.now())) this.peers.drop(peer, Reason.Corrupt)
+  }
+
+  tick(now: number): void {
+    this.noteStall(now)
+    this.tickedAt = now
+    for (const peer of this.peers.all) {
+      if (peer.nextProfile === undefined || !peer.limits.profiles.take(now)) continue
+      peer.member?.subject?.announceProfile(peer.nextProfile)
+      peer.nextProfile = undefined
+    }
+  }
+
+  private noteStall(now: number): void {
+    if (now - this.tickedAt > this.peers.settings.tickMs + STALL_MS) this.forgiveUntil = now + FORGIVE_MS
+  }
+
+  private route(peer: Peer, request: Request): void {
+    const { counters, settings, all } = this.peers
+    const { member, held, limits } = peer
+    if (!all.has(peer)) return
+    const now = this.peers.now()
+
+    if (request.$case === 'handshake' || request.$case === 'sceneListenerHandshake') {
+      if (!limits.handshakes.take(now)) {
+        counters.handshakeAttemptsExceeded++
+        this.peers.drop(peer, Reason.AuthFailed)
+      } else if (!member && !held) {
+        peer.held = []
+        this.logins.enqueue(peer, request.$case === 'handshake' ? request.handshake : request.sceneListenerHandshake)
+      }
+    } else if (!member) {
+      if (held && held.length < MAX_HELD) held.push(request)
+      else counters.unauthMessagesSkipped++
+    } else if (request.$case === 'resync') {
+      if (limits.resyncs.take(now)) member.observer.askResync(request.resync.subjectId, request.resync.knownSeq)
+      else counters.resyncThrottled++
+    } else if (member.subject) {
+      this.play(peer, member.subject, request, now)
+    } else if (request.$case === 'sceneListenerUpdate') {
+      const { aoi } = request.sceneListenerUpdate
+      if (this.passes(peer, areaFault(aoi, settings), Reason.InvalidHandshake)) member.area = new ListenerArea(aoi)
+    }
+  }
+
+  private play(peer: Peer, subject: Subject, request: Request, now: number): void {
+    const { world } = this.peers
+    switch (request.$case) {
+      case 'input': {
+        const state = request.input.state as PlayerState
+        if (!this.allowsInput(peer, now) || !this.passes(peer, stateFault(state), Reason.InvalidInput)) return
+        subject.move(state, now)
+        world.locate(subject, state)
+        break
+      }
+      case 'teleport': {
+        const { realm, ...place } = request.teleport
+        const fault = stateFault(place) ?? realmFault(realm)
+        if (!this.allowsEvent(peer, now) || !this.passes(peer, fault, Reason.InvalidTeleport)) return
+        subject.teleport(place, now)
+        world.locate(subject, place, realm)
+        break
+      }
+      case 'emoteStart': {
+        const { emoteId: id, durationMs, mask } = request.emoteStart
+        const state = request.emoteStart.playerState as PlayerState
+        const fault = stateFault(state) ?? emoteFault(id, durationMs)
+        if (!this.allowsEvent(peer, now) || !this.passes(peer, fault, Reason.InvalidEmote)) return
+        subject.startEmote({ id, durationMs, mask, startedAt: now }, state, now)
+        world.locate(subject, state)
+        break
+      }
+      case 'emoteStop':
+        if (this.allowsEvent(peer, now)) subject.stopEmote(EmoteStopReason.CANCELLED, now)
+        break
+      case 'profileAnnouncement':
+        peer.nextProfile = request.profileAnnouncement.version
+        break
+    }
+  }
+
+  private allowsInput(peer: Peer, now: number): boolean {
+    if (peer.limits.inputs.take(now)) return true
+    this.noteStall(now)
+    if (now < this.forgiveUntil) return true
+    this.peers.counters.inputRateThrottled++
+    this.peers.drop(peer, Reason.InputRate)
+    return false
+  }
+
+  private allowsEvent(peer: Peer, now: number): boolean {
+    if (peer.limits.events.take(now)) return true
+    this.peers.counters.discreteEventThrottled++
+    return false
+  }
+
+  private passes(peer: Peer, fault: string | undefined, reason: Reason): boolean {
+    if (fault === undefined) return true
+    this.peers.counters.fieldValidationFailed++
+    this.peers.drop(peer, reason)
+    return false
+  }
+}

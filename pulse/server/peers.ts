@@ -1,0 +1,117 @@
+import type { ClientMessage } from '../../proto/generated/decentraland/pulse/pulse_client.js'
+import type { Clock } from '../clock.js'
+import { Reason } from '../protocol/reasons.js'
+import type { Connection } from '../transport/connection.js'
+import { Counters } from './counters.js'
+import { Deadline } from './hardening/deadline.js'
+import { PreAuthAdmission } from './hardening/pre-auth-admission.js'
+import { createRateLimits, type RateLimits } from './hardening/rate-limits.js'
+import type { Settings } from './settings.js'
+import type { ListenerArea } from './simulation/listener-area.js'
+import { type Member, World } from './simulation/world.js'
+import { Slots } from './slots.js'
+
+export type Request = NonNullable<ClientMessage['message']>
+
+/** One connection, from its arrival to its end. */
+export interface Peer {
+  readonly id: number
+  readonly connection: Connection
+  readonly address?: string
+  readonly limits: RateLimits
+  readonly authDeadline: Deadline
+  readonly stallDeadline: Deadline
+  /** While its handshake is being verified: what it has sent since. */
+  held?: Request[]
+  /** These two are there once it has logged in. */
+  wallet?: string
+  member?: Member
+  /** A profile version that waits for the rate limit. */
+  nextProfile?: number
+}
+
+/** The peers of one server, and the world that those who have logged in share. */
+export class Peers {
+  readonly all = new Set<Peer>()
+  readonly counters = new Counters()
+  readonly world: World
+  private readonly byWallet = new Map<string, Peer>()
+  private readonly admission: PreAuthAdmission
+  private readonly slots: Slots
+  private readonly startedAt: number
+
+  constructor(
+    readonly settings: Settings,
+    readonly clock: Clock,
+  ) {
+    this.world = new World(settings, this.counters)
+    this.admission = new PreAuthAdmission(settings, this.counters)
+    this.slots = new Slots(settings.maxPeers, settings.slotGraceMs)
+    this.startedAt = clock.now()
+  }
+
+  /** Server time: whole milliseconds since the start. */
+  now(): number {
+    return Math.floor(this.clock.now() - this.startedAt)
+  }
+
+  /** Returns the new peer, or the reason why there is no room for it. */
+  admit(connection: Connection, address: string | undefined): Peer | Reason {
+    const { settings, counters } = this
+    const refusal = this.admission.admit(address)
+    if (refusal !== undefined) return refusal
+    const id = this.slots.take(this.now())
+    if (id === undefined) {
+      this.admission.release(address)
+      counters.serverFullRefused++
+      return Reason.ServerFull
+    }
+    const peer: Peer = {
+      id,
+      connection,
+      address,
+      limits: createRateLimits(settings),
+      authDeadline: new Deadline(settings.authTimeoutMs, this.now()),
+      stallDeadline: new Deadline(settings.stallTimeoutMs),
+    }
+    this.all.add(peer)
+    counters.peersConnected++
+    counters.activePeers++
+    return peer
+  }
+
+  /** Lets a peer into the world, in place of any other with its wallet. */
+  logIn(peer: Peer, wallet: string, area?: ListenerArea): Member {
+    const former = this.byWallet.get(wallet)
+    if (former) this.drop(former, Reason.DuplicateLogin)
+    this.byWallet.set(wallet, peer)
+    this.admission.release(peer.address)
+    peer.wallet = wallet
+    peer.member = this.world.add(peer.id, wallet, peer.connection, area)
+    return peer.member
+  }
+
+  drop(peer: Peer, reason: Reason): void {
+    if (!this.all.delete(peer)) return
+    if (peer.wallet) this.byWallet.delete(peer.wallet)
+    if (peer.member) this.world.remove(peer.member)
+    else this.admission.release(peer.address)
+    this.slots.release(peer.id, peer.member?.subject !== undefined, this.now())
+    this.counters.peersDisconnected++
+    this.counters.activePeers--
+    peer.connection.close(reason)
+  }
+
+  dropOverdue(): void {
+    const now = this.now()
+    for (const peer of this.all) {
+      if (peer.authDeadline.isPast(!peer.member, now)) {
+        this.counters.authTimedOut++
+        this.drop(peer, Reason.AuthTimeout)
+      } else if (peer.stallDeadline.isPast(peer.connection.backlog() > this.settings.sendBufferBytes, now)) {
+        this.counters.stalledPeersDropped++
+        this.drop(peer, Reason.None)
+      }
+    }
+  }
+}

@@ -1,0 +1,82 @@
+import { PlayerAnimationFlags as Flags, PlayerState } from '../../../proto/generated/decentraland/pulse/pulse_shared.js'
+import { STATE_FIELDS, type StateField } from '../../protocol/state.js'
+
+/** A power of two, so that a sequence's low bits are its row. */
+export const RING_SIZE = 32
+export const FIELD_COUNT = STATE_FIELDS.length
+const TICK_COLUMN = FIELD_COUNT
+const COLUMNS = FIELD_COUNT + 1
+/** No valid code is negative. */
+const ABSENT = -1
+
+/** A set of fields, as one bit for each place in `STATE_FIELDS`. */
+export function fieldMask(fields: readonly StateField[]): number {
+  return fields.reduce((mask, field) => mask | (1 << STATE_FIELDS.indexOf(field)), 0)
+}
+
+const rowOf = (sequence: number): number => (sequence & (RING_SIZE - 1)) * COLUMNS
+
+/** A point counts only when it is flagged and whole. */
+export function withoutStrayPoint(state: PlayerState): PlayerState {
+  const whole = state.pointAtX !== undefined && state.pointAtY !== undefined && state.pointAtZ !== undefined
+  if (whole && state.stateFlags & Flags.POINTING_AT) return state
+  return { ...state, pointAtX: undefined, pointAtY: undefined, pointAtZ: undefined }
+}
+
+/** A subject's latest snapshots. Each is one row: its codes in the order of `STATE_FIELDS`, then its server tick. */
+export class SnapshotRing {
+  /** The sequence of the newest snapshot. */
+  latest = -1
+  private readonly cells = new Int32Array(RING_SIZE * COLUMNS)
+
+  has(sequence: number): boolean {
+    return sequence >= 0 && sequence <= this.latest && sequence > this.latest - RING_SIZE
+  }
+
+  /** Without `state` the newest one is carried forward. */
+  push(serverTick: number, state?: PlayerState): void {
+    const previous = rowOf(this.latest)
+    const row = rowOf(++this.latest)
+    if (state)
+      this.cells.set(
+        STATE_FIELDS.map((field) => state[field] ?? ABSENT),
+        row,
+      )
+    else this.cells.copyWithin(row, previous, previous + FIELD_COUNT)
+    this.cells[row + TICK_COLUMN] = serverTick
+  }
+
+  isLatest(state: PlayerState): boolean {
+    return (
+      this.latest >= 0 && STATE_FIELDS.every((field, at) => this.code(this.latest, at) === (state[field] ?? ABSENT))
+    )
+  }
+
+  code(sequence: number, column: number): number {
+    return this.cells[rowOf(sequence) + column] as number
+  }
+
+  serverTick(sequence: number): number {
+    return this.code(sequence, TICK_COLUMN) >>> 0
+  }
+
+  state(sequence: number): PlayerState {
+    const state = PlayerState.create()
+    STATE_FIELDS.forEach((field, column) => {
+      const code = this.code(sequence, column)
+      if (code !== ABSENT) state[field] = code
+    })
+    return state
+  }
+
+  /** The newest snapshot's fields that differ from `baseline`: all of them, if the ring has dropped that one. */
+  changedSince(baseline: number): number {
+    const kept = this.has(baseline)
+    let changed = 0
+    for (let column = 0; column < FIELD_COUNT; column++) {
+      const code = this.code(this.latest, column)
+      if (code !== ABSENT && !(kept && code === this.code(baseline, column))) changed |= 1 << column
+    }
+    return changed
+  }
+}

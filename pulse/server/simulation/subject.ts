@@ -1,0 +1,91 @@
+import { EmoteStopReason } from '../../../proto/generated/decentraland/pulse/pulse_server.js'
+import type { PlayerState } from '../../../proto/generated/decentraland/pulse/pulse_shared.js'
+import type { Place } from '../../protocol/parcels.js'
+import { afterTeleport } from '../../protocol/state.js'
+import type { Counters } from '../counters.js'
+import { Deltas } from './deltas.js'
+import { SnapshotRing, withoutStrayPoint } from './snapshot-ring.js'
+
+export interface Emote {
+  id: string
+  mask?: number
+  /** In server time. An emote without a duration loops. */
+  startedAt: number
+  durationMs?: number
+}
+
+export const NONE = -1
+
+/**
+ * A player as others see it. Of each kind of event only the latest is kept, with the sequence of its snapshot, so
+ * whatever happened since an observer's baseline collapses by itself, and outlives the ring.
+ */
+export class Subject {
+  readonly ring = new SnapshotRing()
+  readonly deltas: Deltas
+  /** Reliable messages about the subject as it is now, so that a crowd shares their encoding. */
+  readonly encoded = new Map<string, Uint8Array>()
+  /** Goes up with each event, so that one comparison tells an observer whether there was any. */
+  revision = 0
+
+  /** Without a realm a player is unseen and sees nothing. */
+  realm?: string
+  profileVersion = 0
+  teleportSequence = NONE
+  emote?: Emote
+  /** The sequence at which the running emote started, or else the last one stopped. */
+  emoteSequence = NONE
+  stopReason = EmoteStopReason.COMPLETED
+
+  constructor(
+    readonly id: number,
+    readonly wallet: string,
+    counters: Counters,
+  ) {
+    this.deltas = new Deltas(id, this.ring, counters)
+  }
+
+  move(input: PlayerState, now: number): void {
+    const state = withoutStrayPoint(input)
+    // Clients take the first input after a teleport as its end, even if it changes nothing.
+    if (this.teleportSequence === this.ring.latest || !this.ring.isLatest(state)) this.publish(now, state)
+  }
+
+  teleport(place: Place, now: number): void {
+    const before = this.ring.latest === NONE ? undefined : this.ring.state(this.ring.latest)
+    this.teleportSequence = this.publish(now, afterTeleport(before, place))
+    this.revision++
+  }
+
+  startEmote(emote: Emote, state: PlayerState, now: number): void {
+    this.emote = emote
+    this.emoteSequence = this.publish(now, withoutStrayPoint(state))
+    this.revision++
+  }
+
+  stopEmote(reason: EmoteStopReason, now: number): void {
+    if (!this.emote) return
+    this.emote = undefined
+    this.stopReason = reason
+    this.emoteSequence = this.publish(now)
+    this.revision++
+  }
+
+  completeEmoteIfDue(now: number): void {
+    const { emote } = this
+    if (emote?.durationMs === undefined || now - emote.startedAt < emote.durationMs) return
+    this.stopEmote(EmoteStopReason.COMPLETED, now)
+  }
+
+  announceProfile(version: number): void {
+    this.profileVersion = version
+    this.encoded.clear()
+    this.revision++
+  }
+
+  private publish(now: number, state?: PlayerState): number {
+    if (this.encoded.size > 0) this.encoded.clear()
+    this.ring.push(now, state)
+    return this.ring.latest
+  }
+}

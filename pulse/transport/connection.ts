@@ -1,0 +1,29 @@
+import type { Reason } from '../protocol/reasons.js'
+
+/** One end of a connection that carries whole messages. */
+export interface Connection {
+  /** Queues a message. The bytes may be kept and shared, so they must not change afterwards. */
+  send(message: Uint8Array, reliable: boolean): void
+  /** Sends what is queued. */
+  flush(): void
+  /** Bytes that the other end has not taken yet. */
+  backlog(): number
+  /** Ends the connection after the reliable messages that are queued. This end gets no more events. */
+  close(reason: Reason): void
+}
+
+export interface Receiver {
+  /** The bytes are only lent: copy what must outlive the call. */
+  onMessage(message: Uint8Array): void
+  /** The other end left, or the network failed, in which case `detail` may say how. */
+  onClose(reason: Reason, detail?: string): void
+}
+
+/** Opens one client connection. No event fires before it returns, and nothing may be sent before `onOpen`. */
+export type Dial = (events: Receiver & { onOpen(): void }) => Connection
+
+/** Takes a connection that a client opened. `address` is its IP address, if it came over a network. */
+export type Accept = (connection: Connection, address?: string) => Receiver
+
+/** How long a closing connection waits for the other end to take its last messages. */
+export const LINGER_MS = 2000

@@ -1,0 +1,86 @@
+import type { Server } from 'node:http'
+import type { Duplex } from 'node:stream'
+import { WebSocket, WebSocketServer } from 'ws'
+import { MAX_MESSAGE_BYTES } from '../protocol/limits.js'
+import { Reason } from '../protocol/reasons.js'
+import { type Accept, type Connection, type Dial, LINGER_MS, type Receiver } from './connection.js'
+
+// One binary frame is one message. A reason travels as a close code, in the range left to applications.
+const FIRST_CLOSE_CODE = 4000
+const MESSAGE_TOO_BIG = 1009
+const OPEN_TIMEOUT_MS = 10_000
+/** A socket that is silent for two of these is dead, which TCP alone may take hours to notice. */
+const PING_MS = 15_000
+/** A message a little too large still arrives, and counts as corrupt. */
+const OPTIONS = { maxPayload: 2 * MAX_MESSAGE_BYTES, perMessageDeflate: false }
+
+function reasonOf(code: number): Reason {
+  if (code === MESSAGE_TOO_BIG) return Reason.Corrupt
+  return code >= FIRST_CLOSE_CODE ? code - FIRST_CLOSE_CODE : Reason.None
+}
+
+/** Given `stream`, the socket underneath, all the frames up to a flush leave in one write. */
+function wrap(socket: WebSocket, receiverOf: (connection: Connection) => Receiver, stream?: Duplex): Connection {
+  let closed = false
+  let heard = true
+  let detail: string | undefined
+
+  const pings = setInterval(() => {
+    if (!heard) socket.terminate()
+    else if (socket.readyState === WebSocket.OPEN) socket.ping()
+    heard = false
+  }, PING_MS).unref()
+
+  const connection: Connection = {
+    send(message) {
+      if (socket.readyState !== WebSocket.OPEN) return
+      if (stream && !stream.writableCorked) stream.cork()
+      socket.send(message)
+    },
+    flush: () => stream?.uncork(),
+    backlog: () => socket.bufferedAmount,
+    close(reason) {
+      if (closed) return
+      closed = true
+      connection.flush()
+      socket.close(FIRST_CLOSE_CODE + reason)
+      setTimeout(() => socket.terminate(), LINGER_MS).unref()
+    },
+  }
+
+  const receiver = receiverOf(connection)
+  socket.on('message', (data: Buffer) => {
+    heard = true
+    if (!closed) receiver.onMessage(data)
+  })
+  socket.on('pong', () => {
+    heard = true
+  })
+  socket.on('error', (error: NodeJS.ErrnoException) => {
+    detail = error.message || error.code
+  })
+  socket.on('close', (code) => {
+    clearInterval(pings)
+    if (closed) return
+    closed = true
+    receiver.onClose(reasonOf(code), detail)
+  })
+  return connection
+}
+
+export function webSocketDial(url: URL): Dial {
+  return (events) => {
+    const socket = new WebSocket(url, { ...OPTIONS, handshakeTimeout: OPEN_TIMEOUT_MS })
+    socket.on('open', () => events.onOpen())
+    return wrap(socket, () => events)
+  }
+}
+
+export function acceptWebSockets(http: Server, accept: Accept): void {
+  const upgrader = new WebSocketServer({ ...OPTIONS, noServer: true, clientTracking: false })
+  http.on('upgrade', (request, stream, head) => {
+    upgrader.handleUpgrade(request, stream, head, (socket) => {
+      wrap(socket, (connection) => accept(connection, request.socket.remoteAddress), stream)
+    })
+  })
+}
