@@ -1,3 +1,4 @@
+import { MAX_MESSAGE_BYTES } from '../protocol/limits.js'
 import type { Reason } from '../protocol/reasons.js'
 
 /** One end of a connection that carries whole messages. */
@@ -24,6 +25,9 @@ export type Dial = (events: Receiver & { onOpen(): void }) => Connection
 
 /** Takes a connection that a client opened. `address` is its IP address, if it came over a network. */
 export type Accept = (connection: Connection, address?: string) => Receiver
+
+/** A message a little too large still arrives, and counts as corrupt. One past this ends its connection. */
+export const MAX_TRANSPORT_BYTES = 2 * MAX_MESSAGE_BYTES
 
 /** How long a closing connection waits for the other end to take its last messages. */
 export const LINGER_MS = 2000

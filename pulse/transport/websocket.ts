@@ -1,9 +1,8 @@
 import type { Server } from 'node:http'
 import type { Duplex } from 'node:stream'
 import { WebSocket, WebSocketServer } from 'ws'
-import { MAX_MESSAGE_BYTES } from '../protocol/limits.js'
 import { Reason } from '../protocol/reasons.js'
-import { type Accept, type Connection, type Dial, LINGER_MS, type Receiver } from './connection.js'
+import { type Accept, type Connection, type Dial, LINGER_MS, MAX_TRANSPORT_BYTES, type Receiver } from './connection.js'
 
 // One binary frame is one message. A reason travels as a close code, in the range left to applications.
 const FIRST_CLOSE_CODE = 4000
@@ -11,8 +10,7 @@ const MESSAGE_TOO_BIG = 1009
 const OPEN_TIMEOUT_MS = 10_000
 /** A socket that is silent for two of these is dead, which TCP alone may take hours to notice. */
 const PING_MS = 15_000
-/** A message a little too large still arrives, and counts as corrupt. */
-const OPTIONS = { maxPayload: 2 * MAX_MESSAGE_BYTES, perMessageDeflate: false }
+const OPTIONS = { maxPayload: MAX_TRANSPORT_BYTES, perMessageDeflate: false }
 
 function reasonOf(code: number): Reason {
   if (code === MESSAGE_TOO_BIG) return Reason.Corrupt

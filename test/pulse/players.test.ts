@@ -1,8 +1,6 @@
 import { connectPlayer } from 'scenelink/pulse'
 import { expect, test } from 'vitest'
-import { at, createStage } from './stage.js'
-
-const near = ({ x, y, z }) => ({ x: expect.closeTo(x, 1), y: expect.closeTo(y, 1), z: expect.closeTo(z, 1) })
+import { at, createStage, near } from './stage.js'
 
 test('a step, far from parcel 0,0, reaches another player and a listener', async () => {
   const { join, watch, clock } = createStage()

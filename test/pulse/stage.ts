@@ -6,9 +6,12 @@ import {
   seededRandom,
   watchIsland,
 } from 'scenelink/pulse'
-import { onTestFinished } from 'vitest'
+import { expect, onTestFinished } from 'vitest'
 import { ClientMessage } from '../../proto/generated/decentraland/pulse/pulse_client.js'
 import { ServerMessage } from '../../proto/generated/decentraland/pulse/pulse_server.js'
+import { Hub } from '../../pulse/server/hub.js'
+import { parseSettings } from '../../pulse/server/settings.js'
+import { memoryDial } from '../../pulse/transport/memory.js'
 
 export const at = (x, z, y = 0) => ({ x, y, z })
 
@@ -48,14 +51,29 @@ export function rawClient(dial) {
 }
 
 /** A server on a virtual clock, with ways to put clients on it. */
-export function createStage(settings = {}) {
-  const clock = createVirtualClock()
-  const random = seededRandom(1)
+export function createStage(settings = {}, seed = 1) {
+  return stageWith(settings, seed, (options) => {
+    const server = createPulseServer(options)
+    onTestFinished(() => server.close())
+    return { server, dial: server.dial }
+  })
+}
+
+/** The same without the server's shell, so that a test can put a transport of its own before the hub. */
+export function hubStage(settings = {}, seed = 1) {
+  return stageWith(settings, seed, ({ clock, ...options }) => {
+    const hub = new Hub(parseSettings(options), clock)
+    const dialThrough = (wrap) => memoryDial(clock, (connection) => hub.accept(wrap(connection)))
+    return { hub, counters: hub.counters, dialThrough, dial: memoryDial(clock, hub.accept) }
+  })
+}
+
+function stageWith({ clock = createVirtualClock(), ...settings }, seed, start) {
+  const random = seededRandom(seed)
   const newIdentity = () => createIdentity({ clock, random })
   const listener = newIdentity()
-  const server = createPulseServer({ clock, listeners: [listener.address], ...settings })
-  const { dial } = server
-  onTestFinished(() => server.close())
+  const started = start({ clock, listeners: [listener.address], ...settings })
+  const { dial } = started
 
   function settled(client, log) {
     clock.advance(100)
@@ -71,7 +89,7 @@ export function createStage(settings = {}) {
   return {
     clock,
     random,
-    server,
+    ...started,
     listener,
     newIdentity,
     connectRaw,
@@ -102,5 +120,10 @@ export function createStage(settings = {}) {
     },
   }
 }
+
+/** For real sockets. The limit only guards against a hang. */
+export const eventually = (read) => expect.poll(read, { timeout: 60_000, interval: 10 })
+
+export const near = ({ x, y, z }) => ({ x: expect.closeTo(x, 1), y: expect.closeTo(y, 1), z: expect.closeTo(z, 1) })
 
 export const CORNER = { parcelIndex: 48488, stateFlags: 1 }

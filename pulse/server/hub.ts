@@ -1,0 +1,78 @@
+import { type Clock, every } from '../clock.js'
+import { Reason } from '../protocol/reasons.js'
+import type { Accept, Receiver } from '../transport/connection.js'
+import type { Counters } from './counters.js'
+import { BanList } from './hardening/ban-list.js'
+import { Inbox } from './inbox.js'
+import { Peers } from './peers.js'
+import type { Settings } from './settings.js'
+
+const DEAF: Receiver = { onMessage() {}, onClose() {} }
+
+/** A server without its transports: it takes connections of any kind, and ticks until it is stopped. */
+export class Hub {
+  readonly counters: Counters
+  accepting = true
+  private readonly peers: Peers
+  private readonly bans: BanList
+  private readonly inbox: Inbox
+  private readonly stopTicking: () => void
+  private draining?: { peerCount: number; endsAt: number; onDrained(): void }
+
+  constructor(
+    private readonly settings: Settings,
+    clock: Clock,
+  ) {
+    this.peers = new Peers(settings, clock)
+    this.counters = this.peers.counters
+    this.bans = new BanList(settings.banned)
+    this.inbox = new Inbox(this.peers, this.bans)
+    this.stopTicking = every(clock, settings.tickMs, () => this.tick())
+  }
+
+  readonly accept: Accept = (connection, address) => {
+    const { peers, inbox } = this
+    const peer = this.accepting ? peers.admit(connection, address) : Reason.ShuttingDown
+    if (typeof peer === 'number') {
+      connection.close(peer)
+      return DEAF
+    }
+    return { onMessage: (bytes) => inbox.receive(peer, bytes), onClose: () => peers.drop(peer, Reason.None) }
+  }
+
+  setBanned(wallets: string[]): void {
+    this.bans.replace(wallets)
+    for (const peer of this.peers.all) {
+      if (peer.wallet && this.bans.has(peer.wallet)) this.peers.drop(peer, Reason.Banned)
+    }
+  }
+
+  drain(onDrained: () => void): void {
+    this.accepting = false
+    this.draining ??= { peerCount: this.peers.all.size, endsAt: this.peers.now() + this.settings.drainMs, onDrained }
+  }
+
+  stop(): void {
+    this.accepting = false
+    this.stopTicking()
+    this.peers.world.clear()
+    this.sendAwayAllBut(0)
+  }
+
+  private tick(): void {
+    const { peers, draining } = this
+    const now = peers.now()
+    this.counters.ticks++
+    peers.dropOverdue()
+    this.inbox.tick(now)
+    peers.world.tick(now)
+    if (!draining) return
+    this.sendAwayAllBut((draining.peerCount * (draining.endsAt - now)) / (this.settings.drainMs || 1))
+    if (peers.all.size === 0) draining.onDrained()
+  }
+
+  private sendAwayAllBut(count: number): void {
+    const { peers } = this
+    for (const peer of peers.all) if (peers.all.size > count) peers.drop(peer, Reason.ShuttingDown)
+  }
+}

@@ -1,0 +1,272 @@
+import type { Clock } from '../../clock.js'
+import { Reason } from '../../protocol/reasons.js'
+import { type Connection, LINGER_MS, type Receiver } from '../connection.js'
+import { Channel } from './channel.js'
+import { Packer, type Transmit } from './packer.js'
+import { isSoundFragment } from './reassembly.js'
+import { Sender } from './sender.js'
+import { readTerms, type Terms, writeTerms } from './terms.js'
+import { UnsequencedWindow } from './unsequenced.js'
+import { At, CONTROL_CHANNEL, Command, createCommand, type Header, Kind, UNSEQUENCED, WANTS_ACK } from './wire.js'
+
+export interface PeerOwner extends Receiver {
+  transmit: Transmit
+  onOpen(): void
+  /** The last event: nothing more is sent or expected. */
+  onGone(): void
+}
+
+/** A client is `connecting`, a server `verifying`. `closing` waits for what was sent, `parting` for the farewell. */
+type Phase = 'new' | 'connecting' | 'verifying' | 'open' | 'closing' | 'parting' | 'gone'
+
+const CONNECT_TIMEOUT_MS = 10_000
+const TIMEOUT_MS = 30_000
+const PING_MS = 1000
+const RELIABLE_CHANNEL = 0
+const UNRELIABLE_CHANNEL = 1
+/** That of CONNECT and of VERIFY_CONNECT. */
+const FIRST_SEQUENCE = 1
+
+/** One end of an ENet connection, in either role. Datagrams come in through `receive` and leave by its owner. */
+export class EnetPeer implements Connection {
+  private phase: Phase = 'new'
+  private readonly packer: Packer
+  private readonly sender: Sender
+  private readonly unsequenced = new UnsequencedWindow()
+  private channels: Channel[] = []
+  /** The session in the headers that come in. A client knows it only once it is verified. */
+  private session?: number
+  private proposal?: Terms
+  private verification?: Buffer
+  private reason = Reason.None
+
+  /** When a phase other than `open` gives up. */
+  private deadline = Number.POSITIVE_INFINITY
+  private ackedAt = 0
+  private timer?: { due: number; cancel(): void }
+
+  constructor(
+    private readonly clock: Clock,
+    private readonly owner: PeerOwner,
+  ) {
+    this.packer = new Packer(clock, owner.transmit)
+    this.sender = new Sender(clock, this.packer)
+  }
+
+  connect(proposal: Terms): void {
+    if (this.phase !== 'new') return
+    this.proposal = proposal
+    this.enter('connecting', CONNECT_TIMEOUT_MS)
+    this.sender.sendReliably(writeTerms(Kind.Connect, proposal))
+    this.flush()
+  }
+
+  answer(proposed: Terms, settled: Terms): void {
+    this.adopt(proposed, settled.sessionToClient, settled.sessionToServer)
+    this.verification = this.sender.number(writeTerms(Kind.VerifyConnect, settled))
+    this.enter('verifying', CONNECT_TIMEOUT_MS)
+    this.repeatAnswer()
+  }
+
+  /** An answer is repeated only when the client is heard from, so a forged address gets one datagram for one. */
+  repeatAnswer(): void {
+    if (this.phase === 'verifying') this.packer.add(this.verification as Buffer)
+    this.flush()
+  }
+
+  receive(header: Header, datagram: Buffer): void {
+    if (this.session !== undefined && header.session !== this.session) return
+    let command = Command.read(datagram, header.size)
+    while (command && this.handle(command, header.sentTime)) command = Command.read(datagram, command.end)
+    this.partIfIdle()
+    // Acknowledgements leave at once: Pulse's library resends after as little as a millisecond.
+    this.repeatAnswer()
+  }
+
+  send(message: Uint8Array, reliable: boolean, channel = reliable ? RELIABLE_CHANNEL : UNRELIABLE_CHANNEL): void {
+    if (this.phase === 'open') this.sender.sendMessage(Math.min(channel, this.channels.length - 1), message, reliable)
+  }
+
+  flush(): void {
+    if (this.phase === 'gone') return
+    this.packer.flush()
+    const due = Math.min(this.sender.nextResendAt, this.givingUpAt, this.pingAt)
+    // A timer that fires too early does no harm, and is cheaper than a new one for each datagram.
+    if (due >= (this.timer?.due ?? Number.POSITIVE_INFINITY)) return
+    this.timer?.cancel()
+    this.timer = { due, cancel: this.clock.after(Math.ceil(due - this.clock.now()), () => this.wake()) }
+  }
+
+  backlog(): number {
+    return this.sender.backlog
+  }
+
+  close(reason: Reason): void {
+    if (this.isLeaving) return
+    this.reason = reason
+    if (this.phase !== 'open') {
+      this.vanish()
+      return
+    }
+    this.enter('closing', LINGER_MS)
+    this.partIfIdle()
+    this.flush()
+  }
+
+  /** Ends the connection with no word to the other side. */
+  abort(reason: Reason, detail?: string): void {
+    const wasInUse = !this.isLeaving
+    this.vanish()
+    if (wasInUse) this.owner.onClose(reason, detail)
+  }
+
+  private get isLeaving(): boolean {
+    return this.phase === 'closing' || this.phase === 'parting' || this.phase === 'gone'
+  }
+
+  private get givingUpAt(): number {
+    return Math.min(this.deadline, (this.sender.waitingSince ?? Number.POSITIVE_INFINITY) + TIMEOUT_MS)
+  }
+
+  private get pingAt(): number {
+    return this.phase === 'open' && this.sender.backlog === 0 ? this.ackedAt + PING_MS : Number.POSITIVE_INFINITY
+  }
+
+  private enter(phase: Phase, limitMs = Number.POSITIVE_INFINITY): void {
+    this.phase = phase
+    this.deadline = this.clock.now() + limitMs
+  }
+
+  private adopt(theirs: Terms, outgoingSession: number, incomingSession: number): void {
+    this.packer.addressTo(theirs.peerId, outgoingSession, theirs.mtu)
+    this.sender.windowBytes = theirs.windowBytes
+    this.session = incomingSession
+    this.channels = Array.from({ length: theirs.channelCount }, () => new Channel((message) => this.deliver(message)))
+  }
+
+  private open(): void {
+    this.enter('open')
+    this.ackedAt = this.clock.now()
+    this.owner.onOpen()
+  }
+
+  private deliver(message: Uint8Array): void {
+    if (this.phase === 'open') this.owner.onMessage(message)
+  }
+
+  /** Returns whether the rest of the datagram is to be read. */
+  private handle(command: Command, sentTime: number | undefined): boolean {
+    switch (this.phase) {
+      case 'new':
+      case 'gone':
+        return false
+      case 'connecting':
+        return command.kind === Kind.VerifyConnect && this.handleVerification(command, sentTime)
+      case 'verifying':
+        if (command.kind !== Kind.Ack || command.channel !== CONTROL_CHANNEL) return false
+        if (command.u16(At.ackedSequence) === FIRST_SEQUENCE) this.open()
+        return true
+      default:
+        return this.handleTraffic(command, sentTime) && (!command.wantsAck || sentTime !== undefined)
+    }
+  }
+
+  private handleVerification(command: Command, sentTime: number | undefined): boolean {
+    const terms = readTerms(command)
+    if (!terms || terms.echo.join() !== this.proposal?.echo.join()) return false
+    this.adopt(terms, terms.sessionToServer, terms.sessionToClient)
+    this.sender.acknowledge(CONTROL_CHANNEL, FIRST_SEQUENCE)
+    this.acknowledge(command, sentTime)
+    this.open()
+    return true
+  }
+
+  private handleTraffic(command: Command, sentTime: number | undefined): boolean {
+    switch (command.kind) {
+      case Kind.Ack:
+        this.ackedAt = this.clock.now()
+        this.sender.acknowledge(command.channel, command.u16(At.ackedSequence), command.u16(At.ackedTime))
+        return true
+      case Kind.Connect:
+        return false
+      case Kind.Disconnect:
+        this.acknowledge(command, sentTime)
+        this.abort(command.u32(At.reason))
+        return false
+      // Nothing here is throttled, so those settings need only their acknowledgement.
+      case Kind.ThrottleConfigure:
+      case Kind.BandwidthLimit:
+      case Kind.VerifyConnect:
+      case Kind.Ping:
+        this.acknowledge(command, sentTime)
+        return true
+      default:
+        return this.handleMessage(command, sentTime)
+    }
+  }
+
+  private handleMessage(command: Command, sentTime: number | undefined): boolean {
+    const { kind } = command
+    const channel = this.channels[command.channel]
+    if (!channel) return false
+    if ((kind === Kind.Fragment || kind === Kind.UnreliableFragment) && !isSoundFragment(command)) {
+      this.giveUp(Reason.Corrupt, 'a message was too large, or its fragments were invalid')
+      return false
+    }
+    if (kind === Kind.Unsequenced) {
+      if (this.unsequenced.isNew(command.u16(At.number))) this.deliver(command.payload)
+    } else if (kind === Kind.Unreliable || kind === Kind.UnreliableFragment) {
+      channel.receiveUnreliable(command)
+    } else if (channel.accepts(command)) {
+      this.acknowledge(command, sentTime)
+      channel.receiveReliable(command)
+    }
+    return true
+  }
+
+  private acknowledge({ wantsAck, channel, sequence }: Command, sentTime: number | undefined): void {
+    if (wantsAck && sentTime !== undefined) this.packer.addAck(channel, sequence, sentTime)
+  }
+
+  /** A DISCONNECT makes the other side drop what it has not read, so it waits until all is acknowledged. */
+  private partIfIdle(): void {
+    if (this.sender.backlog > 0) return
+    if (this.phase === 'parting') this.vanish()
+    if (this.phase !== 'closing') return
+    this.enter('parting', LINGER_MS)
+    this.sender.sendReliably(this.farewell(WANTS_ACK))
+  }
+
+  private farewell(flags: number): Buffer {
+    const command = createCommand(Kind.Disconnect, flags, CONTROL_CHANNEL)
+    command.writeUInt32BE(this.reason, At.reason)
+    return command
+  }
+
+  private wake(): void {
+    this.timer = undefined
+    const now = this.clock.now()
+    if (now >= this.givingUpAt) {
+      this.giveUp(Reason.None, this.phase === 'connecting' ? 'nothing answers at that address' : 'it stopped answering')
+      return
+    }
+    this.sender.resendDue()
+    if (now >= this.pingAt) this.sender.sendReliably(createCommand(Kind.Ping, WANTS_ACK, CONTROL_CHANNEL))
+    this.flush()
+  }
+
+  private giveUp(reason: Reason, detail: string): void {
+    this.reason ||= reason
+    const wasOpen = this.phase === 'open' || this.isLeaving
+    if (wasOpen) this.packer.add(this.sender.number(this.farewell(UNSEQUENCED)))
+    this.abort(reason, detail)
+  }
+
+  private vanish(): void {
+    if (this.phase === 'gone') return
+    this.packer.flush()
+    this.phase = 'gone'
+    this.timer?.cancel()
+    this.owner.onGone()
+  }
+}

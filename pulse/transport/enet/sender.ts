@@ -1,0 +1,160 @@
+import type { Clock } from '../../clock.js'
+import { isWithinReach } from './channel.js'
+import type { Packer } from './packer.js'
+import { At, CHANNEL_COUNT, CONTROL_CHANNEL, createCommand, Kind, WANTS_ACK } from './wire.js'
+
+interface Outgoing {
+  command: Buffer
+  /** Counts the commands of all channels. */
+  ordinal: number
+  firstSentAt: number
+  resendAt: number
+  resends: number
+}
+
+/** What the library keeps free in a datagram, for headers and a checksum. */
+const FRAGMENT_OVERHEAD = 36
+const MAX_SEQUENCE = 0xffff
+const FIRST_RESEND_MS = 200
+const MIN_RESEND_MS = 50
+/** Back-off stops here, unless the round trip itself is longer. */
+const MAX_BACK_OFF_MS = 1000
+
+const keyOf = (channel: number, sequence: number): number => (channel << 16) | sequence
+
+/** Numbers what goes out, and repeats the reliable part of it until it is acknowledged. */
+export class Sender {
+  windowBytes = Number.POSITIVE_INFINITY
+  /** Reliable bytes that are waiting or in flight. */
+  backlog = 0
+  /** No resend is due before this time. */
+  nextResendAt = Number.POSITIVE_INFINITY
+
+  private readonly sequences = new Uint16Array(CONTROL_CHANNEL + 1)
+  private readonly unreliableNumbers = new Uint16Array(CHANNEL_COUNT)
+  private readonly waiting: Buffer[] = []
+  /** Oldest first. */
+  private readonly inFlight = new Map<number, Outgoing>()
+  private bytesInFlight = 0
+  private sentCount = 0
+  private roundTrip?: { mean: number; variation: number }
+
+  constructor(
+    private readonly clock: Clock,
+    private readonly packer: Packer,
+  ) {}
+
+  /** When the oldest command that is still unacknowledged first went out. */
+  get waitingSince(): number | undefined {
+    return this.oldest?.firstSentAt
+  }
+
+  sendMessage(channel: number, message: Uint8Array, reliable: boolean): void {
+    const number = (this.unreliableNumbers[channel] as number) + 1
+    const pieceBytes = this.packer.mtu - FRAGMENT_OVERHEAD
+    // The unreliable number may not wrap. A reliable message in its place starts the count again.
+    if (!reliable && number <= MAX_SEQUENCE && message.length <= pieceBytes) {
+      this.unreliableNumbers[channel] = number
+      this.packer.addUnreliable(channel, this.sequences[channel] as number, number, message)
+      return
+    }
+    this.unreliableNumbers[channel] = 0
+    if (message.length > pieceBytes) this.sendFragments(channel, message, pieceBytes)
+    else this.sendReliably(createCommand(Kind.Reliable, WANTS_ACK, channel, message))
+  }
+
+  /** Gives a command the next sequence of its channel. */
+  number(command: Buffer): Buffer {
+    const channel = command[1] as number
+    this.sequences[channel] = (this.sequences[channel] as number) + 1
+    command.writeUInt16BE(this.sequences[channel], At.sequence)
+    return command
+  }
+
+  sendReliably(command: Buffer): void {
+    this.waiting.push(this.number(command))
+    this.backlog += command.length
+    this.fillWindow()
+  }
+
+  acknowledge(channel: number, sequence: number, echoedTime?: number): void {
+    const size = this.inFlight.get(keyOf(channel, sequence))?.command.length
+    if (size === undefined) return
+    this.inFlight.delete(keyOf(channel, sequence))
+    this.bytesInFlight -= size
+    this.backlog -= size
+    if (this.inFlight.size === 0) this.nextResendAt = Number.POSITIVE_INFINITY
+    if (echoedTime !== undefined) this.measure(((this.clock.now() & 0xffff) - echoedTime) & 0xffff)
+    this.fillWindow()
+  }
+
+  resendDue(): void {
+    const now = this.clock.now()
+    this.nextResendAt = Number.POSITIVE_INFINITY
+    for (const outgoing of this.inFlight.values()) {
+      if (outgoing.resendAt <= now) {
+        outgoing.resendAt = now + this.patience(++outgoing.resends)
+        this.packer.add(outgoing.command)
+      }
+      this.nextResendAt = Math.min(this.nextResendAt, outgoing.resendAt)
+    }
+  }
+
+  private get oldest(): Outgoing | undefined {
+    return this.inFlight.values().next().value
+  }
+
+  private sendFragments(channel: number, message: Uint8Array, pieceBytes: number): void {
+    const first = ((this.sequences[channel] as number) + 1) & MAX_SEQUENCE
+    const count = Math.ceil(message.length / pieceBytes)
+    for (let index = 0; index < count; index++) {
+      const offset = index * pieceBytes
+      const command = createCommand(Kind.Fragment, WANTS_ACK, channel, message.subarray(offset, offset + pieceBytes))
+      command.writeUInt16BE(first, At.number)
+      command.writeUInt32BE(count, At.fragmentCount)
+      command.writeUInt32BE(index, At.fragmentIndex)
+      command.writeUInt32BE(message.length, At.totalLength)
+      command.writeUInt32BE(offset, At.fragmentOffset)
+      this.sendReliably(command)
+    }
+  }
+
+  private fillWindow(): void {
+    for (let command = this.waiting[0]; command && this.hasRoomFor(command); command = this.waiting[0]) {
+      this.waiting.shift()
+      const now = this.clock.now()
+      const outgoing = {
+        command,
+        ordinal: this.sentCount++,
+        firstSentAt: now,
+        resendAt: now + this.patience(0),
+        resends: 0,
+      }
+      this.inFlight.set(keyOf(command[1] as number, command.readUInt16BE(At.sequence)), outgoing)
+      this.bytesInFlight += command.length
+      this.nextResendAt = Math.min(this.nextResendAt, outgoing.resendAt)
+      this.packer.add(command)
+    }
+  }
+
+  private hasRoomFor(command: Buffer): boolean {
+    if (this.bytesInFlight + command.length > this.windowBytes) return false
+    // This is also well within the 4,096 sequences that the library's receivers need a sender to stay in.
+    return isWithinReach(this.sentCount - (this.oldest?.ordinal ?? this.sentCount) + 1, command.length)
+  }
+
+  private patience(resends: number): number {
+    const { roundTrip } = this
+    const first = roundTrip ? Math.max(MIN_RESEND_MS, roundTrip.mean + 4 * roundTrip.variation) : FIRST_RESEND_MS
+    return Math.max(first, Math.min(first * 2 ** resends, MAX_BACK_OFF_MS))
+  }
+
+  /** Smooths as TCP does (RFC 6298). The echo says which copy was answered, so a resend's sample counts too. */
+  private measure(sample: number): void {
+    const isFromTheFuture = sample > MAX_SEQUENCE / 2
+    if (isFromTheFuture) return
+    this.roundTrip ??= { mean: sample, variation: sample / 2 }
+    this.roundTrip.variation += (Math.abs(sample - this.roundTrip.mean) - this.roundTrip.variation) / 4
+    this.roundTrip.mean += (sample - this.roundTrip.mean) / 8
+  }
+}

@@ -1,0 +1,88 @@
+import { CHANNEL_COUNT, CONTROL_CHANNEL, type Command, createCommand, type Kind, NO_PEER, WANTS_ACK } from './wire.js'
+
+/** What CONNECT proposes and VERIFY_CONNECT settles. */
+export interface Terms {
+  /** The sender's number for the connection, which the other side puts in its headers. */
+  peerId: number
+  /** Two bits that tell a connection's datagrams from those of its slot's last holder. */
+  sessionToClient: number
+  sessionToServer: number
+  mtu: number
+  windowBytes: number
+  channelCount: number
+  /** The client's throttle settings and connect id, which it expects back as they were. */
+  echo: number[]
+}
+
+const PEER_ID = 4
+const SESSION_TO_CLIENT = 6
+const SESSION_TO_SERVER = 7
+const MTU = 8
+const WINDOW = 12
+const CHANNELS = 16
+const ECHO = [28, 32, 36, 40]
+
+const MIN_MTU = 576
+/** Pulse's library agrees to more, and then drops whatever is larger than this. */
+export const MAX_MTU = 1280
+const MIN_WINDOW = 4096
+const MAX_WINDOW = 65_536
+const DEFAULT_THROTTLE = [5000, 2, 2]
+const NO_SESSION = 0xff
+
+const clamp = (value: number, min: number, max: number): number => Math.min(max, Math.max(min, value))
+
+export function proposeTerms(connectId: number): Terms {
+  return {
+    peerId: 0,
+    sessionToClient: NO_SESSION,
+    sessionToServer: NO_SESSION,
+    mtu: MAX_MTU,
+    windowBytes: MAX_WINDOW,
+    channelCount: CHANNEL_COUNT,
+    echo: [...DEFAULT_THROTTLE, connectId],
+  }
+}
+
+function nextSession(proposed: number, previous: number = NO_SESSION): number {
+  const next = ((proposed === NO_SESSION ? previous : proposed) + 1) & 3
+  return next === previous ? (next + 1) & 3 : next
+}
+
+/** The server's answer. `previous` is what it answered the last holder of this slot. */
+export function settleTerms(proposed: Terms, slot: number, previous: Terms | undefined): Terms {
+  return {
+    ...proposed,
+    peerId: slot,
+    sessionToClient: nextSession(proposed.sessionToClient, previous?.sessionToClient),
+    sessionToServer: nextSession(proposed.sessionToServer, previous?.sessionToServer),
+  }
+}
+
+/** The other side's terms, cut to what this side can do. Nothing if they are invalid. */
+export function readTerms(command: Command): Terms | undefined {
+  const peerId = command.u16(PEER_ID)
+  const channelCount = command.u32(CHANNELS)
+  if (peerId >= NO_PEER || channelCount < 1 || channelCount > CONTROL_CHANNEL) return undefined
+  return {
+    peerId,
+    sessionToClient: command.u8(SESSION_TO_CLIENT),
+    sessionToServer: command.u8(SESSION_TO_SERVER),
+    mtu: clamp(command.u32(MTU), MIN_MTU, MAX_MTU),
+    windowBytes: clamp(command.u32(WINDOW), MIN_WINDOW, MAX_WINDOW),
+    channelCount: Math.min(channelCount, CHANNEL_COUNT),
+    echo: ECHO.map((offset) => command.u32(offset)),
+  }
+}
+
+export function writeTerms(kind: Kind.Connect | Kind.VerifyConnect, terms: Terms): Buffer {
+  const command = createCommand(kind, WANTS_ACK, CONTROL_CHANNEL)
+  command.writeUInt16BE(terms.peerId, PEER_ID)
+  command.writeUInt8(terms.sessionToClient, SESSION_TO_CLIENT)
+  command.writeUInt8(terms.sessionToServer, SESSION_TO_SERVER)
+  command.writeUInt32BE(terms.mtu, MTU)
+  command.writeUInt32BE(terms.windowBytes, WINDOW)
+  command.writeUInt32BE(terms.channelCount, CHANNELS)
+  for (const [index, word] of terms.echo.entries()) command.writeUInt32BE(word, ECHO[index])
+  return command
+}

@@ -1,0 +1,108 @@
+import { randomInt } from 'node:crypto'
+import { createSocket, type Socket } from 'node:dgram'
+import { lookup } from 'node:dns/promises'
+import { once } from 'node:events'
+import { isIP } from 'node:net'
+import { systemClock } from '../clock.js'
+import { Reason } from '../protocol/reasons.js'
+import type { Accept, Dial } from './connection.js'
+import { EnetHost } from './enet/host.js'
+import { EnetPeer } from './enet/peer.js'
+import { proposeTerms } from './enet/terms.js'
+import { readHeader } from './enet/wire.js'
+
+export const DEFAULT_PORT = 7777
+/** Room for what arrives during a long tick. The system may grant less. */
+const BUFFER_BYTES = 4 * 1024 * 1024
+
+function openSocket(address: string): Socket {
+  const family = isIP(address)
+  return createSocket({
+    type: family === 6 ? 'udp6' : 'udp4',
+    // Every address is numeric by now. The default would put each datagram off to a later turn, to look it up.
+    lookup: (numeric, _options, done) => done(null, numeric, family),
+  })
+}
+
+function enlargeBuffers(socket: Socket): void {
+  try {
+    socket.setRecvBufferSize(BUFFER_BYTES)
+    socket.setSendBufferSize(BUFFER_BYTES)
+  } catch {
+    // Some systems refuse a size where others cut it down. The default then has to do.
+  }
+}
+
+/** Prefers IPv4, which is what a server listens on unless told otherwise. */
+async function resolve(host: string): Promise<string> {
+  const found = await lookup(host, { all: true })
+  return (found.find(({ family }) => family === 4) ?? found[0])?.address ?? host
+}
+
+export function udpDial(url: URL): Dial {
+  const host = url.hostname.replace(/^\[|\]$/g, '')
+  const port = url.port === '' ? DEFAULT_PORT : Number(url.port)
+
+  return (events) => {
+    let socket: Socket | undefined
+    let gone = false
+    const peer = new EnetPeer(systemClock, {
+      ...events,
+      transmit: (datagram) => socket?.send(datagram),
+      onGone() {
+        gone = true
+        socket?.close()
+      },
+    })
+
+    function fail({ code, message }: NodeJS.ErrnoException): void {
+      peer.abort(Reason.None, code === 'ECONNREFUSED' ? `nothing listens on ${host}, UDP port ${port}` : message)
+    }
+
+    async function open(): Promise<void> {
+      const address = await resolve(host)
+      if (gone) return
+      const opened = openSocket(address)
+      socket = opened
+      opened.on('error', fail)
+      opened.on('message', (datagram) => {
+        const header = readHeader(datagram)
+        if (header) peer.receive(header, datagram)
+      })
+      opened.once('connect', () => {
+        if (gone) return
+        enlargeBuffers(opened)
+        peer.connect(proposeTerms(randomInt(2 ** 32)))
+      })
+      opened.connect(port, address)
+    }
+
+    open().catch(fail)
+    return peer
+  }
+}
+
+/** Takes ENet clients at a numeric address. Resolves with a function that closes the port once they have left. */
+export async function acceptUdp(address: string, port: number, accept: Accept): Promise<() => Promise<void>> {
+  const socket = openSocket(address)
+  const host = new EnetHost(systemClock, (datagram, to) => socket.send(datagram, to.port, to.address), accept)
+  socket.on('message', (datagram, from) => {
+    // Sending to port 0 throws.
+    if (from.port !== 0) host.receive(datagram, from)
+  })
+  // Later errors are those of single datagrams, and to ENet the same as their loss.
+  socket.on('error', () => {})
+  try {
+    const listening = once(socket, 'listening')
+    socket.bind(port, address)
+    await listening
+  } catch (error) {
+    socket.close()
+    throw error
+  }
+  enlargeBuffers(socket)
+  return async () => {
+    await host.close()
+    await once(socket.close(), 'close')
+  }
+}

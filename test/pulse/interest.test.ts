@@ -1,0 +1,201 @@
+import fc from 'fast-check'
+import { expect, test } from 'vitest'
+import { ServerMessage } from '../../proto/generated/decentraland/pulse/pulse_server.js'
+import { placeOf, positionOf } from '../../pulse/protocol/parcels.js'
+import { Counters } from '../../pulse/server/counters.js'
+import { parseSettings } from '../../pulse/server/settings.js'
+import { Agenda } from '../../pulse/server/simulation/agenda.js'
+import { World } from '../../pulse/server/simulation/world.js'
+import { at, CORNER, createStage, near } from './stage.js'
+
+/** The simulation alone, for crowds whose signatures would take too long. */
+function crowdAt(positions, settings = {}) {
+  const counters = new Counters()
+  const world = new World(parseSettings(settings), counters)
+  const players = positions.map((position, id) => {
+    const inbox = []
+    const { subject } = world.add(id, `wallet ${id}`, {
+      send: (bytes) => inbox.push(bytes),
+      flush() {},
+      backlog: () => 0,
+    })
+    const place = placeOf(position)
+    subject.teleport(place, 0)
+    world.locate(subject, place, 'main')
+    return { subject, inbox, position: positionOf(place) }
+  })
+  let now = 0
+  function tick({ moving = true } = {}) {
+    now += 50
+    for (const { subject, inbox } of players) {
+      inbox.length = 0
+      if (moving) subject.move({ ...subject.ring.state(subject.ring.latest), jumpCount: now }, now)
+    }
+    world.tick(now)
+  }
+  const toldOf = (id) =>
+    players[id].inbox.map((bytes) => {
+      const { $case, [$case]: body } = ServerMessage.decode(bytes).message
+      return body.subjectId ?? body.state.subjectId
+    })
+  return { players, counters, tick, toldOf }
+}
+
+test('the tiers reach 20, 50 and 100 m, and update 20, 10 and 5 times a second', () => {
+  const { tick, toldOf } = crowdAt([0, 19.9, 20.1, 49.9, 50.1, 99.9, 100.1].map((x) => at(x, 0)))
+  tick()
+
+  const updates = Array(7).fill(0)
+  for (let count = 0; count < 20; count++) {
+    tick()
+    for (const id of toldOf(0)) updates[id]++
+  }
+
+  expect(updates).toEqual([0, 20, 10, 10, 5, 5, 0])
+})
+
+test('the spatial hash finds those whom measuring every pair finds', () => {
+  const metres = fc.integer({ min: -250, max: 250 })
+  fc.assert(
+    fc.property(fc.array(fc.tuple(metres, metres), { minLength: 30, maxLength: 40 }), (points) => {
+      const { players, tick, toldOf } = crowdAt(points.map(([x, z]) => at(x, z)))
+      tick()
+      for (const [id, { position: here }] of players.entries()) {
+        const isInSight = ({ position: { x, z } }, other) => other !== id && Math.hypot(x - here.x, z - here.z) <= 100
+        const expected = players.flatMap((player, other) => (isInSight(player, other) ? [other] : []))
+        expect(toldOf(id).sort((a, b) => a - b)).toEqual(expected)
+      }
+    }),
+    { seed: 1, numRuns: 20 },
+  )
+})
+
+test('a delta is encoded once for all who share its baseline and tier', () => {
+  const { tick, counters } = crowdAt(Array(50).fill(at(1, 1)))
+  tick()
+
+  tick()
+
+  expect(counters).toMatchObject({ deltasSent: 50 * 49, deltasEncoded: 50 })
+})
+
+test('in a crowd an observer gets its budget: the nearest every tick, and everybody in turn', () => {
+  const { tick, toldOf } = crowdAt(
+    Array.from({ length: 101 }, (_, id) => at(id / 6, 0)),
+    { observerBudget: 20 },
+  )
+  const lastServed = Array(101).fill(0)
+
+  for (let count = 1; count <= 100; count++) {
+    tick()
+    const served = toldOf(0)
+    for (const id of served) lastServed[id] = count
+    expect(served).toHaveLength(20)
+    expect(lastServed.slice(1, 16)).toEqual(Array(15).fill(count))
+    // The other 85 share five places a tick.
+    expect(count - Math.min(...lastServed.slice(1))).toBeLessThanOrEqual(17)
+  }
+})
+
+test('shedding keeps what sorting would keep', () => {
+  const entries = fc.array(fc.record({ metres: fc.nat(100), waited: fc.nat(50) }), { minLength: 13, maxLength: 200 })
+  fc.assert(
+    fc.property(entries, fc.integer({ min: 1, max: 12 }), (due, budget) => {
+      const agenda = new Agenda()
+      for (const [id, { metres }] of due.entries()) agenda.add(id, 0, metres ** 2)
+
+      agenda.shed(budget, (id) => due[id].waited)
+
+      const ids = [...due.keys()].sort((a, b) => due[a].metres - due[b].metres)
+      const nearest = ids.splice(0, Math.floor(budget * 0.75))
+      ids.sort((a, b) => due[b].waited - due[a].waited || a - b)
+      const kept = Array.from({ length: agenda.count }, (_, index) => agenda.subjectAt(index))
+      expect(new Set(kept)).toEqual(new Set([...nearest, ...ids].slice(0, budget)))
+    }),
+    { seed: 1 },
+  )
+})
+
+test('4,095 players fit, and the last of them sees its neighbours', () => {
+  const { tick, toldOf } = crowdAt(
+    Array.from({ length: 4095 }, (_, id) => at((id % 64) * 72 - 2300, (id >> 6) * 72 - 2300)),
+  )
+
+  tick()
+
+  expect(new Set(toldOf(4094))).toEqual(new Set([4093, 4030]))
+  expect(toldOf(4030)).toContain(4094)
+})
+
+test('a subject out of range leaves after the stale time, and not if it is back before', () => {
+  const { join, clock } = createStage()
+  const [watcher, walker] = [join(at(0, 0)), join(at(90, 0))]
+
+  walker.move({ position: at(110, 0) })
+  clock.advance(4000)
+  walker.move({ position: at(95, 0) })
+  clock.advance(4000)
+  expect(watcher.log).toEqual([['join', walker.address]])
+
+  walker.move({ position: at(110, 0) })
+  clock.advance(6100)
+  expect(watcher.log.at(-1)).toEqual(['leave', walker.address])
+})
+
+test('an observer who comes near gets what the far tier left out, though the subject stands still', () => {
+  const { join, clock } = createStage({ settleMs: 0 })
+  const [watcher, subject] = [join(at(0, 0)), join(at(80, 0))]
+  const seen = () => watcher.subjects.get(subject.address).state
+  subject.move({ position: at(80, 0), slideBlend: 1, jumpCount: 1 })
+  clock.advance(1000)
+  expect(seen()).toMatchObject({ slideBlend: 0, jumpCount: 1 })
+
+  watcher.move({ position: at(75, 0) })
+  clock.advance(50)
+
+  expect(seen()).toMatchObject({ slideBlend: 1 })
+})
+
+test('events within one tick collapse to the last of each kind, and no sequence goes back', () => {
+  const { joinRaw, clock } = createStage()
+  const [watcher, actor] = [joinRaw(), joinRaw()]
+  watcher.received.length = 0
+
+  actor.send('emoteStart', { emoteId: 'one', playerState: CORNER })
+  actor.send('teleport', { ...CORNER, positionX: 1, realm: 'main' })
+  actor.send('emoteStart', { emoteId: 'two', playerState: CORNER })
+  actor.send('teleport', { ...CORNER, positionX: 2, realm: 'main' })
+  actor.send('input', { state: { ...CORNER, positionX: 3 } })
+  clock.advance(100)
+
+  expect(watcher.received).toMatchObject([
+    { teleported: { sequence: 4, state: { positionX: 2 } } },
+    { emoteStarted: { sequence: 4, emoteId: 'two' } },
+    { playerStateDelta: { baselineSeq: 4, newSeq: 5, positionX: 3 } },
+  ])
+})
+
+test('an emote that came with the handshake is backdated, and ends on time', () => {
+  const { joinRaw, connectRaw, newIdentity, clock } = createStage()
+  const watcher = joinRaw()
+  clock.advance(900)
+  const emote = { emoteId: 'wave', emoteDurationMs: 1000, emoteStartOffsetMs: 600 }
+  const initialState = { state: CORNER, realm: 'main', ...emote }
+
+  connectRaw().send('handshake', { authChain: newIdentity().signHandshake(), initialState })
+  clock.advance(1000)
+
+  expect(watcher.all('emoteStarted')).toMatchObject([{ serverTick: 400 }])
+  expect(watcher.all('emoteStopped')).toMatchObject([{ serverTick: 1400, reason: 0 }])
+})
+
+test('with the self-mirror a player sees itself, across realms too', () => {
+  const { join, clock } = createStage({ selfMirror: true })
+  const player = join(at(1, 1))
+
+  player.teleport(at(5, 5), 'other')
+  clock.advance(50)
+
+  expect(player.log).toEqual(['join', 'leave', 'join'].map((event) => [event, 'self_mirror']))
+  expect(player.subjects.get('self_mirror').state.position).toEqual(near(at(5, 5)))
+})
