@@ -6,7 +6,7 @@ import { ADDRESS } from '../protocol/signatures.js'
 const HOUR_MS = 3_600_000
 const MILLION = 1_000_000
 
-function whole(min: number, max: number, fallback: number, meaning: string): z.ZodDefault<z.ZodNumber> {
+export function whole(min: number, max: number, fallback: number, meaning: string): z.ZodDefault<z.ZodNumber> {
   const error = `must be a whole number from ${min} to ${max}`
   return z.number({ error }).int({ error }).min(min, { error }).max(max, { error }).default(fallback).describe(meaning)
 }
@@ -76,13 +76,17 @@ export class SettingError extends Error {
   }
 }
 
+/** Throws a `SettingError` for the first value that is wrong. */
+export function validate<Schema extends z.ZodObject>(schema: Schema, input: object): z.output<Schema> {
+  const result = schema.safeParse(input)
+  if (result.success) return result.data
+  const [issue] = result.error.issues as [z.core.$ZodIssue]
+  if (issue.code !== 'unrecognized_keys') throw new SettingError(String(issue.path[0]), issue.message)
+  throw new SettingError(String(issue.keys[0]), `does not exist. These do: ${Object.keys(schema.shape).join(', ')}`)
+}
+
 export function parseSettings(input: object): Settings {
-  const { data, error } = SETTINGS.safeParse(input)
-  if (!data) {
-    const [issue] = error.issues as [z.core.$ZodIssue]
-    if (issue.code !== 'unrecognized_keys') throw new SettingError(String(issue.path[0]), issue.message)
-    throw new SettingError(String(issue.keys[0]), 'does not exist; "scenelink pulse --help" lists those that do')
-  }
+  const data = validate(SETTINGS, input)
   const { nearMetres, midMetres, farMetres } = data
   if (nearMetres > midMetres) throw new SettingError('nearMetres', `must not exceed midMetres, which is ${midMetres}`)
   if (midMetres > farMetres) throw new SettingError('midMetres', `must not exceed farMetres, which is ${farMetres}`)

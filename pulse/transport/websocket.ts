@@ -10,7 +10,9 @@ const MESSAGE_TOO_BIG = 1009
 const OPEN_TIMEOUT_MS = 10_000
 /** A socket that is silent for two of these is dead, which TCP alone may take hours to notice. */
 const PING_MS = 15_000
-const OPTIONS = { maxPayload: MAX_TRANSPORT_BYTES, perMessageDeflate: false }
+const OPTIONS = { maxPayload: MAX_TRANSPORT_BYTES, perMessageDeflate: false, autoPong: false }
+/** Pongs to a socket that pings and never reads would pile up without end. */
+const MAX_BACKLOG_FOR_PONG = 1024 * 1024
 
 function reasonOf(code: number): Reason {
   if (code === MESSAGE_TOO_BIG) return Reason.Corrupt
@@ -50,6 +52,9 @@ function wrap(socket: WebSocket, receiverOf: (connection: Connection) => Receive
   socket.on('message', (data: Buffer) => {
     heard = true
     if (!closed) receiver.onMessage(data)
+  })
+  socket.on('ping', (data) => {
+    if (socket.bufferedAmount < MAX_BACKLOG_FOR_PONG) socket.pong(data)
   })
   socket.on('pong', () => {
     heard = true

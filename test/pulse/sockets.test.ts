@@ -88,6 +88,15 @@ test('an enormous frame ends its connection', async () => {
   expect((await once(socket, 'close'))[0]).toBe(1009)
 })
 
+test('a ping is answered', async () => {
+  const socket = new WebSocket((await listening()).url)
+  await once(socket, 'open')
+
+  socket.ping('hello')
+
+  expect(String(await once(socket, 'pong'))).toBe('hello')
+})
+
 test('/health answers until the drain begins', async () => {
   const { server, port, url } = await listening({ drainMs: 60_000 })
   const status = async (path) => (await fetch(`http://127.0.0.1:${port}${path}`)).status

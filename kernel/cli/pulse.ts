@@ -1,0 +1,56 @@
+import { Command } from 'commander'
+import { z } from 'zod'
+import { createPulseServer, type PulseServer } from '../../pulse/server/server.js'
+import { parseSettings, SETTINGS, type Settings, validate, whole } from '../../pulse/server/settings.js'
+import { DEFAULT_PORT } from '../../pulse/transport/udp.js'
+import { CommandSettings, fail } from './settings.js'
+
+const HOST_ERROR = 'must be an address or a host name'
+
+const SCHEMA = z.strictObject({
+  host: z
+    .string({ error: HOST_ERROR })
+    .regex(/^[\w.:%-]+$/, { error: HOST_ERROR })
+    .default('127.0.0.1')
+    .describe('address to listen on; 0.0.0.0 for all'),
+  port: whole(0, 65_535, DEFAULT_PORT, 'UDP port for ENet, and TCP port for WebSocket and /health; 0 for any'),
+  ...SETTINGS.shape,
+})
+
+function check(values: object): { host: string; port: number; settings: Settings } {
+  const { host, port, ...settings } = validate(SCHEMA, values)
+  return { host, port, settings: parseSettings(settings) }
+}
+
+function reloadBans(server: PulseServer, source: CommandSettings): void {
+  try {
+    const { banned } = source.read(check).settings
+    server.setBanned(banned)
+    console.log(`Read the ban list again. Wallets on it: ${banned.length}.`)
+  } catch (error) {
+    console.error(`The ban list stays as it was: ${(error as Error).message}`)
+  }
+}
+
+export function pulseCommand(): Command {
+  const command = new Command('pulse').description('run the avatar sync server alone')
+  const source = new CommandSettings(command, SCHEMA)
+
+  return command.action(async () => {
+    const { host, port, settings } = source.readOrExit(check)
+    const server = createPulseServer(settings)
+    process.once('SIGINT', () => server.close())
+    process.once('SIGTERM', () => {
+      console.log(`Draining. Connections: ${server.counters.activePeers}.`)
+      server.drain()
+    })
+    if (command.opts().config) process.on('SIGHUP', () => reloadBans(server, source))
+    try {
+      const { url, udpUrl } = await server.listen({ host, port })
+      console.log(`Pulse listens on ${udpUrl} and ${url}`)
+    } catch (error) {
+      fail(error)
+      await server.close()
+    }
+  })
+}
