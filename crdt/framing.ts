@@ -1,0 +1,197 @@
+// ADR-117 messages. Every field is a little-endian uint32:
+//
+//   length  type  entity  component  timestamp  value length  value
+//   0       4     8       12         16         20            24
+//
+// A put or an append has all of them, a component delete ends after the timestamp, an entity delete after the entity.
+import { copy, copyOf, grown, type Memory, memoryOf, NO_BYTES } from './bytes.js'
+import { TRANSFORM_BYTES, TRANSFORM_ID } from './transform.js'
+
+export const PUT = 1
+export const DELETE_COMPONENT = 2
+export const DELETE_ENTITY = 3
+export const APPEND = 4
+/**
+ * Our own, laid out as a component delete and sent to mirrors only: this component has left the grant.
+ * Unlike a delete it leaves no timestamp behind, so the same value can come back.
+ */
+export const FORGET = 128
+
+const HEADER_BYTES = 8
+const DELETE_ENTITY_BYTES = 12
+const DELETE_COMPONENT_BYTES = 20
+const VALUE_OFFSET = 24
+
+export type OnFault = (reason: string) => void
+
+/** Walks a buffer of messages without allocating: after `next()`, the fields describe the current message. */
+export class MessageReader {
+  type = 0
+  entity = 0
+  componentId = 0
+  timestamp = 0
+  valueStart = 0
+  valueLength = 0
+  readonly memory: Memory
+  private start = 0
+  private end = 0
+
+  constructor(
+    bytes: Uint8Array,
+    private readonly onFault: OnFault,
+  ) {
+    this.memory = memoryOf(bytes)
+  }
+
+  /** Moves to the next sound message. A wrong length ends the buffer, since nothing after it can be trusted. */
+  next(): boolean {
+    const { view } = this.memory
+    while (this.end < view.byteLength) {
+      this.start = this.end
+      const left = view.byteLength - this.start
+      if (left < HEADER_BYTES) return this.giveUp(`${left} bytes are too few for a message`)
+      const length = view.getUint32(this.start, true)
+      if (length < HEADER_BYTES || length > left) return this.giveUp(`a message claims ${length} of ${left} bytes`)
+      this.end = this.start + length
+      this.type = view.getUint32(this.start + 4, true)
+
+      const expected = this.lengthByContent(length)
+      if (expected === undefined) {
+        this.onFault(`a message has the unknown type ${this.type}`)
+      } else if (expected !== length) {
+        return this.giveUp(`a message of type ${this.type} claims ${length} bytes, but its content needs ${expected}`)
+      } else if (this.readFields()) {
+        return true
+      }
+    }
+    return false
+  }
+
+  /** A copy of the value. */
+  value(): Uint8Array {
+    return copyOf(this.memory, this.valueStart, this.valueLength)
+  }
+
+  /** The whole message, as a view of the buffer. */
+  message(): Uint8Array {
+    return this.memory.bytes.subarray(this.start, this.end)
+  }
+
+  private lengthByContent(length: number): number | undefined {
+    switch (this.type) {
+      case PUT:
+      case APPEND:
+        return VALUE_OFFSET + (length < VALUE_OFFSET ? 0 : this.memory.view.getUint32(this.start + 20, true))
+      case DELETE_COMPONENT:
+      case FORGET:
+        return DELETE_COMPONENT_BYTES
+      case DELETE_ENTITY:
+        return DELETE_ENTITY_BYTES
+      default:
+        return undefined
+    }
+  }
+
+  private readFields(): boolean {
+    const { view } = this.memory
+    const hasComponent = this.type !== DELETE_ENTITY
+    this.entity = view.getUint32(this.start + 8, true)
+    this.componentId = hasComponent ? view.getUint32(this.start + 12, true) : 0
+    this.timestamp = hasComponent ? view.getUint32(this.start + 16, true) : 0
+    this.valueStart = this.start + VALUE_OFFSET
+    this.valueLength = Math.max(0, this.end - this.valueStart)
+
+    if (this.componentId !== TRANSFORM_ID) return true
+    if (this.type === APPEND) this.onFault('a Transform cannot be appended')
+    else if (this.type !== PUT || this.valueLength === TRANSFORM_BYTES) return true
+    else this.onFault(`a Transform has ${this.valueLength} bytes in place of ${TRANSFORM_BYTES}`)
+    return false
+  }
+
+  private giveUp(reason: string): false {
+    this.end = this.memory.bytes.length
+    this.onFault(`${reason}, so the buffer was dropped from byte ${this.start}`)
+    return false
+  }
+}
+
+const NO_MEMORY = memoryOf(NO_BYTES)
+
+export class MessageWriter {
+  private memory = NO_MEMORY
+  private length = 0
+
+  /** A put, or a component delete where there is no value. */
+  write(entity: number, componentId: number, timestamp: number, value: Uint8Array | undefined): this {
+    if (value) this.withValue(PUT, entity, componentId, timestamp, memoryOf(value), 0, value.length)
+    else this.header(DELETE_COMPONENT_BYTES, DELETE_COMPONENT, entity, componentId, timestamp)
+    return this
+  }
+
+  append(entity: number, componentId: number, value: Uint8Array): this {
+    this.withValue(APPEND, entity, componentId, 0, memoryOf(value), 0, value.length)
+    return this
+  }
+
+  forget(entity: number, componentId: number): this {
+    this.header(DELETE_COMPONENT_BYTES, FORGET, entity, componentId, 0)
+    return this
+  }
+
+  deleteEntity(entity: number): this {
+    this.begin(DELETE_ENTITY_BYTES, DELETE_ENTITY, entity)
+    return this
+  }
+
+  /** A put or an append whose value lies inside a larger block. */
+  withValue(
+    type: number,
+    entity: number,
+    componentId: number,
+    timestamp: number,
+    source: Memory,
+    start: number,
+    length: number,
+  ): void {
+    const at = this.header(VALUE_OFFSET + length, type, entity, componentId, timestamp)
+    this.memory.view.setUint32(at + 20, length, true)
+    copy(source, start, length, this.memory, at + VALUE_OFFSET)
+  }
+
+  /** Messages that are framed already. */
+  framed(messages: Uint8Array): this {
+    const at = this.reserve(messages.length)
+    this.memory.bytes.set(messages, at)
+    return this
+  }
+
+  /** Everything written so far, in a buffer of its own. The writer is empty afterwards. */
+  take(): Uint8Array {
+    const bytes = this.length === 0 ? NO_BYTES : this.memory.bytes.slice(0, this.length)
+    this.length = 0
+    return bytes
+  }
+
+  private header(length: number, type: number, entity: number, componentId: number, timestamp: number): number {
+    const at = this.begin(length, type, entity)
+    this.memory.view.setUint32(at + 12, componentId, true)
+    this.memory.view.setUint32(at + 16, timestamp, true)
+    return at
+  }
+
+  private begin(length: number, type: number, entity: number): number {
+    const at = this.reserve(length)
+    const { view } = this.memory
+    view.setUint32(at, length, true)
+    view.setUint32(at + 4, type, true)
+    view.setUint32(at + 8, entity, true)
+    return at
+  }
+
+  private reserve(length: number): number {
+    const at = this.length
+    this.length += length
+    this.memory = grown(this.memory, this.length)
+    return at
+  }
+}

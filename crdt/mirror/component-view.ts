@@ -1,0 +1,141 @@
+import { ABSENT } from '../arena.js'
+import { formatEntity } from '../entity.js'
+import type { Cell } from '../state.js'
+import { TRANSFORM_ID } from '../transform.js'
+import { decode, decodeAt, withDefaults } from './codec.js'
+import type { MirrorEngine } from './engine.js'
+import { Listeners } from './listeners.js'
+import { type Component, GROW_ONLY, type Unsubscribe } from './types.js'
+
+/** What reading gives where there is nothing, since `null` and `undefined` can be values. */
+export const NOTHING = Symbol('nothing')
+
+type Callback = (...args: never[]) => void
+
+/** One component of a mirror. It decodes on each read, which is cheaper than keeping decoded values up to date. */
+export class ComponentView {
+  readonly componentId: number
+  private readonly isSet: boolean
+  private readonly ofAll: Listeners<[number, unknown]>
+  private readonly ofEntity = new Map<number, Listeners<[unknown]>>()
+
+  constructor(
+    private readonly engine: MirrorEngine,
+    private readonly component: Component,
+  ) {
+    this.componentId = component.componentId
+    this.isSet = component.componentType === GROW_ONLY
+    this.ofAll = new Listeners(engine.host.onError)
+  }
+
+  has(entity: number): boolean {
+    // A value that does not decode counts as absent. Only a Transform is known to be sound without trying.
+    if (this.componentId === TRANSFORM_ID && this.engine.isPlain) return this.engine.replica.has(entity, TRANSFORM_ID)
+    return this.read(entity) !== NOTHING
+  }
+
+  get(entity: number): unknown {
+    const value = this.read(entity)
+    if (value !== NOTHING) return value
+    if (this.isSet) return new Set()
+    const what = `${this.component.componentName} on entity ${formatEntity(entity)}`
+    throw new Error(`The mirror of "${this.engine.host.name()}" has no ${what}. Use has() or getOrNull().`)
+  }
+
+  getOrNull(entity: number): unknown {
+    const value = this.read(entity)
+    return value === NOTHING ? null : value
+  }
+
+  onChange(target: number | Callback, callback?: Callback): Unsubscribe {
+    this.engine.replica.tracksValues = true
+    if (typeof target === 'function') return this.ofAll.add(target as () => void)
+
+    const listeners = this.ofEntity.get(target) ?? new Listeners(this.engine.host.onError)
+    this.ofEntity.set(target, listeners)
+    const remove = listeners.add(callback as () => void)
+    return () => {
+      remove()
+      if (this.ofEntity.get(target)?.size === 0) this.ofEntity.delete(target)
+    }
+  }
+
+  getMutable(entity: number): unknown {
+    this.engine.checkWrite(entity, this.component)
+    const open = this.engine.drafts.get(entity, this.componentId)?.open
+    return open ? open.value : this.draft(entity, this.get(entity))
+  }
+
+  createOrReplace(entity: number, value?: unknown): unknown {
+    this.engine.checkWrite(entity, this.component)
+    return this.draft(entity, withDefaults(this.component.schema, value))
+  }
+
+  deleteFrom(entity: number): unknown {
+    this.engine.checkWrite(entity, this.component)
+    const last = this.getOrNull(entity)
+    this.engine.drafts.write(entity, this.componentId, {})
+    return last
+  }
+
+  /** The value as its reader should see it, or `NOTHING`. */
+  read(entity: number): unknown {
+    const { engine, componentId } = this
+    if (this.isSet) {
+      const values = engine.setOf(entity, componentId).map((bytes) => this.decodeOrNothing(entity, bytes))
+      const sound = values.filter((value) => value !== NOTHING)
+      return sound.length > 0 ? new Set(sound) : NOTHING
+    }
+    if (!engine.isPlain) return this.decodeOrNothing(entity, engine.bytesOf(entity, componentId))
+    const cell = engine.replica.cell(entity, componentId)
+    return cell ? this.readPlain(cell) : NOTHING
+  }
+
+  /** The same for a cell of this component, without looking it up. */
+  readCell(cell: Cell): unknown {
+    return this.isSet || !this.engine.isPlain ? this.read(cell.entity) : this.readPlain(cell)
+  }
+
+  /** Tells the listeners that an entity's value changed or went, or that `appended` joined its set. */
+  announce(entity: number, appended?: Uint8Array): void {
+    const own = this.ofEntity.get(entity)
+    if (!own && this.ofAll.size === 0) return
+    const value = appended ? this.decodeOrNothing(entity, appended) : this.isSet ? NOTHING : this.read(entity)
+    if (appended && value === NOTHING) return
+    own?.emit(value === NOTHING ? undefined : value)
+    this.ofAll.emit(entity, value === NOTHING ? undefined : value)
+  }
+
+  /** An id that has been deleted never comes back in this epoch, so nothing is kept for it. */
+  release(entity: number): void {
+    this.ofEntity.delete(entity)
+  }
+
+  private draft(entity: number, value: unknown): unknown {
+    this.engine.drafts.write(entity, this.componentId, { open: { schema: this.component.schema, value } })
+    return value
+  }
+
+  private readPlain({ entity, offset, length }: Cell): unknown {
+    if (length === ABSENT) return NOTHING
+    try {
+      return decodeAt(this.component.schema, this.engine.replica.arena.memory, offset, length)
+    } catch (error) {
+      return this.unsound(entity, error)
+    }
+  }
+
+  private decodeOrNothing(entity: number, bytes: Uint8Array | undefined): unknown {
+    try {
+      return bytes ? decode(this.component.schema, bytes) : NOTHING
+    } catch (error) {
+      return this.unsound(entity, error)
+    }
+  }
+
+  private unsound(entity: number, error: unknown): typeof NOTHING {
+    const what = `${this.component.componentName} of entity ${formatEntity(entity)}`
+    this.engine.host.onFault(`${what} does not fit its schema: ${error instanceof Error ? error.message : error}`)
+    return NOTHING
+  }
+}

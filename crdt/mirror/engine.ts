@@ -1,0 +1,167 @@
+import { formatEntity } from '../entity.js'
+import type { OnFault } from '../framing.js'
+import { ComponentView, NOTHING } from './component-view.js'
+import { Drafts } from './drafts.js'
+import { Listeners, type OnError } from './listeners.js'
+import { type Changes, type Remains, Replica } from './replica.js'
+import type { Component, ForeignEntity, MirrorComponent, Readings, Unsubscribe } from './types.js'
+
+export interface MirrorHost {
+  /** The owner's name, for messages. */
+  name(): string
+  /** A user's callback threw. */
+  readonly onError: OnError
+  /** The owner sent bytes that make no sense. */
+  readonly onFault: OnFault
+  /** Why this write is not allowed, if it is not. Without it, none is. */
+  refuseWrite?(entity: number, component: Component): Error | undefined
+}
+
+/** Another scene's entities, in the vocabulary of `@dcl/ecs`. It keeps bytes, and decodes what is read. */
+export class MirrorEngine {
+  readonly replica: Replica
+  readonly drafts: Drafts
+  /** Every change as bytes, before any other callback. Turn on `replica.tracksValues` to use it. */
+  readonly changeListeners: Listeners<[Changes]>
+  private readonly views = new Map<number, ComponentView>()
+  private readonly enterListeners: Listeners<[ForeignEntity]>
+  private readonly leaveListeners: Listeners<[ForeignEntity]>
+  /** The entity whose leave is being announced, and what it last had. */
+  private leaving: { entity: number; remains: Map<number, Remains> } | undefined
+  /** Changes that are in the state, but that listeners have yet to hear of. */
+  private unannounced: Changes[] = []
+  private isAnnouncing = false
+
+  constructor(readonly host: MirrorHost) {
+    this.replica = new Replica(host.onFault)
+    this.drafts = new Drafts(this.replica, host.onError)
+    this.changeListeners = new Listeners(host.onError)
+    this.enterListeners = new Listeners(host.onError)
+    this.leaveListeners = new Listeners(host.onError)
+  }
+
+  /** Whether readers see the replica as it is, with nothing laid over it. */
+  get isPlain(): boolean {
+    return this.leaving === undefined && this.drafts.isEmpty
+  }
+
+  /** Applies a batch. Callbacks wait for `announce`, so that several mirrors can be brought up to date first. */
+  feed(bytes: Uint8Array, { reset = false, settled = 0 }: { reset?: boolean; settled?: number } = {}): void {
+    this.replica.feed(bytes, reset)
+    if (reset) this.drafts.discard()
+    else this.drafts.settle(settled)
+    const changes = this.replica.takeChanges()
+    if (changes.left.size > 0) this.drafts.discard(changes.left)
+    this.unannounced.push(changes)
+  }
+
+  /** Calls back for what was fed: leaves, then entries, then changes. */
+  announce(): void {
+    if (this.isAnnouncing) return
+    this.isAnnouncing = true
+    for (let changes = this.unannounced.shift(); changes; changes = this.unannounced.shift()) this.announceOne(changes)
+    this.isAnnouncing = false
+  }
+
+  getComponent<C extends Component>(component: C): MirrorComponent<C> {
+    return this.viewOf(component) as unknown as MirrorComponent<C>
+  }
+
+  *getEntitiesWith<C extends [Component, ...Component[]]>(...components: C): Iterable<[ForeignEntity, ...Readings<C>]> {
+    const [first, ...others] = components.map((component) => this.viewOf(component))
+    if (!first) throw new TypeError('getEntitiesWith() needs at least one component.')
+
+    for (const cell of this.replica.columns.get(first.componentId)?.cells.values() ?? []) {
+      const row = rowOf(cell.entity, first.readCell(cell), others)
+      if (row) yield row as [ForeignEntity, ...Readings<C>]
+    }
+    for (const entity of this.drafts.entitiesOf(first.componentId)) {
+      const row = !this.replica.cell(entity, first.componentId) && rowOf(entity, first.read(entity), others)
+      if (row) yield row as [ForeignEntity, ...Readings<C>]
+    }
+  }
+
+  onEnter(callback: (entity: ForeignEntity) => void): Unsubscribe {
+    const present = this.replica.entities()
+    // Those whose entry is still to be announced would otherwise come twice.
+    for (const { entered } of this.unannounced) for (const entity of entered) present.delete(entity)
+    return this.enterListeners.add(
+      callback,
+      [...present].map((entity) => [entity as ForeignEntity]),
+    )
+  }
+
+  onLeave(callback: (entity: ForeignEntity) => void): Unsubscribe {
+    return this.leaveListeners.add(callback)
+  }
+
+  /** A value's bytes as a reader should see them. */
+  bytesOf(entity: number, componentId: number): Uint8Array | undefined {
+    if (this.leaving?.entity === entity) return this.leaving.remains.get(componentId)?.value
+    const draft = this.drafts.get(entity, componentId)
+    return draft ? this.drafts.bytesOf(draft) : this.replica.value(entity, componentId)
+  }
+
+  setOf(entity: number, componentId: number): readonly Uint8Array[] {
+    if (this.leaving?.entity === entity) return this.leaving.remains.get(componentId)?.set ?? []
+    return this.replica.setOf(entity, componentId)
+  }
+
+  checkWrite(entity: number, component: Component): void {
+    const { host } = this
+    if (!host.refuseWrite) throw new Error(`This view of "${host.name()}" is read-only.`)
+    const refusal = host.refuseWrite(entity, component)
+    if (refusal) throw refusal
+    if (!this.replica.contains(entity)) {
+      throw new Error(
+        `"${host.name()}" shares no entity ${formatEntity(entity)}. Only its live entities can be written.`,
+      )
+    }
+  }
+
+  private viewOf(component: Component): ComponentView {
+    if (!component?.schema) throw new TypeError(`Expected a component definition, but got ${String(component)}.`)
+    const view = this.views.get(component.componentId) ?? new ComponentView(this, component)
+    this.views.set(component.componentId, view)
+    return view
+  }
+
+  private announceOne(changes: Changes): void {
+    const { entered, left, changed, appended } = changes
+    this.changeListeners.emit(changes)
+
+    // A callback that is added during these two loops hears of the entries still to come through them.
+    this.unannounced.unshift(changes)
+    for (const [entity, remains] of left) {
+      this.leaving = { entity, remains }
+      this.leaveListeners.emit(entity as ForeignEntity)
+    }
+    this.leaving = undefined
+    entered.reverse()
+    for (let entity = entered.pop(); entity !== undefined; entity = entered.pop()) {
+      this.enterListeners.emit(entity as ForeignEntity)
+    }
+    this.unannounced.shift()
+
+    for (const [componentId, entities] of changed) {
+      const view = this.views.get(componentId)
+      for (const entity of view ? entities : []) if (!this.drafts.get(entity, componentId)) view?.announce(entity)
+    }
+    for (const { entity, componentId, value } of appended) this.views.get(componentId)?.announce(entity, value)
+    for (const entity of left.keys()) {
+      if (!this.replica.isAlive(entity)) for (const view of this.views.values()) view.release(entity)
+    }
+  }
+}
+
+/** An entity with its value of each component, if it has them all. */
+function rowOf(entity: number, first: unknown, others: readonly ComponentView[]): unknown[] | undefined {
+  if (first === NOTHING) return undefined
+  const row = [entity, first]
+  for (const view of others) {
+    const value = view.read(entity)
+    if (value === NOTHING) return undefined
+    row.push(value)
+  }
+  return row
+}

@@ -1,0 +1,118 @@
+import { ABSENT } from '../arena.js'
+import { numberOf } from '../entity.js'
+import { FORGET, MessageReader, type OnFault } from '../framing.js'
+import { type Cell, type Column, CrdtState, UNWRITTEN } from '../state.js'
+
+/** What an entity last had of one component. */
+export interface Remains {
+  readonly value: Uint8Array | undefined
+  readonly set: readonly Uint8Array[]
+}
+
+/** The net effect of what a replica was fed. */
+export interface Changes {
+  readonly entered: number[]
+  /** For each entity that is gone, its last values by component. */
+  readonly left: Map<number, Map<number, Remains>>
+  /** For each component, the entities whose value changed or went. Filled only while `tracksValues` is on. */
+  readonly changed: Map<number, Set<number>>
+  readonly appended: { entity: number; componentId: number; value: Uint8Array }[]
+}
+
+function noChanges(): Changes {
+  return { entered: [], left: new Map(), changed: new Map(), appended: [] }
+}
+
+/** A reader's copy of a store, as bytes. An entity is in it for as long as it has a component. */
+export class Replica extends CrdtState<Cell> {
+  tracksValues = false
+  private changes = noChanges()
+  /** The entities that gained or lost a component, and whether each was here before. */
+  private readonly wasHere = new Map<number, boolean>()
+
+  constructor(private readonly onFault: OnFault) {
+    super()
+  }
+
+  feed(bytes: Uint8Array, reset = false): void {
+    if (reset) this.clear()
+    const message = new MessageReader(bytes, this.onFault)
+    while (message.next()) {
+      if (message.type === FORGET) this.forget(message.entity, message.componentId)
+      else this.applyMessage(message)
+    }
+  }
+
+  forget(entity: number, componentId: number): void {
+    const column = this.columns.get(componentId)
+    if (column && this.cell(entity, componentId)) this.drop(column, numberOf(entity))
+  }
+
+  /** What changed since the last call. */
+  takeChanges(): Changes {
+    const { changes } = this
+    for (const [entity, wasHere] of this.wasHere) {
+      const isHere = this.contains(entity)
+      if (isHere && !wasHere) changes.entered.push(entity)
+      if (isHere || !wasHere) changes.left.delete(entity)
+    }
+    this.wasHere.clear()
+    this.changes = noChanges()
+    return changes
+  }
+
+  /** Adds to what the next `takeChanges` reports. */
+  noteChange(entity: number, componentId: number): void {
+    if (!this.tracksValues) return
+    const { changed } = this.changes
+    changed.set(componentId, (changed.get(componentId) ?? new Set<number>()).add(entity))
+  }
+
+  contains(entity: number): boolean {
+    for (const componentId of this.columns.keys()) if (this.has(entity, componentId)) return true
+    return false
+  }
+
+  entities(): Set<number> {
+    const entities = new Set<number>()
+    for (const { componentId, cells } of this.columns.values()) {
+      for (const { entity } of cells.values()) if (this.has(entity, componentId)) entities.add(entity)
+    }
+    return entities
+  }
+
+  protected createCell(entity: number): Cell {
+    return { entity, timestamp: UNWRITTEN, offset: 0, length: ABSENT }
+  }
+
+  protected willChange({ componentId }: Column<Cell>, cell: Cell, present: boolean): void {
+    if (!present) {
+      this.willLose(cell.entity, componentId)
+      return
+    }
+    if (cell.length === ABSENT) this.notePresence(cell.entity)
+    this.noteChange(cell.entity, componentId)
+  }
+
+  protected willAppend({ componentId }: Column<Cell>, { entity }: Cell, value: Uint8Array): void {
+    this.notePresence(entity)
+    if (this.tracksValues) this.changes.appended.push({ entity, componentId, value })
+  }
+
+  protected willDrop({ componentId }: Column<Cell>, { entity }: Cell): void {
+    this.willLose(entity, componentId)
+  }
+
+  private willLose(entity: number, componentId: number): void {
+    if (!this.has(entity, componentId)) return
+    this.notePresence(entity)
+    this.noteChange(entity, componentId)
+    const { left } = this.changes
+    const remains = { value: this.value(entity, componentId), set: this.setOf(entity, componentId) }
+    left.set(entity, (left.get(entity) ?? new Map<number, Remains>()).set(componentId, remains))
+  }
+
+  private notePresence(entity: number): void {
+    if (!this.wasHere.has(entity)) this.wasHere.set(entity, this.contains(entity))
+  }
+}

@@ -1,0 +1,169 @@
+import { ABSENT, Arena, type Span } from './arena.js'
+import { compareValues, copyOf } from './bytes.js'
+import { numberOf, versionOf } from './entity.js'
+import { APPEND, DELETE_COMPONENT, DELETE_ENTITY, type MessageReader, PUT } from './framing.js'
+
+/** Values that an append set keeps, as the SDK's own grow-only components do. */
+export const SET_LIMIT = 100
+
+/** The timestamp of a cell that has seen neither a put nor a delete. */
+export const UNWRITTEN = -1
+
+/** One component of one entity: a value, a tombstone, or the place of an append set. */
+export interface Cell extends Span {
+  readonly entity: number
+  timestamp: number
+}
+
+/** One component of every entity, by entity number. */
+export interface Column<C extends Cell> {
+  readonly componentId: number
+  readonly cells: Map<number, C>
+  readonly sets: Map<number, Uint8Array[]>
+}
+
+/**
+ * The rules of ADR-117 over bytes, which a store and a mirror have in common. A number has one life at a time: a delete
+ * kills every version up to its own, and so does any message for a later version, whatever order they come in.
+ */
+export abstract class CrdtState<C extends Cell> {
+  readonly columns = new Map<number, Column<C>>()
+  readonly arena = new Arena(() => this.cells())
+  /** How many entities have been written to and not deleted. */
+  entityCount = 0
+  protected setBytes = 0
+  /** For each number, twice its latest version, plus one if that is deleted. It only ever rises. */
+  private readonly lives = new Map<number, number>()
+  private lastColumn: Column<C> | undefined
+
+  protected abstract createCell(entity: number, componentId: number): C
+  /** Called before a cell gets a new value, or loses it (`present` is false). */
+  protected abstract willChange(column: Column<C>, cell: C, present: boolean): void
+  /** Called before a value joins a cell's set. */
+  protected abstract willAppend(column: Column<C>, cell: C, value: Uint8Array): void
+  /** Called before a cell is removed without a trace. */
+  protected abstract willDrop(column: Column<C>, cell: C): void
+  /** Called when the entity that had this number is gone. */
+  protected didDie(_number: number): void {}
+
+  isAlive(entity: number): boolean {
+    return this.lives.get(numberOf(entity)) === versionOf(entity) * 2
+  }
+
+  cell(entity: number, componentId: number): C | undefined {
+    const cell = this.columns.get(componentId)?.cells.get(numberOf(entity))
+    return cell?.entity === entity ? cell : undefined
+  }
+
+  /** Whether the entity has a value of this component, or a set of them. */
+  has(entity: number, componentId: number): boolean {
+    const cell = this.cell(entity, componentId)
+    return cell !== undefined && (cell.length !== ABSENT || this.setOf(entity, componentId).length > 0)
+  }
+
+  /** A copy of a last-writer-wins value. */
+  value(entity: number, componentId: number): Uint8Array | undefined {
+    const cell = this.cell(entity, componentId)
+    return cell && cell.length !== ABSENT ? copyOf(this.arena.memory, cell.offset, cell.length) : undefined
+  }
+
+  /** The appended values, oldest first. */
+  setOf(entity: number, componentId: number): readonly Uint8Array[] {
+    return (this.isAlive(entity) && this.columns.get(componentId)?.sets.get(numberOf(entity))) || []
+  }
+
+  /** The timestamp with which a write would win. */
+  nextTimestamp(entity: number, componentId: number): number {
+    return Math.max(0, this.cell(entity, componentId)?.timestamp ?? 0) + 1
+  }
+
+  *cells(): Iterable<C> {
+    for (const column of this.columns.values()) yield* column.cells.values()
+  }
+
+  protected applyMessage(message: MessageReader): void {
+    const { type, entity } = message
+    if (type === DELETE_ENTITY) {
+      this.advanceLife(numberOf(entity), versionOf(entity) * 2 + 1)
+      return
+    }
+    const column = this.columnFor(message.componentId)
+    const known = column.cells.get(numberOf(entity))
+    const cell = known !== undefined && known.entity === entity ? known : this.addCell(column, entity)
+    if (!cell) return
+
+    if (type === APPEND) this.append(column, cell, message.value())
+    else if (message.timestamp > cell.timestamp || this.winsTie(cell, message)) this.replace(column, cell, message)
+  }
+
+  protected drop(column: Column<C>, number: number): void {
+    const cell = column.cells.get(number)
+    if (!cell) return
+    this.willDrop(column, cell)
+    this.arena.release(cell)
+    for (const value of column.sets.get(number) ?? []) this.setBytes -= value.length
+    column.cells.delete(number)
+    column.sets.delete(number)
+  }
+
+  /** Back to the empty state, deleted generations included. */
+  protected clear(): void {
+    for (const column of this.columns.values()) {
+      for (const number of column.cells.keys()) this.drop(column, number)
+    }
+    this.lives.clear()
+    this.entityCount = 0
+  }
+
+  private columnFor(componentId: number): Column<C> {
+    if (this.lastColumn?.componentId === componentId) return this.lastColumn
+    const column = this.columns.get(componentId) ?? { componentId, cells: new Map(), sets: new Map() }
+    this.columns.set(componentId, column)
+    this.lastColumn = column
+    return column
+  }
+
+  /** Nothing, if the entity is dead. */
+  private addCell(column: Column<C>, entity: number): C | undefined {
+    this.advanceLife(numberOf(entity), versionOf(entity) * 2)
+    if (!this.isAlive(entity)) return undefined
+    const cell = this.createCell(entity, column.componentId)
+    column.cells.set(numberOf(entity), cell)
+    return cell
+  }
+
+  private advanceLife(number: number, life: number): void {
+    const current = this.lives.get(number) ?? -1
+    if (life <= current) return
+    if (current % 2 === 0) {
+      for (const column of this.columns.values()) this.drop(column, number)
+      this.didDie(number)
+      this.entityCount--
+    }
+    if (life % 2 === 0) this.entityCount++
+    this.lives.set(number, life)
+  }
+
+  private winsTie(cell: C, message: MessageReader): boolean {
+    if (message.timestamp !== cell.timestamp || message.type === DELETE_COMPONENT) return false
+    return compareValues(message.value(), this.arena.peek(cell)) > 0
+  }
+
+  private replace(column: Column<C>, cell: C, message: MessageReader): void {
+    const present = message.type === PUT
+    this.willChange(column, cell, present)
+    cell.timestamp = message.timestamp
+    if (present) this.arena.write(cell, message.memory, message.valueStart, message.valueLength)
+    else this.arena.release(cell)
+  }
+
+  /** Equal values are all kept, as the stock engine keeps them. */
+  private append(column: Column<C>, cell: C, value: Uint8Array): void {
+    this.willAppend(column, cell, value)
+    const set = column.sets.get(numberOf(cell.entity)) ?? []
+    column.sets.set(numberOf(cell.entity), set)
+    set.push(value)
+    this.setBytes += value.length
+    if (set.length > SET_LIMIT) this.setBytes -= set.shift()?.length ?? 0
+  }
+}

@@ -1,0 +1,35 @@
+export interface Change<Self> {
+  /** The commit that last changed it. */
+  changedAt: number
+  older: Self | undefined
+  newer: Self | undefined
+}
+
+/** Things in the order of their last change, so that what changed since a commit is found without a look at the rest. */
+export class ChangeList<T extends Change<T>> {
+  private newest: T | undefined
+
+  touch(item: T, commit: number): void {
+    item.changedAt = commit
+    if (item === this.newest) return
+    this.remove(item)
+    item.older = this.newest
+    if (this.newest) this.newest.newer = item
+    this.newest = item
+  }
+
+  remove(item: T): void {
+    if (item === this.newest) this.newest = item.older
+    if (item.older) item.older.newer = item.newer
+    if (item.newer) item.newer.older = item.older
+    item.older = undefined
+    item.newer = undefined
+  }
+
+  /** The oldest item changed after `commit`. The others follow it through `newer`. */
+  firstAfter(commit: number): T | undefined {
+    let first: T | undefined
+    for (let item = this.newest; item && item.changedAt > commit; item = item.older) first = item
+    return first
+  }
+}

@@ -1,0 +1,154 @@
+import { ABSENT } from '../arena.js'
+import { formatEntity } from '../entity.js'
+import { FORGET, MessageReader, MessageWriter, type OnFault } from '../framing.js'
+import { type Cell, type Column, CrdtState, UNWRITTEN } from '../state.js'
+import { AppendLog } from './append-log.js'
+import { type Change, ChangeList } from './change-list.js'
+
+export interface StoreLimits {
+  valueBytes: number
+  components: number
+  appendLogEntries: number
+  appendLogBytes: number
+}
+
+export interface StoreCell extends Cell, Change<StoreCell> {
+  readonly componentId: number
+  writer: number
+  /** The commit since which the entity has had this component without a break. */
+  presentSince: number
+  /** The latest append, while it describes something that is still going on. */
+  standing: Uint8Array | undefined
+}
+
+/** The latest end of an entity with this number. */
+interface Death extends Change<Death> {
+  readonly number: number
+  writer: number
+}
+
+export interface CommitOptions {
+  /** Who wrote it, so that it is not sent back there. */
+  writer: number
+  onFault: OnFault
+  /** Returns the reason to drop a message, if there is one. */
+  refuse?: (message: MessageReader) => string | undefined
+}
+
+/** About what a cell costs in memory beside its value. */
+const CELL_BYTES = 160
+
+/** One scene's state, as bytes, with what readers need to find what is new to them. */
+export class Store extends CrdtState<StoreCell> {
+  /** The number of the latest commit that changed something. A cursor is such a number. */
+  head = 0
+  readonly changes = new ChangeList<StoreCell>()
+  readonly deaths = new ChangeList<Death>()
+  readonly log: AppendLog
+  private readonly deathByNumber = new Map<number, Death>()
+  private cellCount = 0
+  /** The commit under way, and its writer. */
+  private pending = 0
+  private writer = 0
+
+  constructor(private readonly limits: StoreLimits) {
+    super()
+    this.log = new AppendLog(limits)
+  }
+
+  /** About how much memory the state takes. */
+  get bytes(): number {
+    return this.arena.liveBytes + this.setBytes + this.cellCount * CELL_BYTES
+  }
+
+  /** Applies buffers of messages. No pull can come between them, so a reader sees all of them or none. */
+  commit(buffers: readonly Uint8Array[], { writer, onFault, refuse }: CommitOptions): void {
+    this.pending = this.head + 1
+    this.writer = writer
+    for (const buffer of buffers) {
+      const message = new MessageReader(buffer, onFault)
+      while (message.next()) {
+        const reason = this.faultOf(message) ?? refuse?.(message)
+        if (reason === undefined) this.applyMessage(message)
+        else onFault(reason)
+      }
+    }
+  }
+
+  /** Commits a value, or its absence, with a timestamp that wins. */
+  overwrite(entity: number, componentId: number, value: Uint8Array | undefined, options: CommitOptions): void {
+    const message = new MessageWriter().write(entity, componentId, this.nextTimestamp(entity, componentId), value)
+    this.commit([message.take()], options)
+  }
+
+  /** Shows a set's latest value to readers who come later, until something else is appended. */
+  keepStanding(entity: number, componentId: number): void {
+    const cell = this.cell(entity, componentId)
+    if (cell) cell.standing = this.setOf(entity, componentId).at(-1)
+  }
+
+  private faultOf({ type, entity, componentId, valueLength }: MessageReader): string | undefined {
+    if (type === FORGET) return `a message has the unknown type ${type}`
+    if (valueLength > this.limits.valueBytes) {
+      const what = `component ${componentId} of entity ${formatEntity(entity)}`
+      return `${what} has ${valueLength} bytes, and the limit "valueBytes" is ${this.limits.valueBytes}`
+    }
+    if (this.columns.size >= this.limits.components && componentId !== 0 && !this.columns.has(componentId)) {
+      return `component ${componentId} is one kind too many: the limit "components" is ${this.limits.components}`
+    }
+    return undefined
+  }
+
+  protected createCell(entity: number, componentId: number): StoreCell {
+    this.cellCount++
+    return {
+      entity,
+      componentId,
+      timestamp: UNWRITTEN,
+      offset: 0,
+      length: ABSENT,
+      writer: this.writer,
+      presentSince: this.pending,
+      standing: undefined,
+      changedAt: 0,
+      older: undefined,
+      newer: undefined,
+    }
+  }
+
+  protected willChange(_column: Column<StoreCell>, cell: StoreCell): void {
+    if (cell.length === ABSENT) cell.presentSince = this.pending
+    this.touch(cell)
+  }
+
+  protected willAppend({ componentId }: Column<StoreCell>, cell: StoreCell, value: Uint8Array): void {
+    cell.standing = undefined
+    this.touch(cell)
+    this.log.add({ commit: this.pending, writer: this.writer, entity: cell.entity, componentId, value })
+  }
+
+  protected willDrop(_column: Column<StoreCell>, cell: StoreCell): void {
+    this.cellCount--
+    this.changes.remove(cell)
+  }
+
+  protected override didDie(number: number): void {
+    const death = this.deathByNumber.get(number) ?? {
+      number,
+      writer: 0,
+      changedAt: 0,
+      older: undefined,
+      newer: undefined,
+    }
+    this.deathByNumber.set(number, death)
+    death.writer = this.writer
+    this.head = this.pending
+    this.deaths.touch(death, this.pending)
+  }
+
+  private touch(cell: StoreCell): void {
+    cell.writer = this.writer
+    this.head = this.pending
+    this.changes.touch(cell, this.pending)
+  }
+}

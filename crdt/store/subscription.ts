@@ -1,0 +1,158 @@
+import { ABSENT } from '../arena.js'
+import { numberOf } from '../entity.js'
+import { MessageWriter, PUT } from '../framing.js'
+import { UNWRITTEN } from '../state.js'
+import type { Filter } from './filter.js'
+import { Holdings } from './holdings.js'
+import type { Store, StoreCell } from './store.js'
+
+/** What is new to a reader. Other readers may get the same bytes, so none may change them. */
+export interface Batch {
+  /** It is the reader's first: whatever it holds of this scene is out of date. */
+  readonly reset: boolean
+  readonly bytes: Uint8Array
+  /** Some appended values left the log before the reader came for them. */
+  readonly missedEvents: boolean
+}
+
+interface Prepared {
+  readonly bytes: Uint8Array
+  readonly missedEvents: boolean
+  /** What the batch does to its reader's holdings: pairs of an entity and its selections. */
+  readonly holdings: readonly (readonly [entity: number, selections: number])[]
+}
+
+/** Batches made since a store's latest commit. Holdings follow from filter and cursor, so those two are the key. */
+const prepared = new WeakMap<Store, { head: number; byKey: Map<string, Prepared> }>()
+const out = new MessageWriter()
+
+/** A reader of a store: a filter and a cursor. However far behind it is, it costs no more than the state. */
+export class Subscription {
+  private cursor = 0
+  private eventCursor: number
+  private started = false
+  /** The filter under which the reader got what it holds. */
+  private heldFilter: Filter
+  private readonly holdings = new Holdings()
+  private moves: [entity: number, selections: number][] = []
+
+  /** What `self` wrote is not sent back. */
+  constructor(
+    private readonly store: Store,
+    /** It may be replaced: the next pull adds and withdraws what differs. */
+    public filter: Filter,
+    private readonly self?: number,
+  ) {
+    this.heldFilter = filter
+    this.eventCursor = store.head
+  }
+
+  /** Whether a pull could bring anything. */
+  get behind(): boolean {
+    return !this.started || this.cursor < this.store.head || this.filter !== this.heldFilter
+  }
+
+  pull(): Batch | undefined {
+    if (!this.behind) return undefined
+    const reset = !this.started
+    const isOrdinary = this.self === undefined && this.filter === this.heldFilter
+    const { bytes, missedEvents } = isOrdinary ? this.prepareOnce() : this.prepare()
+
+    this.started = true
+    this.cursor = this.store.head
+    this.eventCursor = this.store.head
+    this.heldFilter = this.filter
+    return reset || missedEvents || bytes.length > 0 ? { reset, bytes, missedEvents } : undefined
+  }
+
+  private prepareOnce(): Prepared {
+    let cache = prepared.get(this.store)
+    if (cache?.head !== this.store.head) {
+      cache = { head: this.store.head, byKey: new Map() }
+      prepared.set(this.store, cache)
+    }
+    const key = `${this.cursor} ${this.eventCursor} ${this.filter.key}`
+    const known = cache.byKey.get(key)
+    for (const [entity, selections] of known?.holdings ?? []) this.holdings.set(entity, selections)
+    const batch = known ?? this.prepare()
+    cache.byKey.set(key, batch)
+    return batch
+  }
+
+  private prepare(): Prepared {
+    this.moves = []
+    this.writeDeaths()
+    const unsure = this.entitiesToReview()
+    for (const entity of unsure) this.review(entity)
+    for (let cell = this.store.changes.firstAfter(this.cursor); cell; cell = cell.newer) {
+      const isVisible = this.holdings.selectionsOf(numberOf(cell.entity)) & this.filter.ofComponent(cell.componentId)
+      if (isVisible && !unsure.has(cell.entity)) this.writeValue(cell)
+    }
+    this.writeAppends()
+    const missedEvents = this.store.log.lostAfter(this.eventCursor).some((id) => this.filter.ofComponent(id))
+    return { bytes: out.take(), missedEvents, holdings: this.moves }
+  }
+
+  private writeDeaths(): void {
+    for (let death = this.store.deaths.firstAfter(this.cursor); death; death = death.newer) {
+      if (!this.holdings.selectionsOf(death.number)) continue
+      const entity = this.holdings.idOf(death.number)
+      if (death.writer !== this.self) out.deleteEntity(entity)
+      this.hold(entity, 0)
+    }
+  }
+
+  /** The entities that may have moved into the filter, out of it, or between its selections. */
+  private entitiesToReview(): Set<number> {
+    const { filter, holdings } = this
+    const isNewFilter = filter !== this.heldFilter
+    const entities = new Set<number>()
+    for (let cell = this.store.changes.firstAfter(isNewFilter ? 0 : this.cursor); cell; cell = cell.newer) {
+      const mayEnter = !holdings.selectionsOf(numberOf(cell.entity)) && filter.ofComponent(cell.componentId)
+      if (isNewFilter || mayEnter || filter.dependsOn(cell.componentId)) entities.add(cell.entity)
+    }
+    return entities
+  }
+
+  private review(entity: number): void {
+    const before = this.holdings.selectionsOf(numberOf(entity))
+    const now = this.filter.ofEntity(this.store, entity)
+    if (!before && !now) return
+
+    let isHeld = false
+    for (const { componentId, cells } of this.store.columns.values()) {
+      const cell = cells.get(numberOf(entity))
+      if (!cell) continue
+      const wasVisible = before & this.heldFilter.ofComponent(componentId)
+      if (now & this.filter.ofComponent(componentId)) {
+        isHeld = true
+        if (!wasVisible || cell.changedAt > this.cursor) this.writeValue(cell)
+        if (!wasVisible && cell.standing && cell.changedAt <= this.eventCursor)
+          out.append(entity, componentId, cell.standing)
+      } else if (wasVisible) {
+        out.forget(entity, componentId)
+      }
+    }
+    this.hold(entity, isHeld ? now : 0)
+  }
+
+  private writeValue({ entity, componentId, timestamp, offset, length, writer }: StoreCell): void {
+    if (writer === this.self || timestamp === UNWRITTEN) return
+    if (length === ABSENT) out.write(entity, componentId, timestamp, undefined)
+    else out.withValue(PUT, entity, componentId, timestamp, this.store.arena.memory, offset, length)
+  }
+
+  private writeAppends(): void {
+    const { store, filter } = this
+    for (const { commit, writer, entity, componentId, value } of store.log.after(this.eventCursor)) {
+      if (writer === this.self || !store.isAlive(entity)) continue
+      if (filter.ofComponent(componentId) & filter.ofEntity(store, entity, commit))
+        out.append(entity, componentId, value)
+    }
+  }
+
+  private hold(entity: number, selections: number): void {
+    this.holdings.set(entity, selections)
+    this.moves.push([entity, selections])
+  }
+}

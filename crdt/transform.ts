@@ -1,0 +1,38 @@
+// Transform is the one component whose layout the runtime knows: ten little-endian float32 (position, rotation,
+// scale), then the parent's id as uint32.
+import { viewOf } from './bytes.js'
+
+export const TRANSFORM_ID = 1
+export const TRANSFORM_BYTES = 44
+export const ROTATION_OFFSET = 12
+export const SCALE_OFFSET = 28
+const PARENT_OFFSET = 40
+
+export interface Vector {
+  x: number
+  y: number
+  z: number
+}
+
+export function positionIn(transform: Uint8Array): Vector {
+  const view = viewOf(transform)
+  return { x: view.getFloat32(0, true), y: view.getFloat32(4, true), z: view.getFloat32(8, true) }
+}
+
+export function parentIn(transform: Uint8Array): number {
+  return viewOf(transform).getUint32(PARENT_OFFSET, true)
+}
+
+/** A copy under another parent. With frames, the position is carried from the origin `from` to the origin `to`. */
+export function reframed(transform: Uint8Array, parent: number, frames?: { from: Vector; to: Vector }): Uint8Array {
+  const result = new Uint8Array(transform)
+  const view = viewOf(result)
+  view.setUint32(PARENT_OFFSET, parent, true)
+  if (frames) {
+    const { x, y, z } = positionIn(transform)
+    view.setFloat32(0, x + frames.from.x - frames.to.x, true)
+    view.setFloat32(4, y + frames.from.y - frames.to.y, true)
+    view.setFloat32(8, z + frames.from.z - frames.to.z, true)
+  }
+  return result
+}
