@@ -1,0 +1,128 @@
+import { entityId, LAST_NUMBER, LAST_VERSION, numberOf, versionOf } from '../../crdt/entity.js'
+import { MessageWriter } from '../../crdt/framing.js'
+import { encode } from '../../crdt/mirror/codec.js'
+import type { Component } from '../../crdt/mirror/types.js'
+import type { ObserverCallbacks, Subject } from '../../pulse/client/subjects.js'
+import { AvatarMotion, ecs } from '../components.js'
+import { defaultLook, shapeOf } from './look.js'
+
+export const AVATARS = 'avatars'
+export const FIRST_PLAYER_NUMBER = 1000
+
+const { AvatarBase, AvatarEmoteCommand, AvatarEquippedData, AvatarShape, PlayerIdentityData, Transform } = ecs
+
+export const AVATAR_COMPONENTS: readonly Component[] = [
+  PlayerIdentityData,
+  Transform,
+  AvatarBase,
+  AvatarEquippedData,
+  AvatarShape,
+  AvatarEmoteCommand,
+  AvatarMotion,
+]
+
+/** The values of `EmoteState`. */
+const EMOTE_STATES = { started: 0, completed: 1, cancelled: 2 } as const
+
+interface Avatar {
+  readonly entity: number
+  timestamp: number
+  teleports: number
+  /** The latest emote, which a stop has to name. */
+  emote: Subject['emote']
+}
+
+/**
+ * The players of a Pulse server as the entities of one more scene. It runs in the host and writes CRDT messages
+ * directly, since an engine in between would only serialize them again.
+ */
+export class AvatarScene implements ObserverCallbacks {
+  private readonly avatars = new Map<Subject, Avatar>()
+  /** The next id of each number that is free, lowest number last. */
+  private readonly free: number[] = []
+  private nextNumber = FIRST_PLAYER_NUMBER
+  private readonly moved = new Set<Subject>()
+  private readonly emoted = new Set<Subject>()
+  private readonly out = new MessageWriter()
+
+  onJoin = (subject: Subject): void => {
+    const entity = this.free.pop() ?? (this.nextNumber <= LAST_NUMBER ? this.nextNumber++ : undefined)
+    if (entity === undefined) return
+    const avatar = { entity, timestamp: 0, teleports: 0, emote: undefined }
+    const look = defaultLook(subject.address)
+    this.avatars.set(subject, avatar)
+    this.put(avatar, PlayerIdentityData, { address: subject.address, isGuest: false })
+    this.put(avatar, AvatarBase, look.base)
+    this.put(avatar, AvatarEquippedData, look.equipped)
+    this.put(avatar, AvatarShape, shapeOf(subject.address, look))
+    this.moved.add(subject)
+  }
+
+  onMove = (subject: Subject): void => {
+    this.moved.add(subject)
+  }
+
+  onTeleport = (subject: Subject): void => {
+    const avatar = this.avatars.get(subject)
+    if (avatar) avatar.teleports++
+    this.moved.add(subject)
+  }
+
+  onEmoteStart = (subject: Subject): void => this.appendEmote(subject, 'started')
+
+  onEmoteStop = (subject: Subject, reason: 'completed' | 'cancelled'): void => this.appendEmote(subject, reason)
+
+  onLeave = (subject: Subject): void => {
+    const entity = this.avatars.get(subject)?.entity
+    if (entity === undefined) return
+    this.avatars.delete(subject)
+    this.out.deleteEntity(entity)
+    // A number that has used up its versions is retired.
+    if (versionOf(entity) === LAST_VERSION) return
+    const place = this.free.findLastIndex((other) => numberOf(other) > numberOf(entity)) + 1
+    this.free.splice(place, 0, entityId(numberOf(entity), versionOf(entity) + 1))
+  }
+
+  /** Everything since the last tick, and the emotes among it that are still running. */
+  tick(): { pushed: Uint8Array[]; standing: { entity: number; componentId: number }[] } {
+    for (const subject of this.moved) this.putMotion(subject)
+    const standing = [...this.emoted].flatMap((subject) => {
+      const entity = subject.emote && this.avatars.get(subject)?.entity
+      return entity ? { entity, componentId: AvatarEmoteCommand.componentId } : []
+    })
+    this.moved.clear()
+    this.emoted.clear()
+    return { pushed: [this.out.take()], standing }
+  }
+
+  private putMotion(subject: Subject): void {
+    const avatar = this.avatars.get(subject)
+    if (!avatar) return
+    const { state } = subject
+    const halfYaw = (state.yaw * Math.PI) / 360
+    const rotation = { x: 0, y: Math.sin(halfYaw), z: 0, w: Math.cos(halfYaw) }
+    this.put(avatar, Transform, { position: state.position, rotation, scale: { x: 1, y: 1, z: 1 } })
+    this.put(avatar, AvatarMotion, { ...state, teleports: avatar.teleports })
+  }
+
+  /** Pulse does not say whether an emote loops, so `loop` is false and the end of each is appended too. */
+  private appendEmote(subject: Subject, state: keyof typeof EMOTE_STATES): void {
+    const avatar = this.avatars.get(subject)
+    const emote = subject.emote ?? avatar?.emote
+    if (!avatar || !emote) return
+    avatar.emote = emote
+    const command = {
+      emoteUrn: emote.id,
+      loop: false,
+      timestamp: ++avatar.timestamp,
+      mask: emote.mask,
+      state: EMOTE_STATES[state],
+    }
+    this.out.append(avatar.entity, AvatarEmoteCommand.componentId, encode(AvatarEmoteCommand.schema, command))
+    this.emoted.add(subject)
+  }
+
+  private put<T>(avatar: Avatar, { componentId, schema }: Component<T>, value: T): void {
+    this.out.write(avatar.entity, componentId, ++avatar.timestamp, encode(schema, value))
+  }
+}

@@ -1,0 +1,46 @@
+// Component definitions for code outside any scene: the kernel, renderers and tests. Node cannot load the ES modules
+// of `@dcl/ecs`, so these come from its CommonJS build, which must never reach a scene's bundle.
+import { componentNumberFromName } from '@dcl/ecs/dist-cjs/components/component-number.js'
+import * as ecs from '@dcl/ecs/dist-cjs/index.js'
+import type { Component } from '../crdt/mirror/types.js'
+import type { ComponentSchema } from '../proto/generated/scenelink/scene_communication.js'
+import { type AvatarMotionComponent, defineAvatarMotion } from './avatars/motion.js'
+
+export { ecs }
+
+export const AvatarMotion: AvatarMotionComponent = defineAvatarMotion(ecs.engine, ecs.Schemas)
+
+type Ecs = typeof ecs
+type CoreComponents = { [Name in keyof Ecs as Ecs[Name] extends Component ? Name : never]: Ecs[Name] }
+
+/** The SDK's component definitions and `AvatarMotion`, to name and decode components with outside a scene. */
+export const components = {
+  ...Object.fromEntries(Object.entries(ecs).filter(([, it]) => (it as Partial<Component> | undefined)?.componentId)),
+  AvatarMotion,
+} as CoreComponents & { AvatarMotion: AvatarMotionComponent }
+
+const builtIn = new Map<number, Component>([...ecs.engine.componentsIter()].map((it) => [it.componentId, it]))
+
+export function componentIdOf(name: string): number {
+  return componentNumberFromName(name)
+}
+
+/** A core component, or another that the SDK or scenelink defines. */
+export function builtInComponent(componentId: number): Component | undefined {
+  return builtIn.get(componentId)
+}
+
+/** A custom component as its scene described it. Nothing, if its schema is hand-made and so has no description. */
+export function describedComponent({
+  componentId,
+  name,
+  growOnly,
+  jsonSchema,
+}: ComponentSchema): Component | undefined {
+  try {
+    const schema = ecs.Schemas.fromJson(JSON.parse(jsonSchema))
+    return { componentId, componentName: name, componentType: Number(growOnly), schema }
+  } catch {
+    return undefined
+  }
+}

@@ -1,0 +1,54 @@
+// What turns a scene's TypeScript into an ADR-133 bundle. It behaves as the entry point that the SDK generates,
+// except that it pulls before the systems run, and so hears from the renderer a tick sooner.
+import { engine, type Transport } from '@dcl/ecs'
+import { runtime } from './library/runtime.js'
+import { LAST_CORE_COMPONENT } from './link.js'
+
+interface EngineApi {
+  crdtGetState(request: { data: Uint8Array }): Promise<{ data: Uint8Array[] }>
+  crdtGetMessageFromRenderer(request: object): Promise<{ data: Uint8Array[] }>
+  crdtSendToRenderer(request: { data: Uint8Array }): Promise<{ data: Uint8Array[] }>
+}
+
+interface SceneExports {
+  main?(): unknown
+  onStart?(): unknown
+  onUpdate?(dt: number): unknown
+}
+
+declare const require: (name: '~system/EngineApi') => EngineApi
+
+export function asBundle(scene: SceneExports): SceneExports {
+  const api = require('~system/EngineApi')
+  const transport: Transport = {
+    type: 'renderer',
+    filter: (message) => ((message as { componentId?: number }).componentId ?? 0) <= LAST_CORE_COMPONENT,
+    send: async (data) => receive(await api.crdtSendToRenderer({ data: data as Uint8Array })),
+  }
+  engine.addTransport(transport)
+
+  function receive({ data }: { data: Uint8Array[] }): void {
+    for (const bytes of data) transport.onmessage?.(bytes)
+  }
+
+  // As a system, `main` runs once the first state is in the engine, and before any other system.
+  function runMain(): void {
+    engine.removeSystem(runMain)
+    new Promise((resolve) => resolve(scene.main?.())).catch(runtime().link.reportError)
+  }
+  engine.addSystem(runMain, Number.POSITIVE_INFINITY)
+
+  return {
+    ...scene,
+    async onStart() {
+      receive(await api.crdtGetState({ data: new Uint8Array() }))
+      await scene.onStart?.()
+    },
+    async onUpdate(dt) {
+      engine.seal()
+      receive(await api.crdtGetMessageFromRenderer({}))
+      await engine.update(dt)
+      await scene.onUpdate?.(dt)
+    },
+  }
+}

@@ -1,0 +1,18 @@
+export type ErrorCode =
+  'denied' | 'unknown-scene' | 'invalid-request' | 'schema-mismatch' | 'timeout' | 'limit' | 'unsupported'
+
+/** Why a request, a share or a message was refused. */
+export class ScenelinkError extends Error {
+  override readonly name = 'ScenelinkError'
+
+  constructor(
+    readonly code: ErrorCode,
+    message: string,
+  ) {
+    super(message)
+  }
+}
+
+export function invalid(message: string): ScenelinkError {
+  return new ScenelinkError('invalid-request', message)
+}

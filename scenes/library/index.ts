@@ -1,0 +1,31 @@
+// `scenelink/scene`: what a scene imports. It is for bundlers, since it imports `@dcl/ecs` itself.
+import type { Component, Unsubscribe } from '../../crdt/mirror/types.js'
+import type { Share, ShareOptions } from './owner/types.js'
+import type { Mirror, RequestOptions } from './requester/types.js'
+import { runtime } from './runtime.js'
+import type { SceneInfo } from './watcher.js'
+
+export type { Component, ForeignEntity, MirrorComponent } from '../../crdt/mirror/types.js'
+export type { AvatarMotionValue } from '../avatars/motion.js'
+export { AvatarMotion } from './avatar-motion.js'
+export { type ErrorCode, ScenelinkError } from './errors.js'
+export { type InterpolateOptions, type Interpolation, interpolate } from './interpolate.js'
+export { type MapOptions, type Mapping, mapEntities } from './mapping/mapping.js'
+export type { EntitiesRequest, ForeignWrite, Share, ShareOptions } from './owner/types.js'
+export type { AccessMode, Grant, Mirror, MirrorStatus, RequestOptions } from './requester/types.js'
+export type { SceneInfo } from './watcher.js'
+
+/** Lets other scenes mirror some of this scene's entities. */
+export function shareEntities<W extends Component = Component>(options: ShareOptions<W>): Share {
+  return runtime().owner.share(options as ShareOptions)
+}
+
+/** Resolves with a mirror that already holds the whole snapshot, or rejects with a `ScenelinkError`. */
+export async function requestEntities(options: RequestOptions): Promise<Mirror> {
+  return runtime().requester.request(options)
+}
+
+/** Calls back for each scene that is loaded, and then whenever one loads or unloads. */
+export function watchScenes(callback: (scene: SceneInfo) => void): Unsubscribe {
+  return runtime().watcher.watch(callback)
+}

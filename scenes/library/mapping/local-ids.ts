@@ -1,0 +1,95 @@
+import { type Entity, EntityState, engine } from '@dcl/ecs'
+import { FIRST_SCENE_NUMBER, LAST_NUMBER, numberOf } from '../../../crdt/entity.js'
+import { MAPPED_NAME } from '../../link.js'
+import { invalid } from '../errors.js'
+import type { Grant } from '../requester/types.js'
+
+const Mapped = /* @__PURE__ */ engine.defineComponent(MAPPED_NAME, {})
+
+/** Where a mapping gets its local entities. */
+export interface LocalIds {
+  take(foreign: number): Entity
+  /** Whether an entity that leaves is emptied, and not removed. */
+  readonly areKept: boolean
+  close(): void
+}
+
+export function allocatedIds(): LocalIds {
+  return {
+    take() {
+      const local = engine.addEntity()
+      Mapped.create(local)
+      return local
+    },
+    areKept: false,
+    close() {},
+  }
+}
+
+/** The engine's allocator, which its typings leave out. */
+interface Allocator {
+  updateUsedEntity(entity: Entity): boolean
+  getExistingEntities(): Set<Entity>
+}
+
+const openRanges = new Set<{ first: number; last: number; scene: string }>()
+
+/**
+ * Number `grant.from + n` as `at + n`. The allocator hands out any number that it saw deleted, so these entities are
+ * reserved with it and are only ever emptied. They keep their mark, which tells them from the scene's own.
+ */
+export function fixedIds(at: number, { from, to }: Grant, scene: string): LocalIds {
+  if (!Number.isInteger(at) || at < FIRST_SCENE_NUMBER || at > LAST_NUMBER) {
+    throw invalid(
+      `mapEntities(): "at" is ${at}, but must be an entity number from ${FIRST_SCENE_NUMBER} to ${LAST_NUMBER}.`,
+    )
+  }
+  const range = { first: at, last: Math.min(at + to - from, LAST_NUMBER), scene }
+  const overlap = (what: string): Error => {
+    const fix = 'Choose another "at", or request a narrower range.'
+    return invalid(
+      `mapEntities(): "${scene}" would take the numbers ${range.first} to ${range.last}, but ${what}. ${fix}`,
+    )
+  }
+  const allocator = (engine as unknown as { entityContainer: Allocator }).entityContainer
+
+  for (const other of openRanges) {
+    if (other.first <= range.last && range.first <= other.last) {
+      throw overlap(`"${other.scene}" is mapped to ${other.first} to ${other.last}`)
+    }
+  }
+  for (const entity of allocator.getExistingEntities()) {
+    const number = numberOf(entity)
+    if (number >= range.first && number <= range.last && !isSpare(entity)) throw overlap(`this scene uses ${number}`)
+  }
+  openRanges.add(range)
+
+  return {
+    take(foreign) {
+      const local = (at + numberOf(foreign) - from) as Entity
+      if (local < range.first || local > range.last) throw overlap(`its entity ${numberOf(foreign)} does not fit there`)
+      if (!isSpare(local)) {
+        const isFree = engine.getEntityState(local) === EntityState.Unknown && componentsOf(local).length === 0
+        if (!isFree) throw overlap(`this scene has used ${local}`)
+        allocator.updateUsedEntity(local)
+        Mapped.create(local)
+        reserved.add(local)
+      }
+      return local
+    },
+    areKept: true,
+    close: () => openRanges.delete(range),
+  }
+}
+
+const reserved = new Set<Entity>()
+
+function isSpare(entity: Entity): boolean {
+  return reserved.has(entity) && Mapped.has(entity)
+}
+
+/** The ids of what the engine holds for an entity, apart from the mark. */
+export function componentsOf(entity: Entity): number[] {
+  const held = [...engine.componentsIter()].filter((component) => component !== Mapped && component.has(entity))
+  return held.map(({ componentId }) => componentId)
+}

@@ -1,0 +1,118 @@
+import { type Entity, EntityState, type IEngine, type LastWriteWinElementSetComponentDefinition } from '@dcl/ecs'
+import { decode, encode, withDefaults } from '../../../crdt/mirror/codec.js'
+import { GROW_ONLY } from '../../../crdt/mirror/types.js'
+import type { ForeignWrite, Question } from '../../../proto/generated/scenelink/scene_communication.js'
+import { invalid, ScenelinkError } from '../errors.js'
+import type { Heard, Participant, Role } from '../participant.js'
+import { DeclaredShare } from './share.js'
+import type { Share, ShareOptions } from './types.js'
+
+type Writable = LastWriteWinElementSetComponentDefinition<unknown>
+
+/** Answers requests for this scene's entities, and applies other scenes' writes to its engine. */
+export class Owner implements Role {
+  private readonly shares = new Map<number, DeclaredShare>()
+  private lastShareId = 0
+  private questions: Question[] = []
+
+  constructor(
+    private readonly participant: Participant,
+    private readonly engine: IEngine,
+  ) {
+    participant.roles.push(this)
+  }
+
+  share(options: ShareOptions): Share {
+    const limit = this.participant.link.limits.shares
+    if ([...this.shares.values()].filter(({ isWithdrawn }) => !isWithdrawn).length >= limit) {
+      throw new ScenelinkError(
+        'limit',
+        `This scene has as many shares as it may (limit "shares"). Revoke one, or use "having".`,
+      )
+    }
+    const share = new DeclaredShare(this.participant, ++this.lastShareId, options)
+    this.shares.set(this.lastShareId, share)
+    return share
+  }
+
+  begin(events: readonly Heard[]): void {
+    // A withdrawn share lasts one more tick, to hear that its entities are back.
+    const withdrawn = [...this.shares].filter(([, share]) => share.isWithdrawn)
+    for (const event of events) {
+      if (event.$case === 'question') {
+        this.questions.push(event.question)
+      } else if (event.$case === 'writes') {
+        for (const write of event.writes.writes) this.consider(write, event.writes.scene)
+      } else if (event.$case === 'holder') {
+        for (const id of event.holder.shareIds) this.shares.get(id)?.setHolder(event.holder.entity, event.holder.scene)
+      } else if (event.$case === 'shareMessage') {
+        const { shareId, channel, json, scene = '' } = event.shareMessage
+        this.shares.get(shareId)?.channels.deliver(channel, json, scene)
+      }
+    }
+    for (const [id] of withdrawn) this.shares.delete(id)
+  }
+
+  end(): void {
+    for (const question of this.questions.splice(0)) {
+      const answer = this.shares.get(question.shareId)?.answer(question)
+      if (answer) this.participant.say({ $case: 'answer', answer })
+    }
+    for (const share of this.shares.values()) share.sent = 0
+  }
+
+  private consider(write: ForeignWrite, scene: string): void {
+    let reason: string | undefined
+    try {
+      reason = this.apply(write, scene)
+    } catch (error) {
+      this.participant.link.reportError(error)
+      reason = 'the guard failed'
+    }
+    if (!reason) return
+    const { entity, componentId } = write
+    this.participant.say({ $case: 'refusedWrite', refusedWrite: { scene, entity, componentId, reason } })
+  }
+
+  /** Returns the reason, if the write is dropped. */
+  private apply(write: ForeignWrite, scene: string): string | undefined {
+    const entity = write.entity as Entity
+    const component = this.engine.getComponentOrNull(write.componentId) as Writable | null
+    if (!component || Number(component.componentType) === GROW_ONLY) return 'the owner cannot write that component'
+    if (!this.isAlive(entity)) return 'the entity is gone'
+
+    const isDelete = write.value === undefined
+    let value: unknown
+    try {
+      value = write.value && decode(component.schema, write.value)
+    } catch {
+      return 'the value does not fit the schema'
+    }
+
+    for (const id of write.shareIds) {
+      const guard = this.shares.get(id)?.options.guard
+      if (!guard) continue
+      value = guard({ scene, entity, component, value })
+      if (value === null) return 'the guard dropped it'
+      if (value instanceof Promise || (value === undefined && !isDelete)) {
+        throw invalid('guard() must return the value to apply or null, and cannot be async.')
+      }
+    }
+
+    if (value === undefined && isDelete) {
+      component.deleteFrom(entity)
+    } else {
+      // A value that cannot be written would make the engine throw on every later tick.
+      encode(component.schema, withDefaults(component.schema, value))
+      component.createOrReplace(entity, value)
+    }
+    return undefined
+  }
+
+  /** An entity that was removed since the last update is not `Removed` yet, but has no components. */
+  private isAlive(entity: Entity): boolean {
+    const state = this.engine.getEntityState(entity)
+    if (state !== EntityState.Unknown) return state === EntityState.UsedEntity
+    return [...this.engine.componentsIter()].some((component) => component.has(entity))
+  }
+}

@@ -1,0 +1,34 @@
+import type { IEngine } from '@dcl/ecs'
+import { APPEND } from '../../../crdt/framing.js'
+import { LAST_CORE_COMPONENT } from '../../link.js'
+import { schemaOf } from '../options.js'
+import type { Participant } from '../participant.js'
+
+/**
+ * Sends custom components and their schemas to the kernel, since the SDK's own transport carries core components only.
+ * It sends all of them from the first tick: an engine cannot bring a late transport up to date, and it serializes every
+ * change whether or not a transport wants it. The kernel shares none without a grant.
+ */
+export function publishCustomComponents(participant: Participant, engine: IEngine): void {
+  engine.addTransport({
+    filter: (message) => {
+      const { componentId = 0, type } = message as { componentId?: number; type: number }
+      return componentId > LAST_CORE_COMPONENT && type <= APPEND
+    },
+    send: async (bytes) => {
+      if (bytes.length > 0) participant.link.push(bytes as Uint8Array)
+    },
+  })
+
+  const announced = new Set<number>()
+  participant.roles.push({
+    begin() {},
+    end() {
+      for (const component of engine.componentsIter()) {
+        if (component.componentId <= LAST_CORE_COMPONENT || announced.has(component.componentId)) continue
+        announced.add(component.componentId)
+        participant.say({ $case: 'schema', schema: schemaOf(component) })
+      }
+    },
+  })
+}

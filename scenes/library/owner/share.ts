@@ -1,0 +1,131 @@
+import type { Entity } from '@dcl/ecs'
+import { Listeners } from '../../../crdt/mirror/listeners.js'
+import { GROW_ONLY, type Unsubscribe } from '../../../crdt/mirror/types.js'
+import type { Answer, Clause, Question } from '../../../proto/generated/scenelink/scene_communication.js'
+import { Channels } from '../channels.js'
+import { invalid, ScenelinkError } from '../errors.js'
+import { checkKeys, idsOf, namesOf, rangeOf } from '../options.js'
+import type { Participant } from '../participant.js'
+import type { EntitiesRequest, Share, ShareOptions } from './types.js'
+
+const CALL = 'shareEntities()'
+const OPTIONS = ['components', 'from', 'to', 'having', 'writable', 'with', 'channels', 'onRequest', 'guard']
+
+function offerOf(options: ShareOptions): Clause {
+  checkKeys(CALL, options, OPTIONS)
+  const componentIds = idsOf(CALL, 'components', options.components)
+  const writableIds = idsOf(CALL, 'writable', options.writable)
+  const channels = namesOf(CALL, 'channels', options.channels)
+  if (componentIds.length === 0 && channels.length === 0) {
+    throw invalid(`${CALL}: "components" must list what to share, such as [Transform].`)
+  }
+  for (const { componentId, componentName, componentType } of options.writable ?? []) {
+    if (!componentIds.includes(componentId))
+      throw invalid(`${CALL}: ${componentName} is writable, so add it to "components".`)
+    if (componentType === GROW_ONLY)
+      throw invalid(`${CALL}: ${componentName} is grow-only and cannot be writable. Use a channel.`)
+  }
+  const havingIds = idsOf(CALL, 'having', options.having)
+  return { ...rangeOf(CALL, options), componentIds, havingIds, writableIds, channels }
+}
+
+/** An owner's end of one share. */
+export class DeclaredShare implements Share {
+  readonly channels: Channels
+  isWithdrawn = false
+  /** Messages sent in this tick. */
+  sent = 0
+  private readonly offer: Clause
+  private readonly holders = new Map<number, string>()
+  private readonly ownershipListeners: Listeners<[Entity, string | null]>
+
+  constructor(
+    private readonly participant: Participant,
+    private readonly shareId: number,
+    readonly options: ShareOptions,
+  ) {
+    this.offer = offerOf(options)
+    this.channels = new Channels(participant.link)
+    this.ownershipListeners = new Listeners(participant.link.reportError)
+    const scenes = namesOf(CALL, 'with', options.with)
+    participant.say({ $case: 'share', share: { shareId, offer: this.offer, restricted: !!options.with, scenes } })
+  }
+
+  revoke(scene?: string): void {
+    if (scene === undefined) this.isWithdrawn = true
+    this.participant.say({ $case: 'revoke', revoke: { shareId: this.shareId, scene } })
+  }
+
+  holderOf(entity: Entity): string | null {
+    return this.holders.get(entity) ?? null
+  }
+
+  reclaim(entity: Entity): void {
+    if (!this.holders.has(entity)) return
+    this.participant.say({ $case: 'reclaim', reclaim: { entity, shareIds: [this.shareId] } })
+    this.setHolder(entity, undefined)
+  }
+
+  onOwnership(callback: (entity: Entity, holder: string | null) => void): Unsubscribe {
+    return this.ownershipListeners.add(callback)
+  }
+
+  send(channel: string, value?: unknown, scene?: string): void {
+    this.checkChannel(channel)
+    const json = this.channels.serialize(channel, value)
+    const limit = this.participant.link.limits.pendingMessages
+    if (++this.sent > limit) {
+      throw new ScenelinkError('limit', `A share can send ${limit} messages in one tick (limit "pendingMessages").`)
+    }
+    this.participant.say({ $case: 'shareMessage', shareMessage: { shareId: this.shareId, channel, json, scene } })
+  }
+
+  onMessage<T>(channel: string, callback: (value: T, scene: string) => void): Unsubscribe {
+    this.checkChannel(channel)
+    return this.channels.listen(channel, (value, scene) => callback(value as T, scene))
+  }
+
+  setHolder(entity: number, scene: string | undefined): void {
+    if (this.holders.get(entity) === scene) return
+    if (scene === undefined) this.holders.delete(entity)
+    else this.holders.set(entity, scene)
+    this.ownershipListeners.emit(entity as Entity, scene ?? null)
+  }
+
+  /** An `onRequest` that fails denies, since sharing is closed by default. */
+  answer({ questionId, scene, clause }: Question): Answer {
+    const { onRequest } = this.options
+    if (!onRequest || !clause) return { questionId, clause, denial: '' }
+    const mode = clause.writableIds.length > 0 ? 'write' : 'read'
+    const componentIds = [...clause.componentIds]
+    try {
+      const verdict = onRequest({ scene, from: clause.entityFrom, to: clause.entityTo, componentIds, mode })
+      if (typeof verdict !== 'object' || verdict === null || verdict instanceof Promise) {
+        throw invalid('onRequest() must return the request or { deny: reason }, and cannot be async.')
+      }
+      if ('deny' in verdict) return { questionId, clause: undefined, denial: String(verdict.deny) }
+      return { questionId, clause: narrowed(clause, verdict), denial: '' }
+    } catch (error) {
+      this.participant.link.reportError(error)
+      return { questionId, clause: undefined, denial: 'its onRequest() failed' }
+    }
+  }
+
+  private checkChannel(channel: string): void {
+    if (this.offer.channels.includes(channel)) return
+    throw invalid(`This share has no channel "${channel}". Add it to "channels" in ${CALL}.`)
+  }
+}
+
+function narrowed(clause: Clause, verdict: Partial<EntitiesRequest>): Clause {
+  checkKeys('The result of onRequest()', verdict, ['scene', 'from', 'to', 'componentIds', 'mode'])
+  const { from = clause.entityFrom, to = clause.entityTo, componentIds = clause.componentIds, mode } = verdict
+  if (Number.isNaN(Number(from) + Number(to))) throw invalid('onRequest() must return numbers for "from" and "to".')
+  return {
+    ...clause,
+    entityFrom: Math.max(clause.entityFrom, Math.min(from, clause.entityTo + 1)),
+    entityTo: Math.min(clause.entityTo, Math.max(to, 0)),
+    componentIds: clause.componentIds.filter((id) => componentIds.includes(id)),
+    writableIds: mode === 'read' ? [] : clause.writableIds,
+  }
+}

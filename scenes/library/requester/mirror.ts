@@ -1,0 +1,248 @@
+import { NO_BYTES } from '../../../crdt/bytes.js'
+import { formatEntity, numberOf } from '../../../crdt/entity.js'
+import { MirrorEngine } from '../../../crdt/mirror/engine.js'
+import { Listeners } from '../../../crdt/mirror/listeners.js'
+import type { Component, ForeignEntity, MirrorComponent, Readings, Unsubscribe } from '../../../crdt/mirror/types.js'
+import { TRANSFORM_ID, type Vector } from '../../../crdt/transform.js'
+import type { Clause, RequestEntitiesUpdatesResponse } from '../../../proto/generated/scenelink/scene_communication.js'
+import type { Feed } from '../../link.js'
+import { Channels } from '../channels.js'
+import { ScenelinkError } from '../errors.js'
+import type { Heard, Participant } from '../participant.js'
+import { ACCESS_MODES, type AccessMode, type Grant, type Mirror, type MirrorStatus } from './types.js'
+import { scenePosition } from './world-position.js'
+
+/** A requester's end of one pairing. */
+export class PairedMirror implements Mirror {
+  scene = ''
+  grant: Grant = { from: 0, to: 0, componentIds: [], mode: 'read' }
+  status: MirrorStatus = 'stale'
+  error: ScenelinkError | undefined
+  origin: Vector = { x: 0, y: 0, z: 0 }
+  readonly engine: MirrorEngine
+
+  private clauses: readonly Clause[] = []
+  private readonly channels: Channels
+  private readonly held = new Set<number>()
+  /** Messages and requests for ownership whose outcome is not known yet. */
+  private readonly tickets = new Map<number, (ok: boolean) => void>()
+  private lastTicket = 0
+  private readonly systems: Listeners<[number]>
+  private readonly statusListeners: Listeners<[MirrorStatus]>
+  private readonly missedListeners: Listeners<[]>
+  private readonly ownershipListeners: Listeners<[ForeignEntity, boolean]>
+
+  constructor(
+    private readonly participant: Participant,
+    private readonly pairingId: number,
+    private readonly askedMode: AccessMode,
+  ) {
+    const { reportError, warn } = participant.link
+    this.engine = new MirrorEngine({
+      name: () => this.scene,
+      onError: reportError,
+      onFault: (reason) => warn(`Dropped bad bytes from "${this.scene}": ${reason}.`),
+      refuseWrite: (entity, component) => this.refuseWrite(entity, component),
+    })
+    this.channels = new Channels(participant.link)
+    this.systems = new Listeners(reportError)
+    this.statusListeners = new Listeners(reportError)
+    this.missedListeners = new Listeners(reportError)
+    this.ownershipListeners = new Listeners(reportError)
+  }
+
+  getEntitiesWith<C extends [Component, ...Component[]]>(...components: C): Iterable<[ForeignEntity, ...Readings<C>]> {
+    return this.engine.getEntitiesWith<C>(...components)
+  }
+
+  getComponent<C extends Component>(component: C): MirrorComponent<C> {
+    return this.engine.getComponent(component)
+  }
+
+  worldPosition(entity: ForeignEntity): Vector {
+    if (!this.grant.componentIds.includes(TRANSFORM_ID)) {
+      throw new ScenelinkError('denied', `worldPosition() needs Transform, which the grant from "${this.scene}" lacks.`)
+    }
+    const { x, y, z } = scenePosition(entity, (each) => this.engine.bytesOf(each, TRANSFORM_ID))
+    return { x: this.origin.x + x, y: this.origin.y + y, z: this.origin.z + z }
+  }
+
+  onEnter(callback: (entity: ForeignEntity) => void): Unsubscribe {
+    return this.engine.onEnter(callback)
+  }
+
+  onLeave(callback: (entity: ForeignEntity) => void): Unsubscribe {
+    return this.engine.onLeave(callback)
+  }
+
+  onStatus(callback: (status: MirrorStatus) => void): Unsubscribe {
+    return this.statusListeners.add(callback)
+  }
+
+  onMissedEvents(callback: () => void): Unsubscribe {
+    return this.missedListeners.add(callback)
+  }
+
+  addSystem(system: (dt: number) => void): Unsubscribe {
+    return this.systems.add(system)
+  }
+
+  takeOwnership(entity: ForeignEntity): Promise<boolean> {
+    return this.ask((ticket) => this.sayOwnership(entity, true, ticket))
+  }
+
+  releaseOwnership(entity: ForeignEntity): void {
+    if (this.status === 'live') this.sayOwnership(entity, false, 0)
+  }
+
+  onOwnership(callback: (entity: ForeignEntity, held: boolean) => void): Unsubscribe {
+    return this.ownershipListeners.add(callback)
+  }
+
+  send(channel: string, value?: unknown): Promise<boolean> {
+    if (!this.clauses.some(({ channels }) => channels.includes(channel))) {
+      const fix = `Add it to "channels" in the shareEntities() of "${this.scene}".`
+      throw new ScenelinkError('denied', `"${this.scene}" has not granted the channel "${channel}". ${fix}`)
+    }
+    const json = this.channels.serialize(channel, value)
+    return this.ask((ticket) => {
+      this.participant.say({ $case: 'message', message: { pairingId: this.pairingId, channel, json, ticket } })
+    })
+  }
+
+  onMessage<T>(channel: string, callback: (value: T) => void): Unsubscribe {
+    return this.channels.listen(channel, (value) => callback(value as T))
+  }
+
+  close(): void {
+    if (this.status === 'closed') return
+    this.propose()
+    this.participant.say({ $case: 'close', close: { pairingId: this.pairingId } })
+    this.end(undefined)
+  }
+
+  /** Whether receipts are still due, even if the mirror is closed. */
+  get isWaiting(): boolean {
+    return this.tickets.size > 0
+  }
+
+  mayWrite(entity: number, componentId: number): boolean {
+    const number = numberOf(entity)
+    return this.clauses.some(
+      (it) => number >= it.entityFrom && number <= it.entityTo && it.writableIds.includes(componentId),
+    )
+  }
+
+  regrant({ owner, entityFrom, entityTo, componentIds, mode, clauses }: RequestEntitiesUpdatesResponse): void {
+    this.scene = owner?.name ?? this.scene
+    this.origin = owner?.origin ?? this.origin
+    this.clauses = clauses
+    const unsigned = componentIds.map((id) => id >>> 0)
+    this.grant = { from: entityFrom, to: entityTo, componentIds: unsigned, mode: ACCESS_MODES[mode as 0 | 1] }
+  }
+
+  /** Brings the state up to date, and returns the function that tells the listeners. */
+  feed({ bytes, reset, settled, missedEvents }: Feed): () => void {
+    if (this.status === 'closed') return () => {}
+    const isBack = reset && this.status === 'stale'
+    if (isBack) this.status = 'live'
+    this.engine.feed(bytes, { reset, settled })
+    return () => {
+      if (isBack && this.status === 'live') this.statusListeners.emit('live')
+      this.engine.announce()
+      if (missedEvents) this.missedListeners.emit()
+    }
+  }
+
+  hear(event: Heard): void {
+    if (event.$case === 'receipt') {
+      this.tickets.get(event.receipt.ticket)?.(event.receipt.ok)
+      this.tickets.delete(event.receipt.ticket)
+    }
+    if (this.status === 'closed') return
+    if (event.$case === 'ownership') this.setHeld(event.ownership.entity, event.ownership.held)
+    if (event.$case === 'message') this.channels.deliver(event.message.channel, event.message.json, this.scene)
+  }
+
+  runSystems(dt: number): void {
+    if (this.status !== 'closed') this.systems.emit(dt)
+  }
+
+  /** Sends the writes made so far. Without an owner to take them, they are undone. */
+  propose(): void {
+    if (this.engine.drafts.isEmpty) return
+    if (this.status !== 'live') {
+      this.undoDrafts()
+      return
+    }
+    const proposal = this.engine.drafts.propose()
+    if (proposal) this.participant.say({ $case: 'proposal', proposal: { pairingId: this.pairingId, ...proposal } })
+  }
+
+  goStale(): void {
+    if (this.status !== 'live') return
+    this.status = 'stale'
+    this.undoDrafts()
+    this.dropOwnership()
+    if (this.status === 'stale') this.statusListeners.emit('stale')
+  }
+
+  end(error: ScenelinkError | undefined): void {
+    if (this.status === 'closed') return
+    this.status = 'closed'
+    this.error = error
+    this.dropOwnership()
+    this.engine.feed(NO_BYTES, { reset: true })
+    this.engine.announce()
+    this.statusListeners.emit('closed')
+  }
+
+  private undoDrafts(): void {
+    this.engine.drafts.discard()
+    this.engine.feed(NO_BYTES)
+    this.engine.announce()
+  }
+
+  private dropOwnership(): void {
+    for (const entity of this.held) this.setHeld(entity, false)
+  }
+
+  private setHeld(entity: number, held: boolean): void {
+    if (this.held.has(entity) === held) return
+    if (held) this.held.add(entity)
+    else this.held.delete(entity)
+    this.ownershipListeners.emit(entity as ForeignEntity, held)
+  }
+
+  /** Writes made before a release go first, so that they still count as the holder's. */
+  private sayOwnership(entity: number, held: boolean, ticket: number): void {
+    if (!held) this.propose()
+    this.participant.say({ $case: 'ownership', ownership: { pairingId: this.pairingId, entity, held, ticket } })
+  }
+
+  private ask(say: (ticket: number) => void): Promise<boolean> {
+    if (this.status !== 'live') return Promise.resolve(false)
+    const limit = this.participant.link.limits.pendingMessages
+    if (this.tickets.size >= limit) {
+      const fix = 'Await some before sending more (limit "pendingMessages").'
+      throw new ScenelinkError('limit', `${limit} messages are already on their way to "${this.scene}". ${fix}`)
+    }
+    const ticket = ++this.lastTicket
+    say(ticket)
+    return new Promise((resolve) => this.tickets.set(ticket, resolve))
+  }
+
+  private refuseWrite(entity: number, { componentId, componentName }: Component): Error | undefined {
+    if (this.mayWrite(entity, componentId)) return undefined
+    const owner = `"${this.scene}"`
+    if (this.askedMode === 'read') {
+      return new ScenelinkError(
+        'denied',
+        `The mirror of ${owner} is read-only. Pass mode: 'write' to requestEntities().`,
+      )
+    }
+    const what = `${componentName} of entity ${formatEntity(entity)}`
+    const fix = `Add it to "writable" in the share of ${owner}.`
+    return new ScenelinkError('denied', `${owner} does not share ${what} for writing. ${fix}`)
+  }
+}

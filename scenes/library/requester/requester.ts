@@ -1,0 +1,120 @@
+import type { Component } from '../../../crdt/mirror/types.js'
+import type {
+  Refusal,
+  RequestEntitiesUpdatesRequest,
+  RequestEntitiesUpdatesResponse,
+} from '../../../proto/generated/scenelink/scene_communication.js'
+import { type Frame, LAST_CORE_COMPONENT } from '../../link.js'
+import { type ErrorCode, invalid, ScenelinkError } from '../errors.js'
+import { checkAmount, checkKeys, idsOf, rangeOf, schemaOf } from '../options.js'
+import type { Heard, Participant, Role } from '../participant.js'
+import { PairedMirror } from './mirror.js'
+import { ACCESS_MODES, type Mirror, type RequestOptions } from './types.js'
+
+const CALL = 'requestEntities()'
+const OPTIONS = ['scene', 'from', 'to', 'components', 'mode', 'threshold', 'maxRate', 'timeoutMs']
+
+/** Asks for other scenes' entities, and keeps the mirrors fed. */
+export class Requester implements Role {
+  private readonly mirrors = new Map<number, PairedMirror>()
+  private readonly waiting = new Map<number, { resolve(mirror: Mirror): void; reject(error: Error): void }>()
+
+  /** `defined` gives the scene's components, any of which it may read where a request names none. */
+  constructor(
+    private readonly participant: Participant,
+    private readonly defined: () => Iterable<Component> = () => [],
+  ) {
+    participant.roles.push(this)
+  }
+
+  async request(options: RequestOptions): Promise<Mirror> {
+    const { refusal, pairingId } = await this.participant.link.requestEntitiesUpdates(this.toRequest(options))
+    if (refusal) throw errorOf(refusal)
+    this.mirrors.set(pairingId, new PairedMirror(this.participant, pairingId, options.mode ?? 'read'))
+    return new Promise((resolve, reject) => this.waiting.set(pairingId, { resolve, reject }))
+  }
+
+  begin(events: readonly Heard[], { feeds, dt }: Frame): void {
+    const responses = events.flatMap((event) => (event.$case === 'response' ? event.response : []))
+    for (const response of responses) if (!response.refusal) this.mirrors.get(response.pairingId)?.regrant(response)
+
+    // Every mirror is fed before any callback runs, so that a callback finds them all at the same moment.
+    const announcements = feeds.map((feed) => this.mirrors.get(feed.pairingId)?.feed(feed))
+    for (const announce of announcements) announce?.()
+    for (const event of events) this.hear(event)
+
+    for (const [pairingId, mirror] of this.mirrors) {
+      if (mirror.status === 'live') this.answer(pairingId)?.resolve(mirror)
+      if (mirror.status === 'closed' && !mirror.isWaiting) this.mirrors.delete(pairingId)
+      mirror.runSystems(dt)
+    }
+  }
+
+  end(): void {
+    for (const mirror of this.mirrors.values()) mirror.propose()
+  }
+
+  /** Ends every mirror and request, for a requester that outlives its kernel. */
+  abandon(refusal: Refusal): void {
+    for (const pairingId of this.mirrors.keys()) this.refuse({ pairingId, refusal })
+  }
+
+  private hear(event: Heard): void {
+    if (event.$case === 'response') this.refuse(event.response)
+    else if (event.$case === 'stale') this.mirrors.get(event.stale.pairingId)?.goStale()
+    else if (event.$case === 'receipt') this.mirrors.get(event.receipt.pairingId)?.hear(event)
+    else if (event.$case === 'ownership') this.mirrors.get(event.ownership.pairingId)?.hear(event)
+    else if (event.$case === 'message') this.mirrors.get(event.message.pairingId)?.hear(event)
+  }
+
+  private refuse({ pairingId, refusal }: Pick<RequestEntitiesUpdatesResponse, 'pairingId' | 'refusal'>): void {
+    if (!refusal) return
+    this.answer(pairingId)?.reject(errorOf(refusal))
+    this.mirrors.get(pairingId)?.end(errorOf(refusal))
+  }
+
+  private answer(pairingId: number): ReturnType<Requester['waiting']['get']> {
+    const promise = this.waiting.get(pairingId)
+    this.waiting.delete(pairingId)
+    return promise
+  }
+
+  private toRequest(options: RequestOptions): RequestEntitiesUpdatesRequest {
+    checkKeys(CALL, options, OPTIONS)
+    const { scene, components, mode = 'read', threshold, maxRate, timeoutMs } = options
+    if (typeof scene === 'string' ? scene === '' : !Number.isInteger(scene)) {
+      throw invalid(`${CALL}: "scene" must be a scene's name or id, not ${JSON.stringify(scene)}.`)
+    }
+    if (!ACCESS_MODES.includes(mode))
+      throw invalid(`${CALL}: "mode" must be 'read' or 'write', not ${JSON.stringify(mode)}.`)
+    if (threshold !== undefined) checkKeys(`"threshold" of ${CALL}`, threshold, ['position', 'rotation'])
+    checkAmount(CALL, 'threshold.position', threshold?.position)
+    checkAmount(CALL, 'threshold.rotation', threshold?.rotation)
+    checkAmount(CALL, 'maxRate', maxRate)
+    checkAmount(CALL, 'timeoutMs', timeoutMs)
+
+    const componentIds = idsOf(CALL, 'components', components)
+    const readable = components?.length ? components : [...this.defined()]
+    return {
+      sceneId: typeof scene === 'number' ? scene : 0,
+      sceneName: typeof scene === 'string' ? scene : '',
+      ...rangeOf(CALL, options),
+      componentIds,
+      mode: ACCESS_MODES.indexOf(mode),
+      schemas: readable.filter(({ componentId }) => componentId > LAST_CORE_COMPONENT).map(schemaOf),
+      timeoutMs: finite(timeoutMs),
+      maxRate: finite(maxRate),
+      positionThreshold: finite(threshold?.position),
+      rotationThreshold: finite(threshold?.rotation),
+    }
+  }
+}
+
+/** `Infinity` would not survive the way out of the sandbox, which is JSON. */
+function finite(amount: number | undefined): number | undefined {
+  return amount === undefined ? undefined : Math.min(amount, Number.MAX_VALUE)
+}
+
+function errorOf({ code, message }: Refusal): ScenelinkError {
+  return new ScenelinkError(code as ErrorCode, message)
+}

@@ -1,0 +1,47 @@
+// Joins the scene's engine to the kernel as soon as the library is imported, so that no change is missed.
+import { engine } from '@dcl/ecs'
+import type { Link } from '../link.js'
+import { ScenelinkError } from './errors.js'
+import { Owner } from './owner/owner.js'
+import { publishCustomComponents } from './owner/publisher.js'
+import { Participant } from './participant.js'
+import { Requester } from './requester/requester.js'
+import { Watcher } from './watcher.js'
+
+export interface Runtime {
+  link: Link
+  requester: Requester
+  owner: Owner
+  watcher: Watcher
+}
+
+declare const require: (name: string) => Partial<Link> | undefined
+
+/** Other runtimes throw on a module that they lack, or give an empty one. */
+function findLink(): Link | undefined {
+  try {
+    const link = require('~system/SceneCommunication')
+    return link?.joinTick ? (link as Link) : undefined
+  } catch {
+    return undefined
+  }
+}
+
+function join(link: Link): Runtime {
+  const participant = new Participant(link)
+  publishCustomComponents(participant, engine)
+  const watcher = new Watcher(participant)
+  const requester = new Requester(participant, () => engine.componentsIter())
+  return { link, watcher, requester, owner: new Owner(participant, engine) }
+}
+
+const link = findLink()
+const joined = link && join(link)
+
+export function runtime(): Runtime {
+  if (joined) return joined
+  throw new ScenelinkError(
+    'unsupported',
+    'This runtime has no ~system/SceneCommunication. Run the scene with scenelink.',
+  )
+}
