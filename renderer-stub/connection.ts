@@ -1,0 +1,136 @@
+import { createRpcClient, type Transport } from '@dcl/rpc'
+import { loadService, type RpcClientModule } from '@dcl/rpc/dist/codegen.js'
+import { MessageWriter } from '../crdt/framing.js'
+import { type PullResponse, RendererServiceDefinition } from '../proto/generated/scenelink/renderer.js'
+import { type SceneInfo, sceneInfoOf } from '../scenes/library/watcher.js'
+import { openSocket } from './socket.js'
+
+export interface ConnectOptions {
+  /** What the kernel was told to expect, if anything. */
+  token?: string
+  /** The wallet of the player in front of this renderer. It is `PlayerEntity` in the scenes that this renderer drives. */
+  player?: string
+  /** Drive a scene only while no other renderer wants to. */
+  standby?: boolean
+}
+
+export interface SceneUpdate {
+  scene: string
+  /** Drop all that is held of this scene before applying the bytes. */
+  reset: boolean
+  /** ADR-117 messages. */
+  bytes: Uint8Array
+  /** Present if some appended values were dropped before this renderer came for them. */
+  missedEvents?: true
+}
+
+export interface RendererConnection {
+  /** Every scene that has a CRDT, as of the latest pull. Drop the CRDT of one that is no longer here. */
+  readonly scenes: readonly SceneInfo[]
+  /** Whether this renderer may write more than pointer events to a scene, as of the latest pull. */
+  mayDrive(scene: string): boolean
+  /** What changed since the last pull. After a lost connection it connects again, and each scene comes as a reset. */
+  pull(): Promise<SceneUpdate[]>
+  /** Writes ADR-117 messages into a scene. Resolves with the reason for each that was dropped. */
+  push(scene: string, bytes: Uint8Array): Promise<string[]>
+  /** A file in a scene's folder, such as a model. */
+  readFile(scene: string, path: string): Promise<Uint8Array>
+  close(): void
+}
+
+/** A kernel's address, or a kernel in this process. */
+export type KernelAddress = string | { openRendererTransport(): Transport }
+
+interface Line {
+  transport: Transport
+  service: RpcClientModule<typeof RendererServiceDefinition>
+  /** The first pull, made on connecting so that `scenes` is known, and not yet handed over. */
+  first: PullResponse | undefined
+}
+
+async function attach(
+  kernel: KernelAddress,
+  { token = '', player = '', standby = false }: ConnectOptions,
+): Promise<Line> {
+  const transport = typeof kernel === 'string' ? await openSocket(kernel) : kernel.openRendererTransport()
+  try {
+    const port = await (await createRpcClient(transport)).createPort('renderer')
+    const service = loadService<object, typeof RendererServiceDefinition>(port, RendererServiceDefinition)
+    await service.attach({ token, player, standby })
+    return { transport, service, first: await service.pull({}) }
+  } catch (error) {
+    transport.close()
+    throw error
+  }
+}
+
+function plain(error: Error): never {
+  throw new Error(error.message.replace(/^RemoteError: /, ''), { cause: error })
+}
+
+export async function connectRenderer(
+  kernel: KernelAddress,
+  options: ConnectOptions = {},
+): Promise<RendererConnection> {
+  let line = await attach(kernel, options).catch(plain)
+  let reconnecting: Promise<Line> | undefined
+  let scenes: SceneInfo[] = []
+  let drivable = new Set<string>()
+  let isClosed = false
+
+  function take(response: PullResponse): SceneUpdate[] {
+    if (response.scenes.length > 0) scenes = response.scenes.map(sceneInfoOf)
+    drivable = new Set(response.drivable)
+    return response.updates.map(({ scene, reset, data: bytes, missedEvents }) => ({
+      scene,
+      reset,
+      bytes,
+      ...(missedEvents && { missedEvents }),
+    }))
+  }
+
+  async function use<T>(call: (line: Line) => Promise<T>): Promise<T> {
+    if (!isClosed && !line.transport.isConnected) {
+      reconnecting ??= attach(kernel, options).finally(() => {
+        reconnecting = undefined
+      })
+      line = await reconnecting.catch(plain)
+    }
+    if (!isClosed) return call(line).catch(plain)
+    line.transport.close()
+    throw new Error('This renderer connection is closed.')
+  }
+
+  if (line.first) take(line.first)
+  return {
+    get scenes() {
+      return scenes
+    },
+    mayDrive: (scene) => drivable.has(scene),
+    pull: () =>
+      use(async (current) => {
+        const latest = await current.service.pull({})
+        const early = current.first ? take(current.first) : []
+        current.first = undefined
+        const updates = joined(early, take(latest))
+        return updates.filter((update) => scenes.some(({ name }) => name === update.scene))
+      }),
+    push: (scene, data) => use(async ({ service }) => (await service.push({ scene, data })).dropped),
+    readFile: (scene, path) => use(async ({ service }) => (await service.readFile({ scene, path })).content),
+    close() {
+      isClosed = true
+      line.transport.close()
+    },
+  }
+}
+
+/** Two pulls as one, with one update for each scene. */
+function joined(early: SceneUpdate[], late: SceneUpdate[]): SceneUpdate[] {
+  const byScene = new Map(early.map((update) => [update.scene, update]))
+  for (const update of late) {
+    const before = update.reset ? undefined : byScene.get(update.scene)
+    const bytes = before ? new MessageWriter().framed(before.bytes).framed(update.bytes).take() : update.bytes
+    byScene.set(update.scene, { ...update, bytes, reset: before?.reset ?? update.reset })
+  }
+  return [...byScene.values()]
+}

@@ -1,0 +1,36 @@
+import type { Transport } from '@dcl/rpc'
+import { transportOver } from '../proto/rpc-transport.js'
+
+const OPEN_MS = 10_000
+
+/** The browser's WebSocket where there is a page, and otherwise that of `ws`, which Node 20 needs. */
+async function createSocket(url: string): Promise<WebSocket> {
+  if (globalThis.process?.versions?.node === undefined) return new WebSocket(url)
+  const { WebSocket: NodeSocket } = await import('ws')
+  // The first pull holds the whole world, which can be more than the default allows.
+  return new NodeSocket(url, { maxPayload: 0 }) as unknown as WebSocket
+}
+
+/** Resolves with an open connection to a kernel. */
+export async function openSocket(url: string): Promise<Transport> {
+  if (!/^(ws|http)s?:\/\//.test(url))
+    throw new Error(`"${url}" is no address of a kernel. Use one such as ws://127.0.0.1:7800.`)
+  const socket = await createSocket(url.replace(/^http/, 'ws'))
+  socket.binaryType = 'arraybuffer'
+  const transport = transportOver(
+    (bytes) => socket.send(bytes as Uint8Array<ArrayBuffer>),
+    () => socket.close(),
+  )
+  socket.onmessage = ({ data }) => transport.emit('message', new Uint8Array(data))
+  socket.onclose = transport.close
+
+  const deadline = setTimeout(() => socket.close(), OPEN_MS)
+  await new Promise((resolve, reject) => {
+    socket.onopen = resolve
+    socket.onerror = (event) => {
+      const cause = (event as Partial<ErrorEvent>).message || 'the connection failed'
+      reject(new Error(`There is no kernel at ${url}: ${cause}.`))
+    }
+  }).finally(() => clearTimeout(deadline))
+  return transport
+}
