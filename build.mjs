@@ -69,7 +69,12 @@ function generate() {
 async function compile() {
   rmSync('dist', { recursive: true, force: true })
   run(process.execPath, ['node_modules/typescript/bin/tsc'])
-  if (existsSync('dist/kernel/cli/main.js')) chmodSync('dist/kernel/cli/main.js', 0o755)
+  chmodSync('dist/kernel/cli/main.js', 0o755)
+
+  // The guest runs inside each scene's sandbox, where there are no modules.
+  const { build } = await import('esbuild')
+  const guest = { entryPoints: ['dist/kernel/runtime/guest/main.js'], outfile: 'dist/kernel/runtime/guest.bundle.js' }
+  await build({ ...guest, bundle: true, target: 'es2020' })
 }
 
 await step('installing dependencies', ['package-lock.json'], 'node_modules', install)

@@ -1,0 +1,58 @@
+import { startBots } from '../../pulse/client/bots.js'
+import { createIdentity } from '../../pulse/client/identity.js'
+import type { Clock } from '../../pulse/clock.js'
+import { isOnGrid } from '../../pulse/protocol/parcels.js'
+import { seededRandom } from '../../pulse/random.js'
+import { createPulseServer } from '../../pulse/server/server.js'
+import { dialUrl } from '../../pulse/transport/dial.js'
+import type { Kernel } from '../kernel.js'
+import type { RunOptions } from './run-options.js'
+import { say } from './terminal.js'
+
+export type Closer = () => unknown
+
+/**
+ * Gives a kernel its players: an outside Pulse or an embedded one, and bots. With `--ticks` it is all in memory, where it
+ * moves only with the clock, so the returned promise says when everybody has joined.
+ */
+export async function populate(
+  kernel: Kernel,
+  options: RunOptions,
+  clock: Clock,
+  closers: Closer[],
+): Promise<{ joined: Promise<unknown> }> {
+  const { realm, bots: count = 0, seed, pulse, ticks } = options
+  const random = seed === undefined ? undefined : seededRandom(seed)
+  const onStatus = (text: string): void => say(`Pulse: ${text}`)
+  if (ticks !== undefined && count === 0) return { joined: Promise.resolve() }
+
+  // The seed never makes this key, since whoever knew it could listen too.
+  const identity = createIdentity({ clock, privateKey: options.listenerKey })
+  const server = pulse ? undefined : createPulseServer({ clock, listeners: [identity.address] })
+  closers.push(() => server?.close())
+  const url =
+    ticks === undefined
+      ? (pulse ?? (await server?.listen({ host: options.host, port: options.pulsePort }))?.url)
+      : undefined
+  const dial = url ? dialUrl(url) : server?.dial
+  if (!dial) throw new Error('There is no Pulse server to join.')
+  if (url) say(`${server ? 'Pulse listens on' : 'joining Pulse at'} ${url}`)
+
+  const listening = kernel.joinPulse({
+    server: server?.dial ?? dial,
+    identity,
+    realm,
+    area: server ? 'island' : 'scenes',
+    onStatus,
+  })
+  const own = kernel.scenes.flatMap((scene) => scene.parcels).filter(({ x, z }) => isOnGrid(x, z))
+  const parcels = own.length > 0 ? own : [{ x: 0, z: 0 }]
+  const bots = startBots({ dial, count, parcels, realm, clock, random, onStatus })
+  closers.push(() => bots.close())
+  return {
+    joined: Promise.all([
+      listening,
+      bots.ready.then(() => count > 0 && say(`${count} ${count > 1 ? 'bots have' : 'bot has'} joined`)),
+    ]),
+  }
+}

@@ -1,0 +1,121 @@
+import { access, constants, readdir, writeFile } from 'node:fs/promises'
+import { dirname, join } from 'node:path'
+import { fileURLToPath } from 'node:url'
+import type { Command } from 'commander'
+import { createVirtualClock, every, systemClock } from '../../pulse/clock.js'
+import { connectRenderer } from '../../renderer-stub/connection.js'
+import { createRendererStub, type RendererStub } from '../../renderer-stub/stub.js'
+import { type Kernel, openKernel } from '../kernel.js'
+import { FRAME_MS } from '../world/ticker.js'
+import { type Closer, populate } from './island.js'
+import { describeRunCommand, type RunOptions } from './run-options.js'
+import { complain, narrate, say } from './terminal.js'
+import { watchScenes } from './watch.js'
+
+const EXAMPLES = fileURLToPath(new URL('../../../scenes/examples', import.meta.url))
+const EXAMPLE_BOTS = 8
+
+export function runCommand(): Command {
+  return describeRunCommand().action(async (given: string[], options: RunOptions) => {
+    const folders = given.length > 0 ? given : await exampleFolders()
+    const bots = options.bots ?? (given.length > 0 ? 0 : EXAMPLE_BOTS)
+    const seed = options.seed ?? (options.ticks === undefined ? undefined : 1)
+    const closers: Closer[] = []
+    try {
+      await run(folders, { ...options, bots, seed }, closers)
+    } finally {
+      for (const close of closers.reverse()) await close()
+    }
+  })
+}
+
+async function exampleFolders(): Promise<string[]> {
+  const entries = await readdir(EXAMPLES, { withFileTypes: true })
+  return entries.filter((entry) => entry.isDirectory()).map(({ name }) => join(EXAMPLES, name))
+}
+
+function fail(error: Error): void {
+  complain(error.message)
+  process.exitCode = 1
+}
+
+async function run(folders: string[], options: RunOptions, closers: Closer[]): Promise<void> {
+  const { ticks, dump, seed, threads, trusted, host, port, token } = options
+  if (dump) await access(dirname(dump), constants.W_OK).catch((error) => refuseDump(dump, error))
+  const interruption = listenForSignals(closers)
+  const clock = ticks === undefined ? systemClock : createVirtualClock()
+  const permissions = Object.fromEntries((options.trust ?? []).map((name) => [name.normalize(), { trusted: true }]))
+  const { kernel, world } = openKernel({
+    clock,
+    seed,
+    threads,
+    trusted,
+    permissions,
+    allowedHosts: options.allowHost,
+    limits: options.limit,
+  })
+  narrate(kernel)
+  closers.push(() => kernel.close())
+  kernel.on('scene', ({ status }) => {
+    if (status === 'stopped') process.exitCode = 1
+  })
+
+  const endpoint = ticks === undefined ? await kernel.listen({ host, port, token }) : undefined
+  await Promise.all(folders.map((folder) => kernel.load(folder).catch(fail)))
+  const loaded = kernel.scenes.slice(1).map(({ name }) => name)
+  if (loaded.length === 0 && !options.watch) return
+  if (endpoint) say(`hosting ${loaded.join(', ') || 'no scene yet'}; renderers connect to ${endpoint.url}`)
+  if (options.watch) closers.push((await watchScenes(world, folders)).close)
+
+  const stub = createRendererStub(await connectRenderer(kernel, { standby: true }))
+  const { joined } = await populate(kernel, options, clock, closers)
+  joined.catch((error) => {
+    if (!interruption.signal.aborted) fail(error)
+    interruption.abort()
+  })
+
+  if (ticks === undefined) await runInRealTime(kernel, stub, interruption.signal)
+  for (let tick = 0; tick < (ticks ?? 0) && !interruption.signal.aborted; tick++) {
+    await kernel.step()
+    await stub.update(FRAME_MS / 1000)
+  }
+  interruption.abort()
+
+  await stub.update(0)
+  if (dump) await writeFile(dump, `${JSON.stringify(stub.dump(), null, 2)}\n`).catch((error) => refuseDump(dump, error))
+}
+
+async function runInRealTime(kernel: Kernel, stub: RendererStub, signal: AbortSignal): Promise<void> {
+  let frame: Promise<unknown> | undefined
+  let lastFrameAt = systemClock.now()
+  const stopFrames = every(systemClock, FRAME_MS, () => {
+    if (frame) return
+    const dt = (systemClock.now() - lastFrameAt) / 1000
+    lastFrameAt += dt * 1000
+    frame = stub
+      .update(dt)
+      .catch((error) => complain(`The renderer stub skipped a frame: ${error.message}`))
+      .finally(() => {
+        frame = undefined
+      })
+  })
+  kernel.start()
+  if (!signal.aborted) await new Promise((resolve) => signal.addEventListener('abort', resolve))
+  stopFrames()
+  await Promise.all([frame, kernel.stop()])
+}
+
+/** The first Ctrl-C ends the run in order. A second one finds no listener, and ends the process at once. */
+function listenForSignals(closers: Closer[]): AbortController {
+  const interruption = new AbortController()
+  const abort = (): void => interruption.abort()
+  process.once('SIGINT', abort).once('SIGTERM', abort)
+  // Whoever read the output has gone, as `head` does.
+  process.stdout.on('error', abort)
+  closers.push(() => process.off('SIGINT', abort).off('SIGTERM', abort))
+  return interruption
+}
+
+function refuseDump(file: string, error: NodeJS.ErrnoException): never {
+  throw new Error(`The dump cannot be written to ${file} (${error.code}). Name a file in a folder that exists.`)
+}

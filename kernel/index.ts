@@ -1,0 +1,13 @@
+// `scenelink`: the kernel, for a program that hosts scenes.
+export type { Component, ForeignEntity } from '../crdt/mirror/types.js'
+export { components } from '../scenes/components.js'
+export { type ErrorCode, ScenelinkError } from '../scenes/library/errors.js'
+export type { Grant, Mirror, RequestOptions } from '../scenes/library/requester/types.js'
+export type { KernelEvents, LogEvent, PairingEvent, RefusedWriteEvent, SceneStatus } from './events.js'
+export { createKernel, type Kernel, type KernelOptions } from './kernel.js'
+export type { Limits } from './limits.js'
+export type { InlineScene, SceneSource } from './loading/definition.js'
+export { LoadError } from './loading/load-error.js'
+export type { Endpoint, ListenOptions } from './renderer/endpoint.js'
+export type { PulseOptions } from './world/pulse-link.js'
+export type { Permissions } from './world/world.js'

@@ -1,0 +1,80 @@
+import { z } from 'zod'
+
+const KB = 1024
+const MB = 1024 * KB
+
+/** Every limit on a scene or a renderer: its default, what it bounds, and what happens past it. */
+export const LIMITS = {
+  scenes: [1024, 'Scenes in one kernel', 'The load fails'],
+  fileBytes: [64 * MB, 'A bundle, `main.crdt`, or a file read through `readFile`', 'The load or read fails'],
+  memoryBytes: [256 * MB, "A sandboxed scene's memory", 'The scene is stopped'],
+  startMs: [30_000, "A scene's running time for loading, and for its first tick", 'The scene is stopped'],
+  tickMs: [2000, "A scene's running time in each later tick", 'The scene is stopped'],
+  pushBytes: [
+    16 * MB,
+    'CRDT bytes pushed in one tick, or in one call by a renderer',
+    'The scene is stopped, or the renderer is dropped',
+  ],
+  stateBytes: [128 * MB, "A scene's store", 'The scene is stopped'],
+  entities: [65_536, 'Live entities of a scene. Entity numbers allow no more', 'The scene is stopped'],
+  valueBytes: [MB, 'One component value', 'The value is dropped and logged'],
+  components: [512, 'Kinds of component in one scene', 'The value is dropped and logged'],
+  appendLogEntries: [
+    16_384,
+    "Appended values kept for a scene's readers",
+    'The oldest go, and a reader that misses them is told',
+  ],
+  appendLogBytes: [4 * MB, 'The same in bytes', 'The same'],
+  shares: [32, 'Shares of one scene. A filter allows no more', '`shareEntities` throws'],
+  subscriptions: [256, 'Mirrors of one requester, open or asked for', 'The request fails as `limit`'],
+  pendingRequests: [128, 'Requests of one scene that have no answer yet', 'The request fails as `limit`'],
+  proposalBytes: [
+    4 * MB,
+    "One requester's writes and messages that one owner has yet to see",
+    'The writes are undone, and `send` resolves to false',
+  ],
+  messageBytes: [64 * KB, 'One channel message, as JSON', '`send` throws'],
+  pendingMessages: [
+    1024,
+    "A mirror's messages on their way, a share's in one tick, or a channel's without a listener",
+    '`send` throws, or the message is dropped and logged',
+  ],
+  backlogBytes: [8 * MB, 'Messages that one mirror has yet to receive', 'The mirror is closed as `limit`'],
+  eventsPerTick: [
+    16_384,
+    'Sharing events that a scene sends in one tick, which `pushBytes` bounds in size',
+    'The call is rejected',
+  ],
+  pendingCalls: [4096, 'Calls to `~system` modules that have no answer yet', 'The call is rejected'],
+  logLinesPerSecond: [1000, "A scene's log lines", 'The rest are counted, not shown'],
+  logLineLength: [16 * KB, 'Characters in one log line', 'The line is cut'],
+  renderers: [64, 'Renderers connected at once', 'The connection is refused'],
+} as const satisfies Record<string, readonly [value: number, bounds: string, beyond: string]>
+
+export type Limits = Record<keyof typeof LIMITS, number>
+
+/** These can only be lowered, since a format fixes them. */
+const AT_MOST: Partial<Limits> = { shares: LIMITS.shares[0], entities: LIMITS.entities[0], memoryBytes: 2048 * MB }
+/** The sandbox's own code and stack take this much. */
+const AT_LEAST: Partial<Limits> = { memoryBytes: 16 * MB }
+
+export function limitsWith(overrides: Partial<Limits> = {}): Limits {
+  const limits = Object.fromEntries(Object.entries(LIMITS).map(([name, [value]]) => [name, value])) as Limits
+  for (const [name, value] of Object.entries(overrides) as [keyof Limits, unknown][]) {
+    if (!Object.hasOwn(LIMITS, name)) {
+      throw new RangeError(`There is no limit "${name}". The limits are ${Object.keys(LIMITS).join(', ')}.`)
+    }
+    const least = AT_LEAST[name] ?? 1
+    const most = AT_MOST[name] ?? 2 ** 31 - 1
+    const parsed = z.int().min(least).max(most).optional().safeParse(value)
+    if (!parsed.success)
+      throw new RangeError(`The limit "${name}" must be a whole number from ${least} to ${most}, not ${value}.`)
+    limits[name] = parsed.data ?? limits[name]
+  }
+  return limits
+}
+
+/** The end of a message about a limit that was passed. */
+export function past(limits: Limits, name: keyof Limits): string {
+  return `the limit "${name}" is ${limits[name]}`
+}

@@ -1,0 +1,103 @@
+import { createRequire } from 'node:module'
+import { dirname, join, relative, resolve } from 'node:path'
+import { fileURLToPath } from 'node:url'
+import { type BuildFailure, build, type Plugin } from 'esbuild'
+import { BUNDLE_NAME } from '../runtime/runner.js'
+import { LoadError } from './load-error.js'
+
+export interface Compiled {
+  code: string
+  sourceMap: string
+  /** The author's files that went into it. */
+  inputs: string[]
+}
+
+/** The code of a scene: a file, or text whose imports are looked up from `folder`. */
+export type Entry = { folder: string } & ({ file: string } | { name: string; text: string })
+
+const require = createRequire(import.meta.url)
+const DIST = fileURLToPath(new URL('../..', import.meta.url))
+const ECS = dirname(require.resolve('@dcl/ecs/package.json'))
+const MATH = dirname(require.resolve('@dcl/ecs-math/package.json'))
+const INLINE = 'scenelink:inline'
+
+/** These come from our own install, so that two files make a scene, and so that it has exactly one engine. */
+const SUPPLIED: Record<string, string> = {
+  '@dcl/ecs': ECS,
+  '@dcl/sdk/ecs': ECS,
+  '@dcl/ecs-math': MATH,
+  '@dcl/sdk/math': MATH,
+  'scenelink/scene': join(DIST, 'scenes/library/index.js'),
+}
+
+function inlineModule(name: string, text: string, resolveDir: string): Plugin {
+  return {
+    name: 'inline',
+    setup(plugin) {
+      plugin.onResolve({ filter: /^scenelink:inline$/ }, () => ({
+        path: join(resolveDir, `${name}.ts`),
+        pluginData: INLINE,
+      }))
+      plugin.onLoad({ filter: /\.ts$/ }, ({ pluginData }) =>
+        pluginData === INLINE ? { contents: text, loader: 'ts', resolveDir } : undefined,
+      )
+    },
+  }
+}
+
+/** Bundles TypeScript as ADR-133 asks. New entities get numbers above `lastStaticNumber`, the highest in `main.crdt`. */
+export async function compile(entry: Entry, lastStaticNumber: number): Promise<Compiled> {
+  const { folder } = entry
+  const contents = [
+    `import { asBundle } from ${JSON.stringify(join(DIST, 'scenes/entry.js'))}`,
+    `import * as scene from ${JSON.stringify('file' in entry ? entry.file : INLINE)}`,
+    'module.exports = asBundle(scene)',
+  ].join('\n')
+
+  try {
+    const { outputFiles, metafile } = await build({
+      stdin: { contents, resolveDir: folder },
+      absWorkingDir: folder,
+      outfile: BUNDLE_NAME,
+      write: false,
+      bundle: true,
+      format: 'cjs',
+      platform: 'browser',
+      target: 'es2020',
+      sourcemap: 'external',
+      sourcesContent: false,
+      metafile: true,
+      logLevel: 'silent',
+      external: ['~system/*'],
+      alias: SUPPLIED,
+      plugins: 'text' in entry ? [inlineModule(entry.name, entry.text, folder)] : [],
+      define: {
+        DEBUG: 'false',
+        'process.env.NODE_ENV': '"production"',
+        DCL_MAX_COMPOSITE_ENTITY: String(lastStaticNumber),
+      },
+    })
+    const textOf = (ending: string): string => outputFiles.find(({ path }) => path.endsWith(ending))?.text ?? ''
+    const paths = Object.keys(metafile.inputs).map((path) => resolve(folder, path))
+    const inputs = paths.filter(
+      (path) => !path.includes('node_modules') && !path.startsWith(DIST) && !path.endsWith('<stdin>'),
+    )
+    return { code: textOf('.js'), sourceMap: textOf('.map'), inputs }
+  } catch (error) {
+    throw describeFailure(error as Partial<BuildFailure>, folder)
+  }
+}
+
+function describeFailure(failure: Partial<BuildFailure>, folder: string): unknown {
+  const [first, ...others] = failure.errors ?? []
+  if (!first) return failure
+  const { location, text } = first
+  const place = location
+    ? `${relative('.', resolve(folder, location.file))}:${location.line}:${location.column + 1}`
+    : folder
+  const fix = text.startsWith('Could not resolve')
+    ? `Check the path, or install the package beside the scene: only ${Object.keys(SUPPLIED).join(', ')} are supplied.`
+    : 'Correct it, then load the scene again.'
+  const more = others.length > 0 ? ` (and ${others.length} more)` : ''
+  return new LoadError(`${place} does not compile: ${text}${more}. ${fix}`)
+}

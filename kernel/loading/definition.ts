@@ -1,0 +1,141 @@
+import { stat } from 'node:fs/promises'
+import { basename, join, resolve } from 'node:path'
+import { numberOf } from '../../crdt/entity.js'
+import { MessageReader } from '../../crdt/framing.js'
+import type { Limits } from '../limits.js'
+import { type Compiled, compile } from './compile.js'
+import { decodeText, findInScene, MissingFile, readInScene } from './files.js'
+import { parseJson } from './json.js'
+import { LoadError } from './load-error.js'
+import { type Manifest, readManifest } from './manifest.js'
+
+/** A scene without a folder. */
+export type InlineScene = {
+  name: string
+  /** As in `scene.json`. Without either, the scene is portable. */
+  base?: string
+  parcels?: string[]
+  /** The `scenelink` part of `scene.json`. */
+  scenelink?: object
+} & (
+  | {
+      /** TypeScript, whose relative imports start from the working directory. */
+      source: string
+    }
+  | {
+      /** A finished ADR-133 bundle. */
+      bundle: string
+    }
+)
+
+/** A scene's folder, or a scene given as text. */
+export type SceneSource = string | InlineScene
+
+/** A scene as it was read: all that is needed to start it. */
+export interface Definition {
+  readonly name: string
+  readonly source: SceneSource
+  readonly folder: string | undefined
+  readonly manifest: Manifest
+  readonly code: string
+  readonly sourceMap: string | undefined
+  readonly mainCrdt: Uint8Array | undefined
+  /** The files whose change calls for a reload. */
+  readonly inputs: readonly string[]
+}
+
+const TYPESCRIPT = /\.[cm]?tsx?$/i
+const LONGEST_NAME = 100
+/** Tests load the same text again and again, and compiling is most of what a load costs. */
+const compiledInline = new Map<string, Compiled>()
+const INLINE_CACHE_SIZE = 32
+
+export async function readDefinition(source: SceneSource, limits: Limits): Promise<Definition> {
+  if (typeof source === 'string') return readFolder(source, limits)
+  if (typeof source?.name === 'string' && ('source' in source || 'bundle' in source)) return readInline(source, limits)
+  throw new LoadError('A scene is the path of its folder, or { name, source } with its TypeScript as text.')
+}
+
+async function readInline(source: InlineScene, limits: Limits): Promise<Definition> {
+  const { base, parcels, scenelink } = source
+  const where = `The scene "${source.name}"`
+  const name = checkedName(source.name, where)
+  const manifest = readManifest({ main: 'inline', scene: { base, parcels }, scenelink }, where, limits)
+  const common = { name, source, folder: undefined, manifest, mainCrdt: undefined, inputs: [] }
+  if ('bundle' in source) return { ...common, code: source.bundle, sourceMap: undefined }
+
+  const key = `${name}\n${source.source}`
+  const compiled = compiledInline.get(key) ?? (await compile({ folder: process.cwd(), name, text: source.source }, 0))
+  // Text that imports files is not kept, since they may change.
+  if (compiled.inputs.length <= 1) compiledInline.set(key, compiled)
+  if (compiledInline.size > INLINE_CACHE_SIZE) compiledInline.delete(compiledInline.keys().next().value as string)
+  return { ...common, code: compiled.code, sourceMap: compiled.sourceMap }
+}
+
+async function readFolder(path: string, limits: Limits): Promise<Definition> {
+  const folder = resolve(path)
+  const where = join(path, 'scene.json')
+  if (!(await stat(folder).catch(() => undefined))?.isDirectory()) {
+    throw new LoadError(`${path} is not a folder. Give the folder that holds the scene's scene.json.`)
+  }
+
+  /** Nothing, if the file is not there. */
+  async function optional<T>(reading: Promise<T>): Promise<T | undefined> {
+    return reading.catch((error: Error) => {
+      if (error instanceof MissingFile) return undefined
+      throw new LoadError(`${where}: ${error.message}`)
+    })
+  }
+  const read = (file: string): Promise<Uint8Array | undefined> => optional(readInScene(folder, file, limits))
+
+  const json = await read('scene.json')
+  if (!json) throw new LoadError(`${where} is missing. Create it, with at least { "main": "index.ts" }.`)
+  const manifest = readManifest(parseJson(decodeText(json), where), where, limits)
+  const { main, sdk } = manifest
+  const name = checkedName(manifest.name ?? basename(folder), where)
+  const mainCrdt = await read('main.crdt')
+  const file = await optional(findInScene(folder, main))
+  const common = { name, source: folder, folder, manifest, mainCrdt }
+  const inputs = [join(folder, 'scene.json'), join(folder, 'main.crdt')]
+
+  const sdk6 = new LoadError(
+    `${where} belongs to an SDK6 scene, and scenelink runs SDK7 only. Migrate the scene to SDK7.`,
+  )
+  if (sdk !== undefined && !sdk.startsWith('7')) throw sdk6
+  if (!file) {
+    if (sdk === undefined && /"decentraland-ecs"/.test(decodeText((await read('package.json')) ?? new Uint8Array())))
+      throw sdk6
+    const fix = TYPESCRIPT.test(main)
+      ? 'Create it, or correct "main".'
+      : 'Build the scene (npm run build), or correct "main".'
+    throw new LoadError(`${where} names "${main}" as its main, but there is no such file. ${fix}`)
+  }
+
+  if (TYPESCRIPT.test(main)) {
+    const compiled = await compile({ folder, file }, lastNumberIn(mainCrdt))
+    return { ...common, ...compiled, inputs: [...inputs, ...compiled.inputs] }
+  }
+  const code = decodeText((await read(main)) ?? new Uint8Array())
+  if (!/onUpdate|onStart/.test(code) || (sdk === undefined && /\bdcl\.(addEntity|onUpdate|loadModule)\b/.test(code))) {
+    if (/\bdcl\.|\bnew Entity\(/.test(code)) throw sdk6
+    throw new LoadError(
+      `${join(path, main)} exports neither onStart nor onUpdate. Build it with the SDK, or name a .ts file as "main".`,
+    )
+  }
+  const mapFile = await read(`${main}.map`).catch(() => undefined)
+  return { ...common, code, sourceMap: mapFile && decodeText(mapFile), inputs: [...inputs, file] }
+}
+
+/** Accents are composed, since macOS stores a folder's name decomposed and an author types it composed. */
+function checkedName(name: string, where: string): string {
+  if (name !== '' && name.length <= LONGEST_NAME && !/^@|\p{Cc}/u.test(name)) return name.normalize()
+  const rule = `1 to ${LONGEST_NAME} characters, no control characters and no @ in front`
+  throw new LoadError(`${where}: ${JSON.stringify(name)} cannot be a scene's name (${rule}). Set "scenelink.name".`)
+}
+
+function lastNumberIn(crdt: Uint8Array | undefined): number {
+  let last = 0
+  const message = new MessageReader(crdt ?? new Uint8Array(), () => {})
+  while (message.next()) last = Math.max(last, numberOf(message.entity))
+  return last
+}

@@ -1,0 +1,162 @@
+import { z } from 'zod'
+import { LAST_NUMBER } from '../../crdt/entity.js'
+import { GROW_ONLY } from '../../crdt/mirror/types.js'
+import type { Vector } from '../../crdt/transform.js'
+import type { Parcel } from '../../proto/generated/scenelink/scene_info.js'
+import { builtInComponent, componentIdOf } from '../../scenes/components.js'
+import { rangeFault } from '../../scenes/library/options.js'
+import type { Limits } from '../limits.js'
+import type { Declaration } from '../sharing/shares.js'
+import { LoadError } from './load-error.js'
+
+export const PARCEL_METRES = 16
+export const TICK_RATE = 30
+
+/** What the kernel takes from a `scene.json`. */
+export interface Manifest {
+  /** The whole file. */
+  readonly metadata: object
+  readonly main: string
+  readonly name: string | undefined
+  readonly origin: Vector
+  readonly parcels: Parcel[]
+  /** Where a player starts, in the scene's frame. */
+  readonly spawn: Vector
+  readonly shares: Declaration[]
+  readonly tickRate: number
+  readonly wantsPlayers: boolean
+  /** The SDK's major version, if the file says. */
+  readonly sdk: string | undefined
+  readonly warnings: string[]
+}
+
+const parcel = z.string('must be text such as "10,-5"').transform((text, context): Parcel => {
+  const [, x, z] = /^\s*([-+]?\d{1,6})\s*,\s*([-+]?\d{1,6})\s*$/.exec(text) ?? []
+  if (x === undefined) context.addIssue(`is "${text}", but must be two whole numbers such as "10,-5"`)
+  // Adding 0 turns -0 into 0.
+  return { x: Number(x) + 0, z: Number(z) + 0 }
+})
+
+const component = z.string('must be a name such as "core::Transform"').transform((name, context): number => {
+  const isKnown = (candidate: string): boolean => builtInComponent(componentIdOf(candidate)) !== undefined
+  if (name.startsWith('core::') && !isKnown(name))
+    context.addIssue(`is "${name}", which is no core component. Check its spelling`)
+  if (isKnown(`core::${name}`)) context.addIssue(`is "${name}". Write "core::${name}"`)
+  return componentIdOf(name)
+})
+
+const components = z.array(component, 'must be a list such as ["core::Transform"]')
+const entityNumber = z.number('must be an entity number such as 512')
+
+const share = z
+  .strictObject({
+    from: entityNumber.default(0),
+    to: entityNumber.default(LAST_NUMBER),
+    components: components.min(1, 'must list at least one component'),
+    having: components.default([]),
+    writable: components.default([]),
+    with: z.array(z.string().normalize(), 'must be a list of scene names').optional(),
+  })
+  .transform((it, context): Declaration => {
+    const fault = rangeFault(it.from, it.to)
+    if (fault) context.addIssue(`is wrong: ${fault}`)
+    if (it.writable.some((id) => !it.components.includes(id)))
+      context.addIssue('has a "writable" that is not in "components". Add it there')
+    if (it.writable.some((id) => builtInComponent(id)?.componentType === GROW_ONLY)) {
+      context.addIssue('has a grow-only component in "writable". Remove it')
+    }
+    const ids = { componentIds: it.components, havingIds: it.having, writableIds: it.writable }
+    return { offer: { entityFrom: it.from, entityTo: it.to, ...ids, channels: [] }, scenes: it.with }
+  })
+
+const rate = `must be a number above 0, and ${TICK_RATE} at most`
+const settings = z.looseObject({
+  name: z.string('must be text').optional(),
+  share: z.array(share, 'must be a list of shares').default([]),
+  tickRate: z.number(rate).positive(rate).max(TICK_RATE, rate).default(TICK_RATE),
+  players: z.boolean('must be true or false').default(true),
+})
+
+/** A coordinate or a range of them, which stands for its middle. */
+const coordinate = z.union([
+  z.number(),
+  z
+    .array(z.number())
+    .min(1)
+    .transform((ends) => (Math.min(...ends) + Math.max(...ends)) / 2),
+])
+const spawnPoint = z.object({
+  default: z.boolean().optional(),
+  position: z.object({ x: coordinate, y: coordinate, z: coordinate }),
+})
+
+const needsMain = 'must name the scene\'s code, such as "index.ts" or "bin/index.js"'
+const file = z.object(
+  {
+    main: z.string(needsMain).trim().min(1, needsMain),
+    scene: z
+      .object({ base: parcel.optional(), parcels: z.array(parcel, 'must be a list such as ["10,-5"]').default([]) })
+      .nullish(),
+    scenelink: settings.prefault({}),
+    // What follows belongs to other tools, so an odd value is passed over.
+    isPortableExperience: z.boolean().catch(false),
+    runtimeVersion: z.union([z.string(), z.number()]).optional().catch(undefined),
+    spawnPoints: z.array(spawnPoint).catch([]),
+  },
+  'must be an object such as { "main": "index.ts" }',
+)
+
+/** `where` names the file in messages. */
+export function readManifest(metadata: unknown, where: string, limits: Limits): Manifest {
+  const { data, error } = file.safeParse(metadata)
+  if (!data) throw new LoadError(`${where}: ${describe(error.issues[0] as z.core.$ZodIssue)}.`)
+  const { scenelink, spawnPoints } = data
+  if (scenelink.share.length > limits.shares)
+    throw new LoadError(`${where} declares over ${limits.shares} shares. Merge some.`)
+
+  const { base, parcels } = placeOf(data.isPortableExperience ? undefined : data.scene, where)
+  const unknown = Object.keys(scenelink).filter((key) => !(key in settings.shape))
+  const known = Object.keys(settings.shape).join(', ')
+  return {
+    metadata: metadata as object,
+    main: data.main,
+    name: scenelink.name,
+    origin: { x: base.x * PARCEL_METRES, y: 0, z: base.z * PARCEL_METRES },
+    parcels,
+    spawn: (spawnPoints.find((point) => point.default) ?? spawnPoints[0])?.position ?? { x: 0, y: 0, z: 0 },
+    shares: scenelink.share,
+    tickRate: scenelink.tickRate,
+    wantsPlayers: scenelink.players,
+    sdk: data.runtimeVersion?.toString(),
+    warnings: unknown.map((key) => `${where}: "scenelink.${key}" is ignored. The settings there are ${known}.`),
+  }
+}
+
+function placeOf(
+  scene: { base?: Parcel; parcels: Parcel[] } | null | undefined,
+  where: string,
+): { base: Parcel; parcels: Parcel[] } {
+  const keyOf = ({ x, z }: Parcel): string => `${x},${z}`
+  const listed = new Map(scene?.parcels.map((it) => [keyOf(it), it]))
+  const parcels = [...listed.values()]
+  const base = scene?.base ?? parcels[0]
+  if (!base) return { base: { x: 0, z: 0 }, parcels }
+  if (parcels.length === 0) return { base, parcels: [base] }
+  if (!scene?.base && parcels.length > 1)
+    throw new LoadError(`${where}: "scene.base" is missing. Set it to one of the parcels.`)
+  if (!listed.has(keyOf(base))) {
+    throw new LoadError(
+      `${where}: "scene.base" is ${keyOf(base)}, which is not in "scene.parcels". Add it, or choose one of them.`,
+    )
+  }
+  return { base, parcels }
+}
+
+function describe(issue: z.core.$ZodIssue): string {
+  const subject = issue.path.length > 0 ? `"${z.core.toDotPath(issue.path)}"` : 'the file'
+  if (issue.code === 'unrecognized_keys') {
+    // A misspelt "with" would open a share to everybody, so nothing unknown is passed over here.
+    return `${subject} has the unknown key "${issue.keys[0]}". A share takes from, to, components, having, writable and with`
+  }
+  return `${subject} ${issue.message.replace(/^Invalid input: expected (\w+).*/, 'must be of the type $1')}`
+}

@@ -1,0 +1,38 @@
+import { originalPositionFor, TraceMap } from '@jridgewell/trace-mapping'
+import { BUNDLE_NAME } from '../runtime/runner.js'
+import type { Definition } from './definition.js'
+
+const PLACE = new RegExp(`${BUNDLE_NAME.replaceAll('.', '\\.')}:(\\d+)(?::(\\d+))?`, 'g')
+const INLINE_MAP = '//# sourceMappingURL=data:application/json;base64,'
+/** Frames of the guest, of Node and of built-in functions, which say nothing about the scene. */
+const FOREIGN_FRAME = new RegExp(`\\n {4}at (?!.*${BUNDLE_NAME}).*`, 'g')
+
+/** Rewrites the stack traces in a scene's log to name its sources. The map is read when it is first needed. */
+export function createStackMapper({ code, sourceMap, manifest }: Definition): (text: string) => string {
+  let map: TraceMap | null | undefined
+
+  function readMap(): TraceMap | null {
+    const start = code.lastIndexOf(INLINE_MAP)
+    const inline = start < 0 ? undefined : Buffer.from(code.slice(start + INLINE_MAP.length), 'base64').toString()
+    try {
+      return new TraceMap(inline ?? sourceMap ?? '')
+    } catch {
+      return null
+    }
+  }
+
+  function locate(_match: string, wrappedLine: string, column = '1'): string {
+    // The runtime puts one line in front of the bundle.
+    const line = Math.max(1, Number(wrappedLine) - 1)
+    if (map === undefined) map = readMap()
+    try {
+      const place = map && originalPositionFor(map, { line, column: Math.max(0, Number(column) - 1) })
+      if (place?.source) return `${place.source.replace(/^.*node_modules\//, '')}:${place.line}:${place.column + 1}`
+    } catch {
+      map = null
+    }
+    return `${manifest.main}:${line}:${column}`
+  }
+
+  return (text) => (text.includes(BUNDLE_NAME) ? text.replace(FOREIGN_FRAME, '').replace(PLACE, locate) : text)
+}

@@ -1,0 +1,89 @@
+import { createHash, timingSafeEqual } from 'node:crypto'
+import { createRpcServer, type Transport } from '@dcl/rpc'
+import { registerService } from '@dcl/rpc/dist/codegen.js'
+import { type AttachRequest, RendererServiceDefinition } from '../../proto/generated/scenelink/renderer.js'
+import { past } from '../limits.js'
+import { readInScene } from '../loading/files.js'
+import type { World } from '../world/world.js'
+import { FIRST_RENDERER_WRITER } from '../world/writers.js'
+import { RendererSession } from './session.js'
+
+const PORTS_PER_CONNECTION = 8
+const READS_AT_ONCE = 256
+
+export function isSameSecret(given: string, expected: string): boolean {
+  const digest = (text: string): Buffer => createHash('sha256').update(text).digest()
+  return timingSafeEqual(digest(given), digest(expected))
+}
+
+/** Serves `RendererService` to each renderer that connects. */
+export class RendererService {
+  private readonly transports = new Set<Transport>()
+  private readonly drivers = new Map<string, RendererSession>()
+  private nextWriter = FIRST_RENDERER_WRITER
+
+  constructor(private readonly world: World) {}
+
+  get isFull(): boolean {
+    return this.transports.size >= this.world.settings.limits.renderers
+  }
+
+  /** With a `token`, the renderer has to give the same. */
+  serve(transport: Transport, { token, onAttached }: { token?: string; onAttached?: () => void } = {}): void {
+    const { world } = this
+    const { limits } = world.settings
+    if (this.isFull) throw new Error(`Too many renderers are connected: ${past(limits, 'renderers')}.`)
+    let session: RendererSession | undefined
+    let ports = 0
+    let reads = 0
+    /** Files are read one after another, so that a burst of requests holds one in memory at a time. */
+    let lastRead: Promise<unknown> = Promise.resolve()
+
+    const attach = async (request: AttachRequest): Promise<object> => {
+      if (token !== undefined && !isSameSecret(request.token, token)) throw new Error('The token is missing or wrong.')
+      if (!/^(0x[0-9a-f]{40})?$/i.test(request.player))
+        throw new Error('"player" must be a wallet address: 0x and 40 hex digits.')
+      session?.close()
+      session = new RendererSession(world, this.drivers, this.nextWriter++, request)
+      onAttached?.()
+      return {}
+    }
+
+    function attached(): RendererSession {
+      if (!session) throw new Error('Call Attach first.')
+      return session
+    }
+
+    async function readFile({ scene, path }: { scene: string; path: string }): Promise<{ content: Uint8Array }> {
+      attached()
+      if (reads >= READS_AT_ONCE) throw new Error(`${READS_AT_ONCE} files are being read already. Wait for some.`)
+      const folder = world.sceneNamed(scene).hosted?.definition.folder
+      reads++
+      const read = lastRead.then(() => readInScene(folder, path, limits)).finally(() => reads--)
+      lastRead = read.catch(() => {})
+      return { content: await read }
+    }
+
+    const server = createRpcServer({})
+    server.setHandler(async (port) => {
+      if (++ports > PORTS_PER_CONNECTION) transport.close()
+      registerService(port, RendererServiceDefinition, async () => ({
+        attach,
+        pull: async () => attached().pull(),
+        push: async (request) => ({ dropped: attached().push(request) }),
+        readFile,
+      }))
+    })
+    transport.on('close', () => {
+      this.transports.delete(transport)
+      session?.close()
+      session = undefined
+    })
+    this.transports.add(transport)
+    server.attachTransport(transport, {})
+  }
+
+  close(): void {
+    for (const transport of this.transports) transport.close()
+  }
+}

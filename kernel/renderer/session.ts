@@ -1,0 +1,112 @@
+import { formatEntity, LAST_NUMBER } from '../../crdt/entity.js'
+import { APPEND, DELETE_COMPONENT, DELETE_ENTITY, type MessageReader } from '../../crdt/framing.js'
+import { GROW_ONLY } from '../../crdt/mirror/types.js'
+import { Filter } from '../../crdt/store/filter.js'
+import { Subscription } from '../../crdt/store/subscription.js'
+import type { AttachRequest, PullResponse, PushRequest, SceneUpdate } from '../../proto/generated/scenelink/renderer.js'
+import { AvatarMotion, builtInComponent, ecs } from '../../scenes/components.js'
+import { LAST_CORE_COMPONENT } from '../../scenes/link.js'
+import { past } from '../limits.js'
+import type { Scene } from '../world/scene.js'
+import { CAMERA_ENTITY } from '../world/static-entities.js'
+import { valueFault } from '../world/values.js'
+import type { World } from '../world/world.js'
+
+const CORE_IDS = Array.from({ length: LAST_CORE_COMPONENT }, (_, index) => index + 1)
+const RENDERING = new Filter([{ from: 0, to: LAST_NUMBER, componentIds: [...CORE_IDS, AvatarMotion.componentId] }])
+const REASONS_RETURNED = 100
+
+/** One renderer's connection: a subscription to each scene, and its right to write to them. */
+export class RendererSession {
+  private readonly subscriptions = new Map<string, { scene: Scene; subscription: Subscription }>()
+  private listed = ''
+
+  /** `drivers` is shared by all sessions: the one renderer that drives each scene, by name. */
+  constructor(
+    private readonly world: World,
+    private readonly drivers: Map<string, RendererSession>,
+    private readonly writer: number,
+    private readonly options: AttachRequest,
+  ) {}
+
+  pull(): PullResponse {
+    const scenes = [...this.world.scenes.values()]
+    for (const name of this.subscriptions.keys()) if (!this.world.scenes.has(name)) this.subscriptions.delete(name)
+    if (this.options.player) for (const scene of scenes) this.claim(scene)
+
+    const updates = scenes.flatMap((scene) => this.updateOf(scene) ?? [])
+    const listed = scenes.map(({ info, stopped }) => `${info.id} ${stopped === undefined}`).join()
+    const isListNew = listed !== this.listed || updates.some(({ reset }) => reset)
+    this.listed = listed
+    return {
+      scenes: isListNew ? scenes.map(({ info, stopped }) => ({ ...info, loaded: stopped === undefined })) : [],
+      updates,
+      drivable: scenes.filter((scene) => this.mayDrive(scene)).map(({ name }) => name),
+    }
+  }
+
+  /** Returns why each message that was dropped was. */
+  push({ scene: name, data }: PushRequest): string[] {
+    const scene = this.world.sceneNamed(name)
+    const { limits } = this.world.settings
+    if (!scene.hosted) return ['the avatar scene is written by Pulse alone']
+    // What was meant for an earlier life would land on other entities.
+    if (this.subscriptions.get(scene.name)?.scene !== scene)
+      return ['this renderer has not pulled the scene since it was loaded']
+    if (scene.store.bytes + data.length > limits.stateBytes) return [`the scene is full: ${past(limits, 'stateBytes')}`]
+
+    const dropped: string[] = []
+    scene.store.commit([data], {
+      writer: this.writer,
+      refuse: (message) => this.faultOf(scene, message),
+      onFault: (reason) => dropped.length < REASONS_RETURNED && dropped.push(reason),
+    })
+    return dropped
+  }
+
+  close(): void {
+    for (const [name, driver] of this.drivers) {
+      if (driver !== this) continue
+      this.drivers.delete(name)
+      const players = this.world.scenes.get(name)?.inbox?.players
+      if (players) players.localAddress = undefined
+    }
+  }
+
+  private updateOf(scene: Scene): SceneUpdate | undefined {
+    let held = this.subscriptions.get(scene.name)
+    if (held?.scene !== scene) {
+      held = { scene, subscription: new Subscription(scene.store, RENDERING, this.writer) }
+      this.subscriptions.set(scene.name, held)
+    }
+    const batch = held.subscription.pull()
+    return batch && { scene: scene.name, reset: batch.reset, data: batch.bytes, missedEvents: batch.missedEvents }
+  }
+
+  private faultOf(scene: Scene, message: MessageReader): string | undefined {
+    const { type, entity, componentId } = message
+    if (type === DELETE_ENTITY) return 'a renderer cannot delete entities'
+    if (componentId > LAST_CORE_COMPONENT) return `component ${componentId} is not a core component`
+    if (entity > CAMERA_ENTITY && !scene.store.isAlive(entity)) return `the scene has no entity ${formatEntity(entity)}`
+
+    const component = builtInComponent(componentId)
+    if (component && (component.componentType === GROW_ONLY) !== (type === APPEND)) {
+      return `${component.componentName} ${type === APPEND ? 'cannot be appended' : 'can only be appended'}`
+    }
+    const fault = type === DELETE_COMPONENT ? undefined : valueFault(componentId, message.value())
+    if (fault || componentId === ecs.PointerEventsResult.componentId || this.claim(scene)) return fault
+    return 'another renderer drives this scene, so only pointer events are taken'
+  }
+
+  private mayDrive({ name, hosted }: Scene): boolean {
+    const driver = this.drivers.get(name)
+    return !!hosted && (!driver || driver === this || (driver.options.standby && !this.options.standby))
+  }
+
+  private claim(scene: Scene): boolean {
+    if (!this.mayDrive(scene)) return false
+    this.drivers.set(scene.name, this)
+    if (scene.inbox?.players) scene.inbox.players.localAddress = this.options.player.toLowerCase() || undefined
+    return true
+  }
+}

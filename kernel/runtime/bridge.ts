@@ -1,0 +1,62 @@
+// All that passes between a sandbox and its host: JSON text, with byte arrays beside it.
+import type { SceneInfo } from '../../proto/generated/scenelink/scene_info.js'
+import type { Frame, LinkLimits } from '../../scenes/link.js'
+import type { LogLine } from './runner.js'
+
+export interface GuestSetup {
+  scene: SceneInfo
+  limits: LinkLimits & { logLineLength: number }
+  /** The `~system` modules, each with the names of its functions. */
+  modules: Record<string, string[]>
+  seed: number | undefined
+  virtualNow: number | undefined
+}
+
+export type ToGuest =
+  | { type: 'setup'; setup: GuestSetup }
+  | { type: 'start' }
+  | { type: 'begin'; frame: Frame; inbox: Uint8Array; virtualNow: number | undefined }
+  | { type: 'end' }
+  | { type: 'reply'; id: number; value?: unknown; error?: string }
+  | { type: 'call'; id: number; name: string; args: unknown[] }
+
+export type FromGuest =
+  | ({ type: 'log' } & LogLine)
+  | { type: 'push'; bytes: Uint8Array; tookInbox: boolean }
+  | { type: 'request'; id: number; module: string; method: string; args: unknown }
+  /** `onStart` or `onUpdate` was called, or has finished. */
+  | { type: 'busy' }
+  | { type: 'idle' }
+  /** The scene has tick hooks, and so needs to be told when a tick ends. */
+  | { type: 'hooked' }
+  | { type: 'return'; id: number; value?: unknown; error?: string }
+  | { type: 'fatal'; reason: string }
+
+/** How either side sends. */
+export type Post = (text: string, ...buffers: ArrayBuffer[]) => void
+
+/** The globals through which they meet. The guest takes the first away before the scene's code runs. */
+export const HOST_POST = '__scenelinkPost'
+export const GUEST_POST = '__scenelinkReceive'
+export const SCENE_FACTORY = '__scenelinkScene'
+
+export function pack(message: ToGuest | FromGuest): Parameters<Post> {
+  const buffers: ArrayBuffer[] = []
+  const text = JSON.stringify(message, function (this: Record<string, unknown>, key: string, value: unknown): unknown {
+    // Read again, because `value` has already been through any toJSON, which a Node Buffer has.
+    const original = this[key]
+    if (!ArrayBuffer.isView(original)) return value
+    const { buffer, byteOffset, byteLength } = original
+    const whole = byteLength === buffer.byteLength ? buffer : buffer.slice(byteOffset, byteOffset + byteLength)
+    return { $bytes: buffers.push(whole as ArrayBuffer) - 1 }
+  })
+  return [text, ...buffers]
+}
+
+export function unpack<T extends ToGuest | FromGuest>(text: string, buffers: ArrayBuffer[]): T {
+  if (buffers.length === 0) return JSON.parse(text)
+  return JSON.parse(text, (_key, value) => {
+    const buffer = typeof value?.$bytes === 'number' && buffers[value.$bytes]
+    return buffer ? new Uint8Array(buffer) : value
+  })
+}

@@ -1,0 +1,119 @@
+// The first code in every sandbox. It gives a scene the ADR-133 runtime and drives its `onStart` and `onUpdate`.
+// It runs with the scene's own rights, so the host trusts nothing that it says.
+import { seededRandom } from '../../../pulse/random.js'
+import type { Link, TickHooks } from '../../../scenes/link.js'
+import { GUEST_POST, type GuestSetup, SCENE_FACTORY, type ToGuest, unpack } from '../bridge.js'
+import { describeError, installConsole, log, reportError } from './console.js'
+import { globals, post, request, settle } from './host.js'
+import { installTime, setVirtualNow } from './time.js'
+
+type SceneExports = Record<string, ((...args: unknown[]) => unknown) | undefined>
+
+const NO_BYTES = new Uint8Array(0)
+const modules = new Map<string, object>()
+const hooks: TickHooks[] = []
+const scene = { exports: {} as SceneExports }
+let inbox: Uint8Array[] = []
+let isBusy = false
+
+function push(bytes: Uint8Array, tookInbox: boolean): void {
+  post({ type: 'push', bytes: bytes instanceof Uint8Array ? bytes : new Uint8Array(bytes ?? 0), tookInbox })
+}
+
+/** A tick's bytes take no round trip: the inbox came with the tick, and the push leaves with it. */
+async function exchange(bytes: Uint8Array): Promise<{ data: Uint8Array[] }> {
+  const data = inbox
+  inbox = []
+  if (bytes?.length > 0 || data.length > 0) push(bytes, true)
+  return { data }
+}
+
+function setup({ scene: info, limits, modules: provided, seed, virtualNow }: GuestSetup): void {
+  installConsole(limits.logLineLength)
+  installTime(virtualNow)
+  if (seed !== undefined) Math.random = seededRandom(seed)
+
+  for (const [module, methods] of Object.entries(provided)) {
+    const functions = methods.map((method) => [method, (args: unknown) => request(module, method, args)])
+    modules.set(`~system/${module}`, Object.fromEntries(functions))
+  }
+  Object.assign(modules.get('~system/EngineApi') ?? {}, {
+    crdtSendToRenderer: ({ data }: { data: Uint8Array }) => exchange(data),
+    crdtGetMessageFromRenderer: () => exchange(NO_BYTES),
+    // The events of SDK6 travel this way, and a headless kernel has none.
+    sendBatch: async () => ({ events: [] }),
+  })
+  Object.assign(modules.get('~system/SceneCommunication') ?? {}, {
+    scene: info,
+    limits,
+    joinTick(hook) {
+      hooks.push(hook)
+      post({ type: 'hooked' })
+    },
+    push: (bytes) => push(bytes, false),
+    reportError,
+    warn: (text) => log('warning', text),
+  } satisfies Partial<Link>)
+}
+
+function requireModule(name: string): object {
+  const module = modules.get(name)
+  if (module) return module
+  throw new Error(`There is no module "${name}". A scene can require ${[...modules.keys()].join(', ')}.`)
+}
+
+/** Calls `onStart` or `onUpdate`, unless the last such call is still waiting for something. */
+async function run(name: string, ...args: unknown[]): Promise<void> {
+  if (isBusy) return
+  isBusy = true
+  post({ type: 'busy' })
+  try {
+    await scene.exports[name]?.(...args)
+  } catch (error) {
+    reportError(error)
+  }
+  isBusy = false
+  post({ type: 'idle' })
+}
+
+function start(): void {
+  const factory = globals[SCENE_FACTORY] as (...args: unknown[]) => void
+  delete globals[SCENE_FACTORY]
+  Object.assign(globals, { module: scene, exports: scene.exports, require: requireModule })
+  try {
+    factory.call(scene.exports)
+  } catch (error) {
+    post({ type: 'fatal', reason: `it threw while loading: ${describeError(error)}` })
+    return
+  }
+  void run('onStart')
+}
+
+async function begin(message: ToGuest & { type: 'begin' }): Promise<void> {
+  setVirtualNow(message.virtualNow)
+  if (message.inbox.length > 0) inbox.push(message.inbox)
+  for (const hook of hooks) await hook.begin(message.frame).catch(reportError)
+  await run('onUpdate', message.frame.dt)
+}
+
+async function call({ id, name, args }: ToGuest & { type: 'call' }): Promise<void> {
+  try {
+    const exported = scene.exports[name]
+    if (typeof exported !== 'function') throw new Error(`The scene exports no function "${name}".`)
+    post({ type: 'return', id, value: await exported(...args) })
+  } catch (error) {
+    post({ type: 'return', id, error: describeError(error) })
+  }
+}
+
+function receive(text: string, ...buffers: ArrayBuffer[]): void {
+  const message = unpack<ToGuest>(text, buffers)
+  if (message.type === 'begin') void begin(message)
+  else if (message.type === 'end') for (const hook of hooks) hook.end().catch(reportError)
+  else if (message.type === 'reply') settle(message)
+  else if (message.type === 'call') void call(message)
+  else if (message.type === 'setup') setup(message.setup)
+  else start()
+}
+
+Object.defineProperty(globals, GUEST_POST, { value: receive })

@@ -1,0 +1,66 @@
+import type { SceneInfo } from '../../proto/generated/scenelink/scene_info.js'
+import type { Frame } from '../../scenes/link.js'
+import type { Limits } from '../limits.js'
+
+/** The name under which a scene's code shows in stack traces, before they are mapped to its sources. */
+export const BUNDLE_NAME = 'scene.bundle.js'
+
+/** All that it takes to run a scene. It can cross to another thread. */
+export interface RunSpec {
+  info: SceneInfo
+  code: string
+  /** Absent for a scene made from inline source. */
+  folder: string | undefined
+  /** The whole of `scene.json`. */
+  metadata: object
+  trusted: boolean
+  /** The hosts that `fetch` and `WebSocket` may reach. */
+  allowedHosts: readonly string[]
+  limits: Limits
+  /** Seeds `Math.random`. */
+  seed: number | undefined
+  /** What `Date.now()` gives at first, on a virtual clock. */
+  virtualNow: number | undefined
+}
+
+export interface TickInput {
+  frame: Frame
+  /** What others wrote into the scene's own engine. */
+  inbox: Uint8Array
+  virtualNow: number | undefined
+}
+
+export interface LogLine {
+  /** `exception` is an error that the scene did not catch, and `warning` comes from scenelink. */
+  level: 'log' | 'error' | 'exception' | 'warning'
+  text: string
+}
+
+export interface TickOutput {
+  /** The ADR-117 messages of whole ticks. */
+  pushed: Uint8Array[]
+  /** Sets whose latest value describes something that is still going on. */
+  standing?: { entity: number; componentId: number }[]
+  logs?: LogLine[]
+  droppedLogs?: number
+  /** `onUpdate` is waiting for something that comes in a later tick. */
+  isBlocked?: boolean
+  /** The scene has not taken its inbox, so it needs no more for now. */
+  hasInbox?: boolean
+  /** The outcomes of calls to the scene's exports. */
+  returns?: { id: number; value?: unknown; error?: string }[]
+  /** Why the scene cannot go on. */
+  stopped?: string
+  /** How long the scene's own code ran. */
+  busyMs?: number
+}
+
+/** Runs one life of one scene. The kernel waits for each call before it makes the next. */
+export interface Runner {
+  /** Evaluates the bundle and calls `onStart`. What it pushes comes with the first tick. */
+  start(): Promise<TickOutput>
+  tick(input: TickInput): Promise<TickOutput>
+  /** Calls a function that the scene exports, between ticks. What it pushes comes with the next one. */
+  call(id: number, name: string, args: unknown[]): Promise<TickOutput>
+  close(): void
+}

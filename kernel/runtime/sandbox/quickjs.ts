@@ -1,0 +1,99 @@
+import { readFile } from 'node:fs/promises'
+import { createRequire } from 'node:module'
+import releaseSync from '@jitl/quickjs-wasmfile-release-sync'
+import {
+  newQuickJSWASMModuleFromVariant,
+  newVariant,
+  type QuickJSHandle,
+  type QuickJSSyncVariant,
+} from 'quickjs-emscripten-core'
+import { GUEST_POST, HOST_POST } from '../bridge.js'
+import { type CreateSandbox, Exhausted } from './sandbox.js'
+
+const PAGE_BYTES = 65_536
+/** What the module asks for at first. */
+const INITIAL_PAGES = 256
+/** QuickJS has to notice an overflow before the host's own stack does, and this is safely short of that. */
+const STACK_BYTES = 256 * 1024
+
+let compiled: Promise<WebAssembly.Module> | undefined
+
+async function compile(): Promise<WebAssembly.Module> {
+  const path = createRequire(import.meta.url).resolve('@jitl/quickjs-wasmfile-release-sync/wasm')
+  return WebAssembly.compile(await readFile(path))
+}
+
+/**
+ * QuickJS in a WebAssembly instance of its own. The cap is on that instance's memory, because QuickJS's own limit misses
+ * arrays and buffers. Nothing is freed piece by piece: the whole instance is left to the garbage collector.
+ */
+export const createQuickJsSandbox: CreateSandbox = async ({ onPost, memoryBytes }) => {
+  const memory = new WebAssembly.Memory({ initial: INITIAL_PAGES, maximum: Math.floor(memoryBytes / PAGE_BYTES) })
+  let exhausted: Exhausted['resource'] | undefined
+  let deadline = 0
+
+  // A scene can catch "out of memory", so the cap is watched here. The allocator retries with less, hence the reset.
+  let couldNotGrow = false
+  const grow = memory.grow.bind(memory)
+  memory.grow = (pages) => {
+    couldNotGrow = true
+    const before = grow(pages)
+    couldNotGrow = false
+    return before
+  }
+
+  compiled ??= compile()
+  const variant = newVariant(releaseSync as unknown as QuickJSSyncVariant, {
+    wasmModule: await compiled,
+    wasmMemory: memory,
+  })
+  const runtime = (await newQuickJSWASMModuleFromVariant(variant)).newRuntime()
+  const context = runtime.newContext()
+  runtime.setMaxStackSize(STACK_BYTES)
+  runtime.setInterruptHandler(isExhausted)
+
+  const post = context.newFunction(HOST_POST, (text, ...buffers) => {
+    const copies = buffers.map((buffer) => context.getArrayBuffer(buffer).consume(({ value }) => value.slice().buffer))
+    onPost(context.getString(text as QuickJSHandle), ...copies)
+  })
+  context.setProp(context.global, HOST_POST, post)
+  let receive: QuickJSHandle | undefined
+
+  function isExhausted(): boolean {
+    if (couldNotGrow) exhausted ??= 'memory'
+    else if (performance.now() > deadline) exhausted ??= 'time'
+    return exhausted !== undefined
+  }
+
+  function run(ms: number, action: () => void): void {
+    deadline = performance.now() + ms
+    try {
+      action()
+      // One job at a time, since an endless chain of short ones never meets the interrupt handler.
+      while (runtime.hasPendingJob() && !isExhausted()) runtime.executePendingJobs(1).dispose()
+    } catch (error) {
+      if (error instanceof RangeError && /call stack/.test(error.message)) exhausted ??= 'stack'
+      if (!exhausted && !couldNotGrow) throw error
+    }
+    if (couldNotGrow) exhausted ??= 'memory'
+    if (exhausted) throw new Exhausted(exhausted)
+  }
+
+  return {
+    evaluate(source, filename, ms) {
+      run(ms, () => context.unwrapResult(context.evalCode(source, filename, { type: 'global' })).dispose())
+    },
+    post([text, ...buffers], ms) {
+      run(ms, () => {
+        receive ??= context.getProp(context.global, GUEST_POST)
+        const args = [context.newString(text), ...buffers.map((buffer) => context.newArrayBuffer(buffer))]
+        const result = context.callFunction(receive, context.undefined, args)
+        for (const arg of args) arg.dispose()
+        context.unwrapResult(result).dispose()
+      })
+    },
+    dispose() {
+      runtime.removeInterruptHandler()
+    },
+  }
+}

@@ -1,0 +1,184 @@
+import { DELETE_COMPONENT, MessageReader, PUT } from '../../crdt/framing.js'
+import type {
+  ChannelMessage,
+  ForeignWrite,
+  Ownership,
+  Proposal,
+  RefusedWrite,
+} from '../../proto/generated/scenelink/scene_communication.js'
+import type { Said } from '../../scenes/library/participant.js'
+import { LAST_CORE_COMPONENT } from '../../scenes/link.js'
+import { past } from '../limits.js'
+import { valueFault } from '../world/values.js'
+import { WRITER_KERNEL } from '../world/writers.js'
+import { Holders } from './holders.js'
+import type { Owner } from './owner.js'
+import { EVENT_BYTES, type Event, type Granted, type Pairing } from './pairing.js'
+
+/** What a requester can send an owner's way. */
+export type Item = Said & { $case: 'proposal' | 'ownership' | 'message' | 'close' }
+
+/**
+ * All that requesters send one owner, in the order in which it came. It is checked as the owner's tick begins, against
+ * the grants and holders of that moment, and its outcome is made known when that tick is committed.
+ */
+export class Intake {
+  readonly holders = new Holders()
+  private queue: { pairing: Pairing; item: Item }[] = []
+  private readonly queuedBytes = new Map<string, number>()
+  /** For each pairing, the latest proposal that found the queue full. */
+  private readonly overflowed = new Map<Pairing, number>()
+  /** What to do when the tick is committed, or when it never will be. */
+  private outcomes: ((isCommitted: boolean) => void)[] = []
+
+  constructor(private readonly owner: Owner) {}
+
+  get hasWork(): boolean {
+    return this.queue.length > 0 || this.outcomes.length > 0 || this.overflowed.size > 0 || this.holders.hasNews
+  }
+
+  add(pairing: Pairing, item: Item): void {
+    // With nothing queued and nothing held there is nothing to undo, and such closes must not pile up.
+    if (item.$case === 'close' && pairing.itemsInFlight === 0) {
+      this.holders.releaseWhere((_entity, holder) => holder === pairing)
+      return
+    }
+    const { limits } = this.owner.exchange
+    const { name } = pairing.requester
+    const bytes = (this.queuedBytes.get(name) ?? 0) + sizeOf(item)
+    if (bytes <= limits.proposalBytes || item.$case === 'close') {
+      this.queuedBytes.set(name, bytes)
+      this.queue.push({ pairing, item })
+      pairing.itemsInFlight++
+    } else if (item.$case === 'proposal') {
+      this.overflowed.set(pairing, item.proposal.sequence)
+      this.reportRefusal({ scene: name, entity: 0, componentId: 0, reason: past(limits, 'proposalBytes') })
+    } else {
+      sendReceipt(pairing, item, false)
+    }
+  }
+
+  begin(events: Event[]): void {
+    // The owner is still blocked on the last lot. The rest waits in the queue, which has a limit.
+    if (this.outcomes.length > 0) return
+    this.queuedBytes.clear()
+    for (const { pairing, item } of this.queue.splice(0)) {
+      let isAccepted = true
+      if (item.$case === 'proposal') this.takeProposal(pairing, item.proposal, events)
+      else if (item.$case === 'ownership') isAccepted = this.takeOwnership(pairing, item.ownership)
+      else if (item.$case === 'message') isAccepted = this.takeMessage(pairing, item.message, events)
+      else this.holders.releaseWhere((_entity, holder) => holder === pairing)
+      // In step with the writes, so that a guard can rely on `holderOf`.
+      this.holders.collect(events)
+      this.outcomes.push((isCommitted) => {
+        pairing.itemsInFlight--
+        sendReceipt(pairing, item, isAccepted && isCommitted)
+      })
+    }
+    for (const [pairing, sequence] of this.overflowed) this.settle(pairing, sequence)
+    this.overflowed.clear()
+    this.holders.collect(events)
+  }
+
+  /** While `onUpdate` is blocked the engine has the writes, but has not pushed them. */
+  commit(isBlocked: boolean): void {
+    if (!isBlocked) for (const finish of this.outcomes.splice(0)) finish(true)
+    this.holders.releaseWhere((entity, pairing) => this.writableThrough(pairing, entity).length === 0)
+  }
+
+  abandon(): void {
+    for (const finish of this.outcomes.splice(0)) finish(false)
+    for (const { pairing, item } of this.queue.splice(0)) {
+      pairing.itemsInFlight--
+      sendReceipt(pairing, item, false)
+    }
+  }
+
+  reportRefusal({ scene, entity, componentId, reason }: RefusedWrite): void {
+    const { exchange, info, shares } = this.owner
+    const component = componentId === 0 ? undefined : shares.nameOf(componentId)
+    exchange.onRefusedWrite({ requester: scene, owner: info.name, entity, component, reason })
+  }
+
+  private takeProposal(pairing: Pairing, { data, sequence }: Proposal, events: Event[]): void {
+    const scene = pairing.requester.name
+    const writes: ForeignWrite[] = []
+    const message = new MessageReader(data, (reason) =>
+      this.reportRefusal({ scene, entity: 0, componentId: 0, reason }),
+    )
+    while (message.next()) {
+      const { entity, componentId, type } = message
+      const value = type === PUT ? message.value() : undefined
+      const through = this.writableThrough(pairing, entity).filter(({ clause }) =>
+        clause.writableIds.includes(componentId),
+      )
+      const reason = this.faultOf(pairing, message, through) ?? (value && valueFault(componentId, value))
+      if (reason) {
+        this.reportRefusal({ scene, entity, componentId, reason })
+        continue
+      }
+      const shareIds = through.flatMap(({ share }) => share.id ?? [])
+      if (shareIds.length > 0 || componentId > LAST_CORE_COMPONENT)
+        writes.push({ entity, componentId, value, shareIds })
+      else this.outcomes.push((isCommitted) => isCommitted && this.stamp(entity, componentId, value))
+    }
+    if (writes.length > 0) events.push({ $case: 'writes', writes: { scene, writes } })
+    this.settle(pairing, sequence)
+  }
+
+  private faultOf(pairing: Pairing, message: MessageReader, through: readonly Granted[]): string | undefined {
+    const { limits } = this.owner.exchange
+    if (message.type !== PUT && message.type !== DELETE_COMPONENT) return 'only components can be written'
+    if (through.length === 0) return 'it is outside the grant, or the entity is gone'
+    if (message.valueLength > limits.valueBytes) return past(limits, 'valueBytes')
+    const holder = this.holders.of(message.entity)?.requester.name
+    return holder === undefined || holder === pairing.requester.name ? undefined : `"${holder}" holds the entity`
+  }
+
+  /** A stock engine neither checks nor echoes, so the kernel commits for it, after its own changes of this tick. */
+  private stamp(entity: number, componentId: number, value: Uint8Array | undefined): void {
+    const { store } = this.owner
+    if (store.isAlive(entity)) store.overwrite(entity, componentId, value, { writer: WRITER_KERNEL, onFault() {} })
+  }
+
+  private settle({ delivery }: Pairing, sequence: number): void {
+    this.outcomes.push((isCommitted) => {
+      if (isCommitted && delivery) delivery.settled = Math.max(delivery.settled, sequence)
+    })
+  }
+
+  private takeOwnership(pairing: Pairing, { entity, held }: Ownership): boolean {
+    const through = this.writableThrough(pairing, entity)
+    if (held && through.length > 0) this.holders.take(entity, pairing, through)
+    else if (this.holders.of(entity) === pairing) this.holders.release(entity)
+    return this.holders.of(entity) === pairing
+  }
+
+  private takeMessage(pairing: Pairing, { channel, json }: ChannelMessage, events: Event[]): boolean {
+    const shareIds = pairing.granted.flatMap(({ share, clause }) =>
+      clause.channels.includes(channel) ? (share.id ?? []) : [],
+    )
+    if (!this.owner.exchange.isMessage(json)) return false
+    const scene = pairing.requester.name
+    for (const shareId of shareIds)
+      events.push({ $case: 'shareMessage', shareMessage: { shareId, channel, json, scene } })
+    return shareIds.length > 0
+  }
+
+  /** The parts of a grant that let it write something of a live entity now. */
+  private writableThrough({ filter, granted }: Pairing, entity: number): Granted[] {
+    const { store } = this.owner
+    const selections = filter && store.isAlive(entity) ? filter.ofEntity(store, entity) : 0
+    return granted.filter(({ clause }, index) => selections & (1 << index) && clause.writableIds.length > 0)
+  }
+}
+
+function sizeOf(item: Item): number {
+  if (item.$case === 'proposal') return EVENT_BYTES + item.proposal.data.length
+  return EVENT_BYTES + (item.$case === 'message' ? item.message.json.length + item.message.channel.length : 0)
+}
+
+export function sendReceipt(pairing: Pairing, item: Item, ok: boolean): void {
+  const ticket = item.$case === 'message' ? item.message.ticket : item.$case === 'ownership' ? item.ownership.ticket : 0
+  if (ticket !== 0) pairing.tell({ $case: 'receipt', receipt: { pairingId: pairing.id, ticket, ok } })
+}

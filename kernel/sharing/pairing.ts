@@ -1,0 +1,162 @@
+import type { Filter } from '../../crdt/store/filter.js'
+import {
+  type Clause,
+  type KernelEvent,
+  type Refusal,
+  RequestEntitiesUpdatesResponse,
+} from '../../proto/generated/scenelink/scene_communication.js'
+import type { ErrorCode } from '../../scenes/library/errors.js'
+import type { Feed } from '../../scenes/link.js'
+import { past } from '../limits.js'
+import { enclose, filterOf } from './clause.js'
+import { Delivery } from './delivery.js'
+import type { Owner } from './owner.js'
+import type { Party } from './party.js'
+import type { OpenShare } from './shares.js'
+import type { Wish } from './wish.js'
+
+export type Event = NonNullable<KernelEvent['event']>
+
+/** What one share gives this pairing. It is `open` while the owner has yet to say. */
+export type Verdict =
+  | { state: 'open'; clause: Clause; questionId?: number }
+  | { state: 'granted'; clause: Clause }
+  | { state: 'denied'; reason: string }
+
+export interface Granted {
+  readonly share: OpenShare
+  readonly clause: Clause
+}
+
+/** About what an event costs in memory beside its text. */
+export const EVENT_BYTES = 64
+
+/** One request, from when it is made until either side ends it. It outlives its owner, and pairs again with the next. */
+export class Pairing {
+  owner: Owner | undefined
+  readonly verdicts = new Map<OpenShare, Verdict>()
+  /** The grant, in the order of the filter's selections. */
+  granted: readonly Granted[] = []
+  filter: Filter | undefined
+  delivery: Delivery | undefined
+  deadline = Number.POSITIVE_INFINITY
+  isEnded = false
+  /** Items that the owner has yet to deal with. Their receipts are due even if the pairing has ended. */
+  itemsInFlight = 0
+
+  /** Whether the requester has ever had a grant. Until then the request can time out. */
+  wasLive = false
+  private isGrantNew = false
+  /** The owner has left, and the requester is yet to get its last tick and the news. */
+  private farewell: Delivery | undefined
+  private events: Event[] = []
+  private backlogBytes = 0
+
+  constructor(
+    readonly id: number,
+    readonly requester: Party,
+    readonly wish: Wish,
+  ) {}
+
+  /** Whether the requester's tick that is now ending saw the present owner's state. */
+  get isLive(): boolean {
+    return !this.isEnded && (this.delivery?.isPrimed ?? false)
+  }
+
+  get isDone(): boolean {
+    return this.isEnded && this.events.length === 0 && this.itemsInFlight === 0
+  }
+
+  get hasNews(): boolean {
+    return this.events.length > 0 || this.farewell !== undefined || (this.delivery?.isBehind ?? false)
+  }
+
+  grant(owner: Owner, granted: readonly Granted[]): void {
+    const isSame =
+      granted.length === this.granted.length && granted.every((it, at) => it.clause === this.granted[at]?.clause)
+    if (isSame) return
+    this.granted = granted
+    this.filter = filterOf(granted.map(({ clause }) => clause))
+    this.delivery ??= new Delivery(owner.store, this.filter, this.wish)
+    this.delivery.subscription.filter = this.filter
+    this.isGrantNew = true
+  }
+
+  /** Queues an event for the requester. Past the limit the pairing ends, since no message may be lost in silence. */
+  tell(event: Event): void {
+    if (this.isEnded && event.$case !== 'receipt') return
+    this.events.push(event)
+    this.backlogBytes += EVENT_BYTES + (event.$case === 'message' ? event.message.json.length : 0)
+    const { limits } = this.requester.exchange
+    if (this.backlogBytes > limits.backlogBytes) {
+      this.refuse('limit', `The mirror fell too far behind its messages: ${past(limits, 'backlogBytes')}.`)
+    }
+  }
+
+  /** Ends the pairing against the requester's will. */
+  refuse(code: ErrorCode, message: string): void {
+    if (this.isEnded) return
+    const refusal: Refusal = { code, message }
+    this.requester.exchange.report(this, this.wasLive ? 'closed' : 'refused', refusal)
+    this.events.push({
+      $case: 'response',
+      response: RequestEntitiesUpdatesResponse.fromPartial({ pairingId: this.id, refusal }),
+    })
+    this.granted = []
+    this.end()
+  }
+
+  /** Ends it at the requester's wish. The grant stays, for the writes that are still on their way. */
+  close(): void {
+    if (this.isEnded) return
+    if (this.wasLive) this.requester.exchange.report(this, 'closed')
+    this.end()
+  }
+
+  ownerLeft(): void {
+    if (this.isLive) {
+      this.farewell = this.delivery
+      this.requester.exchange.report(this, 'stale')
+    }
+    this.owner = undefined
+    this.verdicts.clear()
+    this.granted = []
+    this.filter = undefined
+    this.delivery = undefined
+    this.isGrantNew = false
+  }
+
+  /** Adds what is new to the requester's next tick. */
+  collect(now: number, events: Event[], feeds: Feed[]): void {
+    // The two lives of an owner never meet in one tick, so a requester always sees `stale` between them.
+    const delivery = this.farewell ?? this.delivery
+    const isRegrant = this.isGrantNew && !this.farewell && !this.isEnded
+    if (isRegrant) this.announceGrant(events)
+    else if (!this.wasLive && now >= this.deadline) this.requester.exchange.timeOut(this)
+
+    const feed = delivery?.pull(now, isRegrant || delivery === this.farewell)
+    if (feed) feeds.push({ pairingId: this.id, ...feed })
+    for (const event of this.events.splice(0)) events.push(event)
+    this.backlogBytes = 0
+    if (this.farewell) events.push({ $case: 'stale', stale: { pairingId: this.id } })
+    this.farewell = undefined
+  }
+
+  private announceGrant(events: Event[]): void {
+    const clauses = this.granted.map(({ clause }) => clause)
+    const owner = this.owner?.info
+    const { componentIds, ...enclosing } = enclose(clauses)
+    const grant = { ...enclosing, componentIds: [...componentIds], clauses, owner, sceneId: owner?.id ?? 0 }
+    events.push({ $case: 'response', response: { ...grant, pairingId: this.id, pending: false, refusal: undefined } })
+    this.isGrantNew = false
+    this.wasLive = true
+    this.requester.exchange.report(this, 'live')
+  }
+
+  private end(): void {
+    this.isEnded = true
+    this.delivery = undefined
+    this.farewell = undefined
+    this.owner?.detach(this)
+  }
+}

@@ -1,0 +1,79 @@
+import type { Clause, ComponentSchema, Share } from '../../proto/generated/scenelink/scene_communication.js'
+import { builtInComponent } from '../../scenes/components.js'
+import { LAST_CORE_COMPONENT } from '../../scenes/link.js'
+import { type Bounds, cut } from './clause.js'
+
+/** A share as `scene.json` declares it. */
+export interface Declaration {
+  offer: Clause
+  /** Absent means every scene. */
+  scenes: readonly string[] | undefined
+}
+
+export interface OpenShare extends Declaration {
+  /** Absent for a declared share, for which the kernel answers. */
+  readonly id: number | undefined
+  readonly revoked: Set<string>
+}
+
+/** What one scene offers to others. */
+export class Shares {
+  readonly schemas = new Map<number, ComponentSchema>()
+  open: OpenShare[]
+
+  constructor(declared: readonly Declaration[]) {
+    this.open = declared.map((declaration) => ({ ...declaration, id: undefined, revoked: new Set() }))
+  }
+
+  find(id: number): OpenShare | undefined {
+    return this.open.find((share) => share.id === id)
+  }
+
+  add({ shareId, offer, restricted, scenes }: Share): void {
+    if (!offer || this.find(shareId)) return
+    this.open.push({ id: shareId, offer, scenes: restricted ? scenes : undefined, revoked: new Set() })
+  }
+
+  /** What a share could give a requester, before the owner is asked. */
+  match({ offer, scenes }: OpenShare, requester: string, bounds: Bounds): Clause | undefined {
+    if (scenes && !scenes.includes(requester)) return undefined
+    const componentIds = offer.componentIds.filter(
+      (id) => this.isAvailable(id) && (bounds.componentIds?.includes(id) ?? true),
+    )
+    return cut(offer, { ...bounds, componentIds })
+  }
+
+  nameOf(componentId: number, others: readonly ComponentSchema[] = []): string {
+    const described = this.schemas.get(componentId) ?? others.find((schema) => schema.componentId === componentId)
+    return described?.name ?? builtInComponent(componentId)?.componentName ?? `component ${componentId}`
+  }
+
+  /** Why no share matches, and what to do about it. */
+  explain(owner: string, requester: string, bounds: Bounds, schemas: readonly ComponentSchema[]): string {
+    if (this.open.length === 0) {
+      return `"${owner}" shares nothing. Call shareEntities() there, or add "scenelink.share" to its scene.json.`
+    }
+    const forRequester = this.open.filter(({ scenes }) => !scenes || scenes.includes(requester))
+    if (forRequester.length === 0)
+      return `"${owner}" does not share with "${requester}". Add that name to "with" there.`
+
+    const inRange = forRequester.filter(({ offer }) => cut(offer, { ...bounds, componentIds: undefined }))
+    if (inRange.length === 0) {
+      const ranges = forRequester.map(({ offer }) => `${offer.entityFrom} to ${offer.entityTo}`).join(' and ')
+      return `"${owner}" shares the entities ${ranges}, but the request is for ${bounds.entityFrom} to ${bounds.entityTo}.`
+    }
+
+    const offered = inRange.flatMap(({ offer }) => offer.componentIds)
+    const wanted = bounds.componentIds ?? offered
+    const names = wanted.map((id) => this.nameOf(id, schemas)).join(' or ')
+    if (wanted.some((id) => offered.includes(id))) {
+      return `"${owner}" declares ${names}, but a custom component leaves only a scene that defines it and imports scenelink/scene.`
+    }
+    return `"${owner}" does not share ${names}. Add what you need to "components" there.`
+  }
+
+  /** A custom component never leaves an engine without our library, which describes each one that it sends. */
+  private isAvailable(componentId: number): boolean {
+    return componentId <= LAST_CORE_COMPONENT || this.schemas.has(componentId)
+  }
+}

@@ -1,0 +1,56 @@
+import { LAST_NUMBER } from '../../crdt/entity.js'
+import type { Thresholds } from '../../crdt/store/threshold.js'
+import {
+  type ComponentSchema,
+  EntityAccessMode,
+  type RequestEntitiesUpdatesRequest,
+} from '../../proto/generated/scenelink/scene_communication.js'
+import { rangeFault } from '../../scenes/library/options.js'
+import type { Bounds } from './clause.js'
+
+const DEFAULT_TIMEOUT_MS = 10_000
+const LONGEST_NAME = 255
+
+/** A request, checked and with its defaults. */
+export interface Wish {
+  /** The owner's name or id. */
+  readonly scene: string | number
+  readonly bounds: Bounds
+  readonly schemas: readonly ComponentSchema[]
+  readonly timeoutMs: number
+  /** The least time between two updates. */
+  readonly intervalMs: number
+  readonly thresholds: Thresholds | undefined
+}
+
+/** Returns what is wrong, if the request makes no sense. */
+export function wishOf(request: RequestEntitiesUpdatesRequest, mostComponents: number): Wish | string {
+  const { sceneName, entityFrom, mode, maxRate, timeoutMs, positionThreshold, rotationThreshold, schemas } = request
+  const entityTo = entityFrom === 0 && request.entityTo === 0 ? LAST_NUMBER : request.entityTo
+  const fault = rangeFault(entityFrom, entityTo)
+  if (fault) return fault
+  if (sceneName.length > LONGEST_NAME) return `a scene's name has ${LONGEST_NAME} characters at most`
+  if (Math.max(request.componentIds.length, schemas.length) > mostComponents)
+    return `it names over ${mostComponents} components`
+  if (mode !== EntityAccessMode.ACCESS_READ_ONLY && mode !== EntityAccessMode.ACCESS_WRITE)
+    return `there is no mode ${mode}`
+  if (maxRate !== undefined && !(maxRate > 0)) return `"maxRate" is ${maxRate}, but must be above 0`
+  if (![timeoutMs, positionThreshold, rotationThreshold].every((amount) => amount === undefined || amount >= 0)) {
+    return 'a timeout or threshold is negative'
+  }
+
+  const hasThreshold = positionThreshold !== undefined || rotationThreshold !== undefined
+  return {
+    scene: sceneName || request.sceneId,
+    bounds: {
+      entityFrom,
+      entityTo,
+      componentIds: request.componentIds.length > 0 ? request.componentIds.map((id) => id >>> 0) : undefined,
+      writableIds: mode === EntityAccessMode.ACCESS_WRITE ? undefined : [],
+    },
+    schemas,
+    timeoutMs: timeoutMs ?? DEFAULT_TIMEOUT_MS,
+    intervalMs: maxRate ? 1000 / maxRate : 0,
+    thresholds: hasThreshold ? { position: positionThreshold ?? 0, rotation: rotationThreshold ?? 0 } : undefined,
+  }
+}

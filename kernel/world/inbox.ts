@@ -1,0 +1,48 @@
+import { MessageWriter } from '../../crdt/framing.js'
+import { EVERYTHING } from '../../crdt/store/filter.js'
+import type { Store } from '../../crdt/store/store.js'
+import { Subscription } from '../../crdt/store/subscription.js'
+import type { Definition } from '../loading/definition.js'
+import { PlayerFeed } from './player-feed.js'
+import { engineInfo, staticValues } from './static-entities.js'
+import { WRITER_KERNEL, WRITER_SCENE } from './writers.js'
+
+/** All that goes into a scene's own engine: what others wrote into its store, the players, and the tick's number. */
+export class Inbox {
+  readonly players: PlayerFeed | undefined
+  /** Whether the last pull had more than the tick's number. */
+  hadNews = false
+  private readonly subscription: Subscription
+  private readonly out = new MessageWriter()
+  private pulls = 0
+
+  /** Fills an empty store with the scene's first state. */
+  constructor(
+    private readonly store: Store,
+    { manifest, mainCrdt }: Definition,
+    avatars: Store,
+    onFault: (reason: string) => void,
+  ) {
+    this.subscription = new Subscription(store, EVERYTHING, WRITER_SCENE)
+    this.players = manifest.wantsPlayers ? new PlayerFeed(avatars, store, manifest) : undefined
+    const byKernel = { writer: WRITER_KERNEL, onFault: (reason: string) => onFault(`in main.crdt, ${reason}`) }
+    if (mainCrdt) store.commit([mainCrdt], byKernel)
+    for (const { entity, componentId, value } of staticValues(manifest.spawn))
+      store.overwrite(entity, componentId, value, byKernel)
+  }
+
+  pull(tickNumber: number, seconds: number): Uint8Array {
+    // The players go first, since the local one is written into the store.
+    const parts = [this.players?.pull(), this.subscription.pull()?.bytes]
+    for (const part of parts) if (part) this.out.framed(part)
+    this.hadNews = parts.some((part) => part?.length)
+    const { entity, componentId, value } = engineInfo(tickNumber, seconds)
+    return this.out.write(entity, componentId, ++this.pulls, value).take()
+  }
+
+  /** The answer to `crdtGetState`. A scene that asks again gets its whole store. */
+  state(): Uint8Array {
+    if (this.pulls === 0) return this.pull(0, 0)
+    return new Subscription(this.store, EVERYTHING).pull()?.bytes ?? new Uint8Array()
+  }
+}

@@ -1,0 +1,147 @@
+import { entityId, LAST_NUMBER, LAST_VERSION, numberOf, versionOf } from '../../crdt/entity.js'
+import { APPEND, DELETE_ENTITY, MessageReader, MessageWriter, PUT } from '../../crdt/framing.js'
+import { decode } from '../../crdt/mirror/codec.js'
+import { Filter } from '../../crdt/store/filter.js'
+import type { Store } from '../../crdt/store/store.js'
+import { Subscription } from '../../crdt/store/subscription.js'
+import { positionIn, reframed, TRANSFORM_ID } from '../../crdt/transform.js'
+import { ecs } from '../../scenes/components.js'
+import { type Manifest, PARCEL_METRES } from '../loading/manifest.js'
+import { guestValues, PLAYER_ENTITY } from './static-entities.js'
+import { WRITER_KERNEL } from './writers.js'
+
+const FIRST_SLOT = 32
+const LAST_SLOT = 255
+
+const { AvatarBase, AvatarEmoteCommand, AvatarEquippedData, PlayerIdentityData, Transform } = ecs
+const COMPONENT_IDS = [PlayerIdentityData, Transform, AvatarBase, AvatarEquippedData, AvatarEmoteCommand].map(
+  (it) => it.componentId,
+)
+const PLAYERS = new Filter([{ from: 0, to: LAST_NUMBER, componentIds: COMPONENT_IDS }])
+const WORLD = { x: 0, y: 0, z: 0 }
+const BY_KERNEL = { writer: WRITER_KERNEL, onFault() {} }
+
+/** One scene's player entities (ADR-245): the avatar scene's players, under the numbers 32 to 255 and in the scene's frame. */
+export class PlayerFeed {
+  /** The wallet of the player who is this scene's `PlayerEntity`, if a renderer has named one. */
+  localAddress: string | undefined
+  private readonly subscription: Subscription
+  private readonly parcels: Set<string>
+  /** The local id of each avatar that has one. */
+  private readonly placed = new Map<number, number>()
+  private readonly waiting = new Set<number>()
+  private readonly addresses = new Map<number, string>()
+  /** The next id of each free slot, lowest number first. */
+  private readonly free = Array.from({ length: LAST_SLOT - FIRST_SLOT + 1 }, (_, index) => FIRST_SLOT + index)
+  private local: { avatar: number | undefined; address: string | undefined } = { avatar: undefined, address: undefined }
+  private readonly out = new MessageWriter()
+
+  constructor(
+    private readonly avatars: Store,
+    private readonly store: Store,
+    private readonly manifest: Manifest,
+  ) {
+    this.subscription = new Subscription(avatars, PLAYERS)
+    this.parcels = new Set(manifest.parcels.map(({ x, z }) => `${x},${z}`))
+  }
+
+  /** The messages for the scene's engine. */
+  pull(): Uint8Array {
+    const batch = this.subscription.pull()
+    if (!batch && this.local.address === this.localAddress) return this.out.take()
+    const message = new MessageReader(batch?.bytes ?? new Uint8Array(), () => {})
+    while (message.next()) this.translate(message)
+    this.chooseLocal()
+    this.fillSlots()
+    return this.out.take()
+  }
+
+  private translate(message: MessageReader): void {
+    const { type, entity, componentId, timestamp } = message
+    if (type === DELETE_ENTITY) {
+      this.unplace(entity)
+      this.waiting.delete(entity)
+      this.addresses.delete(entity)
+    } else if (this.placed.has(entity)) {
+      if (type === APPEND) this.append(entity, componentId, message.value())
+      else this.write(entity, componentId, timestamp, type === PUT ? message.value() : undefined)
+    } else if (type === PUT && componentId === PlayerIdentityData.componentId) {
+      this.addresses.set(entity, decode(PlayerIdentityData.schema, message.value()).address)
+      this.waiting.add(entity)
+    }
+  }
+
+  private chooseLocal(): void {
+    const address = this.localAddress
+    const avatar = address === undefined ? undefined : [...this.addresses].find(([, it]) => it === address)?.[0]
+    const former = this.local.avatar
+    this.local = { avatar, address }
+    if (avatar === former) return
+    if (former !== undefined) this.unplace(former)
+    if (avatar === undefined) return
+    this.unplace(avatar)
+    this.place(avatar, PLAYER_ENTITY)
+  }
+
+  /** When the slots run out, a player inside the scene takes the place of one outside it. */
+  private fillSlots(): void {
+    if (this.waiting.size === 0) return
+    const inside = [...this.waiting].filter((avatar) => this.isInside(avatar))
+    for (const [avatar, local] of inside.length > this.free.length ? this.placed : []) {
+      if (local !== PLAYER_ENTITY && !this.isInside(avatar)) this.unplace(avatar)
+      if (inside.length <= this.free.length) break
+    }
+    for (const avatar of new Set([...inside, ...this.waiting])) {
+      const local = this.free.shift()
+      if (local === undefined) break
+      this.place(avatar, local)
+    }
+  }
+
+  private isInside(avatar: number): boolean {
+    const transform = this.avatars.value(avatar, TRANSFORM_ID)
+    if (!transform) return false
+    const { x, z } = positionIn(transform)
+    return this.parcels.has(`${Math.floor(x / PARCEL_METRES)},${Math.floor(z / PARCEL_METRES)}`)
+  }
+
+  private place(avatar: number, local: number): void {
+    this.waiting.delete(avatar)
+    this.placed.set(avatar, local)
+    for (const componentId of COMPONENT_IDS) {
+      const cell = this.avatars.cell(avatar, componentId)
+      const value = this.avatars.value(avatar, componentId)
+      if (cell && value) this.write(avatar, componentId, cell.timestamp, value)
+      if (cell?.standing) this.append(avatar, componentId, cell.standing)
+    }
+  }
+
+  private unplace(avatar: number): void {
+    const local = this.placed.get(avatar)
+    if (local === undefined) return
+    this.placed.delete(avatar)
+    this.waiting.add(avatar)
+    if (local === PLAYER_ENTITY) {
+      for (const { componentId, value } of guestValues(this.manifest.spawn))
+        this.store.overwrite(local, componentId, value, BY_KERNEL)
+      return
+    }
+    this.out.deleteEntity(local)
+    // An engine keeps no tombstones for these numbers, so their versions can wrap.
+    const next = entityId(numberOf(local), (versionOf(local) + 1) & LAST_VERSION)
+    this.free.splice(this.free.findLastIndex((other) => numberOf(other) < numberOf(local)) + 1, 0, next)
+  }
+
+  /** `PlayerEntity` lives in the scene's store, since renderers write to it too. */
+  private write(avatar: number, componentId: number, timestamp: number, worldValue: Uint8Array | undefined): void {
+    const local = this.placed.get(avatar) as number
+    const isTransform = worldValue && componentId === TRANSFORM_ID
+    const value = isTransform ? reframed(worldValue, 0, { from: WORLD, to: this.manifest.origin }) : worldValue
+    if (local === PLAYER_ENTITY) this.store.overwrite(local, componentId, value, BY_KERNEL)
+    else this.out.write(local, componentId, timestamp, value)
+  }
+
+  private append(avatar: number, componentId: number, value: Uint8Array): void {
+    this.out.append(this.placed.get(avatar) as number, componentId, value)
+  }
+}

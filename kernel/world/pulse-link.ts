@@ -1,0 +1,70 @@
+import type { Identity } from '../../pulse/client/identity.js'
+import { type Island, watchIsland } from '../../pulse/client/island.js'
+import type { ObserverCallbacks } from '../../pulse/client/subjects.js'
+import type { Clock } from '../../pulse/clock.js'
+import type { ParcelRect } from '../../pulse/protocol/parcels.js'
+import type { Dial } from '../../pulse/transport/connection.js'
+import { dialUrl } from '../../pulse/transport/dial.js'
+import type { SceneInfo } from '../../scenes/library/watcher.js'
+import { PARCEL_METRES } from '../loading/manifest.js'
+
+export interface PulseOptions {
+  /** A `ws://`, `wss://` or `udp://` address, or a server's `dial`. */
+  server: string | Dial
+  /** The wallet that the server allows to listen. With any other, the kernel joins as a player who stands in a scene. */
+  identity?: Identity
+  realm?: string
+  /** `'island'` watches every parcel, and `'scenes'` those around the loaded scenes. Default: `'scenes'`. */
+  area?: 'island' | 'scenes'
+  onStatus?(text: string): void
+}
+
+/** Players are seen this many parcels before they reach a scene. */
+const MARGIN = 1
+
+function rectsAround(scenes: readonly SceneInfo[]): ParcelRect[] {
+  return scenes
+    .filter(({ parcels }) => parcels.length > 0)
+    .map(({ parcels }) => {
+      const xs = parcels.map(({ x }) => x).sort((a, b) => a - b)
+      const zs = parcels.map(({ z }) => z).sort((a, b) => a - b)
+      const [minX = 0, maxX = 0, minZ = 0, maxZ = 0] = [xs[0], xs.at(-1), zs[0], zs.at(-1)]
+      return { minX: minX - MARGIN, minZ: minZ - MARGIN, maxX: maxX + MARGIN, maxZ: maxZ + MARGIN }
+    })
+}
+
+/** Connects an observer to a Pulse server. Call `follow` whenever the scenes have changed. */
+export function linkPulse(
+  { server, area = 'scenes', ...options }: PulseOptions,
+  observer: ObserverCallbacks,
+  clock: Clock,
+  scenes: () => readonly SceneInfo[],
+): Pick<Island, 'ready' | 'close'> & { follow(): void } {
+  const rects = (): ParcelRect[] | undefined => {
+    const around = area === 'scenes' ? rectsAround(scenes()) : []
+    return around.length > 0 ? around : undefined
+  }
+  const { x = 0, z = 0 } = scenes().find(({ parcels }) => parcels.length > 0)?.origin ?? {}
+  const { onJoin, onMove, onTeleport, onEmoteStart, onEmoteStop, onLeave } = observer
+  const island = watchIsland({
+    ...options,
+    ...{ onJoin, onMove, onTeleport, onEmoteStart, onEmoteStop, onLeave },
+    dial: typeof server === 'string' ? dialUrl(server) : server,
+    clock,
+    parcels: rects(),
+    standAt: { x: x + PARCEL_METRES / 2, y: 0, z: z + PARCEL_METRES / 2 },
+  })
+
+  return {
+    ready: island.ready,
+    close: island.close,
+    follow() {
+      const parcels = rects()
+      try {
+        if (parcels) island.setParcels(parcels)
+      } catch (error) {
+        options.onStatus?.((error as Error).message)
+      }
+    },
+  }
+}

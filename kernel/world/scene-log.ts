@@ -1,0 +1,61 @@
+import { type Limits, past } from '../limits.js'
+import type { LogLine } from '../runtime/runner.js'
+
+const WINDOW_MS = 1000
+/** An exception or warning that keeps coming is shown once in this long, with a count. */
+const REPEAT_MS = 10_000
+const REMEMBERED_LINES = 64
+
+/** Keeps one scene's log from flooding: by rate, and by folding what repeats. */
+export class SceneLog {
+  private windowStart = Number.NEGATIVE_INFINITY
+  private lines = 0
+  private dropped = 0
+  private readonly repeats = new Map<string, { shownAt: number; count: number }>()
+
+  constructor(
+    private readonly limits: Limits,
+    private readonly show: (line: LogLine) => void,
+  ) {}
+
+  add({ level, text }: LogLine, now: number): void {
+    this.advance(now)
+    const count = level === 'exception' || level === 'warning' ? this.fold(text, now) : 1
+    if (count === 0) return
+    if (++this.lines > this.limits.logLinesPerSecond) this.dropped++
+    else this.show({ level, text: count > 1 ? `(${count} times) ${text}` : text })
+  }
+
+  noteDropped(count: number): void {
+    this.dropped += count
+  }
+
+  advance(now: number): void {
+    if (now - this.windowStart < WINDOW_MS) return
+    this.flush()
+    this.windowStart = now
+    this.lines = 0
+  }
+
+  flush(): void {
+    if (this.dropped === 0) return
+    this.show({
+      level: 'warning',
+      text: `${this.dropped} log lines were dropped: ${past(this.limits, 'logLinesPerSecond')}.`,
+    })
+    this.dropped = 0
+  }
+
+  /** How many occurrences to show this line for, which is 0 if it was shown a moment ago. */
+  private fold(text: string, now: number): number {
+    const repeat = this.repeats.get(text)
+    if (repeat && now - repeat.shownAt < REPEAT_MS) {
+      repeat.count++
+      return 0
+    }
+    this.repeats.delete(text)
+    this.repeats.set(text, { shownAt: now, count: 0 })
+    if (this.repeats.size > REMEMBERED_LINES) this.repeats.delete(this.repeats.keys().next().value as string)
+    return (repeat?.count ?? 0) + 1
+  }
+}

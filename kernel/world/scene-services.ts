@@ -1,0 +1,32 @@
+import { createRpcServer, type Transport } from '@dcl/rpc'
+import { registerService } from '@dcl/rpc/dist/codegen.js'
+import { EngineApiServiceDefinition } from '../../proto/generated/decentraland/kernel/apis/engine_api.js'
+import { SceneCommunicationServiceDefinition } from '../../proto/generated/scenelink/scene_communication.js'
+import type { Scene } from './scene.js'
+
+/** The guest answers these itself, from what comes with each tick. */
+async function byShortWay(): Promise<never> {
+  throw new Error("A tick's bytes travel with the tick, not by RPC.")
+}
+
+/** Serves `~system/EngineApi` and `~system/SceneCommunication` to one scene. */
+export function serveScene(scene: Scene, transport: Transport): void {
+  const server = createRpcServer({})
+  server.setHandler(async (port) => {
+    registerService(port, SceneCommunicationServiceDefinition, async () => scene.party)
+    registerService(port, EngineApiServiceDefinition, async () => ({
+      crdtGetState: async () => ({
+        hasEntities: (scene.hosted?.definition.mainCrdt?.length ?? 0) > 0,
+        data: scene.inbox ? [scene.inbox.state()] : [],
+      }),
+      isServer: async () => ({ isServer: false }),
+      // These subscribe to the events of `sendBatch`, of which there are none.
+      subscribe: async () => ({}),
+      unsubscribe: async () => ({}),
+      sendBatch: byShortWay,
+      crdtSendToRenderer: byShortWay,
+      crdtGetMessageFromRenderer: byShortWay,
+    }))
+  })
+  server.attachTransport(transport, {})
+}

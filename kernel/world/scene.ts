@@ -1,0 +1,214 @@
+import { NO_BYTES } from '../../crdt/bytes.js'
+import { Store } from '../../crdt/store/store.js'
+import type { SceneInfo } from '../../proto/generated/scenelink/scene_info.js'
+import { sceneInfoOf } from '../../scenes/library/watcher.js'
+import type { Feed } from '../../scenes/link.js'
+import type { LogEvent, SceneStatus } from '../events.js'
+import { past } from '../limits.js'
+import type { Definition } from '../loading/definition.js'
+import { TICK_RATE } from '../loading/manifest.js'
+import { createStackMapper } from '../loading/stack-mapper.js'
+import type { LogLine, Runner, TickInput, TickOutput } from '../runtime/runner.js'
+import type { Exchange } from '../sharing/exchange.js'
+import { Owner } from '../sharing/owner.js'
+import { Party } from '../sharing/party.js'
+import type { Declaration } from '../sharing/shares.js'
+import { Inbox } from './inbox.js'
+import { SceneLog } from './scene-log.js'
+import { WRITER_SCENE } from './writers.js'
+
+/** What a scene needs of the kernel around it. */
+export interface Surroundings {
+  readonly exchange: Exchange
+  /** Kernel time, in milliseconds. */
+  now(): number
+  onLog(event: LogEvent): void
+  onStopped(scene: Scene): void
+  /** A scene is about to be given these for its mirrors. */
+  onFeeds(scene: Scene, feeds: readonly Feed[]): void
+}
+
+/** One life of a scene: its store, its part in sharing, and the pull and push around each of its ticks. */
+export class Scene {
+  readonly store: Store
+  readonly party: Party
+  readonly owner: Owner
+  readonly inbox: Inbox | undefined
+  readonly intervalMs: number
+  /** Why it no longer runs. */
+  stopped: string | undefined
+  ticks = 0
+  busyMs = 0
+  /** The kernel time of its next tick. */
+  dueAt = 0
+  /** Whether its latest tick took in or changed anything. */
+  wasActive = false
+
+  private runner: Runner | undefined
+  /** The runner's current piece of work. */
+  private working: Promise<unknown> | undefined
+  private readonly log: SceneLog
+  private readonly mapStack: (text: string) => string
+  private faults = 0
+  private hasInbox = false
+  private firstTickAt = 0
+  private lastTickAt = 0
+  private readonly calls = new Map<number, { resolve(value: unknown): void; reject(error: Error): void }>()
+  private lastCallId = 0
+
+  /** `hosted` is absent for the avatar scene, which has no engine. */
+  constructor(
+    private readonly surroundings: Surroundings,
+    readonly info: SceneInfo,
+    shares: readonly Declaration[],
+    readonly hosted?: { definition: Definition; avatars: Store },
+  ) {
+    const { exchange } = surroundings
+    this.mapStack = hosted ? createStackMapper(hosted.definition) : (text) => text
+    this.log = new SceneLog(exchange.limits, ({ level, text }) =>
+      surroundings.onLog({ scene: info.name, level, text: this.mapStack(text) }),
+    )
+    this.store = new Store(exchange.limits)
+    this.owner = new Owner(exchange, info, this.store, shares, (text) => this.warn(text))
+    this.party = new Party(exchange, info.name, this.owner)
+    this.inbox = hosted && new Inbox(this.store, hosted.definition, hosted.avatars, (reason) => this.fault(reason))
+    this.intervalMs = 1000 / (hosted?.definition.manifest.tickRate ?? TICK_RATE)
+    for (const warning of hosted?.definition.manifest.warnings ?? []) this.warn(warning)
+  }
+
+  get name(): string {
+    return this.info.name
+  }
+
+  get isIdle(): boolean {
+    return this.working === undefined
+  }
+
+  get status(): SceneStatus {
+    const { stopped: reason, ticks, busyMs: tickMs, faults } = this
+    const isRunning = reason === undefined
+    return {
+      ...sceneInfoOf(this.info),
+      loaded: isRunning,
+      status: isRunning ? 'running' : 'stopped',
+      reason,
+      ticks,
+      tickMs,
+      faults,
+    }
+  }
+
+  /** Returns the reason, if it could not start. */
+  async start(runner: Runner): Promise<string | undefined> {
+    this.runner = runner
+    const output = await this.work(() => runner.start())
+    this.absorb(output)
+    if (output.stopped !== undefined) this.end(this.mapStack(output.stopped))
+    return this.stopped
+  }
+
+  /** The pull: what is new to the scene's mirrors and to its engine. */
+  prepare(virtualNow: number | undefined): TickInput {
+    const now = this.surroundings.now()
+    if (this.ticks === 0) this.firstTickAt = now
+    const dt = this.ticks === 0 ? 0 : (now - this.lastTickAt) / 1000
+    this.lastTickAt = now
+    this.dueAt = (now - this.dueAt < this.intervalMs ? this.dueAt : now) + this.intervalMs
+
+    const frame = { dt, ...this.party.begin(now) }
+    const inbox = this.hasInbox ? undefined : this.inbox?.pull(this.ticks, (now - this.firstTickAt) / 1000)
+    this.wasActive = this.ticks === 0 || frame.hasEvents || frame.feeds.length > 0 || (!!inbox && !!this.inbox?.hadNews)
+    this.surroundings.onFeeds(this, frame.feeds)
+    return { frame, inbox: inbox ?? NO_BYTES, virtualNow }
+  }
+
+  run(input: TickInput): Promise<TickOutput> {
+    return this.work((runner) => runner.tick(input))
+  }
+
+  /** The push: the tick's changes enter the store together, and then what the scene said takes effect. */
+  commit(output: TickOutput): void {
+    if (this.stopped !== undefined) return
+    const { store } = this
+    const { limits } = this.surroundings.exchange
+    this.ticks++
+    this.busyMs = output.busyMs ?? 0
+    this.hasInbox = output.hasInbox ?? false
+    this.absorb(output)
+    if (output.stopped !== undefined) {
+      this.stop(output.stopped)
+      return
+    }
+
+    const head = store.head
+    store.commit(output.pushed, { writer: WRITER_SCENE, onFault: (reason) => this.fault(reason) })
+    for (const { entity, componentId } of output.standing ?? []) store.keepStanding(entity, componentId)
+    this.party.commit(this.surroundings.now(), output.isBlocked ?? false)
+    this.wasActive ||= store.head !== head
+    if (!this.hosted) return
+    if (store.bytes > limits.stateBytes) this.stop(`its state is too large: ${past(limits, 'stateBytes')}`)
+    else if (store.entityCount > limits.entities) this.stop(`it has too many entities: ${past(limits, 'entities')}`)
+  }
+
+  /** Calls a function that the scene exports. `returned` settles when that has, which may take ticks. */
+  async call(name: string, args: unknown[]): Promise<{ returned: Promise<unknown> }> {
+    if (this.stopped !== undefined) throw new Error(`"${this.name}" is not running: ${this.stopped}.`)
+    const id = ++this.lastCallId
+    const returned = new Promise((resolve, reject) => this.calls.set(id, { resolve, reject }))
+    returned.catch(() => {})
+    const output = await this.work((runner) => runner.call(id, name, args))
+    this.absorb(output)
+    if (output.stopped !== undefined) this.stop(output.stopped)
+    return { returned }
+  }
+
+  warn(text: string): void {
+    this.write({ level: 'warning', text })
+  }
+
+  /** Ends this life. The store stays, for those who still read it. */
+  end(reason: string): void {
+    if (this.stopped !== undefined) return
+    this.stopped = reason
+    this.runner?.close()
+    this.surroundings.exchange.leave(this.party)
+    this.log.flush()
+    for (const { reject } of this.calls.values()) reject(new Error(`"${this.name}" is not running: ${reason}.`))
+    this.calls.clear()
+  }
+
+  private stop(reason: string): void {
+    if (this.stopped !== undefined) return
+    this.end(this.mapStack(reason))
+    this.surroundings.onStopped(this)
+  }
+
+  private work(task: (runner: Runner) => Promise<TickOutput>): Promise<TickOutput> {
+    const begin = (): Promise<TickOutput> => task(this.runner as Runner)
+    const working = (this.working?.then(begin) ?? begin()).finally(() => {
+      if (this.working === working) this.working = undefined
+    })
+    this.working = working
+    return working
+  }
+
+  private absorb({ logs = [], droppedLogs = 0, returns = [] }: TickOutput): void {
+    this.log.advance(this.surroundings.now())
+    for (const line of logs) this.write(line)
+    this.log.noteDropped(droppedLogs)
+    for (const { id, value, error } of returns) {
+      if (error === undefined) this.calls.get(id)?.resolve(value)
+      else this.calls.get(id)?.reject(new Error(`${this.name}: ${this.mapStack(String(error))}`))
+      this.calls.delete(id)
+    }
+  }
+
+  private fault(reason: string): void {
+    this.faults++
+    this.warn(`Dropped bad CRDT bytes: ${reason}.`)
+  }
+
+  private write(line: LogLine): void {
+    this.log.add(line, this.surroundings.now())
+  }
+}

@@ -1,0 +1,213 @@
+import { crc32 } from 'node:zlib'
+import { mitt } from '../../proto/rpc-transport.js'
+import type { Clock } from '../../pulse/clock.js'
+import { AVATARS, AvatarScene } from '../../scenes/avatars/avatar-scene.js'
+import type { Feed } from '../../scenes/link.js'
+import type { KernelEvents, LogEvent, SceneStatus } from '../events.js'
+import { type Limits, past } from '../limits.js'
+import { type Definition, readDefinition, type SceneSource } from '../loading/definition.js'
+import { LoadError } from '../loading/load-error.js'
+import { THREAD_LOST, ThreadPool } from '../runtime/threads/pool.js'
+import { Exchange } from '../sharing/exchange.js'
+import { hostAvatars } from './avatars.js'
+import { HostRequester } from './host-requester.js'
+import { Scene, type Surroundings } from './scene.js'
+import { serveScene } from './scene-services.js'
+import { Ticker } from './ticker.js'
+
+/** What the operator allows a scene. A scene cannot set these for itself. */
+export interface Permissions {
+  /** Runs it in V8 in place of the sandbox: several times faster, and no security boundary. Default: false. */
+  trusted?: boolean
+  /** The hosts that `fetch` and `WebSocket` may reach, such as `example.org` or `127.0.0.1:8080`. Default: none. */
+  allowedHosts?: readonly string[]
+}
+
+export interface WorldSettings {
+  clock: Clock
+  limits: Limits
+  threads: number
+  seed: number | undefined
+  /** For each scene, by name. */
+  permissions(name: string): Permissions
+}
+
+type WorldEvents = KernelEvents & { feeds: { scene: Scene; feeds: readonly Feed[] } }
+
+/** The scenes of one kernel, and their lives: loading, reloading, stopping and unloading. */
+export class World implements Surroundings {
+  readonly events = mitt<WorldEvents>()
+  readonly exchange: Exchange
+  readonly scenes = new Map<string, Scene>()
+  readonly avatarScene = new AvatarScene()
+  readonly avatars: Scene
+  readonly host: HostRequester
+  readonly ticker: Ticker
+  private readonly pool: ThreadPool
+  private readonly ids = new Map<string, number>()
+  /** Steps and changes to the list of scenes happen one at a time, in the order in which they were asked for. */
+  private queue: Promise<unknown> = Promise.resolve()
+  isClosed = false
+
+  constructor(readonly settings: WorldSettings) {
+    const { clock, limits, threads } = settings
+    this.exchange = new Exchange(
+      limits,
+      (event) => this.isClosed || this.events.emit('pairing', event),
+      (event) => this.events.emit('refusedWrite', event),
+    )
+    this.pool = new ThreadPool(threads, limits)
+    this.ticker = new Ticker(
+      clock,
+      () => [...this.scenes.values()],
+      () => this.host,
+    )
+    this.host = new HostRequester(this)
+    this.avatars = hostAvatars(this, this.idOf(AVATARS), this.avatarScene)
+    this.scenes.set(AVATARS, this.avatars)
+  }
+
+  /** Whether the latest tick changed or delivered anything, or something is still on its way. */
+  get isActive(): boolean {
+    if (this.host.wasActive || [...this.exchange.parties].some(({ hasWork }) => hasWork)) return true
+    return [...this.scenes.values()].some(({ stopped, wasActive }) => stopped === undefined && wasActive)
+  }
+
+  now(): number {
+    return this.ticker.now
+  }
+
+  onLog(event: LogEvent): void {
+    this.events.emit('log', event)
+  }
+
+  onFeeds(scene: Scene, feeds: readonly Feed[]): void {
+    if (feeds.length > 0) this.events.emit('feeds', { scene, feeds })
+  }
+
+  onStopped(scene: Scene): void {
+    const { hosted, stopped } = scene
+    if (stopped !== THREAD_LOST || !hosted) {
+      this.events.emit('scene', scene.status)
+      return
+    }
+    scene.warn(`The scene starts again, because ${THREAD_LOST}.`)
+    // A start that fails leaves the scene stopped, and says so itself.
+    this.inTurn(async () => this.scenes.get(scene.name) === scene && this.begin(hosted.definition)).catch(() => {})
+  }
+
+  async load(source: SceneSource): Promise<SceneStatus> {
+    const { limits } = this.settings
+    const reading = readDefinition(source, limits)
+    // It is read alongside others, and awaited when its turn comes.
+    reading.catch(() => {})
+    return this.inTurn(async () => {
+      const definition = await reading
+      const { name, folder } = definition
+      const other = this.scenes.get(name)
+      if (other) {
+        const holder = other.hosted
+          ? (other.hosted.definition.folder ?? 'an inline scene')
+          : 'the built-in avatar scene'
+        const fix = 'Rename one folder, or set "scenelink.name" in its scene.json.'
+        throw new LoadError(`Two scenes are named "${name}": ${holder} and ${folder ?? 'an inline scene'}. ${fix}`)
+      }
+      if (this.scenes.size > limits.scenes)
+        throw new LoadError(`"${name}" is one scene too many: ${past(limits, 'scenes')}.`)
+      return this.begin(definition)
+    })
+  }
+
+  /** If the new code cannot be read, the old keeps running. */
+  reload(name: string, source?: SceneSource): Promise<SceneStatus> {
+    return this.inTurn(async () => {
+      const definition = await readDefinition(source ?? this.definitionOf(name).source, this.settings.limits)
+      if (definition.name !== this.definitionOf(name).name) {
+        throw new LoadError(`"${name}" is now named "${definition.name}". Unload it, and load it under its new name.`)
+      }
+      return this.begin(definition)
+    })
+  }
+
+  unload(name: string): Promise<void> {
+    return this.inTurn(() => {
+      const scene = this.sceneNamed(this.definitionOf(name).name)
+      scene.end('it was unloaded')
+      this.scenes.delete(scene.name)
+      this.events.emit('scene', { ...scene.status, status: 'unloaded', reason: undefined })
+    })
+  }
+
+  sceneNamed(name: string): Scene {
+    const scene = this.scenes.get(name.normalize())
+    if (scene) return scene
+    throw new Error(`No scene "${name}" is loaded. There are: ${[...this.scenes.keys()].join(', ')}.`)
+  }
+
+  inTurn<T>(task: () => T | Promise<T>): Promise<T> {
+    const result = this.queue.then(() => {
+      if (this.isClosed) throw new Error('The kernel is closed.')
+      return task()
+    })
+    this.queue = result.catch(() => {})
+    return result
+  }
+
+  async close(): Promise<void> {
+    if (this.isClosed) return
+    this.isClosed = true
+    const ticking = this.ticker.stop()
+    for (const scene of this.scenes.values()) scene.end('the kernel was closed')
+    await Promise.all([ticking, this.pool.close(), this.queue])
+    this.host.requester.abandon({ code: 'unknown-scene', message: 'The kernel was closed.' })
+  }
+
+  private definitionOf(name: string): Definition {
+    const { hosted } = this.sceneNamed(name)
+    if (!hosted) throw new Error(`"${name}" is built in, and can be neither reloaded nor unloaded.`)
+    return hosted.definition
+  }
+
+  private idOf(name: string): number {
+    const id = this.ids.get(name) ?? this.ids.size + 1
+    this.ids.set(name, id)
+    return id
+  }
+
+  /** Starts a new life of a scene, and ends the former if there is one. */
+  private async begin(definition: Definition): Promise<SceneStatus> {
+    if (this.isClosed) throw new Error('The kernel is closed.')
+    const { name, code, folder, manifest } = definition
+    const { limits, seed, permissions } = this.settings
+    const { trusted = false, allowedHosts = [] } = permissions(name)
+    const former = this.scenes.get(name)
+    former?.end('it was reloaded')
+
+    const info = { id: this.idOf(name), name, origin: manifest.origin, parcels: manifest.parcels, loaded: true }
+    const scene = new Scene(this, info, manifest.shares, { definition, avatars: this.avatars.store })
+    const sceneSeed = seed === undefined ? undefined : seed ^ crc32(name)
+    const { virtualNow } = this.ticker
+    const spec = {
+      info,
+      code,
+      folder,
+      metadata: manifest.metadata,
+      trusted,
+      allowedHosts,
+      limits,
+      seed: sceneSeed,
+      virtualNow,
+    }
+    const failure = await scene.start(this.pool.createRunner(spec, (transport) => serveScene(scene, transport)))
+    if (this.isClosed) scene.end('the kernel was closed')
+
+    if (scene.stopped === undefined) this.exchange.join(scene.party)
+    // A first load that fails leaves nothing behind. A reload that fails leaves the scene stopped.
+    if (failure === undefined || former) {
+      this.scenes.set(name, scene)
+      this.events.emit('scene', scene.status)
+    }
+    if (failure !== undefined) throw new LoadError(`"${name}" (${manifest.main}) could not start, because ${failure}`)
+    return scene.status
+  }
+}
