@@ -1,0 +1,48 @@
+// A portable scene: a table that shows the island in small, built from other scenes' entities mapped into its own engine.
+import { type Entity, engine, Material, MeshRenderer, Transform } from '@dcl/sdk/ecs'
+import { Color4, Vector3 } from '@dcl/sdk/math'
+import { mapEntities, requestEntities, watchScenes } from 'scenelink/scene'
+
+const SCALE = 0.15
+/** The point of the world that the map is centred on, and where that centre stands. */
+const CENTRE = Vector3.create(184, 0, -64)
+const TABLE = Vector3.create(200, 1, -56)
+
+export async function main(): Promise<void> {
+  // A portable scene lives in world coordinates, so one parent shrinks the whole world onto the table.
+  const map = engine.addEntity()
+  const position = Vector3.subtract(TABLE, Vector3.scale(CENTRE, SCALE))
+  Transform.create(map, { position, scale: Vector3.create(SCALE, SCALE, SCALE) })
+
+  const tiles = new Map<string, Entity[]>()
+  watchScenes(({ name, parcels, loaded }) => {
+    for (const tile of tiles.get(name) ?? []) engine.removeEntity(tile)
+    tiles.set(name, loaded ? parcels.map(({ x, z }) => addTile(map, x, z)) : [])
+  })
+
+  const players = await requestEntities({
+    scene: 'avatars',
+    components: [Transform],
+    threshold: { position: 0.5, rotation: Math.PI },
+  })
+  const dots = mapEntities(players, { parent: map })
+  players.onEnter((player) => {
+    const dot = dots.toLocal(player) as Entity
+    MeshRenderer.setCylinder(dot)
+    Material.setBasicMaterial(dot, { diffuseColor: Color4.Yellow() })
+  })
+
+  mapEntities(await requestEntities({ scene: 'pitch-west', maxRate: 10 }), { parent: map })
+}
+
+function addTile(map: Entity, x: number, z: number): Entity {
+  const tile = engine.addEntity()
+  Transform.create(tile, {
+    parent: map,
+    position: Vector3.create(x * 16 + 8, -1, z * 16 + 8),
+    scale: Vector3.create(15, 1, 15),
+  })
+  MeshRenderer.setBox(tile)
+  Material.setBasicMaterial(tile, { diffuseColor: Color4.fromHexString('#2e6b4fff') })
+  return tile
+}
