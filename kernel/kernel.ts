@@ -9,6 +9,7 @@ import { type Limits, limitsWith } from './limits.js'
 import type { SceneSource } from './loading/definition.js'
 import { type Endpoint, type ListenOptions, listen } from './renderer/endpoint.js'
 import { RendererService } from './renderer/service.js'
+import type { Usage } from './sharing/exchange.js'
 import { linkPulse, type PulseOptions } from './world/pulse-link.js'
 import { type Permissions, World } from './world/world.js'
 
@@ -27,6 +28,7 @@ export interface KernelOptions extends Permissions {
 export interface Kernel {
   /** The avatar scene, then the others in the order of loading. */
   readonly scenes: readonly SceneStatus[]
+  readonly usage: Usage
   /** Rejects with a `LoadError` whose message can be shown as it is. */
   load(scene: SceneSource): Promise<SceneStatus>
   /** Reads a scene again, or replaces it with `source`. If that does not compile, the old code keeps running. */
@@ -83,6 +85,9 @@ export function openKernel(options: KernelOptions): { kernel: Kernel; world: Wor
   const kernel: Kernel = {
     get scenes() {
       return [...world.scenes.values()].map(({ status }) => status)
+    },
+    get usage() {
+      return world.exchange.usage
     },
     load: (scene) => world.load(scene),
     reload: (name, source) => world.reload(name, source),

@@ -12,6 +12,18 @@ import type { Party } from './party.js'
 /** How many scenes an "unknown scene" message lists. */
 const NAMES_SHOWN = 12
 
+/** How much of its bookkeeping a kernel is using. With no mirror open, all of it is 0. */
+export interface Usage {
+  /** Requests and mirrors, as their requesters hold them. */
+  pairings: number
+  /** The same, as their owners hold them. */
+  subscriptions: number
+  /** Entities that a requester has taken ownership of. */
+  heldEntities: number
+  /** Questions, writes and messages that an owner has yet to deal with. */
+  queued: number
+}
+
 /** Where requesters find owners. */
 export class Exchange {
   readonly parties = new Set<Party>()
@@ -22,6 +34,17 @@ export class Exchange {
     private readonly onPairing: (event: PairingEvent) => void,
     readonly onRefusedWrite: (event: RefusedWriteEvent) => void,
   ) {}
+
+  get usage(): Usage {
+    const usage = { pairings: 0, subscriptions: 0, heldEntities: 0, queued: 0 }
+    for (const { pairings, owner } of this.parties) {
+      usage.pairings += pairings.size
+      usage.subscriptions += owner?.pairings.size ?? 0
+      usage.heldEntities += owner?.intake.holders.size ?? 0
+      usage.queued += owner?.queued ?? 0
+    }
+    return usage
+  }
 
   join(party: Party): void {
     this.parties.add(party)

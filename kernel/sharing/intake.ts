@@ -33,8 +33,12 @@ export class Intake {
 
   constructor(private readonly owner: Owner) {}
 
+  get size(): number {
+    return this.queue.length + this.outcomes.length + this.overflowed.size
+  }
+
   get hasWork(): boolean {
-    return this.queue.length > 0 || this.outcomes.length > 0 || this.overflowed.size > 0 || this.holders.hasNews
+    return this.size > 0 || this.holders.hasNews
   }
 
   add(pairing: Pairing, item: Item): void {

@@ -37,6 +37,10 @@ export class Owner {
     return this.unsettled.size > 0 || this.intake.hasWork
   }
 
+  get queued(): number {
+    return this.questions.size + this.intake.size
+  }
+
   attach(pairing: Pairing): void {
     pairing.owner = this
     this.pairings.add(pairing)
