@@ -1,6 +1,7 @@
 import type { PlayerState } from '../../proto/generated/decentraland/pulse/pulse_shared.js'
 import { placeOf, type Vector3 } from '../protocol/parcels.js'
 import { afterTeleport, encodeState, type Motion } from '../protocol/state.js'
+import { TokenBucket } from '../protocol/token-bucket.js'
 import { emoteFault, integerFault, MAX_INT32, realmFault, stateFault, throwIf } from '../protocol/validity.js'
 import { type Client, type ClientOptions, createClient, Session } from './session.js'
 import type { Subject } from './subjects.js'
@@ -39,6 +40,9 @@ export const DEFAULT_REALM = 'main'
 export const INPUT_MS = 50
 /** Inputs may be lost, so the last is repeated reliably once there has been none for this long. */
 const SETTLE_MS = 300
+/** Below what a server allows, to leave room for jitter. */
+const EVENTS_PER_SECOND = 15
+const EVENT_BURST = 8
 const HANDSHAKE_PATIENCE_MS = 30_000
 
 /** Joins a Pulse server as a player. */
@@ -53,10 +57,13 @@ export function joinAsPlayer(client: Client, start: Vector3, realm: string): Pla
   let yaw = 0
   let emote: Emote | undefined
   let profileVersion = 0
-  let teleports = 0
+  /** The state in which the latest teleport ended. */
+  let landing: PlayerState | undefined
 
-  /** What the latest handshake said. */
-  let announced: { state: PlayerState; emote?: Emote; teleports: number }
+  /** What the server knows. `state` is that of the handshake. */
+  let told: { state: PlayerState; emote?: Emote; landing?: PlayerState }
+  const events = new TokenBucket(EVENTS_PER_SECOND, EVENT_BURST)
+  let cancelEventTimer: (() => void) | undefined
   let nextInputAt = 0
   let inputIsWaiting = false
   let cancelInputTimer: (() => void) | undefined
@@ -66,7 +73,7 @@ export function joinAsPlayer(client: Client, start: Vector3, realm: string): Pla
     handshake(authChain) {
       const elapsed = Math.floor(clock.now() - (emote?.startedAt ?? 0))
       if (emote?.durationMs !== undefined && elapsed >= emote.durationMs) emote = undefined
-      announced = { state, emote, teleports }
+      told = { state, emote, landing }
       const running = emote && {
         emoteId: emote.id,
         emoteDurationMs: emote.durationMs,
@@ -80,9 +87,8 @@ export function joinAsPlayer(client: Client, start: Vector3, realm: string): Pla
     },
     onAccepted() {
       if (profileVersion !== 0) sendProfile()
-      if (teleports !== announced.teleports) sendTeleport()
-      if (emote !== announced.emote) sendEmote()
-      if (state !== announced.state) sendInput(true)
+      sendEvents()
+      if (state !== told.state) sendInput(true)
     },
   })
 
@@ -90,11 +96,27 @@ export function joinAsPlayer(client: Client, start: Vector3, realm: string): Pla
     session.send({ $case: 'profileAnnouncement', profileAnnouncement: { version: profileVersion } })
   }
 
+  /** Tells the server of the latest teleport and emote, as soon as it would not discard them. */
+  function sendEvents(): void {
+    cancelEventTimer?.()
+    while (session.online && (told.landing !== landing || told.emote !== emote)) {
+      if (!events.take(clock.now())) {
+        cancelEventTimer = clock.after(1000 / EVENTS_PER_SECOND, sendEvents)
+        return
+      }
+      if (told.landing !== landing) sendTeleport()
+      else sendEmote()
+    }
+  }
+
   function sendTeleport(): void {
+    told.landing = landing
     session.send({ $case: 'teleport', teleport: { ...state, realm } })
+    if (state !== landing) offerInput()
   }
 
   function sendEmote(): void {
+    told.emote = emote
     if (emote) session.send({ $case: 'emoteStart', emoteStart: { ...emote, emoteId: emote.id, playerState: state } })
     else session.send({ $case: 'emoteStop', emoteStop: {} })
   }
@@ -133,18 +155,17 @@ export function joinAsPlayer(client: Client, start: Vector3, realm: string): Pla
       throwIf(realmFault(toRealm))
       state = afterTeleport(state, placeOf(position))
       realm = toRealm
-      teleports++
-      sendTeleport()
+      landing = state
+      sendEvents()
     },
     emote(id, { durationMs, mask } = {}) {
       throwIf(emoteFault(id, durationMs) ?? integerFault('mask', mask, MAX_INT32))
       emote = { id, durationMs, mask, startedAt: clock.now() }
-      sendEmote()
+      sendEvents()
     },
     stopEmote() {
-      if (!emote) return
       emote = undefined
-      sendEmote()
+      sendEvents()
     },
     announceProfile(version) {
       throwIf(integerFault('a profile version', version, MAX_INT32))
@@ -153,6 +174,7 @@ export function joinAsPlayer(client: Client, start: Vector3, realm: string): Pla
     },
     close() {
       cancelInputTimer?.()
+      cancelEventTimer?.()
       session.close()
     },
   }

@@ -48,6 +48,8 @@ interface Baseline {
 }
 
 const RESYNC_PATIENCE_MS = 1000
+/** More than any server holds. Joins past it are ignored. */
+const MAX_SUBJECTS = 16_384
 
 /** Turns a server's messages into subjects, and keeps the baseline that each one's deltas apply to. */
 export class SubjectTracker {
@@ -110,7 +112,7 @@ export class SubjectTracker {
   }
 
   private join({ userId, realm, profileVersion, state: full }: PlayerJoined): void {
-    if (!full?.state) return
+    if (!full?.state || this.baselines.size >= MAX_SUBJECTS) return
     const { subjectId: id, sequence, serverTick, state: codes } = full
     const address = userId.toLowerCase()
     if (this.baselines.get(id)?.subject.address !== address) this.leave(id)

@@ -1,9 +1,10 @@
-import { type Clock, every } from '../clock.js'
+import type { Clock } from '../clock.js'
 import { Reason } from '../protocol/reasons.js'
 import type { Accept, Receiver } from '../transport/connection.js'
 import type { Counters } from './counters.js'
 import { BanList } from './hardening/ban-list.js'
 import { Inbox } from './inbox.js'
+import { everyWithRests } from './pace.js'
 import { Peers } from './peers.js'
 import type { Settings } from './settings.js'
 
@@ -27,7 +28,7 @@ export class Hub {
     this.counters = this.peers.counters
     this.bans = new BanList(settings.banned)
     this.inbox = new Inbox(this.peers, this.bans)
-    this.stopTicking = every(clock, settings.tickMs, () => this.tick())
+    this.stopTicking = everyWithRests(clock, settings.tickMs, () => this.tick())
   }
 
   readonly accept: Accept = (connection, address) => {

@@ -9,6 +9,7 @@ import { type Credentials, Refusal, verifyAuthChain } from './hardening/auth-cha
 import type { BanList } from './hardening/ban-list.js'
 import { areaFault, initialStateFault } from './hardening/field-validation.js'
 import { ReplayCache } from './hardening/replay-cache.js'
+import { restAfter } from './pace.js'
 import type { Peer, Peers } from './peers.js'
 import { ListenerArea } from './simulation/listener-area.js'
 import { encodeMessage } from './simulation/messages.js'
@@ -21,7 +22,7 @@ interface Login extends Partial<Pick<HandshakeRequest, 'initialState'> & Pick<Sc
 
 /** Verifying a handshake takes milliseconds, so they queue, and each turn of the clock takes one. Ticks get between. */
 export class Logins {
-  /** No longer than the pre-auth budget: a peer has one entry at most, and takes it along when it leaves. */
+  /** No longer than the pre-auth budget: a peer has one entry at most, and those who left are weeded out. */
   private readonly queue = new Map<Peer, Login>()
   private readonly replays: ReplayCache
   private scheduled = false
@@ -37,19 +38,21 @@ export class Logins {
   enqueue(peer: Peer, { authChain, ...request }: HandshakeRequest | SceneListenerHandshakeRequest): void {
     for (const waiting of this.queue.keys()) if (!this.peers.all.has(waiting)) this.queue.delete(waiting)
     this.queue.set(peer, { ...request, peer, chain: new TextDecoder().decode(authChain) })
-    this.schedule()
+    if (!this.scheduled) this.schedule(0)
   }
 
-  private schedule(): void {
-    if (this.scheduled || this.queue.size === 0) return
-    this.scheduled = true
-    this.peers.clock.after(0, () => {
-      const login = this.queue.values().next().value as Login
-      this.queue.delete(login.peer)
-      this.scheduled = false
-      this.schedule()
-      if (this.peers.all.has(login.peer)) this.attempt(login)
-    })
+  private schedule(delay: number): void {
+    this.scheduled = this.queue.size > 0
+    if (this.scheduled) this.peers.clock.after(delay, () => this.takeNext())
+  }
+
+  private takeNext(): void {
+    const { clock, all } = this.peers
+    const startedAt = clock.now()
+    const login = this.queue.values().next().value as Login
+    this.queue.delete(login.peer)
+    if (all.has(login.peer)) this.attempt(login)
+    this.schedule(restAfter(clock, startedAt))
   }
 
   private attempt(login: Login): void {

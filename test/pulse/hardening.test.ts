@@ -115,6 +115,21 @@ test("inputs that pile up during a pause of the server's own are not held agains
   expect(raw.reason).toBe(9)
 })
 
+test('ticks that overrun leave a third of the time to the sockets', () => {
+  const virtual = createVirtualClock()
+  let busy = 0
+  const clock = { ...virtual, now: () => virtual.now() + busy }
+  const { join, dialThrough, counters } = hubStage({ clock })
+  const dial = dialThrough((connection) => ({ ...connection, flush: () => (busy += 200) }))
+  join(at(1, 1), { dial })
+  const ticksBefore = counters.ticks
+
+  // Only idle time passes here: 100 ms of it for each tick of 200 ms.
+  clock.advance(1000)
+
+  expect(counters.ticks - ticksBefore).toBe(10)
+})
+
 test('a ban ends a connection, and a bad list changes nothing', async () => {
   const { joinRaw, join, newIdentity, server, clock } = createStage()
   const identity = newIdentity()

@@ -52,6 +52,21 @@ test('moves at any rate are paced, and the last one arrives', () => {
   expect(b.subjects.get(a.address).state.position).toEqual(near(at(10, 1)))
 })
 
+test('teleports and emotes at any rate are paced, and the last of each arrives', () => {
+  const { join, clock, server } = createStage()
+  const [a, b] = [join(at(1, 1)), join(at(2, 2))]
+
+  for (let step = 1; step <= 100; step++) {
+    a.teleport(at(step / 10, 1), step % 2 ? 'other' : 'main')
+    a.emote(`emote ${step}`)
+    clock.advance(5)
+  }
+  clock.advance(300)
+
+  expect(b.subjects.get(a.address)).toMatchObject({ emote: { id: 'emote 100' }, state: { position: near(at(10, 1)) } })
+  expect(server.counters.discreteEventThrottled).toBe(0)
+})
+
 test('a disconnect and a change of realm are a leave within a tick', () => {
   const { join, clock } = createStage()
   const [a, b, c] = [join(at(1, 1)), join(at(2, 2)), join(at(3, 3))]

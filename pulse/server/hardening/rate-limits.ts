@@ -1,5 +1,5 @@
+import { TokenBucket } from '../../protocol/token-bucket.js'
 import type { Settings } from '../settings.js'
-import { TokenBucket } from './token-bucket.js'
 
 /** One peer's allowance for each kind of message. */
 export type RateLimits = Record<'inputs' | 'events' | 'resyncs' | 'profiles' | 'corrupt' | 'handshakes', TokenBucket>

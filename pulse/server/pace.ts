@@ -1,0 +1,31 @@
+import type { Clock } from '../clock.js'
+
+/**
+ * How long the event loop is left alone after work that took from `startedAt` until now. Node reads only 32 datagrams
+ * in a turn, so work that follows work at once starves the sockets: acknowledgements go unread, resends pile up, and
+ * a server that was merely late collapses.
+ */
+export function restAfter(clock: Clock, startedAt: number): number {
+  return (clock.now() - startedAt) / 2
+}
+
+/** Calls `work` every `ms` without drift, or as often as its rests allow. Returns a function that stops it. */
+export function everyWithRests(clock: Clock, ms: number, work: () => void): () => void {
+  let due = clock.now() + ms
+  let cancel = clock.after(ms, run)
+  let stopped = false
+
+  function run(): void {
+    const startedAt = clock.now()
+    work()
+    if (stopped) return
+    const now = clock.now()
+    due = Math.max(due + ms, now + restAfter(clock, startedAt))
+    cancel = clock.after(due - now, run)
+  }
+
+  return () => {
+    stopped = true
+    cancel()
+  }
+}
