@@ -60,8 +60,13 @@ export function encodeState(motion: Motion): PlayerState {
     (headYaw === undefined ? 0 : Flags.HEAD_YAW) |
     (headPitch === undefined ? 0 : Flags.HEAD_PITCH) |
     (pointAt ? Flags.POINTING_AT : 0)
+  // Named one by one, since a spread makes this several times slower.
+  const { parcelIndex, positionX, positionY, positionZ } = placeOf(motion.position)
   return {
-    ...placeOf(motion.position),
+    parcelIndex,
+    positionX,
+    positionY,
+    positionZ,
     velocityX: VELOCITY.encode(velocity?.x ?? 0),
     velocityY: VELOCITY.encode(velocity?.y ?? 0),
     velocityZ: VELOCITY.encode(velocity?.z ?? 0),

@@ -18,6 +18,7 @@ const rowOf = (sequence: number): number => (sequence & (RING_SIZE - 1)) * COLUM
 
 /** A point counts only when it is flagged and whole. */
 export function withoutStrayPoint(state: PlayerState): PlayerState {
+  if ((state.pointAtX ?? state.pointAtY ?? state.pointAtZ) === undefined) return state
   const whole = state.pointAtX !== undefined && state.pointAtY !== undefined && state.pointAtZ !== undefined
   if (whole && state.stateFlags & Flags.POINTING_AT) return state
   return { ...state, pointAtX: undefined, pointAtY: undefined, pointAtZ: undefined }
