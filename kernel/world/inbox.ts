@@ -1,4 +1,4 @@
-import { MessageWriter } from '../../crdt/framing.js'
+import { MessageReader, MessageWriter } from '../../crdt/framing.js'
 import { EVERYTHING } from '../../crdt/store/filter.js'
 import type { Store } from '../../crdt/store/store.js'
 import { Subscription } from '../../crdt/store/subscription.js'
@@ -6,6 +6,9 @@ import type { Definition } from '../loading/definition.js'
 import { PlayerFeed } from './player-feed.js'
 import { engineInfo, staticValues } from './static-entities.js'
 import { WRITER_KERNEL, WRITER_SCENE } from './writers.js'
+
+/** A write that was delivered this many pulls ago has been applied, and the tick that applied it committed. */
+const PULLS_IN_FLIGHT = 3
 
 /** All that goes into a scene's own engine: what others wrote into its store, the players, and the tick's number. */
 export class Inbox {
@@ -15,6 +18,8 @@ export class Inbox {
   private readonly subscription: Subscription
   private readonly out = new MessageWriter()
   private pulls = 0
+  /** The entities that each of the latest pulls wrote to. */
+  private readonly recent: Set<number>[] = []
 
   /** Fills an empty store with the scene's first state. */
   constructor(
@@ -33,11 +38,28 @@ export class Inbox {
 
   pull(tickNumber: number, seconds: number): Uint8Array {
     // The players go first, since the local one is written into the store.
-    const parts = [this.players?.pull(), this.subscription.pull()?.bytes]
+    const parts = [this.players?.pull(), this.pullStore()]
     for (const part of parts) if (part) this.out.framed(part)
     this.hadNews = parts.some((part) => part?.length)
     const { entity, componentId, value } = engineInfo(tickNumber, seconds)
     return this.out.write(entity, componentId, ++this.pulls, value).take()
+  }
+
+  /**
+   * An engine revives an entity that was removed between two updates if a write for it arrives in the second. So when
+   * one that was just written to has died, the engine is told, though it was the one that removed it.
+   */
+  private pullStore(): Uint8Array {
+    const out = new MessageWriter()
+    for (const entities of this.recent) {
+      for (const entity of entities)
+        if (!this.store.isAlive(entity) && entities.delete(entity)) out.deleteEntity(entity)
+    }
+    const bytes = this.subscription.pull()?.bytes ?? new Uint8Array()
+    const written = new Set<number>()
+    for (const message = new MessageReader(bytes, () => {}); message.next(); ) written.add(message.entity)
+    if (this.recent.push(written) > PULLS_IN_FLIGHT) this.recent.shift()
+    return out.framed(bytes).take()
   }
 
   /** The answer to `crdtGetState`. A scene that asks again gets its whole store. */

@@ -6,6 +6,9 @@ const MESSAGE = '__scenelinkMessage'
 /** Only a script can be given a timeout, so a message is left in a global for this one to deliver. */
 const DELIVER = new Script(`${GUEST_POST}(...${MESSAGE}.splice(0))`, { filename: 'scenelink' })
 
+/** Node starts a thread for each call with a timeout, which a deadline of over a day is not worth. */
+const LONGEST_DEADLINE_MS = 86_400_000
+
 const scenePromises = new WeakSet<object>()
 
 /** Node reports a scene's unhandled rejection as the process's own. Any other one keeps its usual effect. */
@@ -28,7 +31,7 @@ export const createV8Sandbox: CreateSandbox = async ({ onPost }) => {
 
   function run(script: Script, ms: number): void {
     try {
-      script.runInContext(context, { timeout: Math.max(1, Math.ceil(ms)) })
+      script.runInContext(context, { timeout: ms < LONGEST_DEADLINE_MS ? Math.max(1, Math.ceil(ms)) : undefined })
     } catch (error) {
       throw (error as { code?: string } | null)?.code === 'ERR_SCRIPT_EXECUTION_TIMEOUT' ? new Exhausted('time') : error
     }
