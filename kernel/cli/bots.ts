@@ -7,7 +7,8 @@ import { GRID_TEXT, isOnGrid, type Parcel } from '../../pulse/protocol/parcels.j
 import { seededRandom } from '../../pulse/random.js'
 import { SETTINGS, SettingError, validate, whole } from '../../pulse/server/settings.js'
 import { dialUrl } from '../../pulse/transport/dial.js'
-import { CommandSettings, fail } from './settings.js'
+import { CommandSettings } from './settings.js'
+import { complain, say } from './terminal.js'
 
 const REALM_ERROR = `must have 1 to ${MAX_REALM_LENGTH} characters`
 const PARCEL_ERROR = `must be one parcel, like "10,-5", within ${GRID_TEXT}`
@@ -72,7 +73,7 @@ export function botsCommand(): Command {
 
   return command.action(async (url: string) => {
     const { seconds, ...options } = source.readOrExit((values) => check(url, values))
-    const bots = startBots({ ...options, onStatus: withoutRepeats(console.error) })
+    const bots = startBots({ ...options, onStatus: withoutRepeats(complain) })
     let stopped = false
     function stop(): void {
       stopped = true
@@ -81,10 +82,10 @@ export function botsCommand(): Command {
     process.once('SIGINT', stop).once('SIGTERM', stop)
     try {
       await bots.ready
-      console.log(`Bots walking on ${url}: ${options.count}.`)
+      say(`Bots walking on ${url}: ${options.count}.`)
       if (seconds > 0) setTimeout(stop, seconds * 1000).unref()
     } catch (error) {
-      if (!stopped) fail(error)
+      if (!stopped) throw error
     }
   })
 }

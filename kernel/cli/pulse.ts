@@ -3,7 +3,8 @@ import { z } from 'zod'
 import { createPulseServer, type PulseServer } from '../../pulse/server/server.js'
 import { parseSettings, SETTINGS, type Settings, validate, whole } from '../../pulse/server/settings.js'
 import { DEFAULT_PORT } from '../../pulse/transport/udp.js'
-import { CommandSettings, fail } from './settings.js'
+import { CommandSettings } from './settings.js'
+import { complain, say } from './terminal.js'
 
 const HOST_ERROR = 'must be an address or a host name'
 
@@ -26,9 +27,9 @@ function reloadBans(server: PulseServer, source: CommandSettings): void {
   try {
     const { banned } = source.read(check).settings
     server.setBanned(banned)
-    console.log(`Read the ban list again. Wallets on it: ${banned.length}.`)
+    say(`Read the ban list again. Wallets on it: ${banned.length}.`)
   } catch (error) {
-    console.error(`The ban list stays as it was: ${(error as Error).message}`)
+    complain(`The ban list stays as it was: ${(error as Error).message}`)
   }
 }
 
@@ -41,16 +42,16 @@ export function pulseCommand(): Command {
     const server = createPulseServer(settings)
     process.once('SIGINT', () => server.close())
     process.once('SIGTERM', () => {
-      console.log(`Draining. Connections: ${server.counters.activePeers}.`)
+      say(`Draining. Connections: ${server.counters.activePeers}.`)
       server.drain()
     })
     if (command.opts().config) process.on('SIGHUP', () => reloadBans(server, source))
     try {
       const { url, udpUrl } = await server.listen({ host, port })
-      console.log(`Pulse listens on ${udpUrl} and ${url}`)
+      say(`Pulse listens on ${udpUrl} and ${url}`)
     } catch (error) {
-      fail(error)
       await server.close()
+      throw error
     }
   })
 }

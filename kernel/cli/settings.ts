@@ -58,7 +58,6 @@ export class CommandSettings {
     }
     const [example] = this.defaults.keys()
     command.addHelpText('after', `\nEach setting is also a variable, like ${this.variableOf(example ?? '')}.`)
-    command.exitOverride(({ exitCode }) => process.exit(exitCode === 0 ? 0 : USAGE_EXIT_CODE))
   }
 
   /** Throws an error that says where a wrong value came from. `check` throws a `SettingError` for one. */
@@ -107,10 +106,4 @@ export class CommandSettings {
     for (const name of this.defaults.keys()) if (flags[name] !== undefined) give(name, flags[name], `--${dashed(name)}`)
     return given
   }
-}
-
-/** Reports a failure that is not one of usage. */
-export function fail(error: unknown): void {
-  console.error(`error: ${(error as Error).message}`)
-  process.exitCode = 1
 }

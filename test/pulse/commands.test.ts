@@ -8,14 +8,8 @@ import { expect, onTestFinished, test } from 'vitest'
 import { readSettingsFile } from '../../kernel/cli/settings-file.js'
 import { at, eventually } from './stage.js'
 
-const PROGRAM = `
-  import { Command } from 'commander'
-  import { botsCommand } from './dist/kernel/cli/bots.js'
-  import { pulseCommand } from './dist/kernel/cli/pulse.js'
-  await new Command().addCommand(pulseCommand()).addCommand(botsCommand()).parseAsync()`
-
 function scenelink(args, env = {}) {
-  const child = spawn(process.execPath, ['--input-type=module', '-e', PROGRAM, ...args], {
+  const child = spawn(process.execPath, ['dist/kernel/cli/main.js', ...args], {
     env: { ...process.env, ...env },
   })
   const run = { child, stdout: '', stderr: '', exitCode: once(child, 'close').then(([code]) => code) }
@@ -92,8 +86,8 @@ test('a port in use and a refused bot are one line, and exit with 1', async () =
   const runs = [scenelink(['pulse', '--port', server.port]), scenelink(['bots', server.udpUrl, '--count', '2'])]
 
   expect(await Promise.all(runs.map(({ exitCode }) => exitCode))).toEqual([1, 1])
-  expect(runs[0].stderr).toMatch(/^error: .*the port is in use.*\n$/)
-  expect(runs[1].stderr).toMatch(/^error: .*the server is full.*\n$/)
+  expect(runs[0].stderr).toMatch(/^scenelink: .*the port is in use.*\n$/)
+  expect(runs[1].stderr).toMatch(/^scenelink: .*the server is full.*\n$/)
 })
 
 test.each([
