@@ -2,7 +2,11 @@ import type { Event, Granted, Pairing } from './pairing.js'
 
 interface Hold {
   readonly pairing: Pairing
-  readonly shareIds: number[]
+  shareIds: number[]
+}
+
+function shareIdsOf(through: readonly Granted[]): number[] {
+  return through.flatMap(({ share }) => share.id ?? [])
 }
 
 /** Which requester is the only foreign writer of which entity, in one owner. */
@@ -26,7 +30,7 @@ export class Holders {
   take(entity: number, pairing: Pairing, through: readonly Granted[]): void {
     if (this.of(entity) === pairing) return
     this.release(entity)
-    const hold = { pairing, shareIds: through.flatMap(({ share }) => share.id ?? []) }
+    const hold = { pairing, shareIds: shareIdsOf(through) }
     this.holds.set(entity, hold)
     this.announce(entity, hold, true)
   }
@@ -38,8 +42,22 @@ export class Holders {
     this.announce(entity, hold, false)
   }
 
-  releaseWhere(isOver: (entity: number, pairing: Pairing) => boolean): void {
-    for (const [entity, { pairing }] of this.holds) if (isOver(entity, pairing)) this.release(entity)
+  releaseAllOf(holder: Pairing): void {
+    for (const [entity, { pairing }] of this.holds) if (pairing === holder) this.release(entity)
+  }
+
+  /** Follows grants and entities as they change: a hold lasts while some share lets its holder write the entity. */
+  review(writableThrough: (pairing: Pairing, entity: number) => readonly Granted[]): void {
+    for (const [entity, hold] of this.holds) {
+      const through = writableThrough(hold.pairing, entity)
+      const shareIds = shareIdsOf(through)
+      if (through.length === 0) {
+        this.release(entity)
+      } else if (shareIds.join() !== hold.shareIds.join()) {
+        this.noteForShares(entity, [...hold.shareIds, ...shareIds])
+        hold.shareIds = shareIds
+      }
+    }
   }
 
   /** Adds the changes since the last call, for the owner. */
@@ -57,8 +75,12 @@ export class Holders {
     this.news.clear()
   }
 
-  private announce(entity: number, { pairing, shareIds }: Hold, held: boolean): void {
+  private noteForShares(entity: number, shareIds: number[]): void {
     if (shareIds.length > 0) this.news.set(entity, new Set([...(this.news.get(entity) ?? []), ...shareIds]))
+  }
+
+  private announce(entity: number, { pairing, shareIds }: Hold, held: boolean): void {
+    this.noteForShares(entity, shareIds)
     pairing.tell({ $case: 'ownership', ownership: { pairingId: pairing.id, entity, held, ticket: 0 } })
   }
 }

@@ -44,7 +44,7 @@ export class Intake {
   add(pairing: Pairing, item: Item): void {
     // With nothing queued and nothing held there is nothing to undo, and such closes must not pile up.
     if (item.$case === 'close' && pairing.itemsInFlight === 0) {
-      this.holders.releaseWhere((_entity, holder) => holder === pairing)
+      this.holders.releaseAllOf(pairing)
       return
     }
     const { limits } = this.owner.exchange
@@ -63,6 +63,7 @@ export class Intake {
   }
 
   begin(events: Event[]): void {
+    this.holders.collect(events)
     // The owner is still blocked on the last lot. The rest waits in the queue, which has a limit.
     if (this.outcomes.length > 0) return
     this.queuedBytes.clear()
@@ -71,7 +72,7 @@ export class Intake {
       if (item.$case === 'proposal') this.takeProposal(pairing, item.proposal, events)
       else if (item.$case === 'ownership') isAccepted = this.takeOwnership(pairing, item.ownership)
       else if (item.$case === 'message') isAccepted = this.takeMessage(pairing, item.message, events)
-      else this.holders.releaseWhere((_entity, holder) => holder === pairing)
+      else this.holders.releaseAllOf(pairing)
       // In step with the writes, so that a guard can rely on `holderOf`.
       this.holders.collect(events)
       this.outcomes.push((isCommitted) => {
@@ -81,13 +82,12 @@ export class Intake {
     }
     for (const [pairing, sequence] of this.overflowed) this.settle(pairing, sequence)
     this.overflowed.clear()
-    this.holders.collect(events)
   }
 
   /** While `onUpdate` is blocked the engine has the writes, but has not pushed them. */
   commit(isBlocked: boolean): void {
     if (!isBlocked) for (const finish of this.outcomes.splice(0)) finish(true)
-    this.holders.releaseWhere((entity, pairing) => this.writableThrough(pairing, entity).length === 0)
+    this.holders.review((pairing, entity) => this.writableThrough(pairing, entity))
   }
 
   abandon(): void {

@@ -31,8 +31,8 @@ export interface TestWorld {
   step(ticks?: number): Promise<void>
   /** Steps until the condition gives something truthy, and resolves with that. */
   until<T>(condition: () => T | Promise<T>, budget?: TickBudget): Promise<NonNullable<T>>
-  /** Steps until nothing has changed or been on its way for half a second. Rejects if things keep moving. */
-  settle(budget?: TickBudget): Promise<void>
+  /** Steps until nothing has changed or been on its way for `quietTicks` (default: 15). Rejects if things keep moving. */
+  settle(options?: TickBudget & { quietTicks?: number }): Promise<void>
   /** Connects a player, and steps until it is in the scene `avatars`. */
   join(options?: JoinOptions): Promise<TestPlayer>
   scene(name: string): TestScene
@@ -157,7 +157,7 @@ export async function createTestWorld({
     step,
     until: (condition, { maxTicks = MAX_TICKS } = {}) =>
       stepWhileFalsy(condition, maxTicks, () => `this is still not so: ${condition}`),
-    async settle({ maxTicks = MAX_TICKS } = {}) {
+    async settle({ maxTicks = MAX_TICKS, quietTicks = QUIET_TICKS } = {}) {
       let quiet = -1
       let movers = ''
       const isSettled = (): boolean => {
@@ -167,7 +167,7 @@ export async function createTestWorld({
             .flatMap(({ name, wasActive }) => (wasActive ? `"${name}"` : []))
             .join(', ')
         quiet = isMoving ? 0 : quiet + 1
-        return quiet >= QUIET_TICKS
+        return quiet >= quietTicks
       }
       await stepWhileFalsy(
         isSettled,

@@ -12,6 +12,8 @@ type Writable = LastWriteWinElementSetComponentDefinition<unknown>
 /** Answers requests for this scene's entities, and applies other scenes' writes to its engine. */
 export class Owner implements Role {
   private readonly shares = new Map<number, DeclaredShare>()
+  /** Shares of whose end the kernel has been told. They last one more tick, to hear that their entities are back. */
+  private readonly withdrawn: number[] = []
   private lastShareId = 0
   private questions: Question[] = []
 
@@ -36,8 +38,6 @@ export class Owner implements Role {
   }
 
   begin(events: readonly Heard[]): void {
-    // A withdrawn share lasts one more tick, to hear that its entities are back.
-    const withdrawn = [...this.shares].filter(([, share]) => share.isWithdrawn)
     for (const event of events) {
       if (event.$case === 'question') {
         this.questions.push(event.question)
@@ -50,7 +50,7 @@ export class Owner implements Role {
         this.shares.get(shareId)?.channels.deliver(channel, json, scene)
       }
     }
-    for (const [id] of withdrawn) this.shares.delete(id)
+    for (const id of this.withdrawn.splice(0)) this.shares.delete(id)
   }
 
   end(): void {
@@ -58,7 +58,10 @@ export class Owner implements Role {
       const answer = this.shares.get(question.shareId)?.answer(question)
       if (answer) this.participant.say({ $case: 'answer', answer })
     }
-    for (const share of this.shares.values()) share.sent = 0
+    for (const [id, share] of this.shares) {
+      share.sent = 0
+      if (share.isWithdrawn) this.withdrawn.push(id)
+    }
   }
 
   private consider(write: ForeignWrite, scene: string): void {
