@@ -35,11 +35,15 @@ export interface RendererConnection {
   push(scene: string, bytes: Uint8Array): Promise<string[]>
   /** A file in a scene's folder, such as a model. */
   readFile(scene: string, path: string): Promise<Uint8Array>
+  /** For each path, whether `readFile` would find it. */
+  findFiles(scene: string, paths: readonly string[]): Promise<boolean[]>
   close(): void
 }
 
 /** A kernel's address, or a kernel in this process. */
 export type KernelAddress = string | { openRendererTransport(): Transport }
+
+const PATHS_PER_CALL = 256
 
 interface Line {
   transport: Transport
@@ -73,6 +77,7 @@ export async function connectRenderer(
   options: ConnectOptions = {},
 ): Promise<RendererConnection> {
   let line = await attach(kernel, options).catch(plain)
+  const firstLine = line
   let reconnecting: Promise<Line> | undefined
   let scenes: SceneInfo[] = []
   let drivable = new Set<string>()
@@ -115,7 +120,21 @@ export async function connectRenderer(
         const updates = joined(early, take(latest))
         return updates.filter((update) => scenes.some(({ name }) => name === update.scene))
       }),
-    push: (scene, data) => use(async ({ service }) => (await service.push({ scene, data })).dropped),
+    push: (scene, data) =>
+      use(async (current) => {
+        // The kernel may be another by now, where these ids mean other entities.
+        if (current.first && current !== firstLine) return ['this renderer has not pulled since it connected again']
+        return (await current.service.push({ scene, data })).dropped
+      }),
+    async findFiles(scene, all) {
+      const found: boolean[] = []
+      while (found.length < all.length) {
+        const paths = all.slice(found.length, found.length + PATHS_PER_CALL)
+        const answer = await use(({ service }) => service.findFiles({ scene, paths }))
+        found.push(...paths.map((_, index) => answer.found[index] ?? false))
+      }
+      return found
+    },
     readFile: (scene, path) => use(async ({ service }) => (await service.readFile({ scene, path })).content),
     close() {
       isClosed = true

@@ -1,37 +1,80 @@
+import { compareValues } from '../crdt/bytes.js'
 import { MessageWriter } from '../crdt/framing.js'
-import { encode, withDefaults } from '../crdt/mirror/codec.js'
+import { decode, encode, withDefaults } from '../crdt/mirror/codec.js'
 import { MirrorEngine } from '../crdt/mirror/engine.js'
+import type { Changes } from '../crdt/mirror/replica.js'
 import type { Component } from '../crdt/mirror/types.js'
+import { ecs } from '../scenes/components.js'
 import type { SceneInfo } from '../scenes/library/watcher.js'
+
+/** For each component, the entities whose value changed or went. */
+export type News = Changes['changed']
+
+export const NO_NEWS: News = new Map()
 
 /** The stub's CRDT of one life of one scene, with what the stub has written into it and not yet pushed. */
 export class StubScene {
   readonly engine: MirrorEngine
-  /** The timestamp of the latest pointer event. */
-  pointerClock = 0
+  /** Rises whenever something that a ray depends on has changed. */
+  layout = 0
   private readonly unsent = new MessageWriter()
+  private readonly scratch = new MessageWriter()
 
-  constructor(
-    readonly info: SceneInfo,
-    onError: (error: unknown) => void,
-  ) {
+  constructor(readonly info: SceneInfo) {
     // The kernel has checked the framing, and a value that does not decode reads as absent.
-    this.engine = new MirrorEngine({ name: () => info.name, onError, onFault() {} })
+    this.engine = new MirrorEngine({ name: () => info.name, onError() {}, onFault() {} })
+    this.engine.replica.tracksValues = true
   }
 
-  /** Writes a last-writer-wins component, or deletes it. */
-  put<T>(entity: number, { componentId, schema }: Component<T>, value: Partial<T> | undefined): void {
-    const bytes = value === undefined ? undefined : encode(schema, withDefaults(schema, value))
-    const timestamp = this.engine.replica.nextTimestamp(entity, componentId)
-    this.record(new MessageWriter().write(entity, componentId, timestamp, bytes).take())
+  receive(bytes: Uint8Array): News {
+    this.engine.replica.feed(bytes)
+    const news = this.takeNews()
+    if (news.has(ecs.Transform.componentId) || news.has(ecs.MeshCollider.componentId)) this.layout++
+    return news
+  }
+
+  /** What changed since the last call. */
+  takeNews(): News {
+    return this.engine.replica.takeChanges().changed
+  }
+
+  read<T>(entity: number, { componentId, schema }: Component<T>): T | undefined {
+    const bytes = this.engine.replica.value(entity, componentId)
+    try {
+      return bytes && decode(schema, bytes)
+    } catch {
+      return undefined
+    }
+  }
+
+  /** The entities that have this component, or had it. */
+  holdersOf({ componentId }: Component): number[] {
+    return Array.from(this.engine.replica.columns.get(componentId)?.cells.values() ?? [], ({ entity }) => entity)
+  }
+
+  /** Writes a last-writer-wins component, unless it has this value already. */
+  put<T>(entity: number, { componentId, schema }: Component<T>, value: Partial<T>, { always = false } = {}): void {
+    const bytes = encode(schema, withDefaults(schema, value))
+    const former = always ? undefined : this.engine.replica.value(entity, componentId)
+    if (!former || compareValues(bytes, former) !== 0) this.write(entity, componentId, bytes)
+  }
+
+  delete(entity: number, { componentId }: Component): void {
+    if (this.engine.replica.has(entity, componentId)) this.write(entity, componentId, undefined)
   }
 
   append<T>(entity: number, { componentId, schema }: Component<T>, value: T): void {
-    this.record(new MessageWriter().append(entity, componentId, encode(schema, value)).take())
+    this.record(this.scratch.append(entity, componentId, encode(schema, value)).take())
   }
 
   takeUnsent(): Uint8Array {
     return this.unsent.take()
+  }
+
+  private write(entity: number, componentId: number, bytes: Uint8Array | undefined): void {
+    if (componentId === ecs.Transform.componentId) this.layout++
+    const timestamp = this.engine.replica.nextTimestamp(entity, componentId)
+    this.record(this.scratch.write(entity, componentId, timestamp, bytes).take())
   }
 
   /** The kernel does not echo a write, so it is applied here too. */

@@ -1,15 +1,20 @@
 import { createHash, timingSafeEqual } from 'node:crypto'
 import { createRpcServer, type Transport } from '@dcl/rpc'
 import { registerService } from '@dcl/rpc/dist/codegen.js'
-import { type AttachRequest, RendererServiceDefinition } from '../../proto/generated/scenelink/renderer.js'
+import {
+  type AttachRequest,
+  type FindFilesRequest,
+  RendererServiceDefinition,
+} from '../../proto/generated/scenelink/renderer.js'
 import { past } from '../limits.js'
-import { readInScene } from '../loading/files.js'
+import { findInScene, readInScene } from '../loading/files.js'
 import type { World } from '../world/world.js'
 import { FIRST_RENDERER_WRITER } from '../world/writers.js'
 import { RendererSession } from './session.js'
 
 const PORTS_PER_CONNECTION = 8
 const READS_AT_ONCE = 256
+const PATHS_PER_CALL = 256
 
 export function isSameSecret(given: string, expected: string): boolean {
   const digest = (text: string): Buffer => createHash('sha256').update(text).digest()
@@ -54,14 +59,26 @@ export class RendererService {
       return session
     }
 
+    function inTurn<T>(task: () => Promise<T>): Promise<T> {
+      if (reads >= READS_AT_ONCE) throw new Error(`${READS_AT_ONCE} files are being read already. Wait for some.`)
+      reads++
+      const read = lastRead.then(task).finally(() => reads--)
+      lastRead = read.catch(() => {})
+      return read
+    }
+
     async function readFile({ scene, path }: { scene: string; path: string }): Promise<{ content: Uint8Array }> {
       attached()
-      if (reads >= READS_AT_ONCE) throw new Error(`${READS_AT_ONCE} files are being read already. Wait for some.`)
       const folder = world.sceneNamed(scene).hosted?.definition.folder
-      reads++
-      const read = lastRead.then(() => readInScene(folder, path, limits)).finally(() => reads--)
-      lastRead = read.catch(() => {})
-      return { content: await read }
+      return { content: await inTurn(() => readInScene(folder, path, limits)) }
+    }
+
+    async function findFiles({ scene, paths }: FindFilesRequest): Promise<{ found: boolean[] }> {
+      attached()
+      if (paths.length > PATHS_PER_CALL) throw new Error(`Ask for at most ${PATHS_PER_CALL} paths at a time.`)
+      const folder = world.scenes.get(scene.normalize())?.hosted?.definition.folder
+      const results = await inTurn(() => Promise.allSettled(paths.map((path) => findInScene(folder, path))))
+      return { found: results.map(({ status }) => status === 'fulfilled') }
     }
 
     const server = createRpcServer({})
@@ -72,6 +89,7 @@ export class RendererService {
         pull: async () => attached().pull(),
         push: async (request) => ({ dropped: attached().push(request) }),
         readFile,
+        findFiles,
       }))
     })
     transport.on('close', () => {

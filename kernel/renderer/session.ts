@@ -1,5 +1,5 @@
 import { formatEntity, LAST_NUMBER } from '../../crdt/entity.js'
-import { APPEND, DELETE_COMPONENT, DELETE_ENTITY, type MessageReader } from '../../crdt/framing.js'
+import { APPEND, DELETE_COMPONENT, DELETE_ENTITY, FORGET, MessageReader, MessageWriter } from '../../crdt/framing.js'
 import { GROW_ONLY } from '../../crdt/mirror/types.js'
 import { Filter } from '../../crdt/store/filter.js'
 import { Subscription } from '../../crdt/store/subscription.js'
@@ -11,15 +11,19 @@ import type { Scene } from '../world/scene.js'
 import { CAMERA_ENTITY } from '../world/static-entities.js'
 import { valueFault } from '../world/values.js'
 import type { World } from '../world/world.js'
+import { writeStamped } from './stamps.js'
 
 const CORE_IDS = Array.from({ length: LAST_CORE_COMPONENT }, (_, index) => index + 1)
 const RENDERING = new Filter([{ from: 0, to: LAST_NUMBER, componentIds: [...CORE_IDS, AvatarMotion.componentId] }])
 const REASONS_RETURNED = 100
+const NOT_DRIVING = 'another renderer drives this scene, so only pointer events are taken'
 
 /** One renderer's connection: a subscription to each scene, and its right to write to them. */
 export class RendererSession {
   private readonly subscriptions = new Map<string, { scene: Scene; subscription: Subscription }>()
   private listed = ''
+  /** The scenes that the latest pull offered to this renderer. */
+  private offered = new Set<Scene>()
 
   /** `drivers` is shared by all sessions: the one renderer that drives each scene, by name. */
   constructor(
@@ -31,22 +35,28 @@ export class RendererSession {
 
   pull(): PullResponse {
     const scenes = [...this.world.scenes.values()]
-    for (const name of this.subscriptions.keys()) if (!this.world.scenes.has(name)) this.subscriptions.delete(name)
+    for (const name of this.subscriptions.keys()) {
+      if (this.world.scenes.has(name)) continue
+      this.subscriptions.delete(name)
+      this.drivers.delete(name)
+    }
     if (this.options.player) for (const scene of scenes) this.claim(scene)
 
     const updates = scenes.flatMap((scene) => this.updateOf(scene) ?? [])
     const listed = scenes.map(({ info, stopped }) => `${info.id} ${stopped === undefined}`).join()
     const isListNew = listed !== this.listed || updates.some(({ reset }) => reset)
     this.listed = listed
+    this.offered = new Set(scenes.filter((scene) => this.mayDrive(scene)))
     return {
       scenes: isListNew ? scenes.map(({ info, stopped }) => ({ ...info, loaded: stopped === undefined })) : [],
       updates,
-      drivable: scenes.filter((scene) => this.mayDrive(scene)).map(({ name }) => name),
+      drivable: [...this.offered].map(({ name }) => name),
     }
   }
 
   /** Returns why each message that was dropped was. */
   push({ scene: name, data }: PushRequest): string[] {
+    if (this.subscriptions.has(name) && !this.world.scenes.has(name)) return ['the scene has been unloaded']
     const scene = this.world.sceneNamed(name)
     const { limits } = this.world.settings
     if (!scene.hosted) return ['the avatar scene is written by Pulse alone']
@@ -56,11 +66,18 @@ export class RendererSession {
     if (scene.store.bytes + data.length > limits.stateBytes) return [`the scene is full: ${past(limits, 'stateBytes')}`]
 
     const dropped: string[] = []
-    scene.store.commit([data], {
-      writer: this.writer,
-      refuse: (message) => this.faultOf(scene, message),
-      onFault: (reason) => dropped.length < REASONS_RETURNED && dropped.push(reason),
-    })
+    const onFault = (reason: string): unknown => dropped.length < REASONS_RETURNED && dropped.push(reason)
+    const accepted = new MessageWriter()
+    let isOutbid = false
+    for (const message = new MessageReader(data, onFault); message.next(); ) {
+      const fault = this.faultOf(scene, message)
+      isOutbid ||= fault === NOT_DRIVING
+      if (fault) onFault(fault)
+      else writeStamped(scene, message, accepted)
+    }
+    scene.store.commit([accepted.take()], { writer: this.writer, onFault })
+    // It wrote in good faith, and now holds values that the store never took. A reset is how it loses them.
+    if (isOutbid && this.offered.has(scene)) this.subscriptions.delete(scene.name)
     return dropped
   }
 
@@ -86,7 +103,9 @@ export class RendererSession {
   private faultOf(scene: Scene, message: MessageReader): string | undefined {
     const { type, entity, componentId } = message
     if (type === DELETE_ENTITY) return 'a renderer cannot delete entities'
-    if (componentId > LAST_CORE_COMPONENT) return `component ${componentId} is not a core component`
+    if (type === FORGET) return `a message has the unknown type ${type}`
+    if (componentId === 0 || componentId > LAST_CORE_COMPONENT)
+      return `component ${componentId} is not a core component`
     if (entity > CAMERA_ENTITY && !scene.store.isAlive(entity)) return `the scene has no entity ${formatEntity(entity)}`
 
     const component = builtInComponent(componentId)
@@ -95,7 +114,7 @@ export class RendererSession {
     }
     const fault = type === DELETE_COMPONENT ? undefined : valueFault(componentId, message.value())
     if (fault || componentId === ecs.PointerEventsResult.componentId || this.claim(scene)) return fault
-    return 'another renderer drives this scene, so only pointer events are taken'
+    return NOT_DRIVING
   }
 
   private mayDrive({ name, hosted }: Scene): boolean {

@@ -1,0 +1,102 @@
+import { vec3 } from 'gl-matrix'
+import type { Vector } from '../../crdt/transform.js'
+import { ecs } from '../../scenes/components.js'
+import type { StubScene } from '../stub-scene.js'
+import { hitOf, solidOf } from './shapes.js'
+import { CAMERA_ENTITY, directionTo, FORWARD, fromVec, ROOT_ENTITY, type Space, toVec, unit } from './space.js'
+
+/** The values of `InputAction`. */
+const BUTTONS = {
+  pointer: 0,
+  primary: 1,
+  secondary: 2,
+  forward: 4,
+  backward: 5,
+  right: 6,
+  left: 7,
+  jump: 8,
+  walk: 9,
+  action3: 10,
+  action4: 11,
+  action5: 12,
+  action6: 13,
+  modifier: 14,
+} as const
+
+/** The values of `PointerEventType` that each gesture sends. */
+const GESTURES = { click: [1, 0], down: [1], up: [0], enter: [2], leave: [3] } as const
+
+const MOST_WAITING = 1024
+
+export interface ClickOptions {
+  /** Default: `'pointer'`, the left mouse button. `'primary'` is the E key and `'secondary'` the F key. */
+  button?: keyof typeof BUTTONS
+  /** Default: `'click'`, which is `'down'` and then `'up'`. `'enter'` and `'leave'` are for hovering. */
+  gesture?: keyof typeof GESTURES
+  /** In world metres. Default: from the scene's camera to the middle of the entity. */
+  ray?: { origin: Vector; direction: Vector }
+}
+
+function chosen<Table extends object>(table: Table, key: keyof Table, what: string): Table[keyof Table] {
+  if (Object.hasOwn(table, key)) return table[key]
+  throw new RangeError(`There is no ${what} "${String(key)}". Use ${Object.keys(table).join(', ')}.`)
+}
+
+/** One scene's pointer events. Any renderer may send them, whether it drives the scene or not. */
+export class Pointer {
+  private waiting: { entity: number; button: number; states: readonly number[]; hit: ecs.RaycastHit | undefined }[] = []
+  /** The SDK calls a handler once a tick however many events came, so an entity gets one gesture a frame. */
+  private readonly served = new Set<number>()
+
+  constructor(
+    private readonly scene: StubScene,
+    private readonly space: Space,
+  ) {}
+
+  add(entity: number, { button = 'pointer', gesture = 'click', ray }: ClickOptions): void {
+    const { engine, info } = this.scene
+    const codes = { button: chosen(BUTTONS, button, 'button'), states: chosen(GESTURES, gesture, 'gesture') }
+    if (!engine.replica.contains(entity)) throw new Error(`"${info.name}" renders no entity ${entity}.`)
+    if (this.waiting.length >= MOST_WAITING)
+      throw new Error(`${MOST_WAITING} clicks in "${info.name}" are waiting already. Let some frames pass.`)
+    this.waiting.push({ entity, ...codes, hit: entity === ROOT_ENTITY ? undefined : this.hitOn(entity, ray) })
+  }
+
+  /** Returns whether any gesture still waits. */
+  update(dt: number): boolean {
+    if (dt > 0) this.served.clear()
+    if (this.waiting.length === 0) return false
+    this.waiting = this.waiting.filter(({ entity, button, states, hit }) => {
+      if (this.served.has(entity)) return true
+      this.served.add(entity)
+      // The kernel numbers the events, and fills in the tick.
+      const event = { button, hit, timestamp: 0, tickNumber: 0 }
+      for (const state of states) this.scene.append(entity, ecs.PointerEventsResult, { ...event, state })
+      return false
+    })
+    return this.waiting.length > 0
+  }
+
+  /** On its collider, or else its mesh. Where the ray meets neither, at the ray's point nearest to the entity. */
+  private hitOn(entity: number, given: ClickOptions['ray']): ecs.RaycastHit {
+    const { scene, space } = this
+    const pose = space.poseOf(entity)
+    const origin = given
+      ? vec3.subtract([], toVec(given.origin), toVec(scene.info.origin))
+      : space.poseOf(CAMERA_ENTITY).position
+    const direction = (given ? unit(toVec(given.direction)) : directionTo(origin, pose.position)) ?? FORWARD
+    const mesh = scene.read(entity, ecs.MeshCollider)?.mesh ?? scene.read(entity, ecs.MeshRenderer)?.mesh
+    const solid = mesh && solidOf(entity, mesh, pose)
+    const length = Math.max(0, vec3.dot(vec3.subtract([], pose.position, origin), direction))
+    return (
+      (solid && hitOf(solid, { origin, direction })) ?? {
+        entityId: entity,
+        length,
+        position: fromVec(vec3.scaleAndAdd([], origin, direction, length)),
+        normalHit: fromVec(vec3.negate([], direction)),
+        globalOrigin: fromVec(origin),
+        direction: fromVec(direction),
+      }
+    )
+  }
+}

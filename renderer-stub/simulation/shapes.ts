@@ -1,0 +1,112 @@
+// Rays against the SDK's primitives. Each shape is one metre across and centred on its entity, so a ray is carried into
+// the entity's frame and met there. Distances along it stay in metres, since its direction is carried unnormalised.
+import { mat3, mat4, vec3 } from 'gl-matrix'
+import type { ecs } from '../../scenes/components.js'
+import { fromVec, type Pose, unit } from './space.js'
+
+export type Mesh = NonNullable<ecs.PBMeshCollider['mesh']>
+
+export interface Ray {
+  origin: vec3
+  /** A unit vector. */
+  direction: vec3
+}
+
+export interface Solid {
+  entity: number
+  mesh: Mesh
+  /** From the scene's frame into the entity's. */
+  inverse: mat4
+}
+
+type Triple = [x: number, y: number, z: number]
+type Contact = { at: number; normal: Triple }
+
+const HALF = 0.5
+/** A scale of zero, as flat floors and planes often have, would leave the matrix without an inverse. */
+const THINNEST = 1e-6
+const AXES = [0, 1, 2] as const
+
+export function solidOf(entity: number, mesh: Mesh, { matrix, rotation }: Pose): Solid | undefined {
+  const thick = Array.from(matrix)
+  const flat = AXES.filter((axis) => Math.hypot(...thick.slice(axis * 4, axis * 4 + 3)) === 0)
+  // Scaling to nothing is how scenes hide things.
+  if (flat.length > 1) return undefined
+  for (const axis of flat) thick.splice(axis * 4, 3, ...vec3.transformQuat([], along(axis, THINNEST), rotation))
+  const inverse = mat4.invert([], thick)
+  return inverse ? { entity, mesh, inverse } : undefined
+}
+
+/** Where the ray enters the solid. A ray that starts inside it meets nothing. */
+export function hitOf({ entity, mesh, inverse }: Solid, { origin, direction }: Ray): ecs.RaycastHit | undefined {
+  const linear = mat3.fromMat4([], inverse)
+  const from = vec3.transformMat4([], origin, inverse) as Triple
+  const step = vec3.transformMat3([], direction, linear) as Triple
+  const [entry] = contactsOf(mesh, from, step)
+    .filter(({ at, normal }) => at >= 0 && vec3.dot(normal, step) < 0)
+    .sort((a, b) => a.at - b.at)
+  if (!entry) return undefined
+  return {
+    entityId: entity,
+    length: entry.at,
+    position: fromVec(vec3.scaleAndAdd([], origin, direction, entry.at)),
+    normalHit: fromVec(unit(vec3.transformMat3([], entry.normal, mat3.transpose([], linear))) ?? direction),
+    globalOrigin: fromVec(origin),
+    direction: fromVec(direction),
+  }
+}
+
+/** Where the whole line crosses the surface, with the outward normals there. */
+function contactsOf(mesh: Mesh, from: Triple, step: Triple): Contact[] {
+  const pointAt = (at: number): Triple => vec3.scaleAndAdd([], from, step, at) as Triple
+  const face = (axis: 0 | 1 | 2, side: number, offset: number, covers: (point: Triple) => boolean): Contact[] => {
+    const at = (offset - from[axis]) / step[axis]
+    return Number.isFinite(at) && covers(pointAt(at).with(axis, 0) as Triple) ? [{ at, normal: along(axis, side) }] : []
+  }
+
+  switch (mesh.$case) {
+    case 'box':
+      return AXES.flatMap((axis) => [-1, 1].flatMap((side) => face(axis, side, side * HALF, isInSquare)))
+    case 'plane':
+      return [-1, 1].flatMap((side) => face(2, side, 0, isInSquare))
+    case 'sphere':
+      return rootsOf(vec3.dot(step, step), vec3.dot(from, step), vec3.dot(from, from) - HALF ** 2).map((at) => ({
+        at,
+        normal: pointAt(at),
+      }))
+    case 'cylinder': {
+      const { radiusTop: top = HALF, radiusBottom: bottom = HALF } = mesh.cylinder
+      const slope = top - bottom
+      const radiusAt = (y: number): number => bottom + (y + HALF) * slope
+      const [x, y, z] = from
+      const [dx, dy, dz] = step
+      const roots = rootsOf(
+        dx * dx + dz * dz - (slope * dy) ** 2,
+        x * dx + z * dz - radiusAt(y) * slope * dy,
+        x * x + z * z - radiusAt(y) ** 2,
+      )
+      const wall = roots.flatMap((at): Contact[] => {
+        const [px, py, pz] = pointAt(at)
+        return Math.abs(py) <= HALF ? [{ at, normal: [px, -radiusAt(py) * slope, pz] }] : []
+      })
+      const cap = (side: number, radius: number): Contact[] =>
+        face(1, side, side * HALF, (point) => vec3.length(point) <= radius)
+      return [...wall, ...cap(1, top), ...cap(-1, bottom)]
+    }
+  }
+}
+
+function along(axis: number, length: number): Triple {
+  return [0, 0, 0].with(axis, length) as Triple
+}
+
+/** With a margin, so that no ray slips between two faces at their edge. */
+function isInSquare(point: Triple): boolean {
+  return point.every((coordinate) => Math.abs(coordinate) <= HALF + 1e-9)
+}
+
+/** Solves a·t² + 2b·t + c = 0, in the form that stays exact as `a` goes to zero. */
+function rootsOf(a: number, b: number, c: number): number[] {
+  const q = -(b + (b < 0 ? -1 : 1) * Math.sqrt(b * b - a * c))
+  return [q / a, c / q].filter(Number.isFinite)
+}

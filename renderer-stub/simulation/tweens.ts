@@ -1,0 +1,103 @@
+import { ecs } from '../../scenes/components.js'
+import type { News, StubScene } from '../stub-scene.js'
+import { ease } from './easing.js'
+import { putTransform } from './space.js'
+import { isContinuous, tweened } from './tween-modes.js'
+
+const { Transform, Tween, TweenState } = ecs
+
+/** The values of `TweenStateStatus`. */
+const ACTIVE = 0
+const COMPLETED = 1
+const PAUSED = 2
+/** Thirty frames of 1/30 s add up to a hair less than a second. */
+const ROUNDING_MS = 1e-6
+
+interface Run {
+  readonly tween: ecs.PBTween
+  /** `Infinity` if it has no end. */
+  readonly durationMs: number
+  elapsedMs: number
+}
+
+const isPlaying = ({ playing = true }: ecs.PBTween): boolean => playing
+
+/** Whether the second is the first, paused or resumed. Any other write starts a tween afresh, even the same again. */
+function isToggled(former: ecs.PBTween, tween: ecs.PBTween): boolean {
+  const rest = (it: ecs.PBTween): string => JSON.stringify({ ...it, playing: undefined })
+  return isPlaying(former) !== isPlaying(tween) && rest(former) === rest(tween)
+}
+
+function runOf(tween: ecs.PBTween, progress = 0): Run {
+  const hasDuration = tween.duration > 0 && Number.isFinite(tween.duration)
+  if (!hasDuration) return { tween, durationMs: isContinuous(tween.mode) ? Number.POSITIVE_INFINITY : 0, elapsedMs: 0 }
+  return { tween, durationMs: tween.duration, elapsedMs: tween.duration * Math.min(1, Math.max(0, progress || 0)) }
+}
+
+/** Plays each `Tween` into its entity's Transform and `TweenState`. The SDK runs sequences on top of that. */
+export class Tweens {
+  private readonly runs = new Map<number, Run>()
+  private readonly playing = new Map<number, Run>()
+  /** Those that were there before this stub drove the scene, until its first frame. */
+  private readonly inherited: number[]
+
+  constructor(private readonly scene: StubScene) {
+    this.inherited = scene.holdersOf(Tween)
+  }
+
+  /** Returns whether any tween is on its way to an end. */
+  update(news: News, dt: number): boolean {
+    const written = news.get(Tween.componentId)
+    let isUnderWay = false
+    for (const [entity, run] of this.playing) {
+      if (!written?.has(entity)) this.advance(entity, run, dt * 1000)
+      isUnderWay ||= Number.isFinite(run.durationMs)
+    }
+    for (const entity of this.inherited.splice(0)) this.begin(entity, this.scene.read(entity, TweenState))
+    for (const entity of written ?? []) this.begin(entity)
+    return isUnderWay
+  }
+
+  /** With a `state`, it goes on from where another renderer left off. */
+  private begin(entity: number, state?: ecs.PBTweenState): void {
+    const tween = this.scene.read(entity, Tween)
+    const former = this.runs.get(entity)
+    this.playing.delete(entity)
+    if (!tween) {
+      this.runs.delete(entity)
+      this.scene.delete(entity, TweenState)
+      return
+    }
+    const isSame = former && isToggled(former.tween, tween)
+    const run = isSame ? { ...former, tween } : runOf(tween, state?.currentTime ?? tween.currentTime)
+    this.runs.set(entity, run)
+    // The scene may have moved the entity since, so a tween that is over stays away from it.
+    if (state?.state === COMPLETED || (isSame && this.scene.read(entity, TweenState)?.state === COMPLETED)) return
+
+    if (isPlaying(tween)) {
+      this.playing.set(entity, run)
+      this.advance(entity, run, 0)
+      return
+    }
+    if (!isSame && !state && tween.currentTime !== undefined) this.place(entity, run, 0)
+    this.scene.put(entity, TweenState, { state: PAUSED, currentTime: run.elapsedMs / run.durationMs || 0 })
+  }
+
+  private advance(entity: number, run: Run, ms: number): void {
+    const before = run.elapsedMs
+    const isOver = before + ms >= run.durationMs - ROUNDING_MS
+    run.elapsedMs = isOver ? run.durationMs : before + ms
+    if (isOver) this.playing.delete(entity)
+    const currentTime = this.place(entity, run, run.elapsedMs - before)
+    this.scene.put(entity, TweenState, { state: isOver ? COMPLETED : ACTIVE, currentTime })
+  }
+
+  /** Returns the progress, from 0 to 1. */
+  private place(entity: number, { tween, durationMs, elapsedMs }: Run, ms: number): number {
+    const progress = durationMs === 0 ? 1 : elapsedMs / durationMs
+    const current = this.scene.read(entity, Transform) ?? Transform.schema.create()
+    const change = tweened(tween.mode, current, ease(tween.easingFunction, progress), ms / 1000)
+    if (change) putTransform(this.scene, entity, { ...current, ...change })
+    return progress
+  }
+}
