@@ -1,0 +1,64 @@
+import type { KernelOptions, SceneSource } from 'scenelink'
+import { type ConnectOptions, components, connectRenderer, createRendererStub } from 'scenelink/renderer'
+import { onTestFinished } from 'vitest'
+import { MessageReader, MessageWriter } from '../../crdt/framing.js'
+import { encode, withDefaults } from '../../crdt/mirror/codec.js'
+import { openKernel } from '../../dist/kernel/kernel.js'
+
+/** A kernel on a loopback port, stepped by the test, with no renderer yet. */
+export async function listening(scenes: SceneSource[], options: KernelOptions & { token?: string } = {}) {
+  const { token, ...rest } = options
+  const { kernel, world } = openKernel({ trusted: true, threads: 0, ...rest })
+  onTestFinished(() => kernel.close())
+  const logs: string[] = []
+  kernel.on('log', ({ text }) => logs.push(text))
+  for (const source of scenes) await kernel.load(source)
+  const endpoint = await kernel.listen({ port: 0, token })
+
+  async function connect(settings: ConnectOptions = {}) {
+    const connection = await connectRenderer(endpoint.url, settings)
+    onTestFinished(() => connection.close())
+    return connection
+  }
+
+  async function stub(settings: ConnectOptions = {}) {
+    const connection = await connect(settings)
+    const renderer = createRendererStub(connection)
+    await renderer.update(0)
+    return { ...renderer, connection }
+  }
+
+  /** Runs a function that a scene exports, and the tick that pushes what it did. */
+  async function call(scene: string, name: string, ...args: unknown[]) {
+    const { returned } = await world.sceneNamed(scene).call(name, args)
+    await kernel.step()
+    return returned
+  }
+
+  async function frames(count: number, ...stubs: { update(dt: number): Promise<boolean> }[]) {
+    for (let frame = 0; frame < count; frame++) {
+      await kernel.step()
+      for (const renderer of stubs) await renderer.update(1 / 30)
+    }
+  }
+
+  return { kernel, endpoint, logs, connect, stub, call, frames }
+}
+
+export function put(entity: number, component, timestamp: number, value: object): Uint8Array {
+  const bytes = encode(component.schema, withDefaults(component.schema, value))
+  return new MessageWriter().write(entity, component.componentId, timestamp, bytes).take()
+}
+
+export function moveTo(entity: number, timestamp: number, x: number): Uint8Array {
+  return put(entity, components.Transform, timestamp, { position: { x, y: 0, z: 0 } })
+}
+
+export function messagesIn(bytes: Uint8Array) {
+  const messages = []
+  const reader = new MessageReader(bytes, (reason) => {
+    throw new Error(reason)
+  })
+  while (reader.next()) messages.push({ type: reader.type, entity: reader.entity, componentId: reader.componentId })
+  return messages
+}
