@@ -57,7 +57,10 @@ function install() {
 
 function generate() {
   rmSync('proto/generated', { recursive: true, force: true })
-  const official = ['pulse', 'kernel/apis/engine_api.proto', 'sdk/ecs6', 'common/colors.proto', 'common/vectors.proto']
+  const apis = ['engine_api', 'players', 'restricted_actions', 'user_identity'].map((name) => `kernel/apis/${name}`)
+  const shared = ['colors', 'vectors', 'sdk/user_data'].map((name) => `common/${name}`)
+  const enums = ['avatar_mask', 'explorer_ui'].map((name) => `sdk/components/common/${name}`)
+  const official = ['pulse', 'sdk/ecs6', ...[...apis, ...shared, ...enums].map((path) => `${path}.proto`)]
   const inputs = [
     { directory: 'proto' },
     { directory: OFFICIAL_PROTOS, paths: official.map((path) => `${OFFICIAL_PROTOS}/decentraland/${path}`) },

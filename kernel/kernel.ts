@@ -9,6 +9,7 @@ import { type Limits, limitsWith } from './limits.js'
 import type { SceneSource } from './loading/definition.js'
 import { type Endpoint, type ListenOptions, listen } from './renderer/endpoint.js'
 import { RendererService } from './renderer/service.js'
+import { parseHosts } from './runtime/system/hosts.js'
 import type { Usage } from './sharing/exchange.js'
 import { linkPulse, type PulseOptions } from './world/pulse-link.js'
 import { type Permissions, World } from './world/world.js'
@@ -72,6 +73,7 @@ export function openKernel(options: KernelOptions): { kernel: Kernel; world: Wor
   if (!Number.isInteger(threads) || threads < 0)
     throw new RangeError(`"threads" must be a whole number from 0, not ${threads}.`)
   const limits = limitsWith(options.limits)
+  for (const granted of [options, ...Object.values(permissions)]) parseHosts(granted.allowedHosts ?? [])
   const world = new World({
     clock,
     limits,

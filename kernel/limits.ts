@@ -8,6 +8,11 @@ export const LIMITS = {
   scenes: [1024, 'Scenes in one kernel', 'The load fails'],
   fileBytes: [64 * MB, 'A bundle, `main.crdt`, or a file read through `readFile`', 'The load or read fails'],
   memoryBytes: [256 * MB, "A sandboxed scene's memory", 'The scene is stopped'],
+  threadHeapMb: [
+    4096,
+    "A worker thread's heap in MB, which its trusted scenes share",
+    'The running scene is stopped, and the others there start again',
+  ],
   startMs: [30_000, "A scene's running time for loading, and for its first tick", 'The scene is stopped'],
   tickMs: [2000, "A scene's running time in each later tick", 'The scene is stopped'],
   pushBytes: [
@@ -46,6 +51,20 @@ export const LIMITS = {
     'The call is rejected',
   ],
   pendingCalls: [4096, 'Calls to `~system` modules that have no answer yet', 'The call is rejected'],
+  callBytes: [
+    32 * MB,
+    'The arguments of those calls together, and the answers given in a row',
+    'The call is rejected, or its answer comes later',
+  ],
+  callsInARow: [1024, 'Calls answered in a row, before the tick goes on', 'The rest are answered later'],
+  connections: [64, "A scene's `fetch` calls and WebSockets at once", 'The call is rejected, or the socket fails'],
+  networkBytes: [
+    8 * MB,
+    'One response, one WebSocket message, or what a socket has yet to send',
+    'The call is rejected, or the socket fails',
+  ],
+  networkMs: [30_000, 'One `fetch` with its redirects, or the opening of a WebSocket', 'The same'],
+  redirects: [20, 'Redirects of one `fetch`', 'The call is rejected'],
   logLinesPerSecond: [1000, "A scene's log lines", 'The rest are counted, not shown'],
   logLineLength: [16 * KB, 'Characters in one log line', 'The line is cut'],
   renderers: [64, 'Renderers connected at once', 'The connection is refused'],
@@ -55,8 +74,8 @@ export type Limits = Record<keyof typeof LIMITS, number>
 
 /** These can only be lowered, since a format fixes them. */
 const AT_MOST: Partial<Limits> = { shares: LIMITS.shares[0], entities: LIMITS.entities[0], memoryBytes: 2048 * MB }
-/** The sandbox's own code and stack take this much. */
-const AT_LEAST: Partial<Limits> = { memoryBytes: 16 * MB }
+/** The runtime's own code and stack take this much. */
+const AT_LEAST: Partial<Limits> = { memoryBytes: 16 * MB, threadHeapMb: 32 }
 
 export function limitsWith(overrides: Partial<Limits> = {}): Limits {
   const limits = Object.fromEntries(Object.entries(LIMITS).map(([name, [value]]) => [name, value])) as Limits

@@ -2,6 +2,7 @@ import { Command, InvalidArgumentError, Option } from 'commander'
 import { MAX_PEERS } from '../../pulse/protocol/limits.js'
 import { dialUrl } from '../../pulse/transport/dial.js'
 import { type Limits, limitsWith } from '../limits.js'
+import { parseHosts } from '../runtime/system/hosts.js'
 
 export interface RunOptions {
   ticks?: number
@@ -60,6 +61,11 @@ const parseUrl = checked<string>((url) => {
 
 const collect = (value: string, previous: string[] = []): string[] => [...previous, value]
 
+const collectHost = checked<string[]>((host, previous) => {
+  parseHosts([host])
+  return collect(host, previous)
+})
+
 export function describeRunCommand(): Command {
   return new Command('run')
     .description('host scenes, with an embedded Pulse server and a renderer stub')
@@ -89,7 +95,7 @@ export function describeRunCommand(): Command {
     .option('--realm <NAME>', 'the realm whose players the scenes see', 'main')
     .option('--trusted', 'run every scene in V8: faster, and no security boundary')
     .option('--trust <SCENE>', 'the same for one scene; can be repeated', collect)
-    .option('--allow-host <HOST>', 'let fetch and WebSocket reach this host; can be repeated', collect)
+    .option('--allow-host <HOST>', 'let fetch and WebSocket reach this host; can be repeated', collectHost)
     .option('--threads <N>', 'worker threads for the scenes (default: one for each core)', wholeUpTo(MOST_THREADS))
     .option('--seed <N>', 'seed the bots and Math.random (default with --ticks: 1)', wholeUpTo(2 ** 32 - 1))
     .option('--limit <NAME=N>', 'change a limit, such as tickMs=5000; can be repeated', parseLimit)

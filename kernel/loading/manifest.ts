@@ -132,6 +132,12 @@ export function readManifest(metadata: unknown, where: string, limits: Limits): 
   }
 }
 
+/** Tells whether a place in the world lies in a scene. A portable scene is everywhere. */
+export function areaOf({ parcels }: Manifest): (place: Vector) => boolean {
+  const keys = new Set(parcels.map(({ x, z }) => `${x},${z}`))
+  return ({ x, z }) => keys.size === 0 || keys.has(`${Math.floor(x / PARCEL_METRES)},${Math.floor(z / PARCEL_METRES)}`)
+}
+
 function placeOf(
   scene: { base?: Parcel; parcels: Parcel[] } | null | undefined,
   where: string,

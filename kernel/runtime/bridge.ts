@@ -5,7 +5,7 @@ import type { LogLine } from './runner.js'
 
 export interface GuestSetup {
   scene: SceneInfo
-  limits: LinkLimits & { logLineLength: number }
+  limits: LinkLimits & { logLineLength: number; pushBytes: number }
   /** The `~system` modules, each with the names of its functions. */
   modules: Record<string, string[]>
   seed: number | undefined
@@ -40,6 +40,13 @@ export const HOST_POST = '__scenelinkPost'
 export const GUEST_POST = '__scenelinkReceive'
 export const SCENE_FACTORY = '__scenelinkScene'
 
+/** The module behind `fetch` and `WebSocket`, which a scene cannot require. */
+export const NETWORK = 'Network'
+
+export function sizeOf(text: string, buffers: ArrayBuffer[]): number {
+  return buffers.reduce((size, { byteLength }) => size + byteLength, text.length)
+}
+
 export function pack(message: ToGuest | FromGuest): Parameters<Post> {
   const buffers: ArrayBuffer[] = []
   const text = JSON.stringify(message, function (this: Record<string, unknown>, key: string, value: unknown): unknown {
@@ -55,8 +62,10 @@ export function pack(message: ToGuest | FromGuest): Parameters<Post> {
 
 export function unpack<T extends ToGuest | FromGuest>(text: string, buffers: ArrayBuffer[]): T {
   if (buffers.length === 0) return JSON.parse(text)
+  // Each buffer serves once, or a short text could stand for any number of bytes.
+  const unused = new Map(buffers.entries())
   return JSON.parse(text, (_key, value) => {
-    const buffer = typeof value?.$bytes === 'number' && buffers[value.$bytes]
-    return buffer ? new Uint8Array(buffer) : value
+    const buffer = unused.get(value?.$bytes)
+    return buffer && unused.delete(value.$bytes) ? new Uint8Array(buffer) : value
   })
 }

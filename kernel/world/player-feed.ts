@@ -4,11 +4,11 @@ import { decode } from '../../crdt/mirror/codec.js'
 import { Filter } from '../../crdt/store/filter.js'
 import type { Store } from '../../crdt/store/store.js'
 import { Subscription } from '../../crdt/store/subscription.js'
-import { positionIn, reframed, TRANSFORM_ID } from '../../crdt/transform.js'
+import { positionIn, reframed, TRANSFORM_ID, type Vector } from '../../crdt/transform.js'
 import { ecs } from '../../scenes/components.js'
-import { type Manifest, PARCEL_METRES } from '../loading/manifest.js'
-import { guestValues, PLAYER_ENTITY } from './static-entities.js'
-import { WRITER_KERNEL } from './writers.js'
+import { areaOf, type Manifest } from '../loading/manifest.js'
+import { guestValues, PLAYER_ENTITY, standingAt } from './static-entities.js'
+import { BY_KERNEL } from './writers.js'
 
 const FIRST_SLOT = 32
 const LAST_SLOT = 255
@@ -19,14 +19,13 @@ const COMPONENT_IDS = [PlayerIdentityData, Transform, AvatarBase, AvatarEquipped
 )
 const PLAYERS = new Filter([{ from: 0, to: LAST_NUMBER, componentIds: COMPONENT_IDS }])
 const WORLD = { x: 0, y: 0, z: 0 }
-const BY_KERNEL = { writer: WRITER_KERNEL, onFault() {} }
 
 /** One scene's player entities (ADR-245): the avatar scene's players, under the numbers 32 to 255 and in the scene's frame. */
 export class PlayerFeed {
   /** The wallet of the player who is this scene's `PlayerEntity`, if a renderer has named one. */
   localAddress: string | undefined
   private readonly subscription: Subscription
-  private readonly parcels: Set<string>
+  private readonly covers: (place: Vector) => boolean
   /** The local id of each avatar that has one. */
   private readonly placed = new Map<number, number>()
   private readonly waiting = new Set<number>()
@@ -42,7 +41,7 @@ export class PlayerFeed {
     private readonly manifest: Manifest,
   ) {
     this.subscription = new Subscription(avatars, PLAYERS)
-    this.parcels = new Set(manifest.parcels.map(({ x, z }) => `${x},${z}`))
+    this.covers = areaOf(manifest)
   }
 
   /** The messages for the scene's engine. */
@@ -54,6 +53,13 @@ export class PlayerFeed {
     this.chooseLocal()
     this.fillSlots()
     return this.out.take()
+  }
+
+  /** The other players, as of the latest pull, and whether each stands in the scene. */
+  others(): { avatar: number; address: string; isInside: boolean }[] {
+    return [...this.addresses]
+      .filter(([avatar]) => avatar !== this.local.avatar)
+      .map(([avatar, address]) => ({ avatar, address, isInside: this.isInside(avatar) }))
   }
 
   private translate(message: MessageReader): void {
@@ -100,9 +106,7 @@ export class PlayerFeed {
 
   private isInside(avatar: number): boolean {
     const transform = this.avatars.value(avatar, TRANSFORM_ID)
-    if (!transform) return false
-    const { x, z } = positionIn(transform)
-    return this.parcels.has(`${Math.floor(x / PARCEL_METRES)},${Math.floor(z / PARCEL_METRES)}`)
+    return transform !== undefined && this.covers(positionIn(transform))
   }
 
   private place(avatar: number, local: number): void {
@@ -122,8 +126,8 @@ export class PlayerFeed {
     this.placed.delete(avatar)
     this.waiting.add(avatar)
     if (local === PLAYER_ENTITY) {
-      for (const { componentId, value } of guestValues(this.manifest.spawn))
-        this.store.overwrite(local, componentId, value, BY_KERNEL)
+      for (const { entity, componentId, value } of [...guestValues(), ...standingAt(this.manifest.spawn)])
+        this.store.overwrite(entity, componentId, value, BY_KERNEL)
       return
     }
     this.out.deleteEntity(local)

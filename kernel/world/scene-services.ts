@@ -2,6 +2,7 @@ import { createRpcServer, type Transport } from '@dcl/rpc'
 import { registerService } from '@dcl/rpc/dist/codegen.js'
 import { EngineApiServiceDefinition } from '../../proto/generated/decentraland/kernel/apis/engine_api.js'
 import { SceneCommunicationServiceDefinition } from '../../proto/generated/scenelink/scene_communication.js'
+import { registerPlayerServices } from './player-services.js'
 import type { Scene } from './scene.js'
 
 /** The guest answers these itself, from what comes with each tick. */
@@ -9,11 +10,12 @@ async function byShortWay(): Promise<never> {
   throw new Error("A tick's bytes travel with the tick, not by RPC.")
 }
 
-/** Serves `~system/EngineApi` and `~system/SceneCommunication` to one scene. */
+/** Serves one scene the `~system` modules whose answers only the kernel has. */
 export function serveScene(scene: Scene, transport: Transport): void {
   const server = createRpcServer({})
   server.setHandler(async (port) => {
     registerService(port, SceneCommunicationServiceDefinition, async () => scene.party)
+    registerPlayerServices(port, scene)
     registerService(port, EngineApiServiceDefinition, async () => ({
       crdtGetState: async () => ({
         hasEntities: (scene.hosted?.definition.mainCrdt?.length ?? 0) > 0,

@@ -113,7 +113,7 @@ export class Scene {
     if (this.ticks === 0) this.firstTickAt = now
     const dt = this.ticks === 0 ? 0 : (now - this.lastTickAt) / 1000
     this.lastTickAt = now
-    this.dueAt = (now - this.dueAt < this.intervalMs ? this.dueAt : now) + this.intervalMs
+    this.dueAt = (this.ticks > 0 && now - this.dueAt < this.intervalMs ? this.dueAt : now) + this.intervalMs
 
     const frame = { dt, ...this.party.begin(now) }
     const inbox = this.hasInbox ? undefined : this.inbox?.pull(this.ticks, (now - this.firstTickAt) / 1000)

@@ -4,6 +4,7 @@ import type { Component } from '../../crdt/mirror/types.js'
 import type { Vector } from '../../crdt/transform.js'
 import { defaultLook } from '../../scenes/avatars/look.js'
 import { ecs } from '../../scenes/components.js'
+import { REALM } from '../runtime/system/realm.js'
 
 export const ROOT_ENTITY = 0
 export const PLAYER_ENTITY = 1
@@ -11,9 +12,6 @@ export const CAMERA_ENTITY = 2
 
 /** Scenes count on a local player, so there is one: a guest who stands at the spawn point, until a renderer brings its own. */
 export const GUEST = { address: `0x${'0'.repeat(40)}`, name: 'Guest' }
-
-/** There is no realm server, so its address is empty. */
-export const REALM = { baseUrl: '', realmName: 'scenelink', networkId: 0, commsAdapter: 'offline', isPreview: true }
 
 const EYE_HEIGHT = 1.6
 const CANVAS = { devicePixelRatio: 1, width: 1920, height: 1080 }
@@ -29,27 +27,36 @@ function staticValue<T>(entity: number, { componentId, schema }: Component<T>, v
   return { entity, componentId, value: encode(schema, withDefaults(schema, value)) }
 }
 
-export function guestValues(spawn: Vector): StaticValue[] {
+export function guestValues(): StaticValue[] {
   const { base, equipped } = defaultLook(GUEST.address)
   return [
-    staticValue(PLAYER_ENTITY, ecs.Transform, { position: spawn }),
     staticValue(PLAYER_ENTITY, ecs.PlayerIdentityData, { address: GUEST.address, isGuest: true }),
     staticValue(PLAYER_ENTITY, ecs.AvatarBase, { ...base, name: GUEST.name }),
     staticValue(PLAYER_ENTITY, ecs.AvatarEquippedData, equipped),
   ]
 }
 
+/** The Transforms of a player who stands here, and of the camera in that player's head. Both face `target`, or north. */
+export function standingAt(position: Vector, target: Vector = position): StaticValue[] {
+  const halfYaw = Math.atan2(target.x - position.x, target.z - position.z) / 2
+  const rotation = { x: 0, y: Math.sin(halfYaw), z: 0, w: Math.cos(halfYaw) }
+  return [
+    staticValue(PLAYER_ENTITY, ecs.Transform, { position, rotation }),
+    staticValue(CAMERA_ENTITY, ecs.Transform, { position: { ...position, y: position.y + EYE_HEIGHT }, rotation }),
+  ]
+}
+
 export function staticValues(spawn: Vector): StaticValue[] {
   return [
-    staticValue(ROOT_ENTITY, ecs.RealmInfo, { ...REALM, isConnectedSceneRoom: false }),
+    staticValue(ROOT_ENTITY, ecs.RealmInfo, REALM),
     staticValue(ROOT_ENTITY, ecs.UiCanvasInformation, { ...CANVAS, interactableArea: NO_INSETS }),
     staticValue(ROOT_ENTITY, ecs.PrimaryPointerInfo, {
       screenCoordinates: { x: CANVAS.width / 2, y: CANVAS.height / 2 },
       screenDelta: { x: 0, y: 0 },
       worldRayDirection: { x: 0, y: 0, z: 1 },
     }),
-    ...guestValues(spawn),
-    staticValue(CAMERA_ENTITY, ecs.Transform, { position: { ...spawn, y: spawn.y + EYE_HEIGHT } }),
+    ...guestValues(),
+    ...standingAt(spawn),
     staticValue(CAMERA_ENTITY, ecs.CameraMode, { mode: 0 }),
     staticValue(CAMERA_ENTITY, ecs.PointerLock, { isPointerLocked: false }),
   ]

@@ -3,8 +3,9 @@ import { globals, post } from './host.js'
 
 let lineLength = Number.POSITIVE_INFINITY
 
+/** The host cuts a long line. One character past the limit is enough for it to see that it has to. */
 export function log(level: LogLine['level'], text: string): void {
-  post({ type: 'log', level, text: text.length > lineLength ? `${text.slice(0, lineLength)}…` : text })
+  post({ type: 'log', level, text: text.slice(0, lineLength + 1) })
 }
 
 /** V8 puts the message in `stack`, and QuickJS does not. */
@@ -22,6 +23,15 @@ export function reportError(error: unknown): void {
   const isOverflow = error instanceof Error && /^(stack overflow|Maximum call stack size exceeded)$/.test(error.message)
   log('exception', describeError(error))
   if (isOverflow) post({ type: 'fatal', reason: 'it recursed until the stack overflowed' })
+}
+
+/** Runs a callback of the scene, whose failure must not keep the next from running. */
+export function guarded(callback: () => void): void {
+  try {
+    callback()
+  } catch (error) {
+    reportError(error)
+  }
 }
 
 function describe(value: unknown): string {

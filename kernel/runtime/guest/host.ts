@@ -17,8 +17,13 @@ let lastId = 0
 export function request<T = unknown>(module: string, method: string, args: unknown): Promise<T> {
   return new Promise((resolve, reject) => {
     const id = ++lastId
-    post({ type: 'request', id, module, method, args })
-    waiting.set(id, { resolve, reject })
+    try {
+      post({ type: 'request', id, module, method, args })
+      waiting.set(id, { resolve, reject })
+    } catch (error) {
+      // In V8 a refusal is an object of the host, which the scene would not know for an Error.
+      reject(error instanceof Error ? error : new Error((error as Error).message))
+    }
   })
 }
 

@@ -4,8 +4,10 @@ import { seededRandom } from '../../../pulse/random.js'
 import type { Link, TickHooks } from '../../../scenes/link.js'
 import { GUEST_POST, type GuestSetup, SCENE_FACTORY, type ToGuest, unpack } from '../bridge.js'
 import { describeError, installConsole, log, reportError } from './console.js'
+import { fetch } from './fetch.js'
 import { globals, post, request, settle } from './host.js'
-import { installTime, setVirtualNow } from './time.js'
+import { installTime, runImmediates, setVirtualNow } from './time.js'
+import { WebSocket } from './websocket.js'
 
 type SceneExports = Record<string, ((...args: unknown[]) => unknown) | undefined>
 
@@ -15,9 +17,12 @@ const hooks: TickHooks[] = []
 const scene = { exports: {} as SceneExports }
 let inbox: Uint8Array[] = []
 let isBusy = false
+let pushLimit = 0
 
 function push(bytes: Uint8Array, tookInbox: boolean): void {
-  post({ type: 'push', bytes: bytes instanceof Uint8Array ? bytes : new Uint8Array(bytes ?? 0), tookInbox })
+  const view = bytes instanceof Uint8Array ? bytes : new Uint8Array(bytes ?? 0)
+  // One byte past the limit tells the host all that it needs to know.
+  post({ type: 'push', bytes: view.subarray(0, pushLimit + 1), tookInbox })
 }
 
 /** A tick's bytes take no round trip: the inbox came with the tick, and the push leaves with it. */
@@ -31,6 +36,8 @@ async function exchange(bytes: Uint8Array): Promise<{ data: Uint8Array[] }> {
 function setup({ scene: info, limits, modules: provided, seed, virtualNow }: GuestSetup): void {
   installConsole(limits.logLineLength)
   installTime(virtualNow)
+  Object.assign(globals, { fetch, WebSocket })
+  pushLimit = limits.pushBytes
   if (seed !== undefined) Math.random = seededRandom(seed)
 
   for (const [module, methods] of Object.entries(provided)) {
@@ -93,6 +100,7 @@ async function begin(message: ToGuest & { type: 'begin' }): Promise<void> {
   setVirtualNow(message.virtualNow)
   if (message.inbox.length > 0) inbox.push(message.inbox)
   for (const hook of hooks) await hook.begin(message.frame).catch(reportError)
+  runImmediates()
   await run('onUpdate', message.frame.dt)
 }
 

@@ -8,6 +8,7 @@ import {
   type QuickJSSyncVariant,
 } from 'quickjs-emscripten-core'
 import { GUEST_POST, HOST_POST } from '../bridge.js'
+import { runFunction } from './deadline.js'
 import { type CreateSandbox, Exhausted } from './sandbox.js'
 
 const PAGE_BYTES = 65_536
@@ -27,10 +28,8 @@ async function compile(): Promise<WebAssembly.Module> {
  * QuickJS in a WebAssembly instance of its own. The cap is on that instance's memory, because QuickJS's own limit misses
  * arrays and buffers. Nothing is freed piece by piece: the whole instance is left to the garbage collector.
  */
-export const createQuickJsSandbox: CreateSandbox = async ({ onPost, memoryBytes }) => {
+export const createQuickJsSandbox: CreateSandbox = async ({ admit, onPost, memoryBytes }) => {
   const memory = new WebAssembly.Memory({ initial: INITIAL_PAGES, maximum: Math.floor(memoryBytes / PAGE_BYTES) })
-  let exhausted: Exhausted['resource'] | undefined
-  let deadline = 0
 
   // A scene can catch "out of memory", so the cap is watched here. The allocator retries with less, hence the reset.
   let couldNotGrow = false
@@ -50,33 +49,40 @@ export const createQuickJsSandbox: CreateSandbox = async ({ onPost, memoryBytes 
   const runtime = (await newQuickJSWASMModuleFromVariant(variant)).newRuntime()
   const context = runtime.newContext()
   runtime.setMaxStackSize(STACK_BYTES)
-  runtime.setInterruptHandler(isExhausted)
+  runtime.setInterruptHandler(() => couldNotGrow)
 
-  const post = context.newFunction(HOST_POST, (text, ...buffers) => {
-    const copies = buffers.map((buffer) => context.getArrayBuffer(buffer).consume(({ value }) => value.slice().buffer))
-    onPost(context.getString(text as QuickJSHandle), ...copies)
+  const post = context.newFunction(HOST_POST, (text = context.undefined, ...buffers) => {
+    if (context.typeof(text) !== 'string') return
+    let size = context.getProp(text, 'length').consume((length) => context.getNumber(length))
+    admit(size)
+    const copyOf = (buffer: QuickJSHandle): ArrayBuffer =>
+      context.getArrayBuffer(buffer).consume(({ value }) => {
+        size += value.length
+        admit(size)
+        return value.slice().buffer as ArrayBuffer
+      })
+    onPost(context.getString(text), ...buffers.map(copyOf))
   })
   context.setProp(context.global, HOST_POST, post)
   let receive: QuickJSHandle | undefined
 
-  function isExhausted(): boolean {
-    if (couldNotGrow) exhausted ??= 'memory'
-    else if (performance.now() > deadline) exhausted ??= 'time'
-    return exhausted !== undefined
+  function runJobs(): void {
+    // One at a time, since an endless chain of short ones never meets the interrupt handler.
+    while (runtime.hasPendingJob() && !couldNotGrow) runtime.executePendingJobs(1).dispose()
   }
 
+  /** The deadline is the host's, because QuickJS does not interrupt a built-in function, and some never end. */
   function run(ms: number, action: () => void): void {
-    deadline = performance.now() + ms
     try {
-      action()
-      // One job at a time, since an endless chain of short ones never meets the interrupt handler.
-      while (runtime.hasPendingJob() && !isExhausted()) runtime.executePendingJobs(1).dispose()
+      runFunction(() => {
+        action()
+        runJobs()
+      }, ms)
     } catch (error) {
-      if (error instanceof RangeError && /call stack/.test(error.message)) exhausted ??= 'stack'
-      if (!exhausted && !couldNotGrow) throw error
+      if (error instanceof RangeError && /call stack/.test(error.message)) throw new Exhausted('stack')
+      if (!couldNotGrow) throw (error as Error).cause ?? error
     }
-    if (couldNotGrow) exhausted ??= 'memory'
-    if (exhausted) throw new Exhausted(exhausted)
+    if (couldNotGrow) throw new Exhausted('memory')
   }
 
   return {
@@ -91,9 +97,6 @@ export const createQuickJsSandbox: CreateSandbox = async ({ onPost, memoryBytes 
         for (const arg of args) arg.dispose()
         context.unwrapResult(result).dispose()
       })
-    },
-    dispose() {
-      runtime.removeInterruptHandler()
     },
   }
 }

@@ -12,10 +12,18 @@ export class Exhausted extends Error {
  * Each method also runs the promise jobs that follow, and throws `Exhausted` if all that takes over `ms`.
  */
 export interface Sandbox {
+  /** What it throws for a fault in the source has the place in its `stack`. */
   evaluate(source: string, filename: string, ms: number): void
   /** Calls the global `GUEST_POST`. */
   post(message: Parameters<Post>, ms: number): void
-  dispose(): void
 }
 
-export type CreateSandbox = (options: { onPost: Post; memoryBytes: number }) => Promise<Sandbox>
+export interface SandboxOptions {
+  memoryBytes: number
+  /** Gets the size of a post, or of its first parts, before they are copied. It throws to refuse the post. */
+  admit(bytes: number): void
+  /** The buffers are the host's own. What this throws, the guest gets. */
+  onPost: Post
+}
+
+export type CreateSandbox = (options: SandboxOptions) => Promise<Sandbox>

@@ -1,13 +1,11 @@
 import { constants, createContext, Script } from 'node:vm'
-import { GUEST_POST, HOST_POST } from '../bridge.js'
-import { type CreateSandbox, Exhausted } from './sandbox.js'
+import { GUEST_POST, HOST_POST, type Post, sizeOf } from '../bridge.js'
+import { runScript } from './deadline.js'
+import type { CreateSandbox } from './sandbox.js'
 
 const MESSAGE = '__scenelinkMessage'
 /** Only a script can be given a timeout, so a message is left in a global for this one to deliver. */
 const DELIVER = new Script(`${GUEST_POST}(...${MESSAGE}.splice(0))`, { filename: 'scenelink' })
-
-/** Node starts a thread for each call with a timeout, which a deadline of over a day is not worth. */
-const LONGEST_DEADLINE_MS = 86_400_000
 
 const scenePromises = new WeakSet<object>()
 
@@ -19,30 +17,40 @@ function absorbRejection(reason: unknown, promise: Promise<unknown>): void {
   if (process.listenerCount('unhandledRejection') === 1) throw reason
 }
 
+/** A trusted scene shares its memory with the host, and either side may go on to reuse a buffer. */
+function copyOf(buffer: ArrayBuffer): ArrayBuffer {
+  return new Uint8Array(buffer).slice().buffer
+}
+
+/** Node puts the place of a syntax error on the first line of its stack, and here it becomes a frame. */
+function parse(source: string, filename: string): Script {
+  try {
+    return new Script(source, { filename })
+  } catch (error) {
+    const [place] = String((error as Error).stack).split('\n', 1)
+    throw Object.assign(error as Error, { stack: `    at ${place}` })
+  }
+}
+
 /** A context of the host's own engine. It is fast and has a deadline, but it is no security boundary. */
-export const createV8Sandbox: CreateSandbox = async ({ onPost }) => {
+export const createV8Sandbox: CreateSandbox = async ({ admit, onPost }) => {
   const context = createContext(constants.DONT_CONTEXTIFY, { microtaskMode: 'afterEvaluate' })
   const message: unknown[] = []
-  context[HOST_POST] = onPost
+  const post: Post = (text, ...buffers) => {
+    admit(sizeOf(text, buffers))
+    onPost(text, ...buffers.map(copyOf))
+  }
+  context[HOST_POST] = post
   Object.defineProperty(context, MESSAGE, { value: message })
   scenePromises.add(context.Promise.prototype)
   if (!process.listeners('unhandledRejection').includes(absorbRejection))
     process.on('unhandledRejection', absorbRejection)
 
-  function run(script: Script, ms: number): void {
-    try {
-      script.runInContext(context, { timeout: ms < LONGEST_DEADLINE_MS ? Math.max(1, Math.ceil(ms)) : undefined })
-    } catch (error) {
-      throw (error as { code?: string } | null)?.code === 'ERR_SCRIPT_EXECUTION_TIMEOUT' ? new Exhausted('time') : error
-    }
-  }
-
   return {
-    evaluate: (source, filename, ms) => run(new Script(source, { filename }), ms),
-    post(parts, ms) {
-      message.push(...parts)
-      run(DELIVER, ms)
+    evaluate: (source, filename, ms) => runScript(parse(source, filename), context, ms),
+    post([text, ...buffers], ms) {
+      message.push(text, ...buffers.map(copyOf))
+      runScript(DELIVER, context, ms)
     },
-    dispose() {},
   }
 }

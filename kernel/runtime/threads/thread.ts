@@ -1,5 +1,5 @@
 import { Worker } from 'node:worker_threads'
-import type { Limits } from '../../limits.js'
+import { type Limits, past } from '../../limits.js'
 import { batching, type Order, type Report } from './protocol.js'
 
 /** Somewhere to run scenes. */
@@ -24,39 +24,33 @@ export function ownThread({ onReport }: ThreadListener): Thread {
   return { send: (order) => void server.then((take) => take(order)), setBusy() {}, close: async () => {} }
 }
 
-const WATCH_MS = 1000
-
-/** A worker. A sandbox meets its deadline between steps of script, so this also watches for one stuck in a native call. */
+/** A worker. Only a trusted scene can bring it down, by filling its heap. */
 export function workerThread({ onReport, onLost }: ThreadListener, limits: Limits): Thread {
-  const activity = new Int32Array(new SharedArrayBuffer(8))
-  const worker = new Worker(new URL('worker.js', import.meta.url), { workerData: activity, execArgv: [] })
-  const patienceMs = Math.max(limits.startMs, limits.tickMs) + 2 * WATCH_MS
-  let lastCount = 0
-  let stuckMs = 0
+  const running = new Int32Array(new SharedArrayBuffer(Int32Array.BYTES_PER_ELEMENT))
+  const worker = new Worker(new URL('worker.js', import.meta.url), {
+    workerData: running,
+    execArgv: [],
+    resourceLimits: { maxOldGenerationSizeMb: limits.threadHeapMb },
+  })
   let isClosed = false
-
-  const watchdog = setInterval(() => {
-    const count = Atomics.load(activity, 1)
-    stuckMs = count === lastCount && Atomics.load(activity, 0) !== 0 ? stuckMs + WATCH_MS : 0
-    lastCount = count
-    if (stuckMs > patienceMs) lose(`it ran for ${stuckMs} ms inside one built-in function`)
-  }, WATCH_MS).unref()
 
   async function close(): Promise<void> {
     isClosed = true
-    clearInterval(watchdog)
     await worker.terminate()
   }
 
   function lose(reason: string): void {
     if (isClosed) return
-    const culprit = Atomics.load(activity, 0)
     void close()
-    onLost(culprit, reason)
+    onLost(Atomics.load(running, 0), reason)
   }
 
   worker.on('message', (reports: Report[]) => reports.forEach(onReport))
-  worker.on('error', (error) => lose(`it brought down its thread: ${error.message}`))
+  worker.on('error', (error: NodeJS.ErrnoException) => {
+    if (error?.code === 'ERR_WORKER_OUT_OF_MEMORY')
+      lose(`its thread ran out of memory: ${past(limits, 'threadHeapMb')}`)
+    else lose(`it brought down its thread: ${error?.message}`)
+  })
   worker.on('exit', () => lose('it ended its thread'))
   return {
     send: batching<Order>((orders) => worker.postMessage(orders)),

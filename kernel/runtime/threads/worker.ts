@@ -3,15 +3,12 @@ import { parentPort, workerData } from 'node:worker_threads'
 import { batching, type Order, type Report } from './protocol.js'
 import { serveScenes } from './scene-server.js'
 
-/** Shared with the kernel: the scene that is running, and a count that moves whenever that changes. */
-const activity = workerData as Int32Array
+/** Shared with the kernel, which reads from it who was running if this thread is lost. */
+const running = workerData as Int32Array
 
 const take = serveScenes(
   batching<Report>((reports) => parentPort?.postMessage(reports)),
-  (id) => {
-    Atomics.store(activity, 0, id)
-    Atomics.add(activity, 1, 1)
-  },
+  (id) => Atomics.store(running, 0, id),
 )
 
 parentPort?.on('message', (orders: Order[]) => {

@@ -1,0 +1,101 @@
+import { type Limits, past } from '../limits.js'
+import type { FromGuest, ToGuest } from './bridge.js'
+
+type Request = FromGuest & { type: 'request' }
+type Reply = ToGuest & { type: 'reply' }
+
+/** A function that a scene can call. Its argument is whatever the scene passed. */
+export type SystemFunction = ((args: never) => unknown) & {
+  /** Its answer may take any time, so a tick does not wait for it: the answer comes with a later one. */
+  isSlow?: boolean
+}
+
+/** The `~system` modules of one scene, by name. */
+export type SystemModules = Record<string, Record<string, SystemFunction>>
+
+/** The kernel cannot, or may not, do what was asked. Scenes seldom catch that, so it is logged as well. */
+export class Unavailable extends Error {}
+
+interface Call {
+  readonly id: number
+  readonly called: SystemFunction
+  readonly args: unknown
+  readonly size: number
+}
+
+/**
+ * One scene's calls to its host. Prompt ones run one at a time and in order, so that a run can be repeated and the host
+ * holds one answer at most.
+ */
+export class Calls {
+  private readonly prompt: Call[] = []
+  private readonly late: { call: Call; reply: Reply }[] = []
+  private openCalls = 0
+  private openBytes = 0
+  private openSlowCalls = 0
+
+  constructor(
+    private readonly modules: SystemModules,
+    private readonly limits: Limits,
+    private readonly warn: (text: string) => void,
+  ) {}
+
+  /** Throws if the call is refused. */
+  add({ id, module, method, args }: Request, size: number): void {
+    const { limits, modules } = this
+    const functions = Object.hasOwn(modules, module) ? modules[module] : undefined
+    const called = functions && Object.hasOwn(functions, method) ? functions[method] : undefined
+    if (!called || typeof id !== 'number') throw new Error('There is no such function.')
+    if (this.openCalls >= limits.pendingCalls)
+      throw new Error(`Too many calls are waiting: ${past(limits, 'pendingCalls')}.`)
+    if (this.openBytes + size > limits.callBytes)
+      throw new Error(`The call is too large, with those that are waiting: ${past(limits, 'callBytes')}.`)
+    // A slow call stands for a connection, and counts until the scene has taken its answer, which may be large.
+    if (called.isSlow && this.openSlowCalls >= limits.connections)
+      throw new Error(`Too many connections are open: ${past(limits, 'connections')}.`)
+
+    if (called.isSlow) this.openSlowCalls++
+    this.openCalls++
+    this.openBytes += size
+    const call = { id, called, args, size }
+    if (called.isSlow) void this.run(call).then((reply) => this.late.push({ call, reply }))
+    else this.prompt.push(call)
+  }
+
+  /** Answers prompt calls, and those that the answers set off, up to the limits. `send` returns a reply's size. */
+  async answer(send: (reply: Reply) => number): Promise<void> {
+    const { callsInARow, callBytes } = this.limits
+    for (let count = 0, bytes = 0; count < callsInARow && bytes < callBytes; count++) {
+      const call = this.prompt.shift()
+      if (!call) return
+      const reply = await this.run(call)
+      this.forget(call)
+      bytes += send(reply)
+    }
+  }
+
+  /** Hands over the slow answers that have come. */
+  answerLate(send: (reply: Reply) => void): void {
+    for (const { call, reply } of this.late.splice(0)) {
+      this.forget(call)
+      send(reply)
+    }
+  }
+
+  private async run({ id, called, args }: Call): Promise<Reply> {
+    // From here on it is a job of the host, which is not on the scene's stack and cannot be cut off by its deadline.
+    await undefined
+    try {
+      return { type: 'reply', id, value: await called((args ?? {}) as never) }
+    } catch (error) {
+      if (error instanceof Unavailable) this.warn(error.message)
+      return { type: 'reply', id, error: String((error as Error)?.message ?? error).replace(/^RemoteError: /, '') }
+    }
+  }
+
+  private forget({ called, size }: Call): void {
+    this.openCalls--
+    this.openBytes -= size
+    if (called.isSlow) this.openSlowCalls--
+  }
+}

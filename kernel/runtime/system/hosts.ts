@@ -1,0 +1,36 @@
+import { Unavailable } from '../calls.js'
+
+export interface AllowedHost {
+  hostname: string
+  /** Without one, any port will do. */
+  port: number | undefined
+}
+
+const ENTRY = /^(\[[\da-f:.]+\]|[^\s:/\\?#@*[\]]+)(?::(\d{1,5}))?$/i
+const LAST_PORT = 65_535
+
+export function parseHosts(entries: readonly string[]): AllowedHost[] {
+  if (!Array.isArray(entries)) throw new RangeError('"allowedHosts" must be a list, such as ["example.org"].')
+  return entries.map((entry) => {
+    const [, name, port] = ENTRY.exec(entry) ?? []
+    if (!name || !URL.canParse(`http://${name}`) || Number(port) > LAST_PORT) {
+      const fix = 'Give a name or an address, with or without a port, such as example.org or 127.0.0.1:8080.'
+      throw new RangeError(`${JSON.stringify(entry)} is not a host. ${fix}`)
+    }
+    // Through the same parser as a scene's addresses, so that both are spelt alike.
+    return { hostname: new URL(`http://${name}`).hostname, port: port === undefined ? undefined : Number(port) }
+  })
+}
+
+/** The address, if a scene may reach it by this scheme or its secure form. */
+export function allowedUrl(hosts: AllowedHost[], scheme: 'http' | 'ws', address: string, base?: URL): URL {
+  const url = URL.canParse(address, base?.href) ? new URL(address, base) : undefined
+  const isSecure = url?.protocol === `${scheme}s:`
+  if (!url || (!isSecure && url.protocol !== `${scheme}:`))
+    throw new Error(`${JSON.stringify(address.slice(0, 200))} is not a full ${scheme}:// or ${scheme}s:// address.`)
+
+  const port = Number(url.port || (isSecure ? 443 : 80))
+  if (hosts.some((host) => host.hostname === url.hostname && (host.port ?? port) === port)) return url
+  const fix = `The operator can allow it with --allow-host ${url.host}, or "allowedHosts".`
+  throw new Unavailable(`This scene may not reach ${url.host}${base ? `, where ${base.host} redirects` : ''}. ${fix}`)
+}

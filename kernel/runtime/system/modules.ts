@@ -1,0 +1,45 @@
+import { createRpcClient, type Transport } from '@dcl/rpc'
+import { loadService } from '@dcl/rpc/dist/codegen.js'
+import type { TsProtoServiceDefinition } from '@dcl/rpc/dist/codegen-types.js'
+import { EngineApiServiceDefinition } from '../../../proto/generated/decentraland/kernel/apis/engine_api.js'
+import { PlayersServiceDefinition } from '../../../proto/generated/decentraland/kernel/apis/players.js'
+import { UserIdentityServiceDefinition } from '../../../proto/generated/decentraland/kernel/apis/user_identity.js'
+import { SceneCommunicationServiceDefinition } from '../../../proto/generated/scenelink/scene_communication.js'
+import { NETWORK } from '../bridge.js'
+import type { SystemFunction, SystemModules } from '../calls.js'
+import type { RunSpec } from '../runner.js'
+import { headlessModules } from './headless.js'
+import { MovePlayerService } from './move-player.js'
+import { networkModule } from './network.js'
+
+export interface SceneLife {
+  /** Aborts when the scene ends. */
+  signal: AbortSignal
+  /** The date that the scene sees, in milliseconds. */
+  now(): number
+}
+
+export async function createSystemModules(spec: RunSpec, kernel: Transport, life: SceneLife): Promise<SystemModules> {
+  const port = await (await createRpcClient(kernel)).createPort('scene')
+
+  /** A service of the kernel. What the scene leaves out of a request gets its default. */
+  function remote(service: TsProtoServiceDefinition): Record<string, SystemFunction> {
+    const client = loadService(port, service) as Record<string, (request: unknown) => Promise<unknown>>
+    const entries = Object.entries(service.methods).map(([method, { requestType }]) => {
+      const { fromPartial } = requestType as unknown as { fromPartial(args: unknown): unknown }
+      return [method, (args: unknown) => client[method]?.(fromPartial(args))]
+    })
+    return Object.fromEntries(entries)
+  }
+
+  const headless = headlessModules(spec, life.now)
+  return {
+    ...headless,
+    EngineApi: remote(EngineApiServiceDefinition),
+    SceneCommunication: remote(SceneCommunicationServiceDefinition),
+    Players: remote(PlayersServiceDefinition),
+    UserIdentity: remote(UserIdentityServiceDefinition),
+    RestrictedActions: { ...headless.RestrictedActions, ...remote(MovePlayerService) },
+    [NETWORK]: networkModule(spec, life.signal),
+  }
+}

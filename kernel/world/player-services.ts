@@ -1,0 +1,98 @@
+// The `~system` modules about players. They read the same stores as a scene's player entities, and so agree with those.
+import type { RpcServerPort } from '@dcl/rpc'
+import { registerService } from '@dcl/rpc/dist/codegen.js'
+import { decode } from '../../crdt/mirror/codec.js'
+import type { Component } from '../../crdt/mirror/types.js'
+import type { Store } from '../../crdt/store/store.js'
+import type { Vector } from '../../crdt/transform.js'
+import type { UserData } from '../../proto/generated/decentraland/common/sdk/user_data.js'
+import { PlayersServiceDefinition } from '../../proto/generated/decentraland/kernel/apis/players.js'
+import type { MovePlayerToRequest } from '../../proto/generated/decentraland/kernel/apis/restricted_actions.js'
+import { UserIdentityServiceDefinition } from '../../proto/generated/decentraland/kernel/apis/user_identity.js'
+import { ecs } from '../../scenes/components.js'
+import { areaOf } from '../loading/manifest.js'
+import { MovePlayerService } from '../runtime/system/move-player.js'
+import type { Scene } from './scene.js'
+import { GUEST, PLAYER_ENTITY, standingAt } from './static-entities.js'
+import { BY_KERNEL } from './writers.js'
+
+function read<T>(store: Store, entity: number, { componentId, schema }: Component<T>): T | undefined {
+  const value = store.value(entity, componentId)
+  return value && decode(schema, value)
+}
+
+function hexOf({ r, g, b } = { r: 0, g: 0, b: 0 }): string {
+  return `#${Buffer.from(Uint8ClampedArray.of(r * 255, g * 255, b * 255)).toString('hex')}`
+}
+
+function userDataOf(store: Store, entity: number): UserData | undefined {
+  const identity = read(store, entity, ecs.PlayerIdentityData)
+  const base = read(store, entity, ecs.AvatarBase)
+  if (!identity || !base) return undefined
+  return {
+    userId: identity.address,
+    publicKey: identity.isGuest ? undefined : identity.address,
+    hasConnectedWeb3: !identity.isGuest,
+    displayName: base.name,
+    version: 0,
+    avatar: {
+      bodyShape: base.bodyShapeUrn,
+      skinColor: hexOf(base.skinColor),
+      hairColor: hexOf(base.hairColor),
+      eyeColor: hexOf(base.eyesColor),
+      wearables: [...(read(store, entity, ecs.AvatarEquippedData)?.wearableUrns ?? [])],
+      snapshots: { face256: '', body: '' },
+    },
+  }
+}
+
+export function registerPlayerServices(port: RpcServerPort<object>, { store, inbox, hosted }: Scene): void {
+  if (!hosted) return
+  const { manifest } = hosted.definition
+  const covers = areaOf(manifest)
+  const local = (): UserData | undefined => userDataOf(store, PLAYER_ENTITY)
+
+  function isInScene({ x, y, z }: Vector): boolean {
+    return Number.isFinite(x + y + z) && covers({ x: x + manifest.origin.x, y, z: z + manifest.origin.z })
+  }
+
+  /** The local player, then the others. */
+  function everybody(): { userId: string; isInside: boolean; data(): UserData | undefined }[] {
+    const position = read(store, PLAYER_ENTITY, ecs.Transform)?.position
+    const others = (inbox?.players?.others() ?? []).map(({ avatar, address, isInside }) => ({
+      userId: address,
+      isInside,
+      data: () => hosted && userDataOf(hosted.avatars, avatar),
+    }))
+    return [
+      { userId: local()?.userId ?? GUEST.address, isInside: !!position && isInScene(position), data: local },
+      ...others,
+    ]
+  }
+
+  /** Only the guest can be moved, and only within the scene. A real player's client says where that player is. */
+  async function movePlayerTo(request: MovePlayerToRequest): Promise<{ success: boolean }> {
+    const { newRelativePosition: position, avatarTarget, cameraTarget } = request
+    const target = avatarTarget ?? cameraTarget ?? position
+    const isValid = position && target && isInScene(position) && Number.isFinite(target.x + target.z)
+    if (!isValid || local()?.userId !== GUEST.address) return { success: false }
+    for (const { entity, componentId, value } of standingAt(position, target))
+      store.overwrite(entity, componentId, value, BY_KERNEL)
+    return { success: true }
+  }
+
+  registerService(port, MovePlayerService, async () => ({ movePlayerTo }))
+  registerService(port, UserIdentityServiceDefinition, async () => ({
+    getUserData: async () => ({ data: local() }),
+    getUserPublicKey: async () => ({ address: local()?.publicKey }),
+  }))
+  registerService(port, PlayersServiceDefinition, async () => ({
+    getConnectedPlayers: async () => ({ players: everybody() }),
+    getPlayersInScene: async () => ({ players: everybody().filter(({ isInside }) => isInside) }),
+    getPlayerData: async ({ userId }) => ({
+      data: everybody()
+        .find((player) => player.userId === userId.toLowerCase())
+        ?.data(),
+    }),
+  }))
+}
