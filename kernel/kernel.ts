@@ -8,6 +8,7 @@ import type { KernelEvents, SceneStatus } from './events.js'
 import { type Limits, limitsWith } from './limits.js'
 import type { SceneSource } from './loading/definition.js'
 import { type Endpoint, type ListenOptions, listen } from './renderer/endpoint.js'
+import { Routes } from './renderer/routes.js'
 import { RendererService } from './renderer/service.js'
 import { parseHosts } from './runtime/system/hosts.js'
 import type { Usage } from './sharing/exchange.js'
@@ -82,6 +83,8 @@ export function openKernel(options: KernelOptions): { kernel: Kernel; world: Wor
     permissions: (name) => ({ trusted, allowedHosts, ...(Object.hasOwn(permissions, name) ? permissions[name] : {}) }),
   })
   const renderers = new RendererService(world)
+  const routes = new Routes()
+  routes.sockets.set('/', renderers.route())
   const opened: { close(): unknown }[] = [renderers]
 
   const kernel: Kernel = {
@@ -118,7 +121,7 @@ export function openKernel(options: KernelOptions): { kernel: Kernel; world: Wor
       await link.ready
     },
     async listen(where) {
-      const endpoint = await listen(renderers, limits, where)
+      const endpoint = await listen(routes, where)
       opened.push(endpoint)
       return endpoint
     },

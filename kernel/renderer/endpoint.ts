@@ -2,16 +2,15 @@ import { once } from 'node:events'
 import { createServer, type IncomingMessage, STATUS_CODES } from 'node:http'
 import { type AddressInfo, isIPv6 } from 'node:net'
 import { type WebSocket, WebSocketServer } from 'ws'
-import { transportOver } from '../../proto/rpc-transport.js'
-import type { Limits } from '../limits.js'
-import type { RendererService } from './service.js'
+import { LOOPBACK, refusalOf } from './access.js'
+import type { Page, Routes, SocketRoute } from './routes.js'
 
 export interface ListenOptions {
   /** Default: 127.0.0.1. */
   host?: string
   /** 0 takes any free port. */
   port: number
-  /** What renderers have to present. It is required off loopback. */
+  /** What every client has to present, except for `/health`. It is required off loopback. */
   token?: string
 }
 
@@ -22,52 +21,65 @@ export interface Endpoint {
   close(): Promise<void>
 }
 
-const LOOPBACK = /^(localhost|127(\.\d{1,3}){3}|\[?::1\]?)$/i
-const ATTACH_MS = 10_000
-/** Room for the RPC's own fields around a push. */
-const ENVELOPE_BYTES = 4096
-/** A renderer that keeps asking without reading is dropped once this many of the largest answers are waiting for it. */
-const UNREAD_ANSWERS = 2
-
-/**
- * Any page that the user has open can try a loopback port. It gives itself away by its Origin or, where it has
- * pointed its own name at this machine, by its Host.
- */
-function isFromOtherSite({ headers: { host = '', origin } }: IncomingMessage): boolean {
-  if (!LOOPBACK.test(host.replace(/:\d+$/, ''))) return true
-  return origin !== undefined && origin !== `http://${host}`
+const PAGE_HEADERS = {
+  'cache-control': 'no-store',
+  'cross-origin-resource-policy': 'same-origin',
+  'referrer-policy': 'no-referrer',
+  'x-content-type-options': 'nosniff',
 }
 
-/** Opens the kernel's port: `@dcl/rpc` over WebSocket, one binary frame to a message. */
-export async function listen(renderers: RendererService, limits: Limits, options: ListenOptions): Promise<Endpoint> {
-  const { host = '127.0.0.1', port, token } = options
+const pathOf = ({ url = '' }: IncomingMessage): string => url.replace(/\?.*/, '')
+
+async function pageFor(request: IncomingMessage, { pages }: Routes, token: string | undefined): Promise<Page> {
+  const route = pages.get(pathOf(request))
+  const refusal = route?.isPublic ? undefined : refusalOf(request, token)
+  if (refusal) {
+    const headers = refusal.status === 401 ? { 'www-authenticate': 'Bearer' } : {}
+    return { status: refusal.status, headers, body: `${refusal.reason}\n` }
+  }
+  if (!route) return { status: 404, body: `This scenelink kernel serves ${[...pages.keys()].join(', ')}.\n` }
+  if (request.method !== 'GET' && request.method !== 'HEAD')
+    return { status: 405, headers: { allow: 'GET, HEAD' }, body: 'Use GET.\n' }
+  return route.get(request)
+}
+
+/** The route that takes an upgrade, or the status that refuses it. */
+function socketFor(request: IncomingMessage, { sockets }: Routes, token: string | undefined): SocketRoute | number {
+  const route = sockets.get(pathOf(request))
+  const refusal = token && route?.checksToken ? undefined : refusalOf(request, token)
+  if (refusal) return refusal.status
+  if (!route) return 404
+  return route.isAvailable() ? route : 503
+}
+
+/** Opens the kernel's port. */
+export async function listen(routes: Routes, options: ListenOptions): Promise<Endpoint> {
+  const { host = '127.0.0.1', port } = options
+  const token = options.token || undefined
   if (!LOOPBACK.test(host) && !token)
     throw new Error(`${host} can be reached from other machines, so it needs a token.`)
-  const sockets = new WebSocketServer({ noServer: true, maxPayload: limits.pushBytes + ENVELOPE_BYTES })
-  const server = createServer((request, response) => {
-    const isHealth = request.url === '/health'
-    response.writeHead(isHealth ? 200 : 426, { 'content-type': 'text/plain' })
-    response.end(isHealth ? 'ok\n' : 'This is a scenelink kernel. Connect a renderer over WebSocket.\n')
+  const sockets = new Set<WebSocket>()
+
+  const server = createServer(async (request, response) => {
+    const page = await pageFor(request, routes, token).catch(
+      (error: Error): Page => ({ status: 500, body: `${error.message}\n` }),
+    )
+    const { status = 200, type = 'text/plain; charset=utf-8', headers, body } = page
+    response.writeHead(status, { ...PAGE_HEADERS, 'content-type': type, ...headers }).end(body)
   })
 
-  function serve(socket: WebSocket): void {
-    const mostUnread = UNREAD_ANSWERS * Math.max(limits.stateBytes, limits.fileBytes)
-    const transport = transportOver(
-      (bytes) => (socket.bufferedAmount > mostUnread ? transport.close() : socket.send(bytes)),
-      () => socket.terminate(),
-    )
-    const deadline = setTimeout(transport.close, ATTACH_MS)
-    transport.on('close', () => clearTimeout(deadline))
-    socket.on('message', (data: Buffer, isBinary) => (isBinary ? transport.emit('message', data) : transport.close()))
-    socket.on('close', transport.close).on('error', transport.close)
-    renderers.serve(transport, { token: token || undefined, onAttached: () => clearTimeout(deadline) })
-  }
-
-  server.on('upgrade', (request, socket, head) => {
-    const refusal = !token && isFromOtherSite(request) ? 403 : renderers.isFull ? 503 : undefined
-    socket.on('error', () => socket.destroy())
-    if (refusal) socket.end(`HTTP/1.1 ${refusal} ${STATUS_CODES[refusal]}\r\nConnection: close\r\n\r\n`)
-    else sockets.handleUpgrade(request, socket, head, serve)
+  server.on('upgrade', (request, stream, head) => {
+    const route = socketFor(request, routes, token)
+    stream.on('error', () => stream.destroy())
+    if (typeof route === 'number') {
+      stream.end(`HTTP/1.1 ${route} ${STATUS_CODES[route]}\r\nConnection: close\r\n\r\n`, () => stream.destroy())
+      return
+    }
+    const upgrader = new WebSocketServer({ noServer: true, maxPayload: route.maxPayload, clientTracking: false })
+    upgrader.handleUpgrade(request, stream, head, (socket) => {
+      sockets.add(socket.on('close', () => sockets.delete(socket)))
+      route.serve(socket, token)
+    })
   })
 
   await once(server.listen(port, host), 'listening').catch((error: NodeJS.ErrnoException) => {
@@ -79,7 +91,7 @@ export async function listen(renderers: RendererService, limits: Limits, options
     port: bound,
     url: `ws://${isIPv6(host) ? `[${host}]` : host}:${bound}`,
     async close() {
-      for (const socket of sockets.clients) socket.terminate()
+      for (const socket of sockets) socket.terminate()
       server.closeAllConnections()
       await new Promise((resolve) => server.close(resolve))
     },

@@ -1,4 +1,3 @@
-import { createHash, timingSafeEqual } from 'node:crypto'
 import { createRpcServer, type Transport } from '@dcl/rpc'
 import { registerService } from '@dcl/rpc/dist/codegen.js'
 import {
@@ -10,16 +9,19 @@ import { past } from '../limits.js'
 import { findInScene, readInScene } from '../loading/files.js'
 import type { World } from '../world/world.js'
 import { FIRST_RENDERER_WRITER } from '../world/writers.js'
+import { isSameSecret } from './access.js'
+import type { SocketRoute } from './routes.js'
+import { transportOf } from './rpc-socket.js'
 import { RendererSession } from './session.js'
 
 const PORTS_PER_CONNECTION = 8
 const READS_AT_ONCE = 256
 const PATHS_PER_CALL = 256
-
-export function isSameSecret(given: string, expected: string): boolean {
-  const digest = (text: string): Buffer => createHash('sha256').update(text).digest()
-  return timingSafeEqual(digest(given), digest(expected))
-}
+const ATTACH_MS = 10_000
+/** Room for the RPC's own fields around a push. */
+const ENVELOPE_BYTES = 4096
+/** A renderer that keeps asking without reading is dropped once this many of the largest answers are waiting for it. */
+const UNREAD_ANSWERS = 2
 
 /** Serves `RendererService` to each renderer that connects. */
 export class RendererService {
@@ -31,6 +33,22 @@ export class RendererService {
 
   get isFull(): boolean {
     return this.transports.size >= this.world.settings.limits.renderers
+  }
+
+  /** Renderers that come over WebSocket. */
+  route(): SocketRoute {
+    const { limits } = this.world.settings
+    return {
+      maxPayload: limits.pushBytes + ENVELOPE_BYTES,
+      checksToken: true,
+      isAvailable: () => !this.isFull,
+      serve: (socket, token) => {
+        const transport = transportOf(socket, UNREAD_ANSWERS * Math.max(limits.stateBytes, limits.fileBytes))
+        const deadline = setTimeout(transport.close, ATTACH_MS)
+        transport.on('close', () => clearTimeout(deadline))
+        this.serve(transport, { token, onAttached: () => clearTimeout(deadline) })
+      },
+    }
   }
 
   /** With a `token`, the renderer has to give the same. */

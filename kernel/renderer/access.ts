@@ -1,0 +1,40 @@
+import { createHash, timingSafeEqual } from 'node:crypto'
+import type { IncomingMessage } from 'node:http'
+
+export const LOOPBACK = /^(localhost|127(\.\d{1,3}){3}|\[?::1\]?)$/i
+
+export interface Refusal {
+  status: number
+  reason: string
+}
+
+export function isSameSecret(given: string, expected: string): boolean {
+  const digest = (text: string): Buffer => createHash('sha256').update(text).digest()
+  return timingSafeEqual(digest(given), digest(expected))
+}
+
+/**
+ * Any page that the user has open can try a loopback port. It gives itself away by its Origin or, where it has
+ * pointed its own name at this machine, by its Host.
+ */
+function isFromOtherSite({ headers: { host = '', origin } }: IncomingMessage): boolean {
+  if (!LOOPBACK.test(host.replace(/:\d+$/, ''))) return true
+  return origin !== undefined && origin !== `http://${host}`
+}
+
+/** A browser can set no header on a page or a WebSocket, so the address may carry the token too. */
+function tokensOf({ headers, url = '' }: IncomingMessage): string[] {
+  const bearer = /^Bearer +(.+)$/i.exec(headers.authorization ?? '')?.[1]
+  return [bearer ?? '', new URLSearchParams(url.replace(/^[^?]*/, '')).get('token') ?? '']
+}
+
+/** Why a request may not pass. No cookie holds the token, so another site has nothing to ride on. */
+export function refusalOf(request: IncomingMessage, token: string | undefined): Refusal | undefined {
+  if (!token) {
+    const reason = 'Without a token, this kernel answers only under a loopback name, and to its own page.'
+    return isFromOtherSite(request) ? { status: 403, reason } : undefined
+  }
+  const reason =
+    'The token is missing or wrong. Add ?token=TOKEN to the address, or send "Authorization: Bearer TOKEN".'
+  return tokensOf(request).some((given) => isSameSecret(given, token)) ? undefined : { status: 401, reason }
+}
