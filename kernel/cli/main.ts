@@ -2,6 +2,7 @@
 import { createRequire } from 'node:module'
 import { Command, CommanderError } from 'commander'
 import { botsCommand } from './bots.js'
+import { initCommand } from './init.js'
 import { pulseCommand } from './pulse.js'
 import { runCommand } from './run.js'
 import { complain } from './terminal.js'
@@ -10,7 +11,8 @@ const WRONG_USAGE = 2
 const { version, description } = createRequire(import.meta.url)('../../../package.json')
 
 const program = new Command('scenelink').description(description).version(version).exitOverride()
-for (const command of [runCommand(), pulseCommand(), botsCommand()]) program.addCommand(command.exitOverride())
+for (const command of [runCommand(), pulseCommand(), botsCommand(), initCommand()])
+  program.addCommand(command.exitOverride())
 
 try {
   await program.parseAsync()
