@@ -4,6 +4,8 @@ export { type Island, type IslandOptions, watchIsland } from './client/island.js
 export { connectPlayer, type Player, type PlayerOptions } from './client/player.js'
 export type { ObserverCallbacks, Subject } from './client/subjects.js'
 export { type Clock, createVirtualClock, type VirtualClock } from './clock.js'
+export type { EntitledPlayer, PulseHooks, RedeemRequest, Redemption } from './entitlements/hooks.js'
+export { createTicketSigner, type TicketOptions, type TicketSigner } from './entitlements/tickets.js'
 export type { ParcelRect } from './protocol/parcels.js'
 export type { AvatarState, Motion } from './protocol/state.js'
 export { type Random, seededRandom } from './random.js'

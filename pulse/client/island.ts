@@ -2,11 +2,12 @@ import { SceneListenerAoi } from '../../proto/generated/decentraland/pulse/pulse
 import { MAX_MESSAGE_BYTES } from '../protocol/limits.js'
 import { GRID, type ParcelRect, placeOf, type Vector3 } from '../protocol/parcels.js'
 import { realmFault, throwIf } from '../protocol/validity.js'
+import { EntitlementReader, type TrustOptions } from './entitlements.js'
 import { DEFAULT_REALM, joinAsPlayer } from './player.js'
 import { type ClientOptions, createClient, HandshakeError, Session } from './session.js'
 import type { Subject } from './subjects.js'
 
-export interface IslandOptions extends ClientOptions {
+export interface IslandOptions extends ClientOptions, TrustOptions {
   realm?: string
   /** The whole grid by default. What lies off the grid is cut away. */
   parcels?: ParcelRect[]
@@ -21,6 +22,8 @@ export interface Island {
   readonly subjects: ReadonlyMap<string, Subject>
   /** Watches these parcels in place of the former. A stand-in sees what is around it, whatever they are. */
   setParcels(rects: ParcelRect[]): void
+  /** A copy of a player's entitlement, from before its `onJoin`. Only the server's `entitlementReaders` are sent any. */
+  getPlayerEntitlement(address: string): Uint8Array | undefined
   close(): void
 }
 
@@ -60,14 +63,17 @@ export function watchIsland(options: IslandOptions): Island {
   let closed = false
   let standIn: { close(): void } | undefined
 
+  const entitlements = new EntitlementReader(options)
   const client = createClient(options)
   const session = new Session(client, {
     patienceMs: LISTENER_PATIENCE_MS,
+    extension: entitlements,
     handshake(authChain) {
       announced = aoi
       return { $case: 'sceneListenerHandshake', sceneListenerHandshake: { authChain, aoi } }
     },
     onAccepted() {
+      entitlements.checkOpen(client.identity.address)
       if (aoi !== announced) sendArea()
     },
   })
@@ -92,6 +98,7 @@ export function watchIsland(options: IslandOptions): Island {
       aoi = areaOfInterest(realm, rects)
       sendArea()
     },
+    getPlayerEntitlement: (address) => entitlements.read(address),
     close() {
       closed = true
       session.close()

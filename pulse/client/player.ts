@@ -5,11 +5,14 @@ import { TokenBucket } from '../protocol/token-bucket.js'
 import { emoteFault, integerFault, MAX_INT32, realmFault, stateFault, throwIf } from '../protocol/validity.js'
 import { type Client, type ClientOptions, createClient, Session } from './session.js'
 import type { Subject } from './subjects.js'
+import type { TicketSource } from './ticket-holder.js'
 
 export interface PlayerOptions extends ClientOptions {
   realm?: string
   /** In world metres. */
   position: Vector3
+  /** From the server's lobby. A function is asked again if the server no longer holds the entitlement after a reconnect. */
+  ticket?: TicketSource
 }
 
 /** Every method may be called at any time. While there is no connection, the outcome is kept for the next one. */
@@ -47,10 +50,10 @@ const HANDSHAKE_PATIENCE_MS = 30_000
 
 /** Joins a Pulse server as a player. */
 export function connectPlayer(options: PlayerOptions): Player {
-  return joinAsPlayer(createClient(options), options.position, options.realm ?? DEFAULT_REALM)
+  return joinAsPlayer(createClient(options), options.position, options.realm ?? DEFAULT_REALM, options.ticket)
 }
 
-export function joinAsPlayer(client: Client, start: Vector3, realm: string): Player {
+export function joinAsPlayer(client: Client, start: Vector3, realm: string, ticket?: TicketSource): Player {
   throwIf(realmFault(realm))
   const { clock } = client
   let state = encodeState({ position: start })
@@ -70,6 +73,7 @@ export function joinAsPlayer(client: Client, start: Vector3, realm: string): Pla
 
   const session = new Session(client, {
     patienceMs: HANDSHAKE_PATIENCE_MS,
+    ticket,
     handshake(authChain) {
       const elapsed = Math.floor(clock.now() - (emote?.startedAt ?? 0))
       if (emote?.durationMs !== undefined && elapsed >= emote.durationMs) emote = undefined

@@ -1,11 +1,13 @@
 import { ClientMessage } from '../../proto/generated/decentraland/pulse/pulse_client.js'
 import { ServerMessage } from '../../proto/generated/decentraland/pulse/pulse_server.js'
 import { type Clock, systemClock } from '../clock.js'
+import { MAX_MESSAGE_BYTES } from '../protocol/limits.js'
 import { describeReason, Reason } from '../protocol/reasons.js'
 import type { Random } from '../random.js'
 import type { Connection, Dial } from '../transport/connection.js'
 import { createIdentity, type Identity } from './identity.js'
 import { type ObserverCallbacks, SubjectTracker } from './subjects.js'
+import { TicketHolder, type TicketSource } from './ticket-holder.js'
 
 export interface ClientOptions extends ObserverCallbacks {
   dial: Dial
@@ -38,6 +40,9 @@ export interface Role {
   patienceMs: number
   /** The handshake was accepted: time to send what changed since it was made. */
   onAccepted(): void
+  ticket?: TicketSource
+  /** Takes the messages that the official protocol does not have, and forgets them when the connection ends. */
+  extension?: { receive(bytes: Uint8Array): void; clear(): void }
 }
 
 /** A server was reached, but it refused or ignored the handshake. */
@@ -77,6 +82,7 @@ export class Session {
   /** Rejects if the first connection fails. */
   readonly ready: Promise<void>
   private settle!: { resolve(): void; reject(error: Error): void }
+  private readonly ticket: TicketHolder
   private connection?: Connection
   private acceptedAt?: number
   private wasAccepted = false
@@ -88,6 +94,7 @@ export class Session {
     private readonly client: Client,
     private readonly role: Role,
   ) {
+    this.ticket = new TicketHolder(role.ticket, client.identity.address)
     this.ready = new Promise((resolve, reject) => {
       this.settle = { resolve, reject }
     })
@@ -117,12 +124,30 @@ export class Session {
   }
 
   private connect(): void {
+    const preparing = this.ticket.prepare()
+    if (!preparing) this.open()
+    preparing
+      ?.then(() => this.closed || this.open())
+      .catch((cause) =>
+        this.fail(Reason.None, new Error(`No ticket: ${printable(String(cause?.message ?? cause))}`, { cause })),
+      )
+  }
+
+  private open(): void {
     const { dial, identity, serverId, clock, tracker } = this.client
     let refusal: string | undefined
 
     this.connection = dial({
       onOpen: () => {
-        this.transmit(this.role.handshake(identity.signHandshake({ serverId })), true)
+        const message = this.role.handshake(identity.signHandshake({ serverId, metadata: this.ticket.metadata() }))
+        if (ClientMessage.encode({ message }).len > MAX_MESSAGE_BYTES) {
+          const fix = 'Shorten the ticket, the realm or the emote id.'
+          return this.fail(
+            Reason.InvalidHandshake,
+            new Error(`The handshake is past ${MAX_MESSAGE_BYTES} bytes. ${fix}`),
+          )
+        }
+        this.transmit(message, true)
         this.cancelTimer = clock.after(this.role.patienceMs, () => {
           if (refusal) this.fail(Reason.AuthFailed, new HandshakeError(refusal))
           else this.fail(Reason.None, new HandshakeError('Pulse did not answer the handshake.'))
@@ -130,7 +155,8 @@ export class Session {
       },
       onMessage: (bytes) => {
         const decoded = decode(bytes)
-        if (decoded.message?.$case !== 'handshake') return tracker.receive(decoded, this.askResync)
+        if (!decoded.message) return this.role.extension?.receive(bytes)
+        if (decoded.message.$case !== 'handshake') return tracker.receive(decoded, this.askResync)
         const { success, error = 'no reason given' } = decoded.message.handshake
         if (success) return this.accept()
         // The disconnect that follows says whether another try is worth it.
@@ -151,6 +177,7 @@ export class Session {
     if (this.online) return
     this.cancelTimer?.()
     this.acceptedAt = this.client.clock.now()
+    this.ticket.onAccepted()
     this.role.onAccepted()
     if (this.wasAccepted) this.client.onStatus?.('Connected to Pulse again.')
     this.wasAccepted = true
@@ -165,7 +192,7 @@ export class Session {
     if (this.closed) return
 
     const retry = this.wasAccepted
-      ? PASSING.includes(reason)
+      ? PASSING.includes(reason) || (reason === Reason.AuthFailed && this.ticket.onRefused())
       : BUSY.includes(reason) && this.failures < MAX_FIRST_ATTEMPTS
     if (retry) {
       const ceiling = Math.min(LAST_RETRY_MS, FIRST_RETRY_MS * 2 ** this.failures)
@@ -182,5 +209,6 @@ export class Session {
     this.connection = undefined
     this.acceptedAt = undefined
     this.client.tracker.clear()
+    this.role.extension?.clear()
   }
 }

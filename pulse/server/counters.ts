@@ -1,7 +1,9 @@
-/** What a server has counted since it started. Only `activePeers` and `preAuthInFlight` ever fall. */
+/** What a server has counted since it started. Only the first four ever fall. */
 export class Counters {
   activePeers = 0
   preAuthInFlight = 0
+  redeemsInFlight = 0
+  entitlementsHeld = 0
   peersConnected = 0
   peersDisconnected = 0
   ticks = 0
@@ -24,6 +26,9 @@ export class Counters {
   handshakeAttemptsExceeded = 0
   handshakeReplayRejected = 0
   bannedRefused = 0
+  ticketRefused = 0
+  lobbyFailed = 0
+  emotesDropped = 0
   inputRateThrottled = 0
   discreteEventThrottled = 0
   resyncThrottled = 0

@@ -2,6 +2,7 @@ import type { Clock } from '../clock.js'
 import { Reason } from '../protocol/reasons.js'
 import type { Accept, Receiver } from '../transport/connection.js'
 import type { Counters } from './counters.js'
+import type { ExtensionOptions } from './entitlements/extensions.js'
 import { BanList } from './hardening/ban-list.js'
 import { Inbox } from './inbox.js'
 import { everyWithRests } from './pace.js'
@@ -23,8 +24,9 @@ export class Hub {
   constructor(
     private readonly settings: Settings,
     clock: Clock,
+    options: ExtensionOptions = {},
   ) {
-    this.peers = new Peers(settings, clock)
+    this.peers = new Peers(settings, clock, options)
     this.counters = this.peers.counters
     this.bans = new BanList(settings.banned)
     this.inbox = new Inbox(this.peers, this.bans)
@@ -46,6 +48,11 @@ export class Hub {
     for (const peer of this.peers.all) {
       if (peer.wallet && this.bans.has(peer.wallet)) this.peers.drop(peer, Reason.Banned)
     }
+    this.peers.ledger.evictWhere((wallet) => this.bans.has(wallet))
+  }
+
+  entitlementOf(address: string): Uint8Array | undefined {
+    return this.peers.ledger.read(address.toLowerCase())
   }
 
   drain(onDrained: () => void): void {
@@ -58,6 +65,7 @@ export class Hub {
     this.stopTicking()
     this.peers.world.clear()
     this.sendAwayAllBut(0)
+    this.peers.ledger.evictWhere(() => true)
   }
 
   private tick(): void {

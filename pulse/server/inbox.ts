@@ -121,7 +121,13 @@ export class Inbox {
         const state = request.emoteStart.playerState as PlayerState
         const fault = stateFault(state) ?? emoteFault(id, durationMs)
         if (!this.allowsEvent(peer, now) || !this.passes(peer, fault, Reason.InvalidEmote)) return
-        subject.startEmote({ id, durationMs, mask, startedAt: now }, state, now)
+        if (this.peers.extensions.allowsEmote(subject.wallet, id)) {
+          subject.startEmote({ id, durationMs, mask, startedAt: now }, state, now)
+        } else {
+          // The player's client has replaced the emote that was running, and will never stop that one.
+          subject.move(state, now)
+          subject.stopEmote(EmoteStopReason.CANCELLED, now)
+        }
         world.locate(subject, state)
         break
       }

@@ -5,6 +5,8 @@ import type {
 } from '../../proto/generated/decentraland/pulse/pulse_client.js'
 import type { HandshakeResponse } from '../../proto/generated/decentraland/pulse/pulse_server.js'
 import { Reason } from '../protocol/reasons.js'
+import type { Entitlement } from './entitlements/ledger.js'
+import { TicketCheck } from './entitlements/ticket-check.js'
 import { type Credentials, Refusal, verifyAuthChain } from './hardening/auth-chain.js'
 import type { BanList } from './hardening/ban-list.js'
 import { areaFault, initialStateFault } from './hardening/field-validation.js'
@@ -25,6 +27,7 @@ export class Logins {
   /** No longer than the pre-auth budget: a peer has one entry at most, and those who left are weeded out. */
   private readonly queue = new Map<Peer, Login>()
   private readonly replays: ReplayCache
+  private readonly tickets: TicketCheck
   private scheduled = false
 
   constructor(
@@ -32,7 +35,9 @@ export class Logins {
     private readonly bans: BanList,
     private readonly onLoggedIn: (peer: Peer) => void,
   ) {
-    this.replays = new ReplayCache(peers.settings.timestampWindowMs, peers.settings.replayCacheSize)
+    // A timestamp may be a whole window ahead, and then passes for one more.
+    this.replays = new ReplayCache(2 * peers.settings.timestampWindowMs, peers.settings.replayCacheSize)
+    this.tickets = new TicketCheck(peers)
   }
 
   enqueue(peer: Peer, { authChain, ...request }: HandshakeRequest | SceneListenerHandshakeRequest): void {
@@ -57,31 +62,61 @@ export class Logins {
 
   private attempt(login: Login): void {
     const { peer } = login
-    let credentials: Credentials
     try {
-      credentials = this.check(login)
+      const credentials = this.check(login)
+      peer.checking = new AbortController()
+      // The ticket comes last, so that a handshake with any other fault does not use it up.
+      const outcome = login.aoi ? undefined : this.tickets.check(credentials, peer.checking.signal)
+      if (outcome instanceof Promise) void this.awaitLobby(login, credentials.wallet, outcome)
+      else this.accept(login, credentials.wallet, outcome)
     } catch (error) {
-      if (!(error instanceof Refusal)) throw error
-      this.peers.counters.handshakeRejected++
-      this.respond(peer, { success: false, error: error.message })
-      this.peers.drop(peer, error.reason)
-      return
+      this.refuse(peer, error)
     }
-    const { subject } = this.peers.logIn(peer, credentials.wallet, login.aoi && new ListenerArea(login.aoi))
-    if (subject && login.initialState) this.resume(subject, login.initialState)
-    this.respond(peer, { success: true })
+  }
+
+  /** The queue moves on meanwhile. The peer still counts against the pre-auth budget, which bounds these. */
+  private async awaitLobby(login: Login, wallet: string, redeeming: Promise<Entitlement>): Promise<void> {
+    try {
+      const entitlement = await redeeming
+      this.checkBan(wallet)
+      if (this.peers.all.has(login.peer)) this.accept(login, wallet, entitlement)
+    } catch (error) {
+      this.refuse(login.peer, error)
+    }
+  }
+
+  private accept({ peer, aoi, initialState }: Login, wallet: string, entitlement: Entitlement | undefined): void {
+    const { ledger, settings } = this.peers
+    peer.checking = undefined
+    const { subject } = this.peers.logIn(peer, wallet, aoi && new ListenerArea(aoi))
+    if (subject) ledger.arrive(wallet, entitlement)
+    if (subject && initialState) this.resume(subject, initialState)
+    const answer = (): void => this.respond(peer, { success: true })
+    if (aoi && settings.entitlementReaders.includes(wallet)) ledger.addReader(peer.connection, answer)
+    else answer()
     this.onLoggedIn(peer)
+  }
+
+  private refuse(peer: Peer, error: unknown): void {
+    if (!(error instanceof Refusal)) throw error
+    if (!this.peers.all.has(peer)) return
+    this.peers.counters.handshakeRejected++
+    this.respond(peer, { success: false, error: error.message })
+    this.peers.drop(peer, error.reason)
+  }
+
+  private checkBan(wallet: string): void {
+    if (!this.bans.has(wallet)) return
+    this.peers.counters.bannedRefused++
+    throw new Refusal('banned', Reason.Banned)
   }
 
   private check({ chain, aoi, initialState }: Login): Credentials {
     const { settings, counters, clock } = this.peers
     const credentials = verifyAuthChain(chain, settings, clock.now())
     const { wallet, timestamp } = credentials
-    if (this.bans.has(wallet)) {
-      counters.bannedRefused++
-      throw new Refusal('banned', Reason.Banned)
-    }
-    const claim = this.replays.claim(wallet, timestamp, clock.now())
+    this.checkBan(wallet)
+    const claim = this.replays.claim(`${wallet} ${timestamp}`, clock.now())
     if (claim === 'full') throw new Refusal('There have been too many logins of late. Try again.', Reason.ServerFull)
     if (claim === 'replayed') {
       counters.handshakeReplayRejected++
@@ -102,7 +137,8 @@ export class Logins {
     const { state, realm, emoteId: id, emoteMask: mask = 0, emoteDurationMs: durationMs, emoteStartOffsetMs } = initial
     if (!state) return
     const now = this.peers.now()
-    if (id) subject.startEmote({ id, mask, durationMs, startedAt: now - (emoteStartOffsetMs ?? 0) }, state, now)
+    const isEmoting = id && this.peers.extensions.allowsEmote(subject.wallet, id)
+    if (isEmoting) subject.startEmote({ id, mask, durationMs, startedAt: now - (emoteStartOffsetMs ?? 0) }, state, now)
     else subject.move(state, now)
     this.peers.world.locate(subject, state, realm)
   }

@@ -3,6 +3,8 @@ import type { Clock } from '../clock.js'
 import { Reason } from '../protocol/reasons.js'
 import type { Connection } from '../transport/connection.js'
 import { Counters } from './counters.js'
+import { type ExtensionOptions, Extensions } from './entitlements/extensions.js'
+import { Ledger } from './entitlements/ledger.js'
 import { Deadline } from './hardening/deadline.js'
 import { PreAuthAdmission } from './hardening/pre-auth-admission.js'
 import { createRateLimits, type RateLimits } from './hardening/rate-limits.js'
@@ -23,6 +25,8 @@ export interface Peer {
   readonly stallDeadline: Deadline
   /** While its handshake is being verified: what it has sent since. */
   held?: Request[]
+  /** While its ticket is being checked: aborts if it leaves. */
+  checking?: AbortController
   /** These two are there once it has logged in. */
   wallet?: string
   member?: Member
@@ -35,6 +39,8 @@ export class Peers {
   readonly all = new Set<Peer>()
   readonly counters = new Counters()
   readonly world: World
+  readonly ledger: Ledger
+  readonly extensions: Extensions
   private readonly byWallet = new Map<string, Peer>()
   private readonly admission: PreAuthAdmission
   private readonly slots: Slots
@@ -43,7 +49,10 @@ export class Peers {
   constructor(
     readonly settings: Settings,
     readonly clock: Clock,
+    options: ExtensionOptions,
   ) {
+    this.ledger = new Ledger(settings, this.counters)
+    this.extensions = new Extensions(this, options)
     this.world = new World(settings, this.counters)
     this.admission = new PreAuthAdmission(settings, this.counters)
     this.slots = new Slots(settings.maxPeers, settings.slotGraceMs)
@@ -94,6 +103,9 @@ export class Peers {
   drop(peer: Peer, reason: Reason): void {
     if (!this.all.delete(peer)) return
     if (peer.wallet) this.byWallet.delete(peer.wallet)
+    peer.checking?.abort()
+    if (peer.member?.subject) this.ledger.depart(peer.member.subject.wallet, this.now())
+    else this.ledger.removeReader(peer.connection)
     if (peer.member) this.world.remove(peer.member)
     else this.admission.release(peer.address)
     this.slots.release(peer.id, peer.member?.subject !== undefined, this.now())
@@ -104,6 +116,7 @@ export class Peers {
 
   dropOverdue(): void {
     const now = this.now()
+    this.ledger.evictOverdue(now)
     for (const peer of this.all) {
       if (peer.authDeadline.isPast(!peer.member, now)) {
         this.counters.authTimedOut++

@@ -3,10 +3,11 @@ import type { Dial } from '../transport/connection.js'
 import { memoryDial } from '../transport/memory.js'
 import type { Counters } from './counters.js'
 import { type Endpoint, type ListenOptions, openEndpoint, type PulseAddress } from './endpoint.js'
+import type { ExtensionOptions } from './entitlements/extensions.js'
 import { Hub } from './hub.js'
 import { parseSettings, type Settings } from './settings.js'
 
-export interface PulseServerOptions extends Partial<Settings> {
+export interface PulseServerOptions extends Partial<Settings>, ExtensionOptions {
   clock?: Clock
 }
 
@@ -16,6 +17,8 @@ export interface PulseServer {
   readonly counters: Readonly<Counters>
   /** Opens a port for ENet, WebSocket and `/health`. */
   listen(options: ListenOptions): Promise<PulseAddress>
+  /** A copy of what the lobby says of this wallet, from its login until `entitlementGraceMs` after it has left. */
+  getPlayerEntitlement(address: string): Uint8Array | undefined
   /** Replaces the ban list, and disconnects those on it. */
   setBanned(wallets: string[]): void
   /** Refuses newcomers, sends the peers away over `drainMs` so that they do not all reconnect at once, and closes. */
@@ -25,8 +28,9 @@ export interface PulseServer {
 }
 
 /** Starts a server, which ticks until it is closed. Throws if a setting is invalid. */
-export function createPulseServer({ clock = systemClock, ...chosen }: PulseServerOptions = {}): PulseServer {
-  const hub = new Hub(parseSettings(chosen), clock)
+export function createPulseServer(options: PulseServerOptions = {}): PulseServer {
+  const { clock = systemClock, hooks, onStatus, ...chosen } = options
+  const hub = new Hub(parseSettings(chosen), clock, { hooks, onStatus })
   const endpoints: Promise<Endpoint | undefined>[] = []
   let stop: () => void
   const closed = new Promise<void>((resolve) => {
@@ -44,13 +48,14 @@ export function createPulseServer({ clock = systemClock, ...chosen }: PulseServe
   return {
     dial: memoryDial(clock, hub.accept),
     counters: hub.counters,
-    async listen(options) {
+    async listen(where) {
       if (!hub.accepting) throw new Error('This Pulse server is closed. Create another.')
-      const opening = openEndpoint(options, hub.accept, () => hub.accepting)
+      const opening = openEndpoint(where, hub.accept, () => hub.accepting)
       endpoints.push(opening.catch(() => undefined))
       const { port, url, udpUrl } = await opening
       return { port, url, udpUrl }
     },
+    getPlayerEntitlement: (address) => hub.entitlementOf(address),
     setBanned: (wallets) => hub.setBanned(wallets),
     drain() {
       hub.drain(close)

@@ -1,4 +1,6 @@
 import { z } from 'zod'
+import { HTTP_URL_FORM, isHttpUrl } from '../entitlements/requests.js'
+import { isLobbyKey, LOBBY_KEY_FORM } from '../entitlements/tickets.js'
 import { MAX_PEERS } from '../protocol/limits.js'
 import { PARCEL_COUNT } from '../protocol/parcels.js'
 import { ADDRESS } from '../protocol/signatures.js'
@@ -21,6 +23,9 @@ function wallets(meaning: string): z.ZodDefault<z.ZodArray<z.ZodString>> {
 }
 
 const SERVER_ID_ERROR = 'must be up to 64 letters, digits, dots, dashes or underscores'
+const LOBBY_URL_ERROR = `must be ${HTTP_URL_FORM}`
+const LOBBY_SECRET_ERROR = 'must be up to 512 visible ASCII characters'
+const LOBBY_KEYS_ERROR = `must be a list of up to 16 keys, each ${LOBBY_KEY_FORM}`
 
 /** Every setting with its range, default and meaning. The command's flags and variables are made from this. */
 export const SETTINGS = z.strictObject({
@@ -32,6 +37,29 @@ export const SETTINGS = z.strictObject({
     .default('')
     .describe('an id that every handshake must be signed for'),
   maxPeers: whole(1, MAX_PEERS, MAX_PEERS, 'connections at once'),
+
+  lobbyUrl: z
+    .string({ error: LOBBY_URL_ERROR })
+    .refine((url) => url === '' || isHttpUrl(url), { error: LOBBY_URL_ERROR })
+    .default('')
+    .describe('where tickets are redeemed'),
+  lobbySecret: z
+    .string({ error: LOBBY_SECRET_ERROR })
+    .regex(/^[!-~]{0,512}$/, { error: LOBBY_SECRET_ERROR })
+    .default('')
+    .describe('the bearer token for that address'),
+  lobbyKeys: z
+    .array(z.string({ error: LOBBY_KEYS_ERROR }).refine(isLobbyKey, { error: LOBBY_KEYS_ERROR }), {
+      error: LOBBY_KEYS_ERROR,
+    })
+    .max(16, { error: LOBBY_KEYS_ERROR })
+    .default([])
+    .describe('public keys of the lobbies whose signed tickets count'),
+  ticketRequired: toggle('refuse players who have no ticket'),
+  entitlementReaders: wallets('the listeners that are sent entitlements'),
+  lobbyTimeoutMs: whole(10, 20_000, 3000, 'time allowed for redeeming a ticket'),
+  maxTicketLifeMs: whole(1000, 24 * HOUR_MS, 900_000, 'how far ahead a signed ticket may expire'),
+  entitlementGraceMs: whole(0, HOUR_MS, 30_000, 'time for which an entitlement outlives a disconnect'),
 
   tickMs: whole(10, 1000, 50, 'length of a tick'),
   nearMetres: whole(1, 10_000, 20, 'radius of tier 0, updated every tick'),
@@ -52,7 +80,12 @@ export const SETTINGS = z.strictObject({
   authTimeoutMs: whole(100, HOUR_MS, 30_000, 'time allowed for logging in'),
   maxHandshakes: whole(1, 100, 2, 'handshakes that one connection may send'),
   timestampWindowMs: whole(1000, 24 * HOUR_MS, 60_000, "how far a handshake's timestamp may be from the clock"),
-  replayCacheSize: whole(1, 10 * MILLION, 65_536, 'handshakes remembered; logins are refused while it is full'),
+  replayCacheSize: whole(
+    1,
+    10 * MILLION,
+    65_536,
+    'handshakes, and signed tickets, remembered; logins are refused while it is full',
+  ),
   inputsPerSecond: whole(1, 1000, 20, 'movement inputs; more ends the connection'),
   inputBurst: whole(1, 1000, 16, 'movement inputs at once'),
   eventsPerSecond: whole(1, 1000, 20, 'emotes and teleports; more are discarded'),
@@ -90,5 +123,7 @@ export function parseSettings(input: object): Settings {
   const { nearMetres, midMetres, farMetres } = data
   if (nearMetres > midMetres) throw new SettingError('nearMetres', `must not exceed midMetres, which is ${midMetres}`)
   if (midMetres > farMetres) throw new SettingError('midMetres', `must not exceed farMetres, which is ${farMetres}`)
+  const stranger = data.entitlementReaders.find((wallet) => !data.listeners.includes(wallet))
+  if (stranger) throw new SettingError('entitlementReaders', `must be among the listeners, and ${stranger} is not`)
   return data
 }

@@ -1,0 +1,48 @@
+import { isTicket, TICKET_FORM } from '../entitlements/tickets.js'
+
+/** A ticket from the lobby, or a function that gets a new one for this wallet whenever one is needed. */
+export type TicketSource = string | ((address: string) => string | Promise<string>)
+
+function checked(ticket: unknown): string {
+  if (isTicket(ticket)) return ticket
+  throw new RangeError(`A ticket must be ${TICKET_FORM}`)
+}
+
+/** A ticket admits once. The connections after that one ask the server for what it still holds. */
+export class TicketHolder {
+  private unused: string | undefined
+  private isResuming = false
+
+  constructor(
+    private readonly source: TicketSource | undefined,
+    private readonly address: string,
+  ) {
+    if (source !== undefined && typeof source !== 'function') this.unused = checked(source)
+  }
+
+  /** A promise, if a ticket has to be got before the next connection. */
+  prepare(): Promise<void> | undefined {
+    const { source } = this
+    if (typeof source !== 'function' || this.isResuming) return undefined
+    return (async () => {
+      this.unused = checked(await source(this.address))
+    })()
+  }
+
+  /** The signed metadata of the next handshake. */
+  metadata(): string {
+    return JSON.stringify(this.isResuming ? { resumeTicket: true } : { ticket: this.unused })
+  }
+
+  onAccepted(): void {
+    this.isResuming = this.source !== undefined
+    this.unused = undefined
+  }
+
+  /** Returns whether a new ticket could help. */
+  onRefused(): boolean {
+    if (!this.isResuming || typeof this.source !== 'function') return false
+    this.isResuming = false
+    return true
+  }
+}

@@ -1,0 +1,162 @@
+// A signed ticket is a JSON Web Token (RFC 7519) with an Ed25519 signature (RFC 8037), so that a lobby in any language
+// can issue one. JWT libraries verify asynchronously, and a reader must finish before it takes the next message.
+import { createPrivateKey, createPublicKey, type KeyObject, randomBytes, sign, verify } from 'node:crypto'
+import { ed25519 } from '@noble/curves/ed25519.js'
+import { z } from 'zod'
+import { type Clock, systemClock } from '../clock.js'
+import { ADDRESS } from '../protocol/signatures.js'
+
+/** A handshake holds its metadata twice, beside the auth chain and the initial state, in 4,096 bytes. */
+export const MAX_TICKET_LENGTH = 1300
+/** What a ticket of that length has room for. */
+export const MAX_SIGNED_BYTES = 512
+/** One message to a reader holds this much. */
+export const MAX_ENTITLEMENT_BYTES = 4000
+
+/** These need no escaping in JSON, which would make a handshake larger. */
+const TICKET = new RegExp(`^[\\w.~+/=:-]{1,${MAX_TICKET_LENGTH}}$`)
+export const TICKET_FORM = `1 to ${MAX_TICKET_LENGTH} letters, digits and characters out of _.~+/=:-`
+
+const KEY = /^[0-9a-f]{64}$/i
+export const LOBBY_KEY_FORM = 'an Ed25519 public key, as 64 hexadecimal digits'
+const DEFAULT_LIFE_MS = 60_000
+const NONCE_BYTES = 16
+const JWT = /^([\w-]+)\.([\w-]+)\.([\w-]+)$/
+
+const HEADER = z.object({ alg: z.enum(['EdDSA', 'Ed25519']), crit: z.never().optional() })
+const CLAIMS = z.object({
+  sub: z.string().regex(ADDRESS).toLowerCase(),
+  exp: z.number(),
+  nbf: z.number().optional(),
+  aud: z.union([z.string(), z.array(z.string())]).optional(),
+  jti: z.string().min(1).max(64),
+  ent: z.base64url(),
+})
+
+export interface SignedTicket {
+  wallet: string
+  /** Both in milliseconds since 1970. */
+  validFrom: number
+  expiresAt: number
+  /** The ids of the servers that it is for. */
+  audience: string[]
+  nonce: string
+  entitlement: Uint8Array
+}
+
+export interface TicketOptions {
+  /** The wallet that alone can use the ticket. */
+  address: string
+  entitlement: Uint8Array
+  /** For a server that has an id. */
+  serverId?: string
+  /** How long the player has for logging in. Default: a minute. */
+  lifeMs?: number
+}
+
+export interface TicketSigner {
+  /** What goes into the `lobbyKeys` of servers and kernels. */
+  readonly publicKey: string
+  /** A ticket for one login. */
+  sign(ticket: TicketOptions): string
+}
+
+const base64url = (bytes: Uint8Array): string => Buffer.from(bytes).toString('base64url')
+const encodePart = (value: object): string => base64url(Buffer.from(JSON.stringify(value)))
+
+function decodePart<T>(part: string, schema: z.ZodType<T>): T | undefined {
+  try {
+    return schema.parse(JSON.parse(Buffer.from(part, 'base64url').toString()))
+  } catch {
+    return undefined
+  }
+}
+
+export function isTicket(value: unknown): value is string {
+  return typeof value === 'string' && TICKET.test(value)
+}
+
+/** Whether it claims to be one. Any other ticket means something only to its lobby. */
+export function isSignedTicket(ticket: string): boolean {
+  return decodePart(JWT.exec(ticket)?.[1] ?? '', HEADER) !== undefined
+}
+
+/** Anybody could sign for a point of small order, such as the one that a placeholder of zeros stands for. */
+export function isLobbyKey(text: string): boolean {
+  try {
+    return KEY.test(text) && !ed25519.Point.fromHex(text).isSmallOrder()
+  } catch {
+    return false
+  }
+}
+
+/** The public keys of the lobbies that are trusted. */
+export class LobbyKeys {
+  private readonly keys: KeyObject[]
+
+  constructor(keys: readonly string[]) {
+    if (!Array.isArray(keys) || !keys.every(isLobbyKey)) {
+      throw new RangeError(`"lobbyKeys" must be a list, each ${LOBBY_KEY_FORM}.`)
+    }
+    this.keys = keys.map((key) =>
+      createPublicKey({ format: 'jwk', key: { kty: 'OKP', crv: 'Ed25519', x: base64url(Buffer.from(key, 'hex')) } }),
+    )
+  }
+
+  get isEmpty(): boolean {
+    return this.keys.length === 0
+  }
+
+  /** Checks the signature over the ticket's own bytes, and only then reads it. Returns what is wrong, as text, or the ticket. */
+  open(ticket: string): SignedTicket | string {
+    const [, header = '', payload = '', signature = ''] = JWT.exec(ticket) ?? []
+    const signed = Buffer.from(`${header}.${payload}`)
+    const isBy = (key: KeyObject): boolean => verify(null, signed, key, Buffer.from(signature, 'base64url'))
+    if (!isSignedTicket(ticket) || !this.keys.some(isBy)) return 'is not signed by a lobby that is trusted here'
+
+    const claims = decodePart(payload, CLAIMS)
+    if (!claims) return 'lacks one of the claims sub, exp, jti and ent, or has one in the wrong form'
+    return {
+      wallet: claims.sub,
+      validFrom: (claims.nbf ?? 0) * 1000,
+      expiresAt: claims.exp * 1000,
+      audience: [claims.aud ?? ''].flat(),
+      nonce: claims.jti,
+      entitlement: new Uint8Array(Buffer.from(claims.ent, 'base64url')),
+    }
+  }
+}
+
+/** A lobby's means of signing tickets. `privateKey` is 64 hexadecimal digits. Without it the key is new. */
+export function createTicketSigner(options: { privateKey?: string; clock?: Clock } = {}): TicketSigner {
+  const { privateKey = randomBytes(32).toString('hex'), clock = systemClock } = options
+  if (!KEY.test(privateKey)) throw new RangeError("A lobby's private key must be 64 hexadecimal digits.")
+  const secret = Buffer.from(privateKey, 'hex')
+  const point = ed25519.getPublicKey(secret)
+  const key = createPrivateKey({
+    format: 'jwk',
+    key: { kty: 'OKP', crv: 'Ed25519', d: base64url(secret), x: base64url(point) },
+  })
+
+  return {
+    publicKey: Buffer.from(point).toString('hex'),
+    sign({ address, entitlement, serverId, lifeMs = DEFAULT_LIFE_MS }) {
+      if (!ADDRESS.test(address)) throw new RangeError('A ticket needs a wallet: 0x and 40 hexadecimal digits.')
+      if (!Number.isFinite(lifeMs)) throw new RangeError(`"lifeMs" must be a number of milliseconds, not ${lifeMs}.`)
+      if (!(entitlement instanceof Uint8Array) || entitlement.length > MAX_SIGNED_BYTES) {
+        throw new RangeError(
+          `A signed ticket holds a Uint8Array of up to ${MAX_SIGNED_BYTES} bytes. A redeemed one can give ${MAX_ENTITLEMENT_BYTES}.`,
+        )
+      }
+      const claims = {
+        sub: address.toLowerCase(),
+        aud: serverId || undefined,
+        exp: Math.ceil((clock.now() + lifeMs) / 1000),
+        jti: base64url(randomBytes(NONCE_BYTES)),
+        ent: base64url(entitlement),
+      }
+      const signed = `${encodePart({ alg: 'EdDSA' })}.${encodePart(claims)}`
+      return `${signed}.${base64url(sign(null, Buffer.from(signed), key))}`
+    },
+  }
+}

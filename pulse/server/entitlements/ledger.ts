@@ -1,0 +1,92 @@
+import { EntitlementFeed } from '../../../proto/generated/scenelink/entitlements.js'
+import type { Connection } from '../../transport/connection.js'
+import type { Counters } from '../counters.js'
+import type { Settings } from '../settings.js'
+
+/** An entitlement, and the ticket that it came in if the lobby signed that. Nothing changes it once it is made. */
+export interface Entitlement {
+  readonly bytes: Uint8Array
+  readonly signedTicket?: string
+}
+
+type FeedMessage = NonNullable<EntitlementFeed['message']>
+
+const encode = (message: FeedMessage): Uint8Array => EntitlementFeed.encode({ message }).finish()
+
+function heldMessage(address: string, { bytes, signedTicket }: Entitlement): Uint8Array {
+  const origin = signedTicket
+    ? ({ $case: 'signedTicket', signedTicket } as const)
+    : ({ $case: 'redeemed', redeemed: bytes } as const)
+  return encode({ $case: 'held', held: { address, origin } })
+}
+
+/** Each wallet's entitlement from login to eviction, and the readers that follow them. The simulation never sees it. */
+export class Ledger {
+  private readonly held = new Map<string, Entitlement>()
+  /** When each wallet that has left is evicted, earliest first. */
+  private readonly absent = new Map<string, number>()
+  private readonly readers = new Set<Connection>()
+
+  constructor(
+    private readonly settings: Settings,
+    private readonly counters: Counters,
+  ) {}
+
+  entryOf(wallet: string): Entitlement | undefined {
+    return this.held.get(wallet)
+  }
+
+  /** A copy, so that no caller can change what the next one reads. */
+  read(wallet: string): Uint8Array | undefined {
+    return this.held.get(wallet)?.bytes.slice()
+  }
+
+  arrive(wallet: string, entitlement: Entitlement | undefined): void {
+    if (!entitlement) {
+      this.evict(wallet)
+      return
+    }
+    this.absent.delete(wallet)
+    if (this.held.get(wallet) === entitlement) return
+    this.held.set(wallet, entitlement)
+    this.tell(heldMessage(wallet, entitlement))
+  }
+
+  depart(wallet: string, now: number): void {
+    if (this.held.has(wallet)) this.absent.set(wallet, now + this.settings.entitlementGraceMs)
+  }
+
+  evictOverdue(now: number): void {
+    for (const [wallet, until] of this.absent) {
+      if (until > now && this.absent.size <= this.settings.maxPeers) break
+      this.evict(wallet)
+    }
+  }
+
+  evictWhere(isOut: (wallet: string) => boolean): void {
+    for (const wallet of this.held.keys()) if (isOut(wallet)) this.evict(wallet)
+  }
+
+  /** Only the first message goes before `accept`, so that thousands of entitlements do not delay that answer. */
+  addReader(reader: Connection, accept: () => void): void {
+    reader.send(encode({ $case: 'opened', opened: {} }), true)
+    accept()
+    for (const [wallet, entitlement] of this.held) reader.send(heldMessage(wallet, entitlement), true)
+    this.readers.add(reader)
+  }
+
+  removeReader(reader: Connection): void {
+    this.readers.delete(reader)
+  }
+
+  private evict(address: string): void {
+    this.absent.delete(address)
+    if (this.held.delete(address)) this.tell(encode({ $case: 'released', released: { address } }))
+  }
+
+  /** The next tick flushes it. */
+  private tell(message: Uint8Array): void {
+    this.counters.entitlementsHeld = this.held.size
+    for (const reader of this.readers) reader.send(message, true)
+  }
+}
