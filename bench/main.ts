@@ -1,0 +1,30 @@
+import { availableParallelism, cpus, loadavg } from 'node:os'
+import { Argument, Command } from 'commander'
+import { type Section, textOf } from './report.js'
+
+/** The command line's options, of which a suite takes those that it knows. */
+export type Suite = (options: Record<string, string | undefined>) => AsyncIterable<Section>
+
+const SUITES: Record<string, () => Promise<{ suite: Suite }>> = {
+  replication: () => import('./replication/suite.js'),
+}
+
+const program = new Command('npm run bench --')
+  .description('Measures the built package beside its peers. Figures are medians, with their quartiles.')
+  .addArgument(new Argument('[SUITE...]', 'default: all').choices(Object.keys(SUITES)))
+  .option('--json', 'print one JSON document at the end')
+  .parse()
+
+const options = program.opts()
+const machine = { cpu: cpus()[0]?.model, cores: availableParallelism(), node: process.version, load: loadavg()[0] }
+const sections: Section[] = []
+if (!options.json) console.log(`${machine.cores} × ${machine.cpu}, Node ${machine.node}, load ${machine.load}`)
+
+for (const [name, load] of Object.entries(SUITES)) {
+  if (program.args.length > 0 && !program.args.includes(name)) continue
+  for await (const section of (await load()).suite(options)) {
+    sections.push(section)
+    if (!options.json) console.log(`\n${textOf(section)}`)
+  }
+}
+if (options.json) console.log(JSON.stringify({ machine, sections }, null, 2))

@@ -1,0 +1,3 @@
+import type { Suite } from '../main.js'
+
+export const suite: Suite = async function* () {}
