@@ -3,6 +3,7 @@ import type { Transport } from '@dcl/rpc'
 import type { Unsubscribe } from '../crdt/mirror/types.js'
 import { transportOver } from '../proto/rpc-transport.js'
 import { type Clock, systemClock } from '../pulse/clock.js'
+import type { KernelHooks } from '../scenes/avatars/hooks.js'
 import type { Mirror, RequestOptions } from '../scenes/library/requester/types.js'
 import type { KernelEvents, SceneStatus } from './events.js'
 import { type Limits, limitsWith } from './limits.js'
@@ -25,6 +26,8 @@ export interface KernelOptions extends Permissions {
   /** How many worker threads the scenes share. With 0 they run on this one. Default: one for each core. */
   threads?: number
   limits?: Partial<Limits>
+  /** Your own code about players: their profiles, and what their entitlements give them. */
+  hooks?: KernelHooks
 }
 
 export interface Kernel {
@@ -47,6 +50,8 @@ export interface Kernel {
   requestEntities(options: RequestOptions): Promise<Mirror>
   /** Feeds the avatar scene from a Pulse server. Resolves when that has accepted the kernel. */
   joinPulse(options: PulseOptions): Promise<void>
+  /** A copy of what the lobby says of this wallet, if Pulse lets this kernel read that. */
+  getPlayerEntitlement(address: string): Uint8Array | undefined
   /** Opens a port for renderers. */
   listen(options: ListenOptions): Promise<Endpoint>
   /** An `@dcl/rpc` connection for a renderer in this process. `connectRenderer(kernel)` calls it. */
@@ -69,6 +74,8 @@ export function openKernel(options: KernelOptions): { kernel: Kernel; world: Wor
     threads = availableParallelism(),
     trusted,
     allowedHosts,
+    entitlements,
+    hooks = {},
     permissions = {},
   } = options
   if (!Number.isInteger(threads) || threads < 0)
@@ -80,7 +87,13 @@ export function openKernel(options: KernelOptions): { kernel: Kernel; world: Wor
     limits,
     threads,
     seed,
-    permissions: (name) => ({ trusted, allowedHosts, ...(Object.hasOwn(permissions, name) ? permissions[name] : {}) }),
+    hooks,
+    permissions: (name) => ({
+      trusted,
+      allowedHosts,
+      entitlements,
+      ...(Object.hasOwn(permissions, name) ? permissions[name] : {}),
+    }),
   })
   const renderers = new RendererService(world)
   const routes = new Routes()
@@ -117,9 +130,11 @@ export function openKernel(options: KernelOptions): { kernel: Kernel; world: Wor
     async joinPulse(pulse) {
       const link = linkPulse(pulse, world.avatarScene, clock, () => kernel.scenes)
       opened.push(link)
+      world.entitlements.sources.add(link)
       world.events.on('scene', link.follow)
       await link.ready
     },
+    getPlayerEntitlement: world.entitlements.read,
     async listen(where) {
       const endpoint = await listen(routes, where)
       opened.push(endpoint)

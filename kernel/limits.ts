@@ -67,6 +67,9 @@ export const LIMITS = {
   redirects: [20, 'Redirects of one `fetch`', 'The call is rejected'],
   logLinesPerSecond: [1000, "A scene's log lines", 'The rest are counted, not shown'],
   logLineLength: [16 * KB, 'Characters in one log line', 'The line is cut'],
+  profileFetches: [8, 'Profiles being fetched at once', 'The rest wait'],
+  profileMs: [5000, 'One fetch of a profile', 'The avatar stays as it was'],
+  cachedProfiles: [16_384, 'Profiles that are kept', 'The least recently used goes'],
   renderers: [64, 'Renderers connected at once', 'The connection is refused'],
 } as const satisfies Record<string, readonly [value: number, bounds: string, beyond: string]>
 

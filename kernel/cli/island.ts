@@ -6,6 +6,8 @@ import { seededRandom } from '../../pulse/random.js'
 import { createPulseServer } from '../../pulse/server/server.js'
 import { dialUrl } from '../../pulse/transport/dial.js'
 import type { Kernel } from '../kernel.js'
+import type { Hooks } from '../players/hooks-file.js'
+import { lobbySettingsOf } from './player-options.js'
 import type { RunOptions } from './run-options.js'
 import { say } from './terminal.js'
 
@@ -18,6 +20,7 @@ export type Closer = () => unknown
 export async function populate(
   kernel: Kernel,
   options: RunOptions,
+  hooks: Hooks,
   clock: Clock,
   closers: Closer[],
 ): Promise<{ joined: Promise<unknown> }> {
@@ -28,7 +31,10 @@ export async function populate(
 
   // The seed never makes this key, since whoever knew it could listen too.
   const identity = createIdentity({ clock, privateKey: options.listenerKey })
-  const server = pulse ? undefined : createPulseServer({ clock, listeners: [identity.address] })
+  const allowed = { listeners: [identity.address], entitlementReaders: [identity.address] }
+  const server = pulse
+    ? undefined
+    : createPulseServer({ clock, hooks, onStatus, ...allowed, ...lobbySettingsOf(options) })
   closers.push(() => server?.close())
   const url =
     ticks === undefined
@@ -43,6 +49,8 @@ export async function populate(
     identity,
     realm,
     area: server ? 'island' : 'scenes',
+    lobbyKeys: options.lobbyKeys,
+    trustRedeemed: server ? true : options.trustRedeemed,
     onStatus,
   })
   const own = kernel.scenes.flatMap((scene) => scene.parcels).filter(({ x, z }) => isOnGrid(x, z))

@@ -3,6 +3,7 @@ import { z } from 'zod'
 import { createPulseServer, type PulseServer } from '../../pulse/server/server.js'
 import { parseSettings, SETTINGS, type Settings, validate, whole } from '../../pulse/server/settings.js'
 import { DEFAULT_PORT } from '../../pulse/transport/udp.js'
+import { HOOKS_MEANING, hooksOrExit } from './player-options.js'
 import { CommandSettings } from './settings.js'
 import { complain, say } from './terminal.js'
 
@@ -15,12 +16,13 @@ const SCHEMA = z.strictObject({
     .default('127.0.0.1')
     .describe('address to listen on; 0.0.0.0 for all'),
   port: whole(0, 65_535, DEFAULT_PORT, 'UDP port for ENet, and TCP port for WebSocket and /health; 0 for any'),
+  hooks: z.string({ error: 'must be the path of a file' }).default('').describe(HOOKS_MEANING),
   ...SETTINGS.shape,
 })
 
-function check(values: object): { host: string; port: number; settings: Settings } {
-  const { host, port, ...settings } = validate(SCHEMA, values)
-  return { host, port, settings: parseSettings(settings) }
+function check(values: object): { host: string; port: number; hooks: string; settings: Settings } {
+  const { host, port, hooks, ...settings } = validate(SCHEMA, values)
+  return { host, port, hooks, settings: parseSettings(settings) }
 }
 
 function reloadBans(server: PulseServer, source: CommandSettings): void {
@@ -38,8 +40,9 @@ export function pulseCommand(): Command {
   const source = new CommandSettings(command, SCHEMA)
 
   return command.action(async () => {
-    const { host, port, settings } = source.readOrExit(check)
-    const server = createPulseServer(settings)
+    const { host, port, hooks: file, settings } = source.readOrExit(check)
+    const hooks = await hooksOrExit(command, { ...settings, hooks: file || undefined })
+    const server = createPulseServer({ ...settings, hooks, onStatus: complain })
     process.once('SIGINT', () => server.close())
     process.once('SIGTERM', () => {
       say(`Draining. Connections: ${server.counters.activePeers}.`)

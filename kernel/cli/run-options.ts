@@ -3,8 +3,9 @@ import { MAX_PEERS } from '../../pulse/protocol/limits.js'
 import { dialUrl } from '../../pulse/transport/dial.js'
 import { type Limits, limitsWith } from '../limits.js'
 import { parseHosts } from '../runtime/system/hosts.js'
+import type { PlayerOptions } from './player-options.js'
 
-export interface RunOptions {
+export interface RunOptions extends PlayerOptions {
   ticks?: number
   bots?: number
   dump?: string

@@ -6,8 +6,11 @@ import { createVirtualClock, every, systemClock } from '../../pulse/clock.js'
 import { connectRenderer } from '../../renderer-stub/connection.js'
 import { createRendererStub, type RendererStub } from '../../renderer-stub/stub.js'
 import { type Kernel, openKernel } from '../kernel.js'
+import type { Hooks } from '../players/hooks-file.js'
 import { FRAME_MS } from '../world/ticker.js'
+import type { Permissions } from '../world/world.js'
 import { type Closer, populate } from './island.js'
+import { addPlayerOptions, hooksOrExit } from './player-options.js'
 import { describeRunCommand, type RunOptions } from './run-options.js'
 import { complain, narrate, say } from './terminal.js'
 import { watchScenes } from './watch.js'
@@ -16,17 +19,20 @@ const EXAMPLES = fileURLToPath(new URL('../../../scenes/examples', import.meta.u
 const EXAMPLE_BOTS = 8
 
 export function runCommand(): Command {
-  return describeRunCommand().action(async (given: string[], options: RunOptions) => {
-    const folders = given.length > 0 ? given : await exampleFolders()
-    const bots = options.bots ?? (given.length > 0 ? 0 : EXAMPLE_BOTS)
-    const seed = options.seed ?? (options.ticks === undefined ? undefined : 1)
-    const closers: Closer[] = []
-    try {
-      await run(folders, { ...options, bots, seed }, closers)
-    } finally {
-      for (const close of closers.reverse()) await close()
-    }
-  })
+  return addPlayerOptions(describeRunCommand()).action(
+    async (given: string[], options: RunOptions, command: Command) => {
+      const hooks = await hooksOrExit(command, options)
+      const folders = given.length > 0 ? given : await exampleFolders()
+      const bots = options.bots ?? (given.length > 0 ? 0 : EXAMPLE_BOTS)
+      const seed = options.seed ?? (options.ticks === undefined ? undefined : 1)
+      const closers: Closer[] = []
+      try {
+        await run(folders, { ...options, bots, seed }, hooks, closers)
+      } finally {
+        for (const close of closers.reverse()) await close()
+      }
+    },
+  )
 }
 
 async function exampleFolders(): Promise<string[]> {
@@ -39,18 +45,27 @@ function fail(error: Error): void {
   process.exitCode = 1
 }
 
-async function run(folders: string[], options: RunOptions, closers: Closer[]): Promise<void> {
+function permissionsOf({ trust = [], allowEntitlements = [] }: RunOptions): Record<string, Permissions> {
+  const permissions = new Map<string, Permissions>()
+  const allow = (name: string, more: Permissions): unknown =>
+    permissions.set(name, { ...permissions.get(name), ...more })
+  for (const name of trust) allow(name.normalize(), { trusted: true })
+  for (const name of allowEntitlements) allow(name.normalize(), { entitlements: true })
+  return Object.fromEntries(permissions)
+}
+
+async function run(folders: string[], options: RunOptions, hooks: Hooks, closers: Closer[]): Promise<void> {
   const { ticks, dump, seed, threads, trusted, host, port, token } = options
   if (dump) await access(dirname(dump), constants.W_OK).catch((error) => refuseDump(dump, error))
   const interruption = listenForSignals(closers)
   const clock = ticks === undefined ? systemClock : createVirtualClock()
-  const permissions = Object.fromEntries((options.trust ?? []).map((name) => [name.normalize(), { trusted: true }]))
   const { kernel, world } = openKernel({
     clock,
     seed,
     threads,
     trusted,
-    permissions,
+    hooks,
+    permissions: permissionsOf(options),
     allowedHosts: options.allowHost,
     limits: options.limit,
   })
@@ -68,7 +83,7 @@ async function run(folders: string[], options: RunOptions, closers: Closer[]): P
   if (options.watch) closers.push((await watchScenes(world, folders)).close)
 
   const stub = createRendererStub(await connectRenderer(kernel, { standby: true }))
-  const { joined } = await populate(kernel, options, clock, closers)
+  const { joined } = await populate(kernel, options, hooks, clock, closers)
   joined.catch((error) => {
     if (!interruption.signal.aborted) fail(error)
     interruption.abort()

@@ -3,7 +3,7 @@ import type { z } from 'zod'
 import { SettingError } from '../../pulse/server/settings.js'
 import { readSettingsFile } from './settings-file.js'
 
-const USAGE_EXIT_CODE = 2
+export const USAGE_EXIT_CODE = 2
 const MAX_QUOTED_LENGTH = 60
 const BOOLEANS = new Map([
   ['true', true],
@@ -18,7 +18,7 @@ interface Given {
   source: string
 }
 
-const dashed = (name: string): string => name.replace(/[A-Z]/g, (capital) => `-${capital.toLowerCase()}`)
+export const dashed = (name: string): string => name.replace(/[A-Z]/g, (capital) => `-${capital.toLowerCase()}`)
 
 /** Reads text as the kind of value that the default is. What does not fit stays text, for the schema to refuse. */
 function fromText(text: string, fallback: unknown): unknown {

@@ -22,7 +22,7 @@ const MATH = dirname(require.resolve('@dcl/ecs-math/package.json'))
 const INLINE = 'scenelink:inline'
 
 /** These come from our own install, so that two files make a scene, and so that it has exactly one engine. */
-const SUPPLIED: Record<string, string> = {
+export const SUPPLIED: Record<string, string> = {
   '@dcl/ecs': ECS,
   '@dcl/sdk/ecs': ECS,
   '@dcl/ecs-math': MATH,
@@ -84,11 +84,11 @@ export async function compile(entry: Entry, lastStaticNumber: number): Promise<C
     )
     return { code: textOf('.js'), sourceMap: textOf('.map'), inputs }
   } catch (error) {
-    throw describeFailure(error as Partial<BuildFailure>, folder)
+    throw describeBuildFailure(error as Partial<BuildFailure>, folder)
   }
 }
 
-function describeFailure(failure: Partial<BuildFailure>, folder: string): unknown {
+export function describeBuildFailure(failure: Partial<BuildFailure>, folder: string): unknown {
   const [first, ...others] = failure.errors ?? []
   if (!first) return failure
   const { location, text } = first
@@ -96,8 +96,8 @@ function describeFailure(failure: Partial<BuildFailure>, folder: string): unknow
     ? `${relative('.', resolve(folder, location.file))}:${location.line}:${location.column + 1}`
     : folder
   const fix = text.startsWith('Could not resolve')
-    ? `Check the path, or install the package beside the scene: only ${Object.keys(SUPPLIED).join(', ')} are supplied.`
-    : 'Correct it, then load the scene again.'
+    ? `Check the path, or install the package beside it: only ${Object.keys(SUPPLIED).join(', ')} are supplied.`
+    : 'Correct it, then load it again.'
   const more = others.length > 0 ? ` (and ${others.length} more)` : ''
   return new LoadError(`${place} does not compile: ${text}${more}. ${fix}`)
 }

@@ -1,18 +1,21 @@
 import { LAST_NUMBER } from '../../crdt/entity.js'
 import { Clause } from '../../proto/generated/scenelink/scene_communication.js'
 import { SceneInfo } from '../../proto/generated/scenelink/scene_info.js'
-import { AVATAR_COMPONENTS, AVATARS, type AvatarScene, FIRST_PLAYER_NUMBER } from '../../scenes/avatars/avatar-scene.js'
-import { AvatarMotion } from '../../scenes/components.js'
+import { AVATARS, type AvatarScene, FIRST_PLAYER_NUMBER } from '../../scenes/avatars/avatar-scene.js'
 import { schemaOf } from '../../scenes/library/options.js'
+import { LAST_CORE_COMPONENT } from '../../scenes/link.js'
 import { Scene, type Surroundings } from './scene.js'
 
 /** Hosts the avatar scene as a scene like any other, readable by all. */
 export function hostAvatars(surroundings: Surroundings, id: number, avatars: AvatarScene): Scene {
   const info = SceneInfo.fromPartial({ id, name: AVATARS, origin: {}, loaded: true })
-  const componentIds = AVATAR_COMPONENTS.map(({ componentId }) => componentId)
+  const componentIds = avatars.components.map(({ componentId }) => componentId)
   const offer = Clause.fromPartial({ entityFrom: FIRST_PLAYER_NUMBER, entityTo: LAST_NUMBER, componentIds })
   const scene = new Scene(surroundings, info, [{ offer, scenes: undefined }])
-  scene.owner.shares.schemas.set(AvatarMotion.componentId, schemaOf(AvatarMotion))
+  for (const component of avatars.components) {
+    if (component.componentId > LAST_CORE_COMPONENT)
+      scene.owner.shares.schemas.set(component.componentId, schemaOf(component))
+  }
 
   void scene.start({
     start: async () => ({ pushed: [] }),
@@ -21,7 +24,7 @@ export function hostAvatars(surroundings: Surroundings, id: number, avatars: Ava
       pushed: [],
       returns: [{ id: callId, error: 'The avatar scene exports no functions.' }],
     }),
-    close() {},
+    close: () => avatars.close(),
   })
   surroundings.exchange.join(scene.party)
   return scene

@@ -1,3 +1,4 @@
+import type { TrustOptions } from '../../pulse/client/entitlements.js'
 import type { Identity } from '../../pulse/client/identity.js'
 import { type Island, watchIsland } from '../../pulse/client/island.js'
 import type { ObserverCallbacks } from '../../pulse/client/subjects.js'
@@ -8,7 +9,7 @@ import { dialUrl } from '../../pulse/transport/dial.js'
 import type { SceneInfo } from '../../scenes/library/watcher.js'
 import { PARCEL_METRES } from '../loading/manifest.js'
 
-export interface PulseOptions {
+export interface PulseOptions extends TrustOptions {
   /** A `ws://`, `wss://` or `udp://` address, or a server's `dial`. */
   server: string | Dial
   /** The wallet that the server allows to listen. With any other, the kernel joins as a player who stands in a scene. */
@@ -39,16 +40,16 @@ export function linkPulse(
   observer: ObserverCallbacks,
   clock: Clock,
   scenes: () => readonly SceneInfo[],
-): Pick<Island, 'ready' | 'close'> & { follow(): void } {
+): Pick<Island, 'ready' | 'close' | 'subjects' | 'getPlayerEntitlement'> & { follow(): void } {
   const rects = (): ParcelRect[] | undefined => {
     const around = area === 'scenes' ? rectsAround(scenes()) : []
     return around.length > 0 ? around : undefined
   }
   const { x = 0, z = 0 } = scenes().find(({ parcels }) => parcels.length > 0)?.origin ?? {}
-  const { onJoin, onMove, onTeleport, onEmoteStart, onEmoteStop, onLeave } = observer
+  const { onJoin, onMove, onTeleport, onEmoteStart, onEmoteStop, onProfile, onLeave } = observer
   const island = watchIsland({
     ...options,
-    ...{ onJoin, onMove, onTeleport, onEmoteStart, onEmoteStop, onLeave },
+    ...{ onJoin, onMove, onTeleport, onEmoteStart, onEmoteStop, onProfile, onLeave },
     dial: typeof server === 'string' ? dialUrl(server) : server,
     clock,
     parcels: rects(),
@@ -58,6 +59,8 @@ export function linkPulse(
   return {
     ready: island.ready,
     close: island.close,
+    subjects: island.subjects,
+    getPlayerEntitlement: island.getPlayerEntitlement,
     follow() {
       const parcels = rects()
       try {

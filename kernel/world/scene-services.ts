@@ -2,6 +2,7 @@ import { createRpcServer, type Transport } from '@dcl/rpc'
 import { registerService } from '@dcl/rpc/dist/codegen.js'
 import { EngineApiServiceDefinition } from '../../proto/generated/decentraland/kernel/apis/engine_api.js'
 import { SceneCommunicationServiceDefinition } from '../../proto/generated/scenelink/scene_communication.js'
+import { type Entitlements, serveEntitlements } from '../players/entitlements.js'
 import { registerPlayerServices } from './player-services.js'
 import type { Scene } from './scene.js'
 
@@ -11,11 +12,12 @@ async function byShortWay(): Promise<never> {
 }
 
 /** Serves one scene the `~system` modules whose answers only the kernel has. */
-export function serveScene(scene: Scene, transport: Transport): void {
+export function serveScene(scene: Scene, transport: Transport, entitlements: Entitlements | undefined): void {
   const server = createRpcServer({})
   server.setHandler(async (port) => {
     registerService(port, SceneCommunicationServiceDefinition, async () => scene.party)
     registerPlayerServices(port, scene)
+    serveEntitlements(port, scene.name, entitlements)
     registerService(port, EngineApiServiceDefinition, async () => ({
       crdtGetState: async () => ({
         hasEntities: (scene.hosted?.definition.mainCrdt?.length ?? 0) > 0,

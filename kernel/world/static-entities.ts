@@ -2,7 +2,7 @@
 import { encode, withDefaults } from '../../crdt/mirror/codec.js'
 import type { Component } from '../../crdt/mirror/types.js'
 import type { Vector } from '../../crdt/transform.js'
-import { defaultLook } from '../../scenes/avatars/look.js'
+import { lookOf } from '../../scenes/avatars/look.js'
 import { ecs } from '../../scenes/components.js'
 import { REALM } from '../runtime/system/realm.js'
 
@@ -28,7 +28,7 @@ function staticValue<T>(entity: number, { componentId, schema }: Component<T>, v
 }
 
 export function guestValues(): StaticValue[] {
-  const { base, equipped } = defaultLook(GUEST.address)
+  const { base, equipped } = lookOf(GUEST.address)
   return [
     staticValue(PLAYER_ENTITY, ecs.PlayerIdentityData, { address: GUEST.address, isGuest: true }),
     staticValue(PLAYER_ENTITY, ecs.AvatarBase, { ...base, name: GUEST.name }),

@@ -2,11 +2,13 @@ import { crc32 } from 'node:zlib'
 import { mitt } from '../../proto/rpc-transport.js'
 import type { Clock } from '../../pulse/clock.js'
 import { AVATARS, AvatarScene } from '../../scenes/avatars/avatar-scene.js'
+import type { KernelHooks } from '../../scenes/avatars/hooks.js'
 import type { Feed } from '../../scenes/link.js'
 import type { KernelEvents, LogEvent, SceneStatus } from '../events.js'
 import { type Limits, past } from '../limits.js'
 import { type Definition, readDefinition, type SceneSource } from '../loading/definition.js'
 import { LoadError } from '../loading/load-error.js'
+import { Entitlements } from '../players/entitlements.js'
 import { THREAD_LOST, ThreadPool } from '../runtime/threads/pool.js'
 import { Exchange } from '../sharing/exchange.js'
 import { hostAvatars } from './avatars.js'
@@ -21,6 +23,8 @@ export interface Permissions {
   trusted?: boolean
   /** The hosts that `fetch` and `WebSocket` may reach, such as `example.org` or `127.0.0.1:8080`. Default: none. */
   allowedHosts?: readonly string[]
+  /** Lets it call `getPlayerEntitlement`. Default: false. */
+  entitlements?: boolean
 }
 
 export interface WorldSettings {
@@ -28,6 +32,7 @@ export interface WorldSettings {
   limits: Limits
   threads: number
   seed: number | undefined
+  hooks: KernelHooks
   /** For each scene, by name. */
   permissions(name: string): Permissions
 }
@@ -39,7 +44,8 @@ export class World implements Surroundings {
   readonly events = mitt<WorldEvents>()
   readonly exchange: Exchange
   readonly scenes = new Map<string, Scene>()
-  readonly avatarScene = new AvatarScene()
+  readonly entitlements = new Entitlements()
+  readonly avatarScene: AvatarScene
   readonly avatars: Scene
   readonly host: HostRequester
   readonly ticker: Ticker
@@ -50,7 +56,14 @@ export class World implements Surroundings {
   isClosed = false
 
   constructor(readonly settings: WorldSettings) {
-    const { clock, limits, threads } = settings
+    const { clock, limits, threads, hooks } = settings
+    this.avatarScene = new AvatarScene({
+      hooks,
+      clock,
+      limits,
+      entitlementOf: this.entitlements.read,
+      log: (level, text) => this.onLog({ scene: AVATARS, level, text }),
+    })
     this.exchange = new Exchange(
       limits,
       (event) => this.isClosed || this.events.emit('pairing', event),
@@ -180,6 +193,7 @@ export class World implements Surroundings {
     const { name, code, folder, manifest } = definition
     const { limits, seed, permissions } = this.settings
     const { trusted = false, allowedHosts = [] } = permissions(name)
+    const entitlements = permissions(name).entitlements === true ? this.entitlements : undefined
     const former = this.scenes.get(name)
     former?.end('it was reloaded')
 
@@ -198,7 +212,9 @@ export class World implements Surroundings {
       seed: sceneSeed,
       virtualNow,
     }
-    const failure = await scene.start(this.pool.createRunner(spec, (transport) => serveScene(scene, transport)))
+    const failure = await scene.start(
+      this.pool.createRunner(spec, (transport) => serveScene(scene, transport, entitlements)),
+    )
     if (this.isClosed) scene.end('the kernel was closed')
 
     if (scene.stopped === undefined) this.exchange.join(scene.party)

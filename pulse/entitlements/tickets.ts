@@ -128,7 +128,7 @@ export class LobbyKeys {
 }
 
 /** A lobby's means of signing tickets. `privateKey` is 64 hexadecimal digits. Without it the key is new. */
-export function createTicketSigner(options: { privateKey?: string; clock?: Clock } = {}): TicketSigner {
+export function createTicketSigner(options: { privateKey?: string; clock?: Pick<Clock, 'now'> } = {}): TicketSigner {
   const { privateKey = randomBytes(32).toString('hex'), clock = systemClock } = options
   if (!KEY.test(privateKey)) throw new RangeError("A lobby's private key must be 64 hexadecimal digits.")
   const secret = Buffer.from(privateKey, 'hex')

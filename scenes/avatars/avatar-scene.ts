@@ -3,15 +3,20 @@ import { MessageWriter } from '../../crdt/framing.js'
 import { encode } from '../../crdt/mirror/codec.js'
 import type { Component } from '../../crdt/mirror/types.js'
 import type { ObserverCallbacks, Subject } from '../../pulse/client/subjects.js'
+import type { Clock } from '../../pulse/clock.js'
+import { describeFailure } from '../../pulse/entitlements/hooks.js'
 import { AvatarMotion, ecs } from '../components.js'
-import { defaultLook, shapeOf } from './look.js'
+import { type KernelHooks, PlayerHooks } from './hooks.js'
+import { lookOf, shapeOf } from './look.js'
+import type { Profile } from './profile.js'
+import { type ProfileLimits, Profiles } from './profiles.js'
 
 export const AVATARS = 'avatars'
 export const FIRST_PLAYER_NUMBER = 1000
 
 const { AvatarBase, AvatarEmoteCommand, AvatarEquippedData, AvatarShape, PlayerIdentityData, Transform } = ecs
 
-export const AVATAR_COMPONENTS: readonly Component[] = [
+const AVATAR_COMPONENTS: readonly Component[] = [
   PlayerIdentityData,
   Transform,
   AvatarBase,
@@ -23,6 +28,14 @@ export const AVATAR_COMPONENTS: readonly Component[] = [
 
 /** The values of `EmoteState`. */
 const EMOTE_STATES = { started: 0, completed: 1, cancelled: 2 } as const
+
+export interface AvatarSceneOptions {
+  hooks: KernelHooks
+  clock: Clock
+  limits: ProfileLimits
+  entitlementOf(address: string): Uint8Array | undefined
+  log(level: 'warning' | 'exception', text: string): void
+}
 
 interface Avatar {
   readonly entity: number
@@ -44,19 +57,45 @@ export class AvatarScene implements ObserverCallbacks {
   private readonly moved = new Set<Subject>()
   private readonly emoted = new Set<Subject>()
   private readonly out = new MessageWriter()
+  private readonly hooks: PlayerHooks
+  private readonly profiles: Profiles | undefined
+
+  constructor({ hooks, clock, limits, entitlementOf, log }: AvatarSceneOptions) {
+    this.hooks = new PlayerHooks(hooks, AVATAR_COMPONENTS, entitlementOf, (text) => log('exception', text))
+    this.profiles =
+      hooks.fetchProfile &&
+      new Profiles(hooks.fetchProfile.bind(hooks), {
+        clock,
+        limits,
+        onProfile: (address, profile) => {
+          for (const [subject, avatar] of this.avatars)
+            if (subject.address === address) this.dress(avatar, address, profile)
+        },
+        onFailure: (address, error) =>
+          log('warning', `The profile provider gave nothing for ${address}, because ${describeFailure(error)}.`),
+      })
+  }
+
+  /** All that a player's entity can have. */
+  get components(): readonly Component[] {
+    return [...AVATAR_COMPONENTS, ...this.hooks.components]
+  }
 
   onJoin = (subject: Subject): void => {
     const entity = this.free.pop() ?? (this.nextNumber <= LAST_NUMBER ? this.nextNumber++ : undefined)
     if (entity === undefined) return
     const avatar = { entity, timestamp: 0, teleports: 0, emote: undefined }
-    const look = defaultLook(subject.address)
+    const { address } = subject
     this.avatars.set(subject, avatar)
-    this.put(avatar, PlayerIdentityData, { address: subject.address, isGuest: false })
-    this.put(avatar, AvatarBase, look.base)
-    this.put(avatar, AvatarEquippedData, look.equipped)
-    this.put(avatar, AvatarShape, shapeOf(subject.address, look))
+    this.put(avatar, PlayerIdentityData, { address, isGuest: false })
+    this.dress(avatar, address, this.profiles?.cached(address))
+    for (const [componentId, value] of this.hooks.seed(address))
+      this.out.write(entity, componentId, ++avatar.timestamp, value)
     this.moved.add(subject)
+    this.onProfile(subject)
   }
+
+  onProfile = ({ address, profileVersion }: Subject): void => this.profiles?.want(address, profileVersion)
 
   onMove = (subject: Subject): void => {
     this.moved.add(subject)
@@ -76,6 +115,7 @@ export class AvatarScene implements ObserverCallbacks {
     const entity = this.avatars.get(subject)?.entity
     if (entity === undefined) return
     this.avatars.delete(subject)
+    this.profiles?.forget(subject.address)
     this.out.deleteEntity(entity)
     // A number that has used up its versions is retired.
     if (versionOf(entity) === LAST_VERSION) return
@@ -93,6 +133,18 @@ export class AvatarScene implements ObserverCallbacks {
     this.moved.clear()
     this.emoted.clear()
     return { pushed: [this.out.take()], standing }
+  }
+
+  close(): void {
+    this.profiles?.close()
+  }
+
+  private dress(avatar: Avatar, address: string, profile: Profile | undefined): void {
+    const look = lookOf(address, profile)
+    look.equipped.wearableUrns = this.hooks.clamp(address, look.equipped.wearableUrns)
+    this.put(avatar, AvatarBase, look.base)
+    this.put(avatar, AvatarEquippedData, look.equipped)
+    this.put(avatar, AvatarShape, shapeOf(address, look))
   }
 
   private putMotion(subject: Subject): void {

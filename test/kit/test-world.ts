@@ -1,7 +1,9 @@
 import { setImmediate as nextTurn } from 'node:timers/promises'
 import type { Component, ForeignEntity } from '../../crdt/mirror/types.js'
+import type { LobbySettings } from '../../kernel/cli/player-options.js'
 import { type Kernel, type KernelOptions, openKernel } from '../../kernel/kernel.js'
 import type { SceneSource } from '../../kernel/loading/definition.js'
+import { type Hooks, loadHooks } from '../../kernel/players/hooks-file.js'
 import { FRAME_MS } from '../../kernel/world/ticker.js'
 import { createVirtualClock } from '../../pulse/clock.js'
 import { seededRandom } from '../../pulse/random.js'
@@ -14,11 +16,15 @@ import { type JoinOptions, Players, type TestPlayer } from './players.js'
 import { Replicas } from './replicas.js'
 import { type Stage, TestScene } from './test-scene.js'
 
-export interface TestWorldOptions extends Omit<KernelOptions, 'clock'> {
+export interface TestWorldOptions extends Omit<KernelOptions, 'clock' | 'hooks'> {
   /** Folders, or scenes given as text. */
   scenes?: readonly SceneSource[]
   /** Lets scenes throw and be stopped without failing the test. */
   allowErrors?: boolean
+  /** Those of the kernel and of its Pulse server, or the path of a file that exports them. */
+  hooks?: Hooks | string
+  /** How that server checks the tickets given to `join`. */
+  pulse?: LobbySettings
 }
 
 export interface TickBudget {
@@ -35,6 +41,8 @@ export interface TestWorld {
   settle(options?: TickBudget & { quietTicks?: number }): Promise<void>
   /** Connects a player, and steps until it is in the scene `avatars`. */
   join(options?: JoinOptions): Promise<TestPlayer>
+  /** The world's date, in milliseconds. Signed tickets expire by it. */
+  now(): number
   scene(name: string): TestScene
   load(scene: SceneSource): Promise<TestScene>
   /** A mirror for the test itself, which asks as `@host`. It steps until the request is answered. */
@@ -54,14 +62,22 @@ const QUIET_TICKS = 15
 export async function createTestWorld({
   scenes = [],
   allowErrors = false,
+  pulse = {},
   ...options
 }: TestWorldOptions = {}): Promise<TestWorld> {
   if (!Array.isArray(scenes)) throw new TypeError('"scenes" must be an array of folders, or of { name, source }.')
   const clock = createVirtualClock()
   const { seed = 1, threads = 0 } = options
-  const { kernel, world } = openKernel({ ...options, seed, threads, clock })
+  const hooks = typeof options.hooks === 'string' ? await loadHooks(options.hooks) : (options.hooks ?? {})
+  const { kernel, world } = openKernel({ ...options, seed, threads, clock, hooks })
   const replicas = new Replicas(world)
-  const players = new Players(kernel, clock, seededRandom(seed))
+  const players = new Players(kernel, {
+    clock,
+    random: seededRandom(seed),
+    settings: pulse,
+    hooks,
+    onStatus: (text) => world.onLog({ scene: AVATARS, level: 'warning', text }),
+  })
   const stub = createRendererStub(await connectRenderer(kernel, { standby: true }))
   const logs: string[] = []
   const logsByScene = new Map<string, string[]>()
@@ -92,6 +108,7 @@ export async function createTestWorld({
       if (hasClicks) await stub.update(0)
       hasClicks = false
       await kernel.step()
+      await players.awaitLobby()
       rendererWasActive = await stub.update(FRAME_MS / 1000)
       replicas.update()
       checkFailures()
@@ -184,6 +201,7 @@ export async function createTestWorld({
           () => `${address} has no avatar.`,
         )
       }),
+    now: clock.now,
     scene: (name) => new TestScene(stage, world.sceneNamed(name).name),
     load: async (source) => testWorld.scene((await kernel.load(source)).name),
     requestEntities: (request) => stage.stepUntil(kernel.requestEntities(request), 'the request'),

@@ -4,6 +4,7 @@ import type { TsProtoServiceDefinition } from '@dcl/rpc/dist/codegen-types.js'
 import { EngineApiServiceDefinition } from '../../../proto/generated/decentraland/kernel/apis/engine_api.js'
 import { PlayersServiceDefinition } from '../../../proto/generated/decentraland/kernel/apis/players.js'
 import { UserIdentityServiceDefinition } from '../../../proto/generated/decentraland/kernel/apis/user_identity.js'
+import { EntitlementServiceDefinition } from '../../../proto/generated/scenelink/entitlements.js'
 import { SceneCommunicationServiceDefinition } from '../../../proto/generated/scenelink/scene_communication.js'
 import { NETWORK } from '../bridge.js'
 import type { SystemFunction, SystemModules } from '../calls.js'
@@ -37,6 +38,7 @@ export async function createSystemModules(spec: RunSpec, kernel: Transport, life
     ...headless,
     EngineApi: remote(EngineApiServiceDefinition),
     SceneCommunication: remote(SceneCommunicationServiceDefinition),
+    Entitlements: remote(EntitlementServiceDefinition),
     Players: remote(PlayersServiceDefinition),
     UserIdentity: remote(UserIdentityServiceDefinition),
     RestrictedActions: { ...headless.RestrictedActions, ...remote(MovePlayerService) },

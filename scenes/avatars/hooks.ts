@@ -1,0 +1,87 @@
+import { encode, withDefaults } from '../../crdt/mirror/codec.js'
+import { type Component, GROW_ONLY } from '../../crdt/mirror/types.js'
+import {
+  checkHooks,
+  describeFailure,
+  type EntitledPlayer,
+  PlainError,
+  refusePromise,
+} from '../../pulse/entitlements/hooks.js'
+import { type ProfileProvider, URNS, URNS_FORM } from './profile.js'
+
+export interface SeedRequest extends EntitledPlayer {
+  /** Gives the player's entity in the scene `avatars` one of the `playerComponents`. Every scene can read it. */
+  set<T>(component: Component<T>, value: Partial<T>): void
+}
+
+/** The hooks that run in a kernel. */
+export interface KernelHooks {
+  /** The components that `seedPlayer` may set. */
+  playerComponents?: readonly Component[]
+  /** Runs once whenever a player enters the scene `avatars`. What it sets appears in the same tick as the player. */
+  seedPlayer?(request: SeedRequest): void
+  /** Returns what a player wears, given what its profile asks for. Kernels agree if it depends on its request alone. */
+  clampWearables?(request: EntitledPlayer & { wearables: string[] }): readonly string[]
+  /** Called when a player announces a profile version. */
+  fetchProfile?: ProfileProvider
+}
+
+function checkComponents(components: readonly Component[], taken: readonly Component[]): void {
+  if (!Array.isArray(components) || !components.every((it) => Number.isInteger(it?.componentId) && it.schema)) {
+    throw new TypeError('"playerComponents" must be a list of component definitions.')
+  }
+  for (const { componentId, componentName, componentType } of components) {
+    const isTaken = taken.some((other) => other.componentId === componentId)
+    const fault = isTaken ? 'the avatar scene writes it' : componentType === GROW_ONLY && 'it is a set of events'
+    if (fault) throw new TypeError(`${componentName} cannot be among the "playerComponents", because ${fault}.`)
+  }
+}
+
+/** Calls the operator's hooks about a player. One that fails grants nothing, and never reaches the tick. */
+export class PlayerHooks {
+  readonly components: readonly Component[]
+
+  /** `taken` are the components that no hook may set. */
+  constructor(
+    private readonly hooks: KernelHooks,
+    taken: readonly Component[],
+    private readonly entitlementOf: (address: string) => Uint8Array | undefined,
+    private readonly report: (text: string) => void,
+  ) {
+    checkHooks(hooks, ['seedPlayer', 'clampWearables', 'fetchProfile'])
+    this.components = hooks.playerComponents ?? []
+    checkComponents(this.components, taken)
+  }
+
+  /** The encoded values, by component id. */
+  seed(address: string): Map<number, Uint8Array> {
+    const seeds = new Map<number, Uint8Array>()
+    if (!this.hooks.seedPlayer) return seeds
+    const set: SeedRequest['set'] = ({ componentId, componentName, schema }, value) => {
+      if (!this.components.some((it) => it.componentId === componentId)) {
+        throw new PlainError(`${componentName} is not among the "playerComponents"`)
+      }
+      seeds.set(componentId, encode(schema, withDefaults(schema, value)))
+    }
+    try {
+      refusePromise(this.hooks.seedPlayer({ address, entitlement: this.entitlementOf(address), set }))
+      return seeds
+    } catch (error) {
+      this.report(`The hook seedPlayer gave ${address} nothing, because ${describeFailure(error)}.`)
+      return new Map()
+    }
+  }
+
+  clamp(address: string, wearables: string[]): string[] {
+    if (!this.hooks.clampWearables) return wearables
+    try {
+      const request = { address, entitlement: this.entitlementOf(address), wearables }
+      const { data } = URNS.safeParse(refusePromise(this.hooks.clampWearables(request)))
+      if (data) return data
+      throw new PlainError(`it did not return ${URNS_FORM}`)
+    } catch (error) {
+      this.report(`The hook clampWearables left ${address} without wearables, because ${describeFailure(error)}.`)
+      return []
+    }
+  }
+}

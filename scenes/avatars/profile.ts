@@ -1,0 +1,75 @@
+import { z } from 'zod'
+import { PlainError } from '../../pulse/entitlements/hooks.js'
+
+/** Each part from 0 to 1. */
+interface Color {
+  r: number
+  g: number
+  b: number
+}
+
+/** A player's name and appearance. What it leaves out comes from the default look. */
+export interface Profile {
+  /** If it is below the version that was announced, the profile is asked for again. */
+  version?: number
+  name?: string
+  bodyShape?: string
+  skinColor?: Color
+  hairColor?: Color
+  eyeColor?: Color
+  wearables?: readonly string[]
+  emotes?: readonly string[]
+}
+
+export interface ProfileRequest {
+  /** The wallet, in lower case. */
+  address: string
+  /** What the player announced. */
+  version: number
+  /** Aborts at the deadline, or when the kernel closes. */
+  signal: AbortSignal
+}
+
+/** Gives nothing for a wallet that has no profile. */
+export type ProfileProvider = (request: ProfileRequest) => Profile | undefined | Promise<Profile | undefined>
+
+const MAX_NAME_LENGTH = 64
+const MAX_URN_LENGTH = 512
+const MAX_URNS = 64
+/** Control characters, and those that reorder text. Names end up in labels and logs. */
+const UNPRINTABLE = /[\p{Cc}\u2028-\u202e\u2066-\u2069]/gu
+
+const SHADE = z.number().transform((value) => Math.min(1, Math.max(0, value)))
+const COLOR = z.object({ r: SHADE, g: SHADE, b: SHADE })
+const URN = z.string().max(MAX_URN_LENGTH)
+export const URNS = z.array(URN).max(MAX_URNS)
+export const URNS_FORM = `a list of up to ${MAX_URNS} texts of up to ${MAX_URN_LENGTH} characters`
+
+const PROFILE = z
+  .object({
+    version: z.number(),
+    name: z
+      .string()
+      .max(MAX_NAME_LENGTH)
+      .transform((name) => name.replace(UNPRINTABLE, '').trim()),
+    bodyShape: URN,
+    skinColor: COLOR,
+    hairColor: COLOR,
+    eyeColor: COLOR,
+    wearables: URNS,
+    emotes: URNS,
+  })
+  .partial()
+
+/** Throws with the place of the first fault. */
+export function parseProfile<T>(schema: z.ZodType<T>, value: unknown): T {
+  const { data, error } = schema.safeParse(value)
+  const [issue] = error?.issues ?? []
+  if (!issue) return data as T
+  throw new PlainError(`${issue.path.join('.') || 'its answer'} is faulty (${issue.message})`)
+}
+
+/** A bounded copy of whatever a provider gave. */
+export function checkedProfile(value: unknown): Profile {
+  return parseProfile(PROFILE, value)
+}

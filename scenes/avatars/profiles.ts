@@ -1,0 +1,118 @@
+import { LRUCache } from 'lru-cache'
+import type { Clock } from '../../pulse/clock.js'
+import { withDeadline } from '../../pulse/entitlements/requests.js'
+import { checkedProfile, type Profile, type ProfileProvider } from './profile.js'
+
+export interface ProfileLimits {
+  profileFetches: number
+  profileMs: number
+  cachedProfiles: number
+}
+
+interface Surroundings {
+  clock: Clock
+  limits: ProfileLimits
+  onProfile(address: string, profile: Profile): void
+  onFailure(address: string, error: unknown): void
+}
+
+interface Wish {
+  readonly version: number
+  tries: number
+}
+
+/** A wallet's next fetch waits this long after its first, second and third try. The fourth is the last. */
+const PAUSES_MS = [1000, 4000, 16_000] as const
+
+/**
+ * Fetches the profiles that players announce. Everything is kept by wallet, so a late answer can reach no other player,
+ * and a wallet has one fetch at a time, so answers cannot overtake each other.
+ */
+export class Profiles {
+  /** `answers` is the announced version that needs no further fetch. */
+  private readonly cache: LRUCache<string, { profile: Profile; answers: number | undefined }>
+  private readonly wishes = new Map<string, Wish>()
+  private readonly queue = new Set<string>()
+  /** The wallets that are being fetched or are pausing, each with what ends that. */
+  private readonly busy = new Map<string, () => void>()
+  private fetching = 0
+  private isClosed = false
+
+  constructor(
+    private readonly provider: ProfileProvider,
+    private readonly surroundings: Surroundings,
+  ) {
+    this.cache = new LRUCache({ maxSize: surroundings.limits.cachedProfiles, sizeCalculation: () => 1 })
+  }
+
+  cached(address: string): Profile | undefined {
+    return this.cache.get(address)?.profile
+  }
+
+  /** Version 0 is what a player has who announced none. */
+  want(address: string, version: number): void {
+    if (version <= 0 || this.cache.get(address)?.answers === version) {
+      this.forget(address)
+      return
+    }
+    this.wishes.set(address, { version, tries: 0 })
+    this.offer(address)
+  }
+
+  forget(address: string): void {
+    this.wishes.delete(address)
+    this.queue.delete(address)
+  }
+
+  close(): void {
+    this.isClosed = true
+    for (const cancel of this.busy.values()) cancel()
+  }
+
+  private offer(address: string): void {
+    if (this.wishes.has(address) && !this.busy.has(address)) this.queue.add(address)
+    for (const next of this.queue) {
+      if (this.isClosed || this.fetching >= this.surroundings.limits.profileFetches) return
+      this.queue.delete(next)
+      void this.attempt(next, this.wishes.get(next) as Wish)
+    }
+  }
+
+  private async attempt(address: string, wish: Wish): Promise<void> {
+    const { clock, limits, onFailure } = this.surroundings
+    const { version } = wish
+    const closing = new AbortController()
+    this.busy.set(address, () => closing.abort())
+    this.fetching++
+    try {
+      const answer = await withDeadline(limits.profileMs, closing.signal, (signal) =>
+        this.provider({ address, version, signal }),
+      )
+      if (answer !== undefined && answer !== null) this.take(address, version, checkedProfile(answer))
+    } catch (error) {
+      if (!this.isClosed) onFailure(address, error)
+    }
+    this.fetching--
+    if (this.isClosed) return
+
+    const pause = PAUSES_MS[wish.tries++]
+    const current = this.wishes.get(address)
+    const isAnswered = current?.version === this.cache.peek(address)?.answers
+    if (isAnswered || (current === wish && pause === undefined)) this.forget(address)
+    const resume = (): void => {
+      this.busy.delete(address)
+      this.offer(address)
+    }
+    this.busy.set(address, clock.after(this.wishes.get(address) === wish && pause ? pause : PAUSES_MS[0], resume))
+    this.offer(address)
+  }
+
+  /** A provider may lag behind the announcement. What it has is then worn only if that is a step forward. */
+  private take(address: string, asked: number, profile: Profile): void {
+    const { version = asked } = profile
+    const lags = version < asked
+    if (lags && version <= (this.cached(address)?.version ?? -1)) return
+    this.cache.set(address, { profile, answers: lags ? undefined : asked })
+    this.surroundings.onProfile(address, profile)
+  }
+}

@@ -1,0 +1,20 @@
+import type { GetPlayerEntitlementResponse } from '../../proto/generated/scenelink/entitlements.js'
+import { invalid, ScenelinkError } from './errors.js'
+import { runtime } from './runtime.js'
+
+declare const require: (name: '~system/Entitlements') => {
+  getPlayerEntitlement(request: { address: string }): Promise<GetPlayerEntitlementResponse>
+}
+
+/**
+ * What the lobby says of the player with this wallet, or nothing for one who came without a ticket. It resolves within
+ * the tick, and rejects as `denied` unless the operator lets this scene read entitlements.
+ */
+export async function getPlayerEntitlement(address: string): Promise<Uint8Array | undefined> {
+  // This throws in any other runtime.
+  runtime()
+  if (typeof address !== 'string') throw invalid('getPlayerEntitlement() takes the address in PlayerIdentityData.')
+  const { entitlement, refusal } = await require('~system/Entitlements').getPlayerEntitlement({ address })
+  if (refusal) throw new ScenelinkError('denied', refusal)
+  return entitlement
+}
