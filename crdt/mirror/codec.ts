@@ -1,5 +1,6 @@
 import type { ByteBuffer } from '@dcl/ecs/dist/serialization/ByteBuffer/index.js'
-import * as utf8 from '@protobufjs/utf8'
+// A default import, since Node finds no named exports in this CommonJS module.
+import utf8 from '@protobufjs/utf8'
 import { copyOf, grown, type Memory, memoryOf, NO_BYTES } from '../bytes.js'
 
 /** The part of an `@dcl/ecs` schema that turns values into bytes and back. */

@@ -1,5 +1,5 @@
 import { stat } from 'node:fs/promises'
-import { dirname, resolve } from 'node:path'
+import { dirname, resolve, sep } from 'node:path'
 import { pathToFileURL } from 'node:url'
 import { type BuildFailure, build, type Plugin } from 'esbuild'
 import type { PulseHooks } from '../../pulse/entitlements/hooks.js'
@@ -16,16 +16,17 @@ const OUR_OWN: Record<string, string> = {
   'scenelink/pulse': new URL('../../pulse/index.js', import.meta.url).href,
 }
 
-/** Packages stay out of the bundle, which has no folder to find them from, and so gets their whole addresses. */
+const isInstalled = (path: string): boolean => path.split(sep).includes('node_modules')
+
+/** The author's packages stay out of the bundle. That has no folder to find them from, so it gets their whole addresses. */
 const packagesInPlace: Plugin = {
   name: 'packages',
   setup(plugin) {
-    plugin.onResolve({ filter: /^[@a-z]/ }, async ({ path, kind, resolveDir, pluginData }) => {
-      if (pluginData || Object.hasOwn(SUPPLIED, path)) return undefined
+    plugin.onResolve({ filter: /^[@a-z]/ }, async ({ path, kind, importer, resolveDir, pluginData }) => {
       if (Object.hasOwn(OUR_OWN, path)) return { path: OUR_OWN[path], external: true }
+      if (pluginData || Object.hasOwn(SUPPLIED, path) || isInstalled(importer)) return undefined
       const found = await plugin.resolve(path, { kind, resolveDir, pluginData: true })
-      if (found.errors.length > 0) return undefined
-      return { path: found.external ? path : pathToFileURL(found.path).href, external: true }
+      return isInstalled(found.path) ? { path: pathToFileURL(found.path).href, external: true } : undefined
     })
   },
 }
