@@ -2,7 +2,7 @@ import { once } from 'node:events'
 import { createServer, type IncomingMessage, STATUS_CODES } from 'node:http'
 import { type AddressInfo, isIPv6 } from 'node:net'
 import { type WebSocket, WebSocketServer } from 'ws'
-import { LOOPBACK, refusalOf } from './access.js'
+import { LOOPBACK, refusalOf } from '../../pulse/monitoring/access.js'
 import type { Page, Routes, SocketRoute } from './routes.js'
 
 export interface ListenOptions {

@@ -5,11 +5,11 @@ import {
   type FindFilesRequest,
   RendererServiceDefinition,
 } from '../../proto/generated/scenelink/renderer.js'
+import { isSameSecret } from '../../pulse/monitoring/access.js'
 import { past } from '../limits.js'
 import { findInScene, readInScene } from '../loading/files.js'
 import type { World } from '../world/world.js'
 import { FIRST_RENDERER_WRITER } from '../world/writers.js'
-import { isSameSecret } from './access.js'
 import type { SocketRoute } from './routes.js'
 import { transportOf } from './rpc-socket.js'
 import { RendererSession } from './session.js'

@@ -1,17 +1,49 @@
+import { Durations } from '../monitoring/durations.js'
+
+/** What has passed over one kind of transport. Bytes are those of messages, without framing. */
+export class Traffic {
+  peersConnected = 0
+  peersDisconnected = 0
+  messagesReceived = 0
+  bytesReceived = 0
+  messagesSent = 0
+  bytesSent = 0
+  unauthMessagesSkipped = 0
+  sendFailures = 0
+}
+
+export type TransportName = keyof Counters['transports']
+
+const RECENT_TICKS = 100
+/** The first byte of a message has five bits for the number of its field. */
+const FIELDS = 32
+
 /** What a server has counted since it started. Only the first four ever fall. */
 export class Counters {
   activePeers = 0
   preAuthInFlight = 0
   redeemsInFlight = 0
   entitlementsHeld = 0
-  peersConnected = 0
-  peersDisconnected = 0
-  ticks = 0
 
-  messagesReceived = 0
-  bytesReceived = 0
-  messagesSent = 0
-  bytesSent = 0
+  ticks = 0
+  readonly tickDurations = new Durations()
+  /** How long the latest ticks took, in no order. */
+  readonly recentTicksMs: number[] = []
+
+  readonly transports = { enet: new Traffic(), websocket: new Traffic(), memory: new Traffic() }
+  readonly receivedByType = {
+    handshake: 0,
+    input: 0,
+    resync: 0,
+    profileAnnouncement: 0,
+    emoteStart: 0,
+    emoteStop: 0,
+    teleport: 0,
+    sceneListenerHandshake: 0,
+    sceneListenerUpdate: 0,
+  }
+  /** Messages sent, by the number of their field in `ServerMessage`. */
+  readonly sentByField = new Float64Array(FIELDS)
   deltasSent = 0
   deltasEncoded = 0
   /** Updates put off to a later tick by an observer's budget. */
@@ -21,7 +53,6 @@ export class Counters {
   preAuthRefused = 0
   preAuthIpLimitRefused = 0
   authTimedOut = 0
-  unauthMessagesSkipped = 0
   handshakeRejected = 0
   handshakeAttemptsExceeded = 0
   handshakeReplayRejected = 0
@@ -35,4 +66,30 @@ export class Counters {
   fieldValidationFailed = 0
   corruptedPacket = 0
   stalledPeersDropped = 0
+
+  get messagesReceived(): number {
+    return this.total('messagesReceived')
+  }
+
+  get bytesReceived(): number {
+    return this.total('bytesReceived')
+  }
+
+  get messagesSent(): number {
+    return this.total('messagesSent')
+  }
+
+  get bytesSent(): number {
+    return this.total('bytesSent')
+  }
+
+  /** Over all transports. */
+  total(name: keyof Traffic): number {
+    return Object.values(this.transports).reduce((sum, traffic) => sum + traffic[name], 0)
+  }
+
+  noteTick(ms: number): void {
+    this.recentTicksMs[this.ticks++ % RECENT_TICKS] = ms
+    this.tickDurations.add(ms)
+  }
 }

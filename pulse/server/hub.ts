@@ -1,10 +1,12 @@
 import type { Clock } from '../clock.js'
+import { expose } from '../monitoring/exposition.js'
 import { Reason } from '../protocol/reasons.js'
-import type { Accept, Receiver } from '../transport/connection.js'
-import type { Counters } from './counters.js'
+import type { Connection, Receiver } from '../transport/connection.js'
+import type { Counters, TransportName } from './counters.js'
 import type { ExtensionOptions } from './entitlements/extensions.js'
 import { BanList } from './hardening/ban-list.js'
 import { Inbox } from './inbox.js'
+import { pulseMetrics } from './metrics.js'
 import { everyWithRests } from './pace.js'
 import { Peers } from './peers.js'
 import type { Settings } from './settings.js'
@@ -33,14 +35,18 @@ export class Hub {
     this.stopTicking = everyWithRests(clock, settings.tickMs, () => this.tick())
   }
 
-  readonly accept: Accept = (connection, address) => {
-    const { peers, inbox } = this
-    const peer = this.accepting ? peers.admit(connection, address) : Reason.ShuttingDown
+  readonly accept = (connection: Connection, address?: string, transport: TransportName = 'memory'): Receiver => {
+    const { peers, inbox, counters } = this
+    const peer = this.accepting ? peers.admit(connection, address, counters.transports[transport]) : Reason.ShuttingDown
     if (typeof peer === 'number') {
       connection.close(peer)
       return DEAF
     }
     return { onMessage: (bytes) => inbox.receive(peer, bytes), onClose: () => peers.drop(peer, Reason.None) }
+  }
+
+  metrics(): Promise<string> {
+    return expose(pulseMetrics(this.counters, this.inbox.logins.waiting))
   }
 
   setBanned(wallets: string[]): void {
@@ -71,10 +77,11 @@ export class Hub {
   private tick(): void {
     const { peers, draining } = this
     const now = peers.now()
-    this.counters.ticks++
+    const startedAt = performance.now()
     peers.dropOverdue()
     this.inbox.tick(now)
     peers.world.tick(now)
+    this.counters.noteTick(performance.now() - startedAt)
     if (!draining) return
     this.sendAwayAllBut((draining.peerCount * (draining.endsAt - now)) / (this.settings.drainMs || 1))
     if (peers.all.size === 0) draining.onDrained()

@@ -28,7 +28,7 @@ function decode(bytes: Uint8Array): ClientMessage | undefined {
 
 /** Takes each message from a peer through the limits and checks, and then into the world. */
 export class Inbox {
-  private readonly logins: Logins
+  readonly logins: Logins
   private tickedAt = 0
   private forgiveUntil = 0
 
@@ -45,11 +45,13 @@ export class Inbox {
 
   receive(peer: Peer, bytes: Uint8Array): void {
     const { counters } = this.peers
-    counters.messagesReceived++
-    counters.bytesReceived += bytes.length
+    peer.traffic.messagesReceived++
+    peer.traffic.bytesReceived += bytes.length
     const decoded = decode(bytes)
     if (decoded) {
-      if (decoded.message) this.route(peer, decoded.message)
+      if (!decoded.message) return
+      counters.receivedByType[decoded.message.$case]++
+      this.route(peer, decoded.message)
       return
     }
     counters.corruptedPacket++
@@ -86,7 +88,7 @@ export class Inbox {
       }
     } else if (!member) {
       if (held && held.length < MAX_HELD) held.push(request)
-      else counters.unauthMessagesSkipped++
+      else peer.traffic.unauthMessagesSkipped++
     } else if (request.$case === 'resync') {
       if (limits.resyncs.take(now)) member.observer.askResync(request.resync.subjectId, request.resync.knownSeq)
       else counters.resyncThrottled++

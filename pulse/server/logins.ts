@@ -40,6 +40,10 @@ export class Logins {
     this.tickets = new TicketCheck(peers)
   }
 
+  get waiting(): number {
+    return this.queue.size
+  }
+
   enqueue(peer: Peer, { authChain, ...request }: HandshakeRequest | SceneListenerHandshakeRequest): void {
     for (const waiting of this.queue.keys()) if (!this.peers.all.has(waiting)) this.queue.delete(waiting)
     this.queue.set(peer, { ...request, peer, chain: new TextDecoder().decode(authChain) })

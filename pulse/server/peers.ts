@@ -2,7 +2,8 @@ import type { ClientMessage } from '../../proto/generated/decentraland/pulse/pul
 import type { Clock } from '../clock.js'
 import { Reason } from '../protocol/reasons.js'
 import type { Connection } from '../transport/connection.js'
-import { Counters } from './counters.js'
+import { CountedConnection } from './counted-connection.js'
+import { Counters, type Traffic } from './counters.js'
 import { type ExtensionOptions, Extensions } from './entitlements/extensions.js'
 import { Ledger } from './entitlements/ledger.js'
 import { Deadline } from './hardening/deadline.js'
@@ -20,6 +21,7 @@ export interface Peer {
   readonly id: number
   readonly connection: Connection
   readonly address?: string
+  readonly traffic: Traffic
   readonly limits: RateLimits
   readonly authDeadline: Deadline
   readonly stallDeadline: Deadline
@@ -65,7 +67,7 @@ export class Peers {
   }
 
   /** Returns the new peer, or the reason why there is no room for it. */
-  admit(connection: Connection, address: string | undefined): Peer | Reason {
+  admit(connection: Connection, address: string | undefined, traffic: Traffic): Peer | Reason {
     const { settings, counters } = this
     const refusal = this.admission.admit(address)
     if (refusal !== undefined) return refusal
@@ -77,14 +79,14 @@ export class Peers {
     }
     const peer: Peer = {
       id,
-      connection,
+      connection: new CountedConnection(connection, traffic, counters.sentByField),
       address,
+      traffic,
       limits: createRateLimits(settings),
       authDeadline: new Deadline(settings.authTimeoutMs, this.now()),
       stallDeadline: new Deadline(settings.stallTimeoutMs),
     }
     this.all.add(peer)
-    counters.peersConnected++
     counters.activePeers++
     return peer
   }
@@ -109,7 +111,6 @@ export class Peers {
     if (peer.member) this.world.remove(peer.member)
     else this.admission.release(peer.address)
     this.slots.release(peer.id, peer.member?.subject !== undefined, this.now())
-    this.counters.peersDisconnected++
     this.counters.activePeers--
     peer.connection.close(reason)
   }

@@ -15,7 +15,9 @@ export interface PulseServer {
   /** Connects from inside this process, on the server's clock. */
   readonly dial: Dial
   readonly counters: Readonly<Counters>
-  /** Opens a port for ENet, WebSocket and `/health`. */
+  /** What `/metrics` gives: Prometheus text. */
+  metrics(): Promise<string>
+  /** Opens a port for ENet, WebSocket, `/health` and `/metrics`. */
   listen(options: ListenOptions): Promise<PulseAddress>
   /** A copy of what the lobby says of this wallet, from its login until `entitlementGraceMs` after it has left. */
   getPlayerEntitlement(address: string): Uint8Array | undefined
@@ -48,9 +50,10 @@ export function createPulseServer(options: PulseServerOptions = {}): PulseServer
   return {
     dial: memoryDial(clock, hub.accept),
     counters: hub.counters,
+    metrics: () => hub.metrics(),
     async listen(where) {
       if (!hub.accepting) throw new Error('This Pulse server is closed. Create another.')
-      const opening = openEndpoint(where, hub.accept, () => hub.accepting)
+      const opening = openEndpoint(where, hub)
       endpoints.push(opening.catch(() => undefined))
       const { port, url, udpUrl } = await opening
       return { port, url, udpUrl }

@@ -164,8 +164,6 @@ export class Observer {
   }
 
   private send(message: Uint8Array, reliable: boolean): void {
-    this.counters.messagesSent++
-    this.counters.bytesSent += message.length
     this.outlet.send(message, reliable)
   }
 }

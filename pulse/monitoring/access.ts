@@ -31,7 +31,7 @@ function tokensOf({ headers, url = '' }: IncomingMessage): string[] {
 /** Why a request may not pass. No cookie holds the token, so another site has nothing to ride on. */
 export function refusalOf(request: IncomingMessage, token: string | undefined): Refusal | undefined {
   if (!token) {
-    const reason = 'Without a token, this kernel answers only under a loopback name, and to its own page.'
+    const reason = 'Without a token, this server answers only under a loopback name, and to its own page.'
     return isFromOtherSite(request) ? { status: 403, reason } : undefined
   }
   const reason =

@@ -1,0 +1,97 @@
+import { counter, gauge, histogram, type Labels, type Metric } from '../monitoring/exposition.js'
+import type { Counters, Traffic } from './counters.js'
+
+type Count = { [Key in keyof Counters]: Counters[Key] extends number ? Key : never }[keyof Counters]
+
+/** Names with this prefix are those of Decentraland's server, so that its dashboards work. */
+const THEIRS = 'dcl_pulse_'
+const OURS = 'scenelink_pulse_'
+
+/** What the server turned away: each counter, the prefix of its metric, and its meaning. */
+export const HARDENING: readonly (readonly [count: Count, prefix: string, help: string])[] = [
+  ['serverFullRefused', OURS, 'Connections refused because every slot was taken.'],
+  ['preAuthRefused', THEIRS, 'Connections refused because too many were logging in.'],
+  ['preAuthIpLimitRefused', THEIRS, 'Connections refused because too many were logging in from their address.'],
+  ['authTimedOut', OURS, 'Connections ended because they did not log in in time.'],
+  ['handshakeRejected', OURS, 'Handshakes that did not verify.'],
+  ['handshakeAttemptsExceeded', THEIRS, 'Connections ended for sending too many handshakes.'],
+  ['handshakeReplayRejected', THEIRS, 'Handshakes refused because they had been used before.'],
+  ['bannedRefused', THEIRS, 'Logins refused because the wallet is banned.'],
+  ['ticketRefused', OURS, 'Logins refused for their ticket.'],
+  ['lobbyFailed', OURS, 'Tickets that the lobby gave no usable answer for.'],
+  ['emotesDropped', OURS, 'Emotes that the hook allowEmote did not allow.'],
+  ['inputRateThrottled', THEIRS, 'Connections ended for sending movement too fast.'],
+  ['discreteEventThrottled', THEIRS, 'Emotes and teleports discarded for coming too fast.'],
+  ['resyncThrottled', OURS, 'Resync requests discarded for coming too fast.'],
+  ['fieldValidationFailed', THEIRS, 'Connections ended for a value out of range.'],
+  ['corruptedPacket', THEIRS, 'Messages that were too large or did not parse.'],
+  ['stalledPeersDropped', OURS, 'Connections ended because they stopped reading.'],
+]
+
+const BY_TRANSPORT: readonly (readonly [count: keyof Traffic, name: string, help: string])[] = [
+  ['peersConnected', 'peers_connected', 'Connections admitted.'],
+  ['peersDisconnected', 'peers_disconnected', 'Admitted connections that have ended.'],
+  ['bytesReceived', 'bytes_received', 'Bytes of messages received, without framing.'],
+  ['bytesSent', 'bytes_sent', 'Bytes of messages sent, without framing.'],
+  ['messagesReceived', 'packets_received', 'Messages received.'],
+  ['messagesSent', 'packets_sent', 'Messages sent.'],
+  ['unauthMessagesSkipped', 'unauth_messages_skipped', 'Messages ignored because their sender had not logged in.'],
+  ['sendFailures', 'send_failures', 'Messages for a connection that had already ended.'],
+]
+
+/** The fields of `ServerMessage`, from number 1. */
+const OUTGOING = [
+  'handshake',
+  'player_state_full',
+  'player_state_delta',
+  'player_joined',
+  'player_left',
+  'player_profile_version_announced',
+  'emote_started',
+  'emote_stopped',
+  'teleported',
+]
+
+export const snakeCase = (name: string): string => name.replace(/[A-Z]/g, (capital) => `_${capital.toLowerCase()}`)
+
+export function pulseMetrics(counters: Readonly<Counters>, queuedLogins: number): Metric[] {
+  const byTransport = (read: (traffic: Traffic) => number): [Labels, number][] =>
+    Object.entries(counters.transports).map(([transport, traffic]) => [{ transport }, read(traffic)])
+  const active = byTransport(({ peersConnected, peersDisconnected }) => peersConnected - peersDisconnected)
+  const incoming = Object.entries(counters.receivedByType).map(
+    ([type, count]) => [{ type: snakeCase(type) }, count] as const,
+  )
+  const outgoing = OUTGOING.map((type, at) => [{ type }, counters.sentByField[at + 1] ?? 0] as const)
+
+  return [
+    gauge(`${THEIRS}active_peers`, 'Connections now.', active),
+    ...BY_TRANSPORT.map(([count, name, help]) =>
+      counter(
+        THEIRS + name,
+        help,
+        byTransport((traffic) => traffic[count]),
+      ),
+    ),
+    counter(`${THEIRS}incoming_messages`, 'Messages received, by type.', incoming),
+    counter(`${THEIRS}outgoing_messages`, 'Messages sent, by type.', outgoing),
+    gauge(
+      `${THEIRS}incoming_queue_depth`,
+      'Handshakes waiting to be verified. No other message is queued.',
+      queuedLogins,
+    ),
+    gauge(`${THEIRS}pre_auth_in_flight`, 'Connections that have not logged in yet.', counters.preAuthInFlight),
+    ...HARDENING.map(([count, prefix, help]) => counter(prefix + snakeCase(count), help, counters[count])),
+    counter(
+      `${OURS}updates_deferred`,
+      "Updates put off to a later tick by an observer's budget.",
+      counters.updatesDeferred,
+    ),
+    gauge(`${OURS}redeems_in_flight`, 'Tickets that the lobby has yet to answer for.', counters.redeemsInFlight),
+    gauge(`${OURS}entitlements_held`, 'Wallets whose entitlement is held.', counters.entitlementsHeld),
+    histogram(`${OURS}tick_seconds`, 'How long ticks took.', [[{}, counters.tickDurations]]),
+    // These describe parts that this server does not have. They are here so that no panel or alert finds its series absent.
+    gauge(`${THEIRS}outgoing_queue_depth`, 'Always 0: messages go straight to their transport.', 0),
+    counter(`${THEIRS}wt_datagrams_dropped_stale`, 'Always 0: there is no WebTransport.', 0),
+    counter(`${THEIRS}wt_datagrams_dropped_oversize`, 'Always 0: there is no WebTransport.', 0),
+  ]
+}
