@@ -14,6 +14,21 @@ export interface Vector {
   z: number
 }
 
+/** What the SDK's schema gives for these bytes, without its calls through a buffer. */
+export function decodeTransform(view: DataView, at: number): object {
+  return {
+    position: { x: view.getFloat32(at, true), y: view.getFloat32(at + 4, true), z: view.getFloat32(at + 8, true) },
+    rotation: {
+      x: view.getFloat32(at + 12, true),
+      y: view.getFloat32(at + 16, true),
+      z: view.getFloat32(at + 20, true),
+      w: view.getFloat32(at + 24, true),
+    },
+    scale: { x: view.getFloat32(at + 28, true), y: view.getFloat32(at + 32, true), z: view.getFloat32(at + 36, true) },
+    parent: view.getUint32(at + PARENT_OFFSET, true),
+  }
+}
+
 export function positionIn(transform: Uint8Array): Vector {
   const view = viewOf(transform)
   return { x: view.getFloat32(0, true), y: view.getFloat32(4, true), z: view.getFloat32(8, true) }

@@ -1,7 +1,7 @@
 import { ABSENT } from '../arena.js'
 import { formatEntity } from '../entity.js'
 import type { Cell } from '../state.js'
-import { TRANSFORM_ID } from '../transform.js'
+import { decodeTransform, TRANSFORM_ID } from '../transform.js'
 import { decode, decodeAt, withDefaults } from './codec.js'
 import type { MirrorEngine } from './engine.js'
 import { Listeners } from './listeners.js'
@@ -118,8 +118,10 @@ export class ComponentView {
 
   private readPlain({ entity, offset, length }: Cell): unknown {
     if (length === ABSENT) return NOTHING
+    const { memory } = this.engine.replica.arena
+    if (this.componentId === TRANSFORM_ID) return decodeTransform(memory.view, offset)
     try {
-      return decodeAt(this.component.schema, this.engine.replica.arena.memory, offset, length)
+      return decodeAt(this.component.schema, memory, offset, length)
     } catch (error) {
       return this.unsound(entity, error)
     }

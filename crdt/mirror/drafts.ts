@@ -33,8 +33,11 @@ export class Drafts {
     return this.byComponent.get(componentId)?.get(entity)
   }
 
-  entitiesOf(componentId: number): Iterable<number> {
-    return this.byComponent.get(componentId)?.keys() ?? []
+  /** The entities with a draft of this component, of which the replica knows nothing. */
+  *additionsTo(componentId: number): Iterator<number> {
+    for (const entity of this.byComponent.get(componentId)?.keys() ?? []) {
+      if (!this.replica.cell(entity, componentId)) yield entity
+    }
   }
 
   /** The bytes that a reader should see for a draft. */

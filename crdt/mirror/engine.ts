@@ -1,8 +1,9 @@
 import { formatEntity } from '../entity.js'
 import type { OnFault } from '../framing.js'
-import { ComponentView, NOTHING } from './component-view.js'
+import { ComponentView } from './component-view.js'
 import { Drafts } from './drafts.js'
 import { Listeners, type OnError } from './listeners.js'
+import { Query } from './query.js'
 import { type Changes, type Remains, Replica } from './replica.js'
 import type { Component, ForeignEntity, MirrorComponent, Readings, Unsubscribe } from './types.js'
 
@@ -67,18 +68,12 @@ export class MirrorEngine {
     return this.viewOf(component) as unknown as MirrorComponent<C>
   }
 
-  *getEntitiesWith<C extends [Component, ...Component[]]>(...components: C): Iterable<[ForeignEntity, ...Readings<C>]> {
+  getEntitiesWith<C extends [Component, ...Component[]]>(...components: C): Iterable<[ForeignEntity, ...Readings<C>]> {
     const [first, ...others] = components.map((component) => this.viewOf(component))
     if (!first) throw new TypeError('getEntitiesWith() needs at least one component.')
-
-    for (const cell of this.replica.columns.get(first.componentId)?.cells.values() ?? []) {
-      const row = rowOf(cell.entity, first.readCell(cell), others)
-      if (row) yield row as [ForeignEntity, ...Readings<C>]
-    }
-    for (const entity of this.drafts.entitiesOf(first.componentId)) {
-      const row = !this.replica.cell(entity, first.componentId) && rowOf(entity, first.read(entity), others)
-      if (row) yield row as [ForeignEntity, ...Readings<C>]
-    }
+    const cells = this.replica.columns.get(first.componentId)?.cells ?? new Map()
+    const query = new Query(cells.values(), this.drafts.additionsTo(first.componentId), first, others)
+    return query as Iterable<[ForeignEntity, ...Readings<C>]>
   }
 
   onEnter(callback: (entity: ForeignEntity) => void): Unsubscribe {
@@ -152,16 +147,4 @@ export class MirrorEngine {
       if (!this.replica.isAlive(entity)) for (const view of this.views.values()) view.release(entity)
     }
   }
-}
-
-/** An entity with its value of each component, if it has them all. */
-function rowOf(entity: number, first: unknown, others: readonly ComponentView[]): unknown[] | undefined {
-  if (first === NOTHING) return undefined
-  const row = [entity, first]
-  for (const view of others) {
-    const value = view.read(entity)
-    if (value === NOTHING) return undefined
-    row.push(value)
-  }
-  return row
 }
