@@ -1,7 +1,5 @@
 import { NO_BYTES } from '../../crdt/bytes.js'
-import type { Filter } from '../../crdt/store/filter.js'
-import type { Store } from '../../crdt/store/store.js'
-import { Subscription } from '../../crdt/store/subscription.js'
+import type { Subscription } from '../../crdt/store/subscription.js'
 import { Threshold } from '../../crdt/store/threshold.js'
 import type { Feed } from '../../scenes/link.js'
 import type { Wish } from './wish.js'
@@ -9,9 +7,11 @@ import type { Wish } from './wish.js'
 /** Ticks never fall exactly on an interval, and one that is this much early still counts. */
 const SLACK_MS = 1
 
+/** A subscription to the owner's store, or what has come of one on another kernel. */
+export type Source = Pick<Subscription, 'behind' | 'pull'>
+
 /** One mirror's subscription to one life of its owner, at the rate and threshold that it asked for. */
 export class Delivery {
-  readonly subscription: Subscription
   /** The latest proposal that the owner's store reflects. */
   settled = 0
   /** Whether the mirror has had its snapshot. */
@@ -21,11 +21,9 @@ export class Delivery {
   private readonly threshold: Threshold | undefined
 
   constructor(
-    store: Store,
-    filter: Filter,
+    private readonly subscription: Source,
     private readonly wish: Wish,
   ) {
-    this.subscription = new Subscription(store, filter)
     this.threshold = wish.thresholds && new Threshold(wish.thresholds)
   }
 

@@ -5,9 +5,9 @@ import { ACCESS_MODES } from '../../scenes/library/requester/types.js'
 import type { PairingEvent, RefusedWriteEvent } from '../events.js'
 import type { Limits } from '../limits.js'
 import { enclose } from './clause.js'
-import type { Owner } from './owner.js'
 import type { Pairing } from './pairing.js'
 import type { Party } from './party.js'
+import type { Provider } from './provider.js'
 
 /** How many scenes an "unknown scene" message lists. */
 const NAMES_SHOWN = 12
@@ -27,7 +27,7 @@ export interface Usage {
 /** Where requesters find owners. */
 export class Exchange {
   readonly parties = new Set<Party>()
-  private readonly owners = new Map<string, Owner>()
+  private readonly owners = new Map<string, Provider>()
 
   constructor(
     readonly limits: Limits,
@@ -48,25 +48,35 @@ export class Exchange {
 
   join(party: Party): void {
     this.parties.add(party)
-    const { owner } = party
-    if (!owner) return
-    this.owners.set(party.name, owner)
-    for (const other of this.parties) {
-      other.noteScene(owner.info)
-      for (const pairing of other.unattached()) if (this.ownerOf(pairing.wish.scene) === owner) owner.attach(pairing)
-    }
+    if (party.owner) this.offer(party.owner)
   }
 
   leave(party: Party): void {
     if (!this.parties.delete(party)) return
     party.leave()
-    const { owner } = party
-    if (!owner) return
-    this.owners.delete(party.name)
-    for (const other of this.parties) other.noteScene({ ...owner.info, loaded: false })
+    if (party.owner) this.withdraw(party.owner)
   }
 
-  ownerOf(scene: string | number): Owner | undefined {
+  /** Makes it the one owner of its name, in place of any other. */
+  offer(owner: Provider): void {
+    const former = this.owners.get(owner.info.name)
+    if (former === owner) return
+    if (former) this.withdraw(former)
+    this.owners.set(owner.info.name, owner)
+    for (const party of this.parties) {
+      party.noteScene(owner.info)
+      for (const pairing of party.unattached()) if (this.ownerOf(pairing.wish.scene) === owner) owner.attach(pairing)
+    }
+  }
+
+  withdraw(owner: Provider): void {
+    if (this.owners.get(owner.info.name) !== owner) return
+    this.owners.delete(owner.info.name)
+    owner.leave()
+    for (const party of this.parties) party.noteScene({ ...owner.info, loaded: false })
+  }
+
+  ownerOf(scene: string | number): Provider | undefined {
     return typeof scene === 'string'
       ? this.owners.get(scene)
       : [...this.owners.values()].find(({ info }) => info.id === scene)
@@ -87,26 +97,20 @@ export class Exchange {
     }
   }
 
-  timeOut(pairing: Pairing): void {
-    const { owner, wish, requester } = pairing
-    if (!owner) {
-      const names = [...this.owners.keys()].sort()
-      const shown = names.slice(0, NAMES_SHOWN).join(', ') + (names.length > NAMES_SHOWN ? ', …' : '')
-      pairing.refuse('unknown-scene', `No scene ${JSON.stringify(wish.scene)} is loaded. There are: ${shown}.`)
-    } else if (owner.isAsked(pairing)) {
-      pairing.refuse('timeout', `"${owner.info.name}" did not answer within ${wish.timeoutMs} ms.`)
-    } else {
-      pairing.refuse('denied', owner.shares.explain(owner.info.name, requester.name, wish.bounds, wish.schemas))
-    }
+  /** The refusal of a request that has found no owner. */
+  unknown(scene: string | number): Refusal {
+    const names = [...this.owners.keys()].sort()
+    const shown = names.slice(0, NAMES_SHOWN).join(', ') + (names.length > NAMES_SHOWN ? ', …' : '')
+    return { code: 'unknown-scene', message: `No scene ${JSON.stringify(scene)} is loaded. There are: ${shown}.` }
   }
 
   report(pairing: Pairing, status: PairingEvent['status'], refusal?: Refusal): void {
-    const { requester, owner, wish, granted, id } = pairing
+    const { requester, owner, wish, clauses, id } = pairing
     const event: PairingEvent = { requester: requester.name, id, owner: owner?.info.name ?? String(wish.scene), status }
     if (refusal) event.error = { code: refusal.code as ErrorCode, message: refusal.message }
     if (status === 'live' && owner) {
-      const { entityFrom, entityTo, componentIds, mode } = enclose(granted.map(({ clause }) => clause))
-      const components = componentIds.map((componentId) => owner.shares.nameOf(componentId))
+      const { entityFrom, entityTo, componentIds, mode } = enclose(clauses)
+      const components = componentIds.map((componentId) => owner.nameOf(componentId))
       event.grant = { from: entityFrom, to: entityTo, componentIds, components, mode: ACCESS_MODES[mode as 0 | 1] }
     }
     this.onPairing(event)

@@ -177,12 +177,17 @@ export class Intake {
   }
 }
 
-function sizeOf(item: Item): number {
+export function sizeOf(item: Item): number {
   if (item.$case === 'proposal') return EVENT_BYTES + item.proposal.data.length
   return EVENT_BYTES + (item.$case === 'message' ? item.message.json.length + item.message.channel.length : 0)
 }
 
+/** 0 where no receipt is wanted. */
+export function ticketOf(item: Item): number {
+  return item.$case === 'message' ? item.message.ticket : item.$case === 'ownership' ? item.ownership.ticket : 0
+}
+
 export function sendReceipt(pairing: Pairing, item: Item, ok: boolean): void {
-  const ticket = item.$case === 'message' ? item.message.ticket : item.$case === 'ownership' ? item.ownership.ticket : 0
+  const ticket = ticketOf(item)
   if (ticket !== 0) pairing.tell({ $case: 'receipt', receipt: { pairingId: pairing.id, ticket, ok } })
 }

@@ -1,17 +1,18 @@
 import type { Store } from '../../crdt/store/store.js'
-import type { Answer, Revocation, ShareMessage } from '../../proto/generated/scenelink/scene_communication.js'
+import type { Answer, Refusal, Revocation, ShareMessage } from '../../proto/generated/scenelink/scene_communication.js'
 import type { SceneInfo } from '../../proto/generated/scenelink/scene_info.js'
 import type { Said } from '../../scenes/library/participant.js'
 import { past } from '../limits.js'
 import { cut } from './clause.js'
 import type { Exchange } from './exchange.js'
-import { Intake } from './intake.js'
+import { Intake, type Item } from './intake.js'
 import type { Event, Granted, Pairing } from './pairing.js'
+import type { Provider } from './provider.js'
 import { schemaDifference } from './schema-diff.js'
 import { type Declaration, type OpenShare, Shares } from './shares.js'
 
 /** One life of a scene as an owner: it turns requests and shares into grants. */
-export class Owner {
+export class Owner implements Provider {
   readonly shares: Shares
   readonly intake: Intake
   readonly pairings = new Set<Pairing>()
@@ -54,6 +55,22 @@ export class Owner {
     this.intake.add(pairing, { $case: 'close', close: { pairingId: pairing.id } })
   }
 
+  take(pairing: Pairing, item: Item): void {
+    this.intake.add(pairing, item)
+  }
+
+  nameOf(componentId: number): string {
+    return this.shares.nameOf(componentId)
+  }
+
+  refusalAtTimeout(pairing: Pairing): Refusal {
+    const { requester, wish } = pairing
+    const { name } = this.info
+    if (this.isAsked(pairing))
+      return { code: 'timeout', message: `"${name}" did not answer within ${wish.timeoutMs} ms.` }
+    return { code: 'denied', message: this.shares.explain(name, requester.name, wish.bounds, wish.schemas) }
+  }
+
   /** Adds what the owner has to hear in the tick that begins. */
   begin(events: Event[]): void {
     this.reconcile()
@@ -87,7 +104,7 @@ export class Owner {
   }
 
   /** Whether the owner was asked, or could not be yet, and the request is waiting for that. */
-  isAsked(pairing: Pairing): boolean {
+  private isAsked(pairing: Pairing): boolean {
     return !this.isReady || [...pairing.verdicts.values()].some(({ state }) => state === 'open')
   }
 

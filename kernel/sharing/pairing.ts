@@ -1,4 +1,5 @@
 import type { Filter } from '../../crdt/store/filter.js'
+import { Subscription } from '../../crdt/store/subscription.js'
 import {
   type Clause,
   type KernelEvent,
@@ -9,9 +10,11 @@ import type { ErrorCode } from '../../scenes/library/errors.js'
 import type { Feed } from '../../scenes/link.js'
 import { past } from '../limits.js'
 import { enclose, filterOf } from './clause.js'
-import { Delivery } from './delivery.js'
+import { Delivery, type Source } from './delivery.js'
+import { type Item, sendReceipt } from './intake.js'
 import type { Owner } from './owner.js'
 import type { Party } from './party.js'
+import type { Provider } from './provider.js'
 import type { OpenShare } from './shares.js'
 import type { Wish } from './wish.js'
 
@@ -33,7 +36,9 @@ export const EVENT_BYTES = 64
 
 /** One request, from when it is made until either side ends it. It outlives its owner, and pairs again with the next. */
 export class Pairing {
-  owner: Owner | undefined
+  owner: Provider | undefined
+  /** The grant as the requester is told it. The next three are kept only where the owner is. */
+  clauses: readonly Clause[] = []
   readonly verdicts = new Map<OpenShare, Verdict>()
   /** The grant, in the order of the filter's selections. */
   granted: readonly Granted[] = []
@@ -46,6 +51,7 @@ export class Pairing {
 
   /** Whether the requester has ever had a grant. Until then the request can time out. */
   wasLive = false
+  private subscription: Subscription | undefined
   private isGrantNew = false
   /** The owner has left, and the requester is yet to get its last tick and the news. */
   private farewell: Delivery | undefined
@@ -54,7 +60,7 @@ export class Pairing {
 
   constructor(
     readonly id: number,
-    readonly requester: Party,
+    readonly requester: Pick<Party, 'name' | 'exchange'>,
     readonly wish: Wish,
   ) {}
 
@@ -75,11 +81,25 @@ export class Pairing {
     const isSame =
       granted.length === this.granted.length && granted.every((it, at) => it.clause === this.granted[at]?.clause)
     if (isSame) return
+    const clauses = granted.map(({ clause }) => clause)
     this.granted = granted
-    this.filter = filterOf(granted.map(({ clause }) => clause))
-    this.delivery ??= new Delivery(owner.store, this.filter, this.wish)
-    this.delivery.subscription.filter = this.filter
+    this.filter = filterOf(clauses)
+    this.subscription ??= new Subscription(owner.store, this.filter)
+    this.subscription.filter = this.filter
+    this.open(clauses, this.subscription)
+  }
+
+  /** Has the requester told of a grant, and fed from `source` for the rest of this owner's life. */
+  open(clauses: readonly Clause[], source: Source): void {
+    this.clauses = clauses
+    this.delivery ??= new Delivery(source, this.wish)
     this.isGrantNew = true
+  }
+
+  /** Nothing goes to an owner whose snapshot the requester has not seen. */
+  forward(item: Item): void {
+    if (this.isLive) this.owner?.take(this, item)
+    else sendReceipt(this, item, false)
   }
 
   /** Queues an event for the requester. Past the limit the pairing ends, since no message may be lost in silence. */
@@ -122,6 +142,7 @@ export class Pairing {
     this.verdicts.clear()
     this.granted = []
     this.filter = undefined
+    this.subscription = undefined
     this.delivery = undefined
     this.isGrantNew = false
   }
@@ -132,7 +153,7 @@ export class Pairing {
     const delivery = this.farewell ?? this.delivery
     const isRegrant = this.isGrantNew && !this.farewell && !this.isEnded
     if (isRegrant) this.announceGrant(events)
-    else if (!this.wasLive && now >= this.deadline) this.requester.exchange.timeOut(this)
+    else if (!this.wasLive && now >= this.deadline) this.timeOut()
 
     const feed = delivery?.pull(now, isRegrant || delivery === this.farewell)
     if (feed) feeds.push({ pairingId: this.id, ...feed })
@@ -142,8 +163,13 @@ export class Pairing {
     this.farewell = undefined
   }
 
+  private timeOut(): void {
+    const { code, message } = this.owner?.refusalAtTimeout(this) ?? this.requester.exchange.unknown(this.wish.scene)
+    this.refuse(code as ErrorCode, message)
+  }
+
   private announceGrant(events: Event[]): void {
-    const clauses = this.granted.map(({ clause }) => clause)
+    const clauses = [...this.clauses]
     const owner = this.owner?.info
     const { componentIds, ...enclosing } = enclose(clauses)
     const grant = { ...enclosing, componentIds: [...componentIds], clauses, owner, sceneId: owner?.id ?? 0 }

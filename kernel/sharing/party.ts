@@ -10,7 +10,6 @@ import type { Said } from '../../scenes/library/participant.js'
 import type { Feed, SceneCommunicationService } from '../../scenes/link.js'
 import { past } from '../limits.js'
 import type { Exchange } from './exchange.js'
-import { type Item, sendReceipt } from './intake.js'
 import type { Owner } from './owner.js'
 import { type Event, Pairing } from './pairing.js'
 import { wishOf } from './wish.js'
@@ -111,9 +110,9 @@ export class Party implements SceneCommunicationService {
     for (const event of said) {
       if (event.$case === 'watchScenes') this.sceneNews = new Map(this.exchange.loadedScenes().map((it) => [it.id, it]))
       else if (event.$case === 'close') this.pairings.get(event.close.pairingId)?.close()
-      else if (event.$case === 'proposal') this.forward(event.proposal.pairingId, event)
-      else if (event.$case === 'ownership') this.forward(event.ownership.pairingId, event)
-      else if (event.$case === 'message') this.forward(event.message.pairingId, event)
+      else if (event.$case === 'proposal') this.pairings.get(event.proposal.pairingId)?.forward(event)
+      else if (event.$case === 'ownership') this.pairings.get(event.ownership.pairingId)?.forward(event)
+      else if (event.$case === 'message') this.pairings.get(event.message.pairingId)?.forward(event)
     }
     this.owner?.commit(said, isBlocked)
   }
@@ -126,13 +125,5 @@ export class Party implements SceneCommunicationService {
   leave(): void {
     for (const pairing of this.pairings.values()) pairing.close()
     this.pairings.clear()
-    this.owner?.leave()
-  }
-
-  /** Nothing goes to an owner whose snapshot the requester has not seen. */
-  private forward(pairingId: number, item: Item): void {
-    const pairing = this.pairings.get(pairingId)
-    if (pairing?.isLive) pairing.owner?.intake.add(pairing, item)
-    else if (pairing) sendReceipt(pairing, item, false)
   }
 }

@@ -13,6 +13,8 @@ const LONGEST_NAME = 255
 
 /** A request, checked and with its defaults. */
 export interface Wish {
+  /** As it was made, for an owner on another kernel. */
+  readonly request: RequestEntitiesUpdatesRequest
   /** The owner's name or id. */
   readonly scene: string | number
   readonly bounds: Bounds
@@ -41,6 +43,7 @@ export function wishOf(request: RequestEntitiesUpdatesRequest, mostComponents: n
 
   const hasThreshold = positionThreshold !== undefined || rotationThreshold !== undefined
   return {
+    request,
     scene: sceneName || request.sceneId,
     bounds: {
       entityFrom,
