@@ -3,11 +3,13 @@ import type { Transport } from '@dcl/rpc'
 import type { Unsubscribe } from '../crdt/mirror/types.js'
 import { transportOver } from '../proto/rpc-transport.js'
 import { type Clock, systemClock } from '../pulse/clock.js'
+import { METRICS_TYPE } from '../pulse/monitoring/exposition.js'
 import type { KernelHooks } from '../scenes/avatars/hooks.js'
 import type { Mirror, RequestOptions } from '../scenes/library/requester/types.js'
 import type { KernelEvents, SceneStatus } from './events.js'
 import { type Limits, limitsWith } from './limits.js'
 import type { SceneSource } from './loading/definition.js'
+import { Meter } from './metrics/meter.js'
 import { type Endpoint, type ListenOptions, listen } from './renderer/endpoint.js'
 import { Routes } from './renderer/routes.js'
 import { RendererService } from './renderer/service.js'
@@ -52,6 +54,8 @@ export interface Kernel {
   joinPulse(options: PulseOptions): Promise<void>
   /** A copy of what the lobby says of this wallet, if Pulse lets this kernel read that. */
   getPlayerEntitlement(address: string): Uint8Array | undefined
+  /** What `/metrics` gives: Prometheus text. Systems and components are timed for five minutes after each call. */
+  metrics(): Promise<string>
   /** Opens a port for renderers. */
   listen(options: ListenOptions): Promise<Endpoint>
   /** An `@dcl/rpc` connection for a renderer in this process. `connectRenderer(kernel)` calls it. */
@@ -67,7 +71,7 @@ export function createKernel(options: KernelOptions = {}): Kernel {
 }
 
 /** A kernel together with its inside, for the command and the test kit. */
-export function openKernel(options: KernelOptions): { kernel: Kernel; world: World } {
+export function openKernel(options: KernelOptions): { kernel: Kernel; world: World; meter: Meter } {
   const {
     clock = systemClock,
     seed,
@@ -98,6 +102,8 @@ export function openKernel(options: KernelOptions): { kernel: Kernel; world: Wor
   const renderers = new RendererService(world)
   const routes = new Routes()
   routes.sockets.set('/', renderers.route())
+  const meter = new Meter(world)
+  routes.pages.set('/metrics', { get: async () => ({ type: METRICS_TYPE, body: await meter.scrape() }) })
   const opened: { close(): unknown }[] = [renderers]
 
   const kernel: Kernel = {
@@ -135,6 +141,7 @@ export function openKernel(options: KernelOptions): { kernel: Kernel; world: Wor
       await link.ready
     },
     getPlayerEntitlement: world.entitlements.read,
+    metrics: () => meter.scrape(),
     async listen(where) {
       const endpoint = await listen(routes, where)
       opened.push(endpoint)
@@ -165,7 +172,7 @@ export function openKernel(options: KernelOptions): { kernel: Kernel; world: Wor
       await Promise.all([world.close(), ...opened.splice(0).map((it) => it.close())])
     },
   }
-  return { kernel, world }
+  return { kernel, world, meter }
 }
 
 /** Two ends of a connection inside the process. */

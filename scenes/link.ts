@@ -6,6 +6,7 @@ import type {
   RequestEntitiesUpdatesResponse,
 } from '../proto/generated/scenelink/scene_communication.js'
 import type { SceneInfo } from '../proto/generated/scenelink/scene_info.js'
+import type { TimingsContract } from './library/timings/contract.js'
 
 /** Component ids up to this one are core components, which renderers get. The rest are custom. */
 export const LAST_CORE_COMPONENT = 2048
@@ -57,6 +58,8 @@ export interface Link extends SceneCommunicationService {
   joinTick(hooks: TickHooks): void
   /** Adds ADR-117 messages to this tick. */
   push(bytes: Uint8Array): void
+  /** A kernel that reads no timings lacks it. */
+  offerTimings?(contract: TimingsContract): void
   /** Logs an exception as the scene's own. */
   reportError(error: unknown): void
   warn(text: string): void

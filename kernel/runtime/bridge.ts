@@ -1,6 +1,7 @@
 // All that passes between a sandbox and its host: JSON text, with byte arrays beside it.
 import type { SceneInfo } from '../../proto/generated/scenelink/scene_info.js'
 import type { Frame, LinkLimits } from '../../scenes/link.js'
+import type { TimingsAnswer, TimingsOrder } from '../metrics/binding.js'
 import type { LogLine } from './runner.js'
 
 export interface GuestSetup {
@@ -17,6 +18,7 @@ export type ToGuest =
   | { type: 'start' }
   | { type: 'begin'; frame: Frame; inbox: Uint8Array; virtualNow: number | undefined }
   | { type: 'end' }
+  | { type: 'timings'; order: TimingsOrder }
   | { type: 'reply'; id: number; value?: unknown; error?: string }
   | { type: 'call'; id: number; name: string; args: unknown[] }
 
@@ -30,13 +32,15 @@ export type FromGuest =
   /** The scene has tick hooks, and so needs to be told when a tick ends. */
   | { type: 'hooked' }
   | { type: 'return'; id: number; value?: unknown; error?: string }
+  | { type: 'timings'; answer: TimingsAnswer }
   | { type: 'fatal'; reason: string }
 
 /** How either side sends. */
 export type Post = (text: string, ...buffers: ArrayBuffer[]) => void
 
-/** The globals through which they meet. The guest takes the first away before the scene's code runs. */
+/** The globals through which they meet. The guest takes the first two away before the scene's code runs. */
 export const HOST_POST = '__scenelinkPost'
+export const HOST_NOW = '__scenelinkNow'
 export const GUEST_POST = '__scenelinkReceive'
 export const SCENE_FACTORY = '__scenelinkScene'
 

@@ -1,6 +1,7 @@
 import { readFileSync } from 'node:fs'
 import type { Transport } from '@dcl/rpc'
 import { past } from '../limits.js'
+import { MAX_ANSWER_BYTES, type TimingsOrder, TOO_LARGE } from '../metrics/binding.js'
 import { type FromGuest, NETWORK, pack, SCENE_FACTORY, sizeOf, type ToGuest, unpack } from './bridge.js'
 import { Calls } from './calls.js'
 import { BUNDLE_NAME, type LogLine, type Runner, type RunSpec, type TickInput, type TickOutput } from './runner.js'
@@ -42,6 +43,7 @@ export class HostedScene implements Runner {
   private isBusy = false
   private isHooked = false
   private hasInbox = false
+  private awaitsTimings = false
 
   /** The calls to the scene's exports that have not returned. */
   private readonly awaitedReturns = new Set<number>()
@@ -83,13 +85,14 @@ export class HostedScene implements Runner {
     })
   }
 
-  async tick({ frame, inbox, virtualNow }: TickInput): Promise<TickOutput> {
+  async tick({ frame, inbox, virtualNow, timings }: TickInput): Promise<TickOutput> {
     this.virtualNow = virtualNow
     const output = await this.produce(async () => {
       this.hasInbox ||= inbox.length > 0
       this.calls?.answerLate((reply) => this.send(reply))
       await this.turn({ type: 'begin', frame, inbox, virtualNow })
       if (this.isHooked) await this.turn({ type: 'end' })
+      if (timings) this.orderTimings(timings)
     })
     this.timeLimit = 'tickMs'
     if (!this.isBusy) this.finishUpdate()
@@ -124,6 +127,12 @@ export class HostedScene implements Runner {
   private async turn(message: ToGuest): Promise<void> {
     this.send(message)
     await this.calls?.answer((reply) => this.send(reply))
+  }
+
+  private orderTimings(order: TimingsOrder): void {
+    this.awaitsTimings = true
+    this.send({ type: 'timings', order })
+    this.awaitsTimings = false
   }
 
   /** Returns the size of the message. */
@@ -171,6 +180,8 @@ export class HostedScene implements Runner {
     else if (message.type === 'log') this.log(message)
     else if (message.type === 'request') this.calls?.add(message, size)
     else if (message.type === 'hooked') this.isHooked = true
+    else if (message.type === 'timings' && this.awaitsTimings)
+      this.output.timings = size > MAX_ANSWER_BYTES ? TOO_LARGE : message.answer
     else if (message.type === 'fatal') this.stopped ??= this.shorten(String(message.reason))
     else if (message.type === 'return' && this.awaitedReturns.delete(message.id))
       this.output.returns = [...(this.output.returns ?? []), message]

@@ -1,6 +1,7 @@
 import type { SceneInfo } from '../../proto/generated/scenelink/scene_info.js'
 import type { Frame } from '../../scenes/link.js'
 import type { Limits } from '../limits.js'
+import type { TimingsAnswer, TimingsOrder } from '../metrics/binding.js'
 
 /** The name under which a scene's code shows in stack traces, before they are mapped to its sources. */
 export const BUNDLE_NAME = 'scene.bundle.js'
@@ -28,6 +29,8 @@ export interface TickInput {
   /** What others wrote into the scene's own engine. */
   inbox: Uint8Array
   virtualNow: number | undefined
+  /** There is one about once a second, and only while somebody records. */
+  timings?: TimingsOrder
 }
 
 export interface LogLine {
@@ -53,6 +56,7 @@ export interface TickOutput {
   stopped?: string
   /** How long the scene's own code ran. */
   busyMs?: number
+  timings?: TimingsAnswer
 }
 
 /** Runs one life of one scene. The kernel waits for each call before it makes the next. */

@@ -4,6 +4,7 @@ import { SceneInfo } from '../../proto/generated/scenelink/scene_info.js'
 import { AVATARS, type AvatarScene, FIRST_PLAYER_NUMBER } from '../../scenes/avatars/avatar-scene.js'
 import { schemaOf } from '../../scenes/library/options.js'
 import { LAST_CORE_COMPONENT } from '../../scenes/link.js'
+import type { TickOutput } from '../runtime/runner.js'
 import { Scene, type Surroundings } from './scene.js'
 
 /** Hosts the avatar scene as a scene like any other, readable by all. */
@@ -19,7 +20,12 @@ export function hostAvatars(surroundings: Surroundings, id: number, avatars: Ava
 
   void scene.start({
     start: async () => ({ pushed: [] }),
-    tick: async () => avatars.tick(),
+    async tick() {
+      const startedAt = performance.now()
+      const output: TickOutput = avatars.tick()
+      output.busyMs = performance.now() - startedAt
+      return output
+    },
     call: async (callId) => ({
       pushed: [],
       returns: [{ id: callId, error: 'The avatar scene exports no functions.' }],

@@ -8,6 +8,7 @@ import { past } from '../limits.js'
 import type { Definition } from '../loading/definition.js'
 import { TICK_RATE } from '../loading/manifest.js'
 import { createStackMapper } from '../loading/stack-mapper.js'
+import type { TimingsOrder } from '../metrics/binding.js'
 import type { LogLine, Runner, TickInput, TickOutput } from '../runtime/runner.js'
 import type { Exchange } from '../sharing/exchange.js'
 import { Owner } from '../sharing/owner.js'
@@ -26,6 +27,7 @@ export interface Surroundings {
   onStopped(scene: Scene): void
   /** A scene is about to be given these for its mirrors. */
   onFeeds(scene: Scene, feeds: readonly Feed[]): void
+  onTicked(scene: Scene, output: TickOutput): void
 }
 
 /** One life of a scene: its store, its part in sharing, and the pull and push around each of its ticks. */
@@ -43,6 +45,8 @@ export class Scene {
   dueAt = 0
   /** Whether its latest tick took in or changed anything. */
   wasActive = false
+  /** Goes with its next tick. */
+  timingsOrder: TimingsOrder | undefined
 
   private runner: Runner | undefined
   /** The runner's current piece of work. */
@@ -119,7 +123,9 @@ export class Scene {
     const inbox = this.hasInbox ? undefined : this.inbox?.pull(this.ticks, (now - this.firstTickAt) / 1000)
     this.wasActive = this.ticks === 0 || frame.hasEvents || frame.feeds.length > 0 || (!!inbox && !!this.inbox?.hadNews)
     this.surroundings.onFeeds(this, frame.feeds)
-    return { frame, inbox: inbox ?? NO_BYTES, virtualNow }
+    const timings = this.timingsOrder
+    this.timingsOrder = undefined
+    return { frame, inbox: inbox ?? NO_BYTES, virtualNow, timings }
   }
 
   run(input: TickInput): Promise<TickOutput> {
@@ -135,6 +141,7 @@ export class Scene {
     this.busyMs = output.busyMs ?? 0
     this.hasInbox = output.hasInbox ?? false
     this.absorb(output)
+    this.surroundings.onTicked(this, output)
     if (output.stopped !== undefined) {
       this.stop(output.stopped)
       return

@@ -9,6 +9,7 @@ import { type Limits, past } from '../limits.js'
 import { type Definition, readDefinition, type SceneSource } from '../loading/definition.js'
 import { LoadError } from '../loading/load-error.js'
 import { Entitlements } from '../players/entitlements.js'
+import type { TickOutput } from '../runtime/runner.js'
 import { THREAD_LOST, ThreadPool } from '../runtime/threads/pool.js'
 import { Exchange } from '../sharing/exchange.js'
 import { hostAvatars } from './avatars.js'
@@ -37,7 +38,10 @@ export interface WorldSettings {
   permissions(name: string): Permissions
 }
 
-type WorldEvents = KernelEvents & { feeds: { scene: Scene; feeds: readonly Feed[] } }
+type WorldEvents = KernelEvents & {
+  feeds: { scene: Scene; feeds: readonly Feed[] }
+  ticked: { scene: Scene; output: TickOutput }
+}
 
 /** The scenes of one kernel, and their lives: loading, reloading, stopping and unloading. */
 export class World implements Surroundings {
@@ -96,6 +100,10 @@ export class World implements Surroundings {
 
   onFeeds(scene: Scene, feeds: readonly Feed[]): void {
     if (feeds.length > 0) this.events.emit('feeds', { scene, feeds })
+  }
+
+  onTicked(scene: Scene, output: TickOutput): void {
+    this.events.emit('ticked', { scene, output })
   }
 
   onStopped(scene: Scene): void {

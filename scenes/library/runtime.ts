@@ -6,6 +6,8 @@ import { Owner } from './owner/owner.js'
 import { publishCustomComponents } from './owner/publisher.js'
 import { Participant } from './participant.js'
 import { Requester } from './requester/requester.js'
+import { probeEngine } from './timings/probes.js'
+import { offerTimings } from './timings/recording.js'
 import { Watcher } from './watcher.js'
 
 export interface Runtime {
@@ -30,6 +32,7 @@ function findLink(): Link | undefined {
 function join(link: Link): Runtime {
   const participant = new Participant(link)
   publishCustomComponents(participant, engine)
+  link.offerTimings?.(offerTimings((recording) => probeEngine(engine, recording)))
   const watcher = new Watcher(participant)
   const requester = new Requester(participant, () => engine.componentsIter())
   return { link, watcher, requester, owner: new Owner(participant, engine) }

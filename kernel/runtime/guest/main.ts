@@ -7,6 +7,7 @@ import { describeError, installConsole, log, reportError } from './console.js'
 import { fetch } from './fetch.js'
 import { globals, post, request, settle } from './host.js'
 import { installTime, runImmediates, setVirtualNow } from './time.js'
+import { obeyTimings, offerTimings } from './timings.js'
 import { WebSocket } from './websocket.js'
 
 type SceneExports = Record<string, ((...args: unknown[]) => unknown) | undefined>
@@ -58,6 +59,7 @@ function setup({ scene: info, limits, modules: provided, seed, virtualNow }: Gue
       post({ type: 'hooked' })
     },
     push: (bytes) => push(bytes, false),
+    offerTimings,
     reportError,
     warn: (text) => log('warning', text),
   } satisfies Partial<Link>)
@@ -120,6 +122,7 @@ function receive(text: string, ...buffers: ArrayBuffer[]): void {
   else if (message.type === 'end') for (const hook of hooks) hook.end().catch(reportError)
   else if (message.type === 'reply') settle(message)
   else if (message.type === 'call') void call(message)
+  else if (message.type === 'timings') obeyTimings(message.order)
   else if (message.type === 'setup') setup(message.setup)
   else start()
 }

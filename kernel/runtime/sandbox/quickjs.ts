@@ -7,9 +7,9 @@ import {
   type QuickJSHandle,
   type QuickJSSyncVariant,
 } from 'quickjs-emscripten-core'
-import { GUEST_POST, HOST_POST } from '../bridge.js'
+import { GUEST_POST, HOST_NOW, HOST_POST } from '../bridge.js'
 import { runFunction } from './deadline.js'
-import { type CreateSandbox, Exhausted } from './sandbox.js'
+import { type CreateSandbox, coarseNow, Exhausted } from './sandbox.js'
 
 const PAGE_BYTES = 65_536
 /** What the module asks for at first. */
@@ -64,6 +64,8 @@ export const createQuickJsSandbox: CreateSandbox = async ({ admit, onPost, memor
     onPost(context.getString(text), ...buffers.map(copyOf))
   })
   context.setProp(context.global, HOST_POST, post)
+  const now = context.newFunction(HOST_NOW, () => context.newNumber(coarseNow()))
+  context.setProp(context.global, HOST_NOW, now)
   let receive: QuickJSHandle | undefined
 
   function runJobs(): void {

@@ -7,8 +7,14 @@ export class Exhausted extends Error {
   }
 }
 
+/** Sums of readings in steps this coarse are still right, and one reading tells a scene little about its neighbours. */
+const CLOCK_STEP_MS = 0.005
+
+/** The real time, for timings. */
+export const coarseNow = (): number => Math.floor(performance.now() / CLOCK_STEP_MS) * CLOCK_STEP_MS
+
 /**
- * A JavaScript realm that can reach its host through one function, the global `HOST_POST`.
+ * A JavaScript realm that can reach its host through two functions, the globals `HOST_POST` and `HOST_NOW`.
  * Each method also runs the promise jobs that follow, and throws `Exhausted` if all that takes over `ms`.
  */
 export interface Sandbox {

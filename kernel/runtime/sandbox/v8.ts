@@ -1,7 +1,7 @@
 import { constants, createContext, Script } from 'node:vm'
-import { GUEST_POST, HOST_POST, type Post, sizeOf } from '../bridge.js'
+import { GUEST_POST, HOST_NOW, HOST_POST, type Post, sizeOf } from '../bridge.js'
 import { runScript } from './deadline.js'
-import type { CreateSandbox } from './sandbox.js'
+import { type CreateSandbox, coarseNow } from './sandbox.js'
 
 const MESSAGE = '__scenelinkMessage'
 /** Only a script can be given a timeout, so a message is left in a global for this one to deliver. */
@@ -41,6 +41,7 @@ export const createV8Sandbox: CreateSandbox = async ({ admit, onPost }) => {
     onPost(text, ...buffers.map(copyOf))
   }
   context[HOST_POST] = post
+  context[HOST_NOW] = coarseNow
   Object.defineProperty(context, MESSAGE, { value: message })
   scenePromises.add(context.Promise.prototype)
   if (!process.listeners('unhandledRejection').includes(absorbRejection))

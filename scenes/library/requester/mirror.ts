@@ -9,6 +9,7 @@ import type { Feed } from '../../link.js'
 import { Channels } from '../channels.js'
 import { ScenelinkError } from '../errors.js'
 import type { Heard, Participant } from '../participant.js'
+import { timedMirrorSystem } from '../timings/recording.js'
 import { ACCESS_MODES, type AccessMode, type Grant, type Mirror, type MirrorStatus } from './types.js'
 import { scenePosition } from './world-position.js'
 
@@ -84,7 +85,7 @@ export class PairedMirror implements Mirror {
   }
 
   addSystem(system: (dt: number) => void): Unsubscribe {
-    return this.systems.add(system)
+    return this.systems.add(timedMirrorSystem(system))
   }
 
   takeOwnership(entity: ForeignEntity): Promise<boolean> {

@@ -1,0 +1,44 @@
+import type { Timing } from './snapshots.js'
+
+export class SceneActivity {
+  /** How long its own code ran in each tick. */
+  readonly ticksMs: number[] = []
+  pushedBytes = 0
+  exceptions = 0
+  stops = 0
+  readonly timings: Timing[] = []
+  /** What passed between it, as a requester, and each owner. */
+  readonly mirrors = new Map<string, MirrorActivity>()
+
+  mirrorOf(owner: string): MirrorActivity {
+    const mirror = this.mirrors.get(owner) ?? { updates: 0, bytes: 0, refusedWrites: 0 }
+    this.mirrors.set(owner, mirror)
+    return mirror
+  }
+}
+
+export interface MirrorActivity {
+  updates: number
+  bytes: number
+  refusedWrites: number
+}
+
+/** What happened in about a second of kernel time. Nothing else is touched on the path of a tick. */
+export class Burst {
+  readonly scenes = new Map<string, SceneActivity>()
+
+  constructor(readonly startedAt: number) {}
+
+  of(scene: string): SceneActivity {
+    let activity = this.scenes.get(scene)
+    if (!activity) {
+      activity = new SceneActivity()
+      this.scenes.set(scene, activity)
+    }
+    return activity
+  }
+}
+
+export const BURST_MS = 1000
+
+export const sum = (values: readonly number[]): number => values.reduce((total, value) => total + value, 0)

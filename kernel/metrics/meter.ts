@@ -1,0 +1,114 @@
+import { counter, expose, gauge, type Labels, type Metric } from '../../pulse/monitoring/exposition.js'
+import type { TickOutput } from '../runtime/runner.js'
+import { HOST } from '../world/host-requester.js'
+import type { Scene } from '../world/scene.js'
+import type { World } from '../world/world.js'
+import { BURST_MS, Burst } from './burst.js'
+import { MAX_SERIES, OTHER } from './family.js'
+import { MIRROR_STATUSES, openMirrors } from './mirrors.js'
+import { Recorder } from './recorder.js'
+import { Series } from './series.js'
+
+/** Prometheus takes a series for gone after this long, so no scraper comes less often. */
+const LEASE_MS = 5 * 60_000
+/** The baseline, one burst, and a few ticks for the answers. */
+const FIRST_TIMINGS_MS = BURST_MS + 250
+
+/** Measures a kernel: it gathers what happens into bursts, and folds each into the series. */
+export class Meter {
+  readonly recorder: Recorder
+  /** Requests refused and mirrors closed against their will, by the error's code. */
+  readonly refusals = new Map<string, number>()
+  /** Is given each burst as it ends. */
+  onBurst: ((burst: Burst) => void) | undefined
+  private readonly series = new Series()
+  private readonly reported = new Set<object>()
+  private burst = new Burst(0)
+  private firstTimings: Promise<void> | undefined
+
+  constructor(private readonly world: World) {
+    this.recorder = new Recorder(world)
+    const { events } = world
+    events.on('ticked', ({ scene, output }) => this.noteTick(scene, output))
+    events.on('feeds', ({ scene, feeds }) => {
+      for (const { pairingId, bytes } of feeds) {
+        const pairing = scene.party.pairings.get(pairingId)
+        const mirror = this.burst.of(scene.name).mirrorOf(pairing?.owner?.info.name ?? String(pairing?.wish.scene))
+        mirror.updates++
+        mirror.bytes += bytes.length
+      }
+    })
+    events.on('refusedWrite', ({ requester, owner }) => this.burst.of(requester).mirrorOf(owner).refusedWrites++)
+    events.on(
+      'pairing',
+      ({ error }) => error && this.refusals.set(error.code, (this.refusals.get(error.code) ?? 0) + 1),
+    )
+    events.on('scene', ({ name, status }) => status === 'stopped' && this.burst.of(name).stops++)
+  }
+
+  /** Prometheus text. A scrape that starts the recording in real time waits for the first timings, so that it has some. */
+  async scrape(): Promise<string> {
+    const { world, recorder } = this
+    if (!recorder.isRecording && world.ticker.isRunning && world.ticker.virtualNow === undefined)
+      this.firstTimings = new Promise((resolve) => world.settings.clock.after(FIRST_TIMINGS_MS, resolve))
+    recorder.extend(LEASE_MS)
+    await this.firstTimings
+    this.endBurst()
+    this.reportSpills()
+    return expose([...this.totals(), ...this.series.metrics([...world.scenes.values()])])
+  }
+
+  private noteTick(scene: Scene, { busyMs = 0, pushed, logs = [], timings }: TickOutput): void {
+    const now = this.world.now()
+    if (now - this.burst.startedAt >= BURST_MS) this.endBurst()
+    const activity = this.burst.of(scene.name)
+    activity.ticksMs.push(busyMs)
+    for (const { length } of pushed) activity.pushedBytes += length
+    for (const { level } of logs) if (level === 'exception') activity.exceptions++
+    if (timings) for (const timing of this.recorder.hear(scene, timings)) activity.timings.push(timing)
+    this.recorder.advance(now)
+  }
+
+  private endBurst(): void {
+    const { burst } = this
+    this.burst = new Burst(this.world.now())
+    this.series.fold(burst)
+    this.onBurst?.(burst)
+  }
+
+  /** Only a scrape reports, so that a run that nobody scrapes logs the same whatever its timings were. */
+  private reportSpills(): void {
+    for (const family of this.series.families) {
+      if (!family.hasSpilled || this.reported.has(family)) continue
+      this.reported.add(family)
+      const text = `The metrics have series for ${MAX_SERIES} ${family.subject}. The rest are counted as "${OTHER}".`
+      this.world.onLog({ scene: HOST, level: 'warning', text })
+    }
+  }
+
+  private totals(): Metric[] {
+    const { scenes, exchange, avatars } = this.world
+    const byStatus = (all: readonly string[], found: { status: string }[]): [Labels, number][] =>
+      all.map((status) => [{ status }, found.filter((it) => it.status === status).length])
+    const statuses = [...scenes.values()].map(({ status }) => status)
+    const refusals = [...this.refusals].map(([code, count]) => [{ code }, count] as const)
+    return [
+      gauge(
+        'scenelink_scenes',
+        'Loaded scenes, the avatar scene among them.',
+        byStatus(['running', 'stopped'], statuses),
+      ),
+      gauge('scenelink_players', 'Players in the avatar scene.', avatars.store.entityCount),
+      gauge(
+        'scenelink_mirrors',
+        'Open mirrors, and requests that are waiting.',
+        byStatus(MIRROR_STATUSES, openMirrors(exchange)),
+      ),
+      counter(
+        'scenelink_refused_requests',
+        'Requests that were refused, and mirrors that were closed by force.',
+        refusals,
+      ),
+    ]
+  }
+}

@@ -1,0 +1,75 @@
+import type { Scene } from '../world/scene.js'
+import type { World } from '../world/world.js'
+import type { TimingsAnswer } from './binding.js'
+import { BURST_MS } from './burst.js'
+import { difference, parseSnapshot, type Snapshot, type Timing } from './snapshots.js'
+
+const REASON_LENGTH = 300
+
+/** Holds a lease in every scene for as long as somebody wants timings, and reads their totals once in each burst. */
+export class Recorder {
+  /** The latest snapshot of each life of a scene in which there is a lease. */
+  private readonly latest = new WeakMap<Scene, Snapshot>()
+  /** Scenes whose offer does not match the contract. They are told once, and not asked again. */
+  private readonly silent = new WeakSet<Scene>()
+  private until = Number.NEGATIVE_INFINITY
+  /** When to read next. There is none while nobody records. */
+  private nextAt: number | undefined
+
+  constructor(private readonly world: World) {}
+
+  get isRecording(): boolean {
+    return this.nextAt !== undefined
+  }
+
+  /** Keeps recording for at least this much kernel time. */
+  extend(ms: number): void {
+    const now = this.world.now()
+    this.until = Math.max(this.until, now + ms)
+    if (!this.isRecording) this.ask(now)
+  }
+
+  advance(now: number): void {
+    if (this.nextAt === undefined || now < this.nextAt) return
+    if (now <= this.until) {
+      this.ask(now)
+      return
+    }
+    this.nextAt = undefined
+    for (const scene of this.world.scenes.values()) this.release(scene)
+  }
+
+  /** What a scene has added since its last answer. Its first snapshot is only the baseline. */
+  hear(scene: Scene, { totals, mismatch }: TimingsAnswer): Timing[] {
+    if (!this.isRecording) {
+      if (totals !== undefined) this.release(scene)
+      return []
+    }
+    if (totals === undefined && mismatch === undefined) return []
+    const snapshot = mismatch === undefined ? parseSnapshot(totals) : describe(mismatch)
+    if (typeof snapshot === 'string') {
+      if (!this.silent.has(scene)) scene.warn(`Its systems and components are not timed: ${snapshot}.`)
+      this.release(scene)
+      this.silent.add(scene)
+      return []
+    }
+    const before = this.latest.get(scene)
+    this.latest.set(scene, snapshot)
+    return before ? difference(before, snapshot) : []
+  }
+
+  private ask(now: number): void {
+    this.nextAt = now + BURST_MS
+    for (const scene of this.world.scenes.values())
+      if (scene.hosted && !this.silent.has(scene)) scene.timingsOrder = 'read'
+  }
+
+  private release(scene: Scene): void {
+    this.latest.delete(scene)
+    if (scene.hosted && !this.silent.has(scene)) scene.timingsOrder = 'release'
+  }
+}
+
+function describe(mismatch: unknown): string {
+  return typeof mismatch === 'string' ? mismatch.slice(0, REASON_LENGTH) : 'its answer cannot be read'
+}

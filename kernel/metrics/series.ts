@@ -1,0 +1,127 @@
+import { Durations } from '../../pulse/monitoring/durations.js'
+import { counter, gauge, histogram, type Labels, type Metric } from '../../pulse/monitoring/exposition.js'
+import type { Scene } from '../world/scene.js'
+import { type Burst, type MirrorActivity, type SceneActivity, sum } from './burst.js'
+import { type Arrival, Family } from './family.js'
+import type { Timing } from './snapshots.js'
+
+interface SceneTally {
+  ticks: Durations
+  pushedBytes: number
+  exceptions: number
+  stops: number
+}
+
+type TimingTally = { ms: number; calls: number }
+
+function sceneArrival(scene: string, { ticksMs, pushedBytes, exceptions, stops }: SceneActivity): Arrival<SceneTally> {
+  return {
+    labels: { scene },
+    weight: sum(ticksMs),
+    addTo(tally) {
+      for (const ms of ticksMs) tally.ticks.add(ms)
+      tally.pushedBytes += pushedBytes
+      tally.exceptions += exceptions
+      tally.stops += stops
+    },
+  }
+}
+
+function mirrorArrival(labels: Labels, { updates, bytes, refusedWrites }: MirrorActivity): Arrival<MirrorActivity> {
+  return {
+    labels,
+    weight: bytes,
+    addTo(tally) {
+      tally.updates += updates
+      tally.bytes += bytes
+      tally.refusedWrites += refusedWrites
+    },
+  }
+}
+
+function timingArrival(scene: string, { family, kind, name, ms, calls }: Timing): Arrival<TimingTally> {
+  return {
+    labels: { scene, [family]: name, kind },
+    weight: ms,
+    addTo(tally) {
+      tally.ms += ms
+      tally.calls += calls
+    },
+  }
+}
+
+/** Every series with a scene's name in its labels. They outlive reloads and unloads, so no counter ever falls. */
+export class Series {
+  private readonly scenes = new Family('scenes', () => ({
+    ticks: new Durations(),
+    pushedBytes: 0,
+    exceptions: 0,
+    stops: 0,
+  }))
+  private readonly mirrors = new Family('pairs of scenes', () => ({ updates: 0, bytes: 0, refusedWrites: 0 }))
+  private readonly systems = new Family('systems', () => ({ ms: 0, calls: 0 }), 'kind')
+  private readonly components = new Family('components', () => ({ ms: 0, calls: 0 }), 'kind')
+  readonly families = [this.scenes, this.mirrors, this.systems, this.components]
+
+  fold(burst: Burst): void {
+    const all = [...burst.scenes]
+    const timingsOf = (wanted: Timing['family']): Arrival<TimingTally>[] =>
+      all.flatMap(([scene, { timings }]) =>
+        timings.filter(({ family }) => family === wanted).map((it) => timingArrival(scene, it)),
+      )
+
+    const ticked = all.filter(([, { ticksMs, stops }]) => ticksMs.length + stops > 0)
+    this.scenes.fold(ticked.map(([scene, activity]) => sceneArrival(scene, activity)))
+    this.mirrors.fold(
+      all.flatMap(([requester, { mirrors }]) =>
+        [...mirrors].map(([owner, it]) => mirrorArrival({ requester, owner }, it)),
+      ),
+    )
+    this.systems.fold(timingsOf('system'))
+    this.components.fold(timingsOf('component'))
+  }
+
+  metrics(loaded: readonly Scene[]): Metric[] {
+    const { scenes, mirrors, systems, components } = this
+    // Those that share `other` are summed when they are exposed.
+    const sizes = (read: (scene: Scene) => number): [Labels, number][] =>
+      loaded.filter(({ ticks }) => ticks > 0).map((scene) => [scenes.labelsOf({ scene: scene.name }), read(scene)])
+    const count = <Tally>(name: string, help: string, family: Family<Tally>, read: (tally: Tally) => number): Metric =>
+      counter(`scenelink_${name}`, help, family.samples(read))
+    const ticks = scenes.samples((it) => it.ticks)
+
+    return [
+      histogram('scenelink_scene_tick_seconds', "How long a scene's own code ran in a tick.", ticks),
+      count('scene_pushed_bytes', 'CRDT bytes that a scene pushed.', scenes, (it) => it.pushedBytes),
+      count('scene_exceptions', 'Exceptions that a scene did not catch.', scenes, (it) => it.exceptions),
+      count('scene_stops', 'Times that a scene had to be stopped.', scenes, (it) => it.stops),
+      gauge(
+        'scenelink_scene_entities',
+        "Live entities in a scene's store.",
+        sizes(({ store }) => store.entityCount),
+      ),
+      gauge(
+        'scenelink_scene_state_bytes',
+        "The size of a scene's store.",
+        sizes(({ store }) => store.bytes),
+      ),
+      count('mirror_updates', "Pulls that brought a requester's mirrors something.", mirrors, (it) => it.updates),
+      count('mirror_bytes', "CRDT bytes delivered to a requester's mirrors.", mirrors, (it) => it.bytes),
+      count('mirror_refused_writes', 'Writes that were refused.', mirrors, (it) => it.refusedWrites),
+      count('system_seconds', 'Time in a system, while recording.', systems, (it) => it.ms / 1000),
+      count('system_calls', 'Runs of a system, while recording.', systems, (it) => it.calls),
+      count(
+        'component_seconds',
+        'Time spent sending or receiving a component, while recording.',
+        components,
+        (it) => it.ms / 1000,
+      ),
+      count(
+        'component_values',
+        'Values of a component sent or received, while recording.',
+        components,
+        (it) => it.calls,
+      ),
+    ]
+  }
+}

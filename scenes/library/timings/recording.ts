@@ -1,0 +1,89 @@
+import { MAX_TIMING_KEYS, TIMINGS_VERSION, type TimingsContract, type Total } from './contract.js'
+
+type Kind = 'system.engine' | 'system.mirror' | 'component.send' | 'component.receive'
+type System = (dt: number) => void
+
+/** Each kind keeps a place for what does not fit. */
+const NAMED_KEYS = MAX_TIMING_KEYS - 4
+const NAME_LENGTH = 128
+const EXCERPT_LENGTH = 60
+
+/** The totals of a scene while somebody holds a lease. */
+export class Recording {
+  readonly totals = new Map<string, Total>()
+  private readonly ofSystem = new WeakMap<object, Total>()
+
+  constructor(readonly now: () => number) {}
+
+  totalOf(kind: Kind, name: string): Total {
+    const wanted = `${kind}.${name.slice(0, NAME_LENGTH)}`
+    const key = this.totals.size < NAMED_KEYS || this.totals.has(wanted) ? wanted : `${kind}.other`
+    const total = this.totals.get(key) ?? [key, 0, 0]
+    this.totals.set(key, total)
+    return total
+  }
+
+  /** Most systems have no name, so the start of their code stands for one. */
+  totalOfSystem(kind: Kind, system: System, name: unknown): Total {
+    let total = this.ofSystem.get(system)
+    if (!total) {
+      total = this.totalOf(kind, String(name || excerptOf(system)))
+      this.ofSystem.set(system, total)
+    }
+    return total
+  }
+
+  add(total: Total, startedAt: number, calls = 1): void {
+    total[1] += this.now() - startedAt
+    total[2] += calls
+  }
+}
+
+function excerptOf(system: System): string {
+  const code = String(system).replace(/\s+/g, ' ')
+  return code.length > EXCERPT_LENGTH ? `${code.slice(0, EXCERPT_LENGTH)}…` : code
+}
+
+let current: Recording | undefined
+
+/** `attach` puts the probes in place for a recording, and returns what takes them away. */
+export function offerTimings(attach: (recording: Recording) => () => void): TimingsContract {
+  const leases = new Set<object>()
+  let detach: (() => void) | undefined
+
+  return {
+    version: TIMINGS_VERSION,
+    requestRecording(now) {
+      if (!current) {
+        current = new Recording(now)
+        detach = attach(current)
+      }
+      const lease = {
+        release(): void {
+          if (!leases.delete(lease) || leases.size > 0) return
+          detach?.()
+          current = undefined
+        },
+      }
+      leases.add(lease)
+      return lease
+    },
+    snapshot: () => Array.from(current?.totals.values() ?? [], (total): Total => [...total]),
+  }
+}
+
+/** A mirror's system that is timed while there is a recording. What is no function is left for the caller to refuse. */
+export function timedMirrorSystem(system: System): System {
+  if (typeof system !== 'function') return system
+  return (dt) => {
+    const recording = current
+    if (!recording) return system(dt)
+    const total = recording.totalOfSystem('system.mirror', system, system.name)
+    const startedAt = recording.now()
+    try {
+      return system(dt)
+    } finally {
+      recording.add(total, startedAt)
+    }
+  }
+}
