@@ -6,6 +6,11 @@ const WINDOW_MS = 1000
 const REPEAT_MS = 10_000
 const REMEMBERED_LINES = 64
 
+/** Exceptions are alike if they differ only in the numbers of their message, such as an entity or a time. */
+function kindOf(level: LogLine['level'], text: string): string {
+  return level === 'exception' ? text.replace(/^.*/, (title) => title.replace(/\d\w*/g, '0')) : text
+}
+
 /** Keeps one scene's log from flooding: by rate, and by folding what repeats. */
 export class SceneLog {
   private windowStart = Number.NEGATIVE_INFINITY
@@ -20,7 +25,7 @@ export class SceneLog {
 
   add({ level, text }: LogLine, now: number): void {
     this.advance(now)
-    const count = level === 'exception' || level === 'warning' ? this.fold(text, now) : 1
+    const count = level === 'exception' || level === 'warning' ? this.fold(kindOf(level, text), now) : 1
     if (count === 0) return
     if (++this.lines > this.limits.logLinesPerSecond) this.dropped++
     else this.show({ level, text: count > 1 ? `(${count} times) ${text}` : text })
@@ -47,14 +52,14 @@ export class SceneLog {
   }
 
   /** How many occurrences to show this line for, which is 0 if it was shown a moment ago. */
-  private fold(text: string, now: number): number {
-    const repeat = this.repeats.get(text)
+  private fold(kind: string, now: number): number {
+    const repeat = this.repeats.get(kind)
     if (repeat && now - repeat.shownAt < REPEAT_MS) {
       repeat.count++
       return 0
     }
-    this.repeats.delete(text)
-    this.repeats.set(text, { shownAt: now, count: 0 })
+    this.repeats.delete(kind)
+    this.repeats.set(kind, { shownAt: now, count: 0 })
     if (this.repeats.size > REMEMBERED_LINES) this.repeats.delete(this.repeats.keys().next().value as string)
     return (repeat?.count ?? 0) + 1
   }

@@ -1,6 +1,9 @@
 import type { LogLine } from '../runner.js'
 import { globals, post } from './host.js'
 
+/** As QuickJS and V8 word it. */
+const OVERFLOW = /^(InternalError: stack overflow|RangeError: Maximum call stack size exceeded)(\n|$)/
+
 let lineLength = Number.POSITIVE_INFINITY
 
 /** The host cuts a long line. One character past the limit is enough for it to see that it has to. */
@@ -9,8 +12,7 @@ export function log(level: LogLine['level'], text: string): void {
 }
 
 /** V8 puts the message in `stack`, and QuickJS does not. */
-export function describeError(error: unknown): string {
-  if (!(error instanceof Error)) return describe(error)
+function withStack(error: Error): string {
   const title = `${error.name}: ${error.message}`
   const frames = String(error.stack ?? '')
     .split('\n')
@@ -20,9 +22,9 @@ export function describeError(error: unknown): string {
 
 /** Logs an error that the scene did not catch. One that ran out of stack stops the scene. */
 export function reportError(error: unknown): void {
-  const isOverflow = error instanceof Error && /^(stack overflow|Maximum call stack size exceeded)$/.test(error.message)
-  log('exception', describeError(error))
-  if (isOverflow) post({ type: 'fatal', reason: 'it recursed until the stack overflowed' })
+  const text = describe(error)
+  log('exception', text)
+  if (OVERFLOW.test(text)) post({ type: 'fatal', reason: 'it recursed until the stack overflowed' })
 }
 
 /** Runs a callback of the scene, whose failure must not keep the next from running. */
@@ -34,17 +36,19 @@ export function guarded(callback: () => void): void {
   }
 }
 
-function describe(value: unknown): string {
-  if (value instanceof Error) return describeError(value)
-  if (typeof value !== 'object' || value === null) return String(value)
+/** Never throws, whatever the value's getters do. */
+export function describe(value: unknown): string {
   try {
-    return JSON.stringify(value, (_key, part) => {
+    if (value instanceof Error) return withStack(value)
+    if (typeof value !== 'object' || value === null) return String(value)
+    const json = JSON.stringify(value, (_key, part) => {
       if (part instanceof Set || part instanceof Map) return [...part]
       if (part instanceof Error) return { ...part, name: part.name, message: part.message }
       return typeof part === 'bigint' ? String(part) : part
     })
+    return String(json)
   } catch {
-    return '[an object that refers to itself]'
+    return '[a value that cannot be printed]'
   }
 }
 

@@ -3,7 +3,7 @@
 import { seededRandom } from '../../../pulse/random.js'
 import type { Link, TickHooks } from '../../../scenes/link.js'
 import { GUEST_POST, type GuestSetup, SCENE_FACTORY, type ToGuest, unpack } from '../bridge.js'
-import { describeError, installConsole, log, reportError } from './console.js'
+import { describe, installConsole, log, reportError } from './console.js'
 import { fetch } from './fetch.js'
 import { globals, post, request, settle } from './host.js'
 import { installTime, runImmediates, setVirtualNow } from './time.js'
@@ -92,7 +92,7 @@ function start(): void {
   try {
     factory.call(scene.exports)
   } catch (error) {
-    post({ type: 'fatal', reason: `it threw while loading: ${describeError(error)}` })
+    post({ type: 'fatal', reason: `it threw while loading: ${describe(error)}` })
     return
   }
   void run('onStart')
@@ -112,7 +112,7 @@ async function call({ id, name, args }: ToGuest & { type: 'call' }): Promise<voi
     if (typeof exported !== 'function') throw new Error(`The scene exports no function "${name}".`)
     post({ type: 'return', id, value: await exported(...args) })
   } catch (error) {
-    post({ type: 'return', id, error: describeError(error) })
+    post({ type: 'return', id, error: describe(error) })
   }
 }
 

@@ -79,6 +79,9 @@ export function headlessModules({ info, folder, metadata, limits }: RunSpec, now
       getUserAccount: done,
       ...unavailable(NO_WALLET, 'requirePayment', 'signMessage', 'convertMessageToObject', 'sendAsync'),
     },
-    Testing: unavailable('scenes are tested with scenelink/testing', 'logTestResult', 'plan', 'setCameraTransform'),
+    Testing: {
+      ...unavailable('scenes are tested with scenelink/testing', 'logTestResult', 'plan'),
+      ...unavailable(NO_SCREEN, 'setCameraTransform', 'takeAndCompareScreenshot'),
+    },
   }
 }

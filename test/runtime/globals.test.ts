@@ -1,0 +1,120 @@
+import { describe, expect, test } from 'vitest'
+import { scene, worldOf } from '../worlds.js'
+import { PROBE, probe, SANDBOXES, steered } from './probe.js'
+
+describe.each(SANDBOXES)('in $sandbox', ({ trusted }) => {
+  test('a scene has the globals of ADR-133, and none of Node or of a browser', async () => {
+    const { read, refusal } = await probe({ trusted })
+    const present = ['module', 'exports', 'require', 'console', 'fetch', 'WebSocket', 'setImmediate', 'performance']
+    const absent = ['process', 'Buffer', 'global', 'window', 'document', 'setTimeout', 'setInterval', '__scenelinkPost']
+    expect(await read(`${JSON.stringify([...present, ...absent])}.filter((name) => name in globalThis)`)).toEqual(
+      present,
+    )
+    for (const name of ['fs', 'node:fs', 'buffer', 'long', '~system/Network', '~system/constructor'])
+      expect(await refusal(`require('${name}')`)).toContain(`There is no module "${name}"`)
+  })
+
+  test('onStart comes once, then onUpdate with the seconds since the last, from a replaced module.exports', async () => {
+    const bundle = `module.exports = {
+      onStart: async () => console.log('start'),
+      onUpdate: (dt) => console.log(dt.toFixed(4)),
+    } // and a comment without a newline`
+    const world = await worldOf([{ name: 'plain', bundle }], { trusted })
+    await world.step(3)
+    expect(world.scene('plain').logs).toEqual(['start', '0.0000', '0.0333', '0.0333'])
+  })
+
+  test('an onUpdate that is still waiting is not called again', async () => {
+    const { world, run, read } = await probe({ trusted })
+    await run('my.update = () => new Promise((resolve) => seen.push(resolve))')
+    await world.step(5)
+    expect(await read('seen.length')).toBe(1)
+    await run('seen[0]()')
+    await world.step(5)
+    expect(await read('seen.length')).toBe(2)
+  })
+
+  test('setImmediate runs before the next onUpdate, in order, and one that throws holds up no other', async () => {
+    const { world, scene, run, read } = await probe({ trusted, allowErrors: true })
+    await run(`
+      my.update = () => seen.push('update')
+      setImmediate((word) => { seen.push(word); setImmediate(() => seen.push('nested')) }, 'first')
+      setImmediate(() => { throw new Error('second') })
+      setImmediate(() => seen.push('third'))`)
+    await world.step(2)
+    expect(await read('seen')).toEqual(['first', 'third', 'update', 'nested', 'update'])
+    expect(scene.logs).toEqual([expect.stringMatching(/^Error: second/)])
+  })
+
+  test('Date and performance follow the virtual clock', async () => {
+    const { world, read } = await probe({ trusted })
+    const times = () => read('[Date.now(), new Date().getTime(), performance.now()]')
+    const before = await times()
+    await world.step(30)
+    for (const [index, time] of (await times()).entries()) expect(time - before[index]).toBeCloseTo(1000, -0.5)
+    expect(await read('[new Date(0).toISOString(), new Date() instanceof Date, Date.UTC(1970, 0, 2)]')).toEqual([
+      '1970-01-01T00:00:00.000Z',
+      true,
+      86_400_000,
+    ])
+  })
+
+  test('the console prints any value, at its level', async () => {
+    const { world, run } = await probe({ trusted })
+    const lines = []
+    world.kernel.on('log', ({ level, text }) => lines.push([level, text]))
+    await run(`
+      const loop = {}
+      loop.self = loop
+      console.log('é 🙂', 1, null, undefined, 2n, { a: [new Set([1])] })
+      console.warn(loop)
+      console.error(Symbol('s'))`)
+    expect(lines).toEqual([
+      ['log', 'é 🙂 1 null undefined 2 {"a":[[1]]}'],
+      ['error', '[a value that cannot be printed]'],
+      ['error', 'Symbol(s)'],
+    ])
+  })
+
+  test('text crosses in both directions unchanged', async () => {
+    const { world } = await probe({ trusted }, { bundle: `${PROBE}; exports.echo = (value) => value` })
+    const text = 'a\u0000b \ud800 \u2028 é 🙂 "\\'
+    expect(await world.scene('probe').call('echo', text)).toBe(text)
+  })
+
+  test('scenes share neither globals nor prototypes, with each other or the host', async () => {
+    const world = await worldOf(
+      ['one', 'two'].map((name) => ({ name, bundle: PROBE })),
+      { trusted },
+    )
+    await steered(world, 'one').run('globalThis.mark = Array.prototype.mark = 1')
+    expect(await steered(world, 'two').read('[typeof mark, typeof [].mark]')).toEqual(['undefined', 'undefined'])
+    expect('mark' in []).toBe(false)
+  })
+
+  test("the SDK's timers run on the scene's own time", async () => {
+    const source = `export function main() { setTimeout(() => console.log('rang'), 500) }`
+    const world = await worldOf([scene('alarm', source)], { trusted })
+    await world.step(14)
+    expect(world.logs).toEqual([])
+    await world.step(4)
+    expect(world.logs).toEqual(['[alarm] rang'])
+  })
+})
+
+test('a seed gives each scene its own Math.random, and the same in both sandboxes', async () => {
+  const draw = async (options, name = 'probe') =>
+    steered(await worldOf([{ name, bundle: PROBE }], options), name).read('[Math.random(), Math.random()]')
+  const drawn = await draw({ trusted: true, seed: 7 })
+  expect(await draw({ trusted: false, seed: 7 })).toEqual(drawn)
+  expect(await draw({ trusted: true, seed: 8 })).not.toEqual(drawn)
+  expect(await draw({ trusted: true, seed: 7 }, 'other')).not.toEqual(drawn)
+})
+
+test('the operator chooses the sandbox for each scene, and a scene cannot choose for itself', async () => {
+  const scenes = ['chosen', 'other'].map((name) => ({ name, bundle: PROBE, scenelink: { trusted: true } }))
+  const world = await worldOf(scenes, { trusted: undefined, permissions: { chosen: { trusted: true } } })
+  // Only QuickJS has this error.
+  expect(await steered(world, 'chosen').read('typeof InternalError')).toBe('undefined')
+  expect(await steered(world, 'other').read('typeof InternalError')).toBe('function')
+})
