@@ -7,6 +7,7 @@ import { GRID_TEXT, isOnGrid, type Parcel } from '../../pulse/protocol/parcels.j
 import { seededRandom } from '../../pulse/random.js'
 import { SETTINGS, SettingError, validate, whole } from '../../pulse/server/settings.js'
 import { dialUrl } from '../../pulse/transport/dial.js'
+import { onInterrupt } from './interrupt.js'
 import { CommandSettings } from './settings.js'
 import { complain, say } from './terminal.js'
 
@@ -79,7 +80,7 @@ export function botsCommand(): Command {
       stopped = true
       bots.close()
     }
-    process.once('SIGINT', stop).once('SIGTERM', stop)
+    onInterrupt(stop)
     try {
       await bots.ready
       say(`Bots walking on ${url}: ${options.count}.`)

@@ -3,7 +3,7 @@ import { createIdentity } from '../../pulse/client/identity.js'
 import type { Clock } from '../../pulse/clock.js'
 import { isOnGrid } from '../../pulse/protocol/parcels.js'
 import { seededRandom } from '../../pulse/random.js'
-import { createPulseServer } from '../../pulse/server/server.js'
+import { createPulseServer, type PulseServer } from '../../pulse/server/server.js'
 import { dialUrl } from '../../pulse/transport/dial.js'
 import type { Kernel } from '../kernel.js'
 import type { Hooks } from '../players/hooks-file.js'
@@ -23,10 +23,13 @@ export async function populate(
   hooks: Hooks,
   clock: Clock,
   closers: Closer[],
-): Promise<{ joined: Promise<unknown> }> {
+): Promise<{ joined: Promise<unknown>; server?: PulseServer }> {
   const { realm, bots: count = 0, seed, pulse, ticks } = options
   const random = seed === undefined ? undefined : seededRandom(seed)
-  const onStatus = (text: string): void => say(`Pulse: ${text}`)
+  let isClosing = false
+  const onStatus = (text: string): void => {
+    if (!isClosing) say(`Pulse: ${text}`, { level: 'warning' })
+  }
   if (ticks !== undefined && count === 0) return { joined: Promise.resolve() }
 
   // The seed never makes this key, since whoever knew it could listen too.
@@ -35,10 +38,15 @@ export async function populate(
   const server = pulse
     ? undefined
     : createPulseServer({ clock, hooks, onStatus, ...allowed, ...lobbySettingsOf(options) })
-  closers.push(() => server?.close())
+  closers.push(() => {
+    // The kernel is about to lose its server, which is no news.
+    isClosing = true
+    return server?.close()
+  })
   const url =
     ticks === undefined
-      ? (pulse ?? (await server?.listen({ host: options.host, port: options.pulsePort }))?.url)
+      ? (pulse ??
+        (await server?.listen({ host: options.host, port: options.pulsePort, metricsToken: options.token }))?.url)
       : undefined
   const dial = url ? dialUrl(url) : server?.dial
   if (!dial) throw new Error('There is no Pulse server to join.')
@@ -58,6 +66,7 @@ export async function populate(
   const bots = startBots({ dial, count, parcels, realm, clock, random, onStatus })
   closers.push(() => bots.close())
   return {
+    server,
     joined: Promise.all([
       listening,
       bots.ready.then(() => count > 0 && say(`${count} ${count > 1 ? 'bots have' : 'bot has'} joined`)),

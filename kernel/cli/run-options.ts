@@ -4,6 +4,7 @@ import { dialUrl } from '../../pulse/transport/dial.js'
 import { type Limits, limitsWith } from '../limits.js'
 import { parseHosts } from '../runtime/system/hosts.js'
 import type { PlayerOptions } from './player-options.js'
+import { LOG_FORMATS, LOG_MEANING, type LogFormat } from './terminal.js'
 
 export interface RunOptions extends PlayerOptions {
   ticks?: number
@@ -20,6 +21,7 @@ export interface RunOptions extends PlayerOptions {
   trust?: string[]
   allowHost?: string[]
   watch?: boolean
+  log: LogFormat
   threads?: number
   seed?: number
   limit?: Partial<Limits>
@@ -83,6 +85,7 @@ export function describeRunCommand(): Command {
     )
     .option('--dump <FILE>', "at exit, write the renderer's CRDT as JSON")
     .option('--watch', 'reload a scene when its files change')
+    .addOption(new Option('--log <FORMAT>', LOG_MEANING).choices(LOG_FORMATS).default('auto').env('SCENELINK_LOG'))
     .option('--port <N>', 'the port for renderers; 0 takes any free one', wholeUpTo(LAST_PORT), DEFAULT_PORT)
     .option('--host <HOST>', 'the address to listen on; off loopback it needs --token', '127.0.0.1')
     .addOption(new Option('--token <TEXT>', 'what renderers have to present').env('SCENELINK_TOKEN'))

@@ -9,10 +9,14 @@ import { type Kernel, openKernel } from '../kernel.js'
 import type { Hooks } from '../players/hooks-file.js'
 import { FRAME_MS } from '../world/ticker.js'
 import type { Permissions } from '../world/world.js'
+import { onInterrupt } from './interrupt.js'
 import { type Closer, populate } from './island.js'
 import { addPlayerOptions, hooksOrExit } from './player-options.js'
 import { describeRunCommand, type RunOptions } from './run-options.js'
-import { complain, narrate, say } from './terminal.js'
+import { PulseView } from './status/pulse-view.js'
+import { RunView } from './status/run-view.js'
+import { showStatus } from './status/status.js'
+import { chooseLog, complain, narrate, say } from './terminal.js'
 import { watchScenes } from './watch.js'
 
 const EXAMPLES = fileURLToPath(new URL('../../../scenes/examples', import.meta.url))
@@ -56,10 +60,11 @@ function permissionsOf({ trust = [], allowEntitlements = [] }: RunOptions): Reco
 
 async function run(folders: string[], options: RunOptions, hooks: Hooks, closers: Closer[]): Promise<void> {
   const { ticks, dump, seed, threads, trusted, host, port, token } = options
-  if (dump) await access(dirname(dump), constants.W_OK).catch((error) => refuseDump(dump, error))
-  const interruption = listenForSignals(closers)
   const clock = ticks === undefined ? systemClock : createVirtualClock()
-  const { kernel, world } = openKernel({
+  chooseLog(options.log, clock)
+  if (dump) await access(dirname(dump), constants.W_OK).catch((error) => refuseDump(dump, error))
+  const interruption = listenForSignals()
+  const { kernel, world, meter } = openKernel({
     clock,
     seed,
     threads,
@@ -83,13 +88,22 @@ async function run(folders: string[], options: RunOptions, hooks: Hooks, closers
   if (options.watch) closers.push((await watchScenes(world, folders)).close)
 
   const stub = createRendererStub(await connectRenderer(kernel, { standby: true }))
-  const { joined } = await populate(kernel, options, hooks, clock, closers)
+  const { joined, server } = await populate(kernel, options, hooks, clock, closers)
   joined.catch((error) => {
     if (!interruption.signal.aborted) fail(error)
     interruption.abort()
   })
 
-  if (ticks === undefined) await runInRealTime(kernel, stub, interruption.signal)
+  if (endpoint) {
+    const view = new RunView(
+      world,
+      meter,
+      `http://${new URL(endpoint.url).host}`,
+      server && new PulseView(server.counters),
+    )
+    showStatus(view, interruption.signal)
+    await runInRealTime(kernel, stub, interruption.signal)
+  }
   for (let tick = 0; tick < (ticks ?? 0) && !interruption.signal.aborted; tick++) {
     await kernel.step()
     await stub.update(FRAME_MS / 1000)
@@ -120,14 +134,13 @@ async function runInRealTime(kernel: Kernel, stub: RendererStub, signal: AbortSi
   await Promise.all([frame, kernel.stop()])
 }
 
-/** The first Ctrl-C ends the run in order. A second one finds no listener, and ends the process at once. */
-function listenForSignals(closers: Closer[]): AbortController {
+/** These end the run in order. */
+function listenForSignals(): AbortController {
   const interruption = new AbortController()
   const abort = (): void => interruption.abort()
-  process.once('SIGINT', abort).once('SIGTERM', abort)
+  onInterrupt(abort)
   // Whoever read the output has gone, as `head` does.
   process.stdout.on('error', abort)
-  closers.push(() => process.off('SIGINT', abort).off('SIGTERM', abort))
   return interruption
 }
 
