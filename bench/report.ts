@@ -42,6 +42,14 @@ export function figureOf(name: string, unit: string, samples: readonly number[])
   }
 }
 
+/** The median of the ratios of samples that were taken in the same round. */
+export function ratioOf(above: readonly number[], below: readonly number[]): number {
+  return percentile(
+    above.map((value, round) => value / (below[round] as number)),
+    0.5,
+  )
+}
+
 export function isMet({
   value,
   atLeast = Number.NEGATIVE_INFINITY,

@@ -1,3 +1,106 @@
 import type { Suite } from '../main.js'
+import { type Figure, figureOf, ratioOf, type Section } from '../report.js'
+import { type Plan, runTrials } from '../trials.js'
+import type { Variant } from './in-kernel.js'
+import type { Load } from './workload.js'
 
-export const suite: Suite = async function* () {}
+const IN_KERNEL = new URL('in-kernel.ts', import.meta.url)
+const COLYSEUS = new URL('peers/colyseus.ts', import.meta.url)
+const BITECS = new URL('peers/bitecs.ts', import.meta.url)
+const ROUNDS = 9
+const ENTITIES = 1000
+/** Each scene is a V8 context, and so is compiled to machine code on its own. That takes some hundred ticks. */
+const SCENES = { warmUp: 300, ticksPerSample: 40 }
+const PEERS = { warmUp: 50, ticksPerSample: 10 }
+const STOCK = { warmUp: 5, ticksPerSample: 2 }
+/** QuickJS compiles nothing, and the stock way takes seconds there for each tick. */
+const SANDBOX = { warmUp: 4, ticksPerSample: 1 }
+
+function ours(load: Load, variant: Variant = {}, schedule = SCENES): { busy: Plan; idle: Plan } {
+  return {
+    busy: [IN_KERNEL, 'scenelink', load, schedule, variant],
+    idle: [IN_KERNEL, 'scenelink', { ...load, entities: 0 }, schedule, variant],
+  }
+}
+
+function less(busy: number[], idle: number[]): number[] {
+  return busy.map((value, round) => value - (idle[round] as number))
+}
+
+function perUpdate({ entities, readers }: Load, perTick: Record<string, number[]>): Figure[] {
+  return Object.entries(perTick).map(([name, samples]) =>
+    figureOf(
+      name,
+      'µs',
+      samples.map((value) => value / (entities * readers)),
+    ),
+  )
+}
+
+async function besidePeers(readers: number): Promise<Section> {
+  const load = { entities: ENTITIES, readers }
+  const { busy, idle, stock, colyseus, bitecs } = await runTrials(
+    {
+      ...ours(load),
+      stock: [IN_KERNEL, 'stock', load, STOCK],
+      colyseus: [COLYSEUS, 'colyseus', load, PEERS],
+      bitecs: [BITECS, 'bitecs', load, PEERS],
+    },
+    ROUNDS,
+  )
+  const net = less(busy, idle)
+  const targets = [
+    { name: 'stock over scenelink', value: ratioOf(stock, net), atLeast: 30 },
+    { name: 'Colyseus over scenelink', value: ratioOf(colyseus, net), atLeast: 3 },
+    { name: 'scenelink over bitECS', value: ratioOf(net, bitecs), atMost: 1.5 },
+  ]
+  return {
+    title: `CPU for each delivered update: 1,000 Transforms, ${readers} ${readers > 1 ? 'readers' : 'reader'}`,
+    figures: perUpdate(load, {
+      scenelink: net,
+      'scenelink, gross': busy,
+      'stock @dcl/ecs': stock,
+      '@colyseus/schema': colyseus,
+      bitecs,
+    }),
+    targets: readers === 50 ? targets : [],
+  }
+}
+
+async function variantOf(title: string, variant: Variant): Promise<Section> {
+  const load = { entities: ENTITIES, readers: 50 }
+  const { busy, idle } = await runTrials(ours(load, variant), ROUNDS)
+  return { title, figures: perUpdate(load, { scenelink: less(busy, idle), 'scenelink, gross': busy }) }
+}
+
+async function inSandbox(): Promise<Section> {
+  const load = { entities: 100, readers: 50 }
+  const sandbox = { trusted: false }
+  const { busy, idle, stock } = await runTrials(
+    { ...ours(load, sandbox, { warmUp: 10, ticksPerSample: 5 }), stock: [IN_KERNEL, 'stock', load, SANDBOX, sandbox] },
+    ROUNDS,
+  )
+  const net = less(busy, idle)
+  return {
+    title: 'The same in the sandbox: 100 Transforms, 50 readers',
+    figures: perUpdate(load, { scenelink: net, 'scenelink, gross': busy, 'stock @dcl/ecs': stock }),
+    targets: [{ name: 'stock over scenelink', value: ratioOf(stock, net), atLeast: 5 }],
+  }
+}
+
+async function ownerCost(): Promise<Section> {
+  const withReaders = (readers: number): Plan => ours({ entities: ENTITIES, readers }, { ownerOnly: true }).busy
+  const { one, fifty } = await runTrials({ one: withReaders(1), fifty: withReaders(50) }, ROUNDS)
+  return {
+    title: "The owner's own tick: 1,000 Transforms",
+    figures: [figureOf('1 reader', 'µs', one), figureOf('50 readers', 'µs', fifty)],
+    targets: [{ name: '50 over 1', value: ratioOf(fifty, one), atMost: 1.2 }],
+  }
+}
+
+export const suite: Suite = async function* () {
+  for (const readers of [50, 10, 1]) yield await besidePeers(readers)
+  yield await variantOf('The same with a different filter for each of 50 readers', { distinctFilters: true })
+  yield await inSandbox()
+  yield await ownerCost()
+}

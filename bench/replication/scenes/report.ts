@@ -1,0 +1,12 @@
+import { watchScenes } from 'scenelink/scene'
+import type { Tally } from '../workload.js'
+
+/** As many ticks as fit in a log line. */
+const REPORTED_TICKS = 700
+
+/** A tally that is logged when a scene named "report" loads. */
+export function createTally(): Tally {
+  const tally: Tally = []
+  watchScenes(({ name }) => name === 'report' && console.log(JSON.stringify(tally.slice(-REPORTED_TICKS))))
+  return tally
+}
