@@ -5,6 +5,8 @@ import { readSettingsFile } from './settings-file.js'
 
 export const USAGE_EXIT_CODE = 2
 const MAX_QUOTED_LENGTH = 60
+/** The values of these settings are never printed. */
+const SECRET = /secret|token/i
 const BOOLEANS = new Map([
   ['true', true],
   ['1', true],
@@ -68,6 +70,7 @@ export class CommandSettings {
     } catch (error) {
       const culprit = error instanceof SettingError && given.get(error.setting)
       if (!culprit) throw error
+      if (SECRET.test(error.setting)) throw new Error(`${culprit.source} ${error.fault}.`)
       const quoted = JSON.stringify(culprit.value)
       const shown = quoted.length > MAX_QUOTED_LENGTH ? `${quoted.slice(0, MAX_QUOTED_LENGTH)}...` : quoted
       throw new Error(`${culprit.source} is ${shown}, but ${error.fault}.`)

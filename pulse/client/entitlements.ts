@@ -50,7 +50,7 @@ export class EntitlementReader {
 
   /** Call it when the server has accepted the listener. */
   checkOpen(address: string): void {
-    if (this.isOpen || this.keys.isEmpty) return
+    if (this.isOpen || (this.keys.isEmpty && !this.options.trustRedeemed)) return
     this.options.onStatus?.(`No entitlements arrive. Add ${address} to the server's "entitlementReaders".`)
   }
 

@@ -45,6 +45,7 @@ export const SETTINGS = z.strictObject({
     .describe('where tickets are redeemed'),
   lobbySecret: z
     .string({ error: LOBBY_SECRET_ERROR })
+    .trim()
     .regex(/^[!-~]{0,512}$/, { error: LOBBY_SECRET_ERROR })
     .default('')
     .describe('the bearer token for that address'),

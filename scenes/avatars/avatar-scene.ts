@@ -4,7 +4,7 @@ import { encode } from '../../crdt/mirror/codec.js'
 import type { Component } from '../../crdt/mirror/types.js'
 import type { ObserverCallbacks, Subject } from '../../pulse/client/subjects.js'
 import type { Clock } from '../../pulse/clock.js'
-import { describeFailure } from '../../pulse/entitlements/hooks.js'
+import { PlainError } from '../../pulse/entitlements/hooks.js'
 import { AvatarMotion, ecs } from '../components.js'
 import { type KernelHooks, PlayerHooks } from './hooks.js'
 import { lookOf, shapeOf } from './look.js'
@@ -71,8 +71,12 @@ export class AvatarScene implements ObserverCallbacks {
           for (const [subject, avatar] of this.avatars)
             if (subject.address === address) this.dress(avatar, address, profile)
         },
-        onFailure: (address, error) =>
-          log('warning', `The profile provider gave nothing for ${address}, because ${describeFailure(error)}.`),
+        onFailure(address, error) {
+          // A provider is given no entitlement, so its own words can be shown.
+          const why =
+            error instanceof PlainError ? error.message : `it threw ${error instanceof Error ? error : typeof error}`
+          log('warning', `The profile provider gave nothing for ${address}, because ${why}.`)
+        },
       })
   }
 

@@ -141,7 +141,7 @@ test("a late answer never dresses the slot's next player", async () => {
 })
 
 test.each([
-  [(call) => call.reject(new RangeError('no')), 'it threw RangeError'],
+  [(call) => call.reject(new RangeError('no')), 'it threw RangeError: no'],
   [(call) => call.resolve({ name: 'x'.repeat(65) }), 'name is faulty'],
   [(call) => call.resolve({ name: 'Half', wearables: Array(65).fill('hat') }), 'wearables is faulty'],
   [(call) => call.resolve('hat'), 'its answer is faulty'],
