@@ -78,6 +78,18 @@ async function compile() {
   const { build } = await import('esbuild')
   const guest = { entryPoints: ['dist/kernel/runtime/guest/main.js'], outfile: 'dist/kernel/runtime/guest.bundle.js' }
   await build({ ...guest, bundle: true, target: 'es2020' })
+
+  // The viewer ships as a bundle alone, so what it imports is not needed by an install.
+  const viewer = { main: 'dist/renderer-stub/viewer/main.js', style: 'renderer-stub/viewer/style.css' }
+  await build({
+    entryPoints: viewer,
+    outdir: 'dist/viewer',
+    bundle: true,
+    minify: true,
+    format: 'esm',
+    external: ['ws'],
+  })
+  rmSync('dist/renderer-stub/viewer', { recursive: true })
 }
 
 await step('installing dependencies', ['package-lock.json'], 'node_modules', install)

@@ -7,12 +7,15 @@ import { METRICS_TYPE } from '../pulse/monitoring/exposition.js'
 import type { KernelHooks } from '../scenes/avatars/hooks.js'
 import type { Mirror, RequestOptions } from '../scenes/library/requester/types.js'
 import type { KernelEvents, SceneStatus } from './events.js'
+import { Inspector } from './inspector/service.js'
 import { type Limits, limitsWith } from './limits.js'
 import type { SceneSource } from './loading/definition.js'
 import { Meter } from './metrics/meter.js'
 import { type Endpoint, type ListenOptions, listen } from './renderer/endpoint.js'
+import { GuestRelay } from './renderer/guests.js'
 import { Routes } from './renderer/routes.js'
 import { RendererService } from './renderer/service.js'
+import { VIEWER_PAGE } from './renderer/viewer-page.js'
 import { parseHosts } from './runtime/system/hosts.js'
 import type { Usage } from './sharing/exchange.js'
 import { linkPulse, type PulseOptions } from './world/pulse-link.js'
@@ -56,7 +59,7 @@ export interface Kernel {
   getPlayerEntitlement(address: string): Uint8Array | undefined
   /** What `/metrics` gives: Prometheus text. Systems and components are timed for five minutes after each call. */
   metrics(): Promise<string>
-  /** Opens a port for renderers. */
+  /** Opens a port for renderers, the viewer and its inspector. */
   listen(options: ListenOptions): Promise<Endpoint>
   /** An `@dcl/rpc` connection for a renderer in this process. `connectRenderer(kernel)` calls it. */
   openRendererTransport(): Transport
@@ -101,7 +104,9 @@ export function openKernel(options: KernelOptions): { kernel: Kernel; world: Wor
   })
   const renderers = new RendererService(world)
   const routes = new Routes()
-  routes.sockets.set('/', renderers.route())
+  const guests = new GuestRelay(limits)
+  routes.sockets.set('/', renderers.route()).set('/pulse', guests)
+  routes.pages.set('/', VIEWER_PAGE)
   const meter = new Meter(world)
   routes.pages.set('/metrics', { get: async () => ({ type: METRICS_TYPE, body: await meter.scrape() }) })
   const opened: { close(): unknown }[] = [renderers]
@@ -136,6 +141,7 @@ export function openKernel(options: KernelOptions): { kernel: Kernel; world: Wor
     async joinPulse(pulse) {
       const link = linkPulse(pulse, world.avatarScene, clock, () => kernel.scenes)
       opened.push(link)
+      guests.pulse = pulse
       world.entitlements.sources.add(link)
       world.events.on('scene', link.follow)
       await link.ready
@@ -143,6 +149,8 @@ export function openKernel(options: KernelOptions): { kernel: Kernel; world: Wor
     getPlayerEntitlement: world.entitlements.read,
     metrics: () => meter.scrape(),
     async listen(where) {
+      // It keeps a journal, which a kernel without a port has no use for.
+      if (!routes.sockets.has('/inspector')) routes.sockets.set('/inspector', new Inspector(world, guests))
       const endpoint = await listen(routes, where)
       opened.push(endpoint)
       return endpoint

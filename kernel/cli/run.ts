@@ -8,7 +8,7 @@ import { createRendererStub, type RendererStub } from '../../renderer-stub/stub.
 import { type Kernel, openKernel } from '../kernel.js'
 import type { Hooks } from '../players/hooks-file.js'
 import { FRAME_MS } from '../world/ticker.js'
-import type { Permissions } from '../world/world.js'
+import type { Permissions, World } from '../world/world.js'
 import { onInterrupt } from './interrupt.js'
 import { type Closer, populate } from './island.js'
 import { addPlayerOptions, hooksOrExit } from './player-options.js'
@@ -85,6 +85,7 @@ async function run(folders: string[], options: RunOptions, hooks: Hooks, closers
   const loaded = kernel.scenes.slice(1).map(({ name }) => name)
   if (loaded.length === 0 && !options.watch) return
   if (endpoint) say(`hosting ${loaded.join(', ') || 'no scene yet'}; renderers connect to ${endpoint.url}`)
+  if (endpoint) say(`the viewer is at http://${new URL(endpoint.url).host}/${token ? '?token=YOUR_TOKEN' : ''}`)
   if (options.watch) closers.push((await watchScenes(world, folders)).close)
 
   const stub = createRendererStub(await connectRenderer(kernel, { standby: true }))
@@ -102,7 +103,7 @@ async function run(folders: string[], options: RunOptions, hooks: Hooks, closers
       server && new PulseView(server.counters),
     )
     showStatus(view, interruption.signal)
-    await runInRealTime(kernel, stub, interruption.signal)
+    await runInRealTime(kernel, world, stub, interruption.signal)
   }
   for (let tick = 0; tick < (ticks ?? 0) && !interruption.signal.aborted; tick++) {
     await kernel.step()
@@ -114,13 +115,14 @@ async function run(folders: string[], options: RunOptions, hooks: Hooks, closers
   if (dump) await writeFile(dump, `${JSON.stringify(stub.dump(), null, 2)}\n`).catch((error) => refuseDump(dump, error))
 }
 
-async function runInRealTime(kernel: Kernel, stub: RendererStub, signal: AbortSignal): Promise<void> {
+/** The stub goes by kernel time, so tweens stand still while an inspector has paused the scenes. */
+async function runInRealTime(kernel: Kernel, world: World, stub: RendererStub, signal: AbortSignal): Promise<void> {
   let frame: Promise<unknown> | undefined
-  let lastFrameAt = systemClock.now()
+  let lastFrameAt = world.now()
   const stopFrames = every(systemClock, FRAME_MS, () => {
     if (frame) return
-    const dt = (systemClock.now() - lastFrameAt) / 1000
-    lastFrameAt += dt * 1000
+    const dt = Math.max(0, world.now() - lastFrameAt) / 1000
+    lastFrameAt = world.now()
     frame = stub
       .update(dt)
       .catch((error) => complain(`The renderer stub skipped a frame: ${error.message}`))

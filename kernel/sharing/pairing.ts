@@ -48,6 +48,9 @@ export class Pairing {
   isEnded = false
   /** Items that the owner has yet to deal with. Their receipts are due even if the pairing has ended. */
   itemsInFlight = 0
+  /** All that the mirror has been fed. */
+  updates = 0
+  bytes = 0
 
   /** Whether the requester has ever had a grant. Until then the request can time out. */
   wasLive = false
@@ -156,7 +159,11 @@ export class Pairing {
     else if (!this.wasLive && now >= this.deadline) this.timeOut()
 
     const feed = delivery?.pull(now, isRegrant || delivery === this.farewell)
-    if (feed) feeds.push({ pairingId: this.id, ...feed })
+    if (feed) {
+      feeds.push({ pairingId: this.id, ...feed })
+      this.updates++
+      this.bytes += feed.bytes.length
+    }
     for (const event of this.events.splice(0)) events.push(event)
     this.backlogBytes = 0
     if (this.farewell) events.push({ $case: 'stale', stale: { pairingId: this.id } })

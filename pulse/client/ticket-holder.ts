@@ -1,4 +1,4 @@
-import { isTicket, TICKET_FORM } from '../entitlements/tickets.js'
+import { isTicket, TICKET_FORM } from '../entitlements/ticket-form.js'
 
 /** A ticket from the lobby, or a function that gets a new one for this wallet whenever one is needed. */
 export type TicketSource = string | ((address: string) => string | Promise<string>)

@@ -6,16 +6,10 @@ import { z } from 'zod'
 import { type Clock, systemClock } from '../clock.js'
 import { ADDRESS } from '../protocol/signatures.js'
 
-/** A handshake holds its metadata twice, beside the auth chain and the initial state, in 4,096 bytes. */
-export const MAX_TICKET_LENGTH = 1300
-/** What a ticket of that length has room for. */
+/** What the longest ticket has room for. */
 export const MAX_SIGNED_BYTES = 512
 /** One message to a reader holds this much. */
 export const MAX_ENTITLEMENT_BYTES = 4000
-
-/** These need no escaping in JSON, which would make a handshake larger. */
-const TICKET = new RegExp(`^[\\w.~+/=:-]{1,${MAX_TICKET_LENGTH}}$`)
-export const TICKET_FORM = `1 to ${MAX_TICKET_LENGTH} letters, digits and characters out of _.~+/=:-`
 
 const KEY = /^[0-9a-f]{64}$/i
 export const LOBBY_KEY_FORM = 'an Ed25519 public key, as 64 hexadecimal digits'
@@ -70,10 +64,6 @@ function decodePart<T>(part: string, schema: z.ZodType<T>): T | undefined {
   } catch {
     return undefined
   }
-}
-
-export function isTicket(value: unknown): value is string {
-  return typeof value === 'string' && TICKET.test(value)
 }
 
 /** Whether it claims to be one. Any other ticket means something only to its lobby. */

@@ -1,12 +1,10 @@
 import type { Server } from 'node:http'
 import type { Duplex } from 'node:stream'
 import { WebSocket, WebSocketServer } from 'ws'
-import { Reason } from '../protocol/reasons.js'
+import { closeCodeOf, reasonOfCloseCode } from './close-codes.js'
 import { type Accept, type Connection, type Dial, LINGER_MS, MAX_TRANSPORT_BYTES, type Receiver } from './connection.js'
 
-// One binary frame is one message. A reason travels as a close code, in the range left to applications.
-const FIRST_CLOSE_CODE = 4000
-const MESSAGE_TOO_BIG = 1009
+// One binary frame is one message.
 const OPEN_TIMEOUT_MS = 10_000
 /** A socket that is silent for two of these is dead, which TCP alone may take hours to notice. */
 const PING_MS = 15_000
@@ -14,13 +12,12 @@ const OPTIONS = { maxPayload: MAX_TRANSPORT_BYTES, perMessageDeflate: false, aut
 /** Pongs to a socket that pings and never reads would pile up without end. */
 const MAX_BACKLOG_FOR_PONG = 1024 * 1024
 
-function reasonOf(code: number): Reason {
-  if (code === MESSAGE_TOO_BIG) return Reason.Corrupt
-  return code >= FIRST_CLOSE_CODE ? code - FIRST_CLOSE_CODE : Reason.None
-}
-
 /** Given `stream`, the socket underneath, all the frames up to a flush leave in one write. */
-function wrap(socket: WebSocket, receiverOf: (connection: Connection) => Receiver, stream?: Duplex): Connection {
+export function connectionOver(
+  socket: WebSocket,
+  receiverOf: (connection: Connection) => Receiver,
+  stream?: Duplex,
+): Connection {
   let closed = false
   let heard = true
   let detail: string | undefined
@@ -43,7 +40,7 @@ function wrap(socket: WebSocket, receiverOf: (connection: Connection) => Receive
       if (closed) return
       closed = true
       connection.flush()
-      socket.close(FIRST_CLOSE_CODE + reason)
+      socket.close(closeCodeOf(reason))
       setTimeout(() => socket.terminate(), LINGER_MS).unref()
     },
   }
@@ -66,7 +63,7 @@ function wrap(socket: WebSocket, receiverOf: (connection: Connection) => Receive
     clearInterval(pings)
     if (closed) return
     closed = true
-    receiver.onClose(reasonOf(code), detail)
+    receiver.onClose(reasonOfCloseCode(code), detail)
   })
   return connection
 }
@@ -75,7 +72,7 @@ export function webSocketDial(url: URL): Dial {
   return (events) => {
     const socket = new WebSocket(url, { ...OPTIONS, handshakeTimeout: OPEN_TIMEOUT_MS })
     socket.on('open', () => events.onOpen())
-    return wrap(socket, () => events)
+    return connectionOver(socket, () => events)
   }
 }
 
@@ -83,7 +80,7 @@ export function acceptWebSockets(http: Server, accept: Accept): void {
   const upgrader = new WebSocketServer({ ...OPTIONS, noServer: true, clientTracking: false })
   http.on('upgrade', (request, stream, head) => {
     upgrader.handleUpgrade(request, stream, head, (socket) => {
-      wrap(socket, (connection) => accept(connection, request.socket.remoteAddress), stream)
+      connectionOver(socket, (connection) => accept(connection, request.socket.remoteAddress), stream)
     })
   })
 }

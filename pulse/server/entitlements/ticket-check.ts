@@ -1,6 +1,7 @@
 import { describeFailure, PlainError, type PulseHooks, type Redemption } from '../../entitlements/hooks.js'
 import { withDeadline } from '../../entitlements/requests.js'
-import { isSignedTicket, isTicket, LobbyKeys, MAX_ENTITLEMENT_BYTES, TICKET_FORM } from '../../entitlements/tickets.js'
+import { isTicket, TICKET_FORM } from '../../entitlements/ticket-form.js'
+import { isSignedTicket, LobbyKeys, MAX_ENTITLEMENT_BYTES } from '../../entitlements/tickets.js'
 import { Reason } from '../../protocol/reasons.js'
 import { type Credentials, Refusal } from '../hardening/auth-chain.js'
 import { ReplayCache } from '../hardening/replay-cache.js'

@@ -1,0 +1,39 @@
+import type { Filter } from '../../crdt/store/filter.js'
+import type { ClauseRow } from '../../proto/generated/scenelink/inspector.js'
+import type { Clause } from '../../proto/generated/scenelink/scene_communication.js'
+import { filterOf } from '../sharing/clause.js'
+import { Owner } from '../sharing/owner.js'
+import type { Provider } from '../sharing/provider.js'
+import { shortened } from './journal.js'
+
+const MOST_COUNTED = 1000
+
+export function nameIn(owner: Provider, componentId: number): string {
+  return shortened(owner.nameOf(componentId))
+}
+
+/** The entities that have a component, alive and with a value. */
+export function* holdersOf({ store }: Owner, componentId: number): Generator<number> {
+  for (const { entity } of store.columns.get(componentId)?.cells.values() ?? []) {
+    if (store.has(entity, componentId)) yield entity
+  }
+}
+
+function countIn(owner: Owner, filter: Filter, componentId: number): number {
+  let count = 0
+  for (const entity of holdersOf(owner, componentId)) {
+    if (filter.ofEntity(owner.store, entity) && ++count === MOST_COUNTED) break
+  }
+  return count
+}
+
+/** A clause by names, with how much of the owner's present state it covers. */
+export function clauseRow(owner: Provider, clause: Clause): ClauseRow {
+  const filter = filterOf([clause])
+  const components = clause.componentIds.map((componentId) => {
+    const entities = owner instanceof Owner ? countIn(owner, filter, componentId) : undefined
+    return { name: nameIn(owner, componentId), writable: clause.writableIds.includes(componentId), entities }
+  })
+  const { entityFrom, entityTo, havingIds, channels } = clause
+  return { entityFrom, entityTo, components, having: havingIds.map((id) => nameIn(owner, id)), channels }
+}

@@ -1,0 +1,108 @@
+import { createRpcServer } from '@dcl/rpc'
+import { registerService } from '@dcl/rpc/dist/codegen.js'
+import type { WebSocket } from 'ws'
+import {
+  ControlRequest_Action as Action,
+  InspectorServiceDefinition,
+  type LookRequest,
+  type Overview,
+  Pace,
+  type SceneRow,
+} from '../../proto/generated/scenelink/inspector.js'
+import type { GuestRelay } from '../renderer/guests.js'
+import type { SocketRoute } from '../renderer/routes.js'
+import { transportOf } from '../renderer/rpc-socket.js'
+import { HOST } from '../world/host-requester.js'
+import type { Scene } from '../world/scene.js'
+import type { World } from '../world/world.js'
+import { entityDetail, sceneDetail } from './entities.js'
+import { Journal } from './journal.js'
+import { mirrorRows } from './mirrors.js'
+
+const MOST_UNREAD = 64 * 1024 * 1024
+
+function sceneRow({ name, stopped, ticks, busyMs, store }: Scene): SceneRow {
+  return { name, kernel: '', stopped, ticks, tickMs: busyMs, entities: store.entityCount, stateBytes: store.bytes }
+}
+
+/** Serves `InspectorService`. It has no timer and no subscription: between calls, only the journal is kept. */
+export class Inspector implements SocketRoute {
+  readonly maxPayload = 4096
+  private readonly journal: Journal
+  private connections = 0
+  private hasPaused = false
+
+  constructor(
+    private readonly world: World,
+    private readonly guests: GuestRelay,
+  ) {
+    this.journal = new Journal(world)
+  }
+
+  isAvailable(): boolean {
+    return this.connections < this.world.settings.limits.renderers
+  }
+
+  serve(socket: WebSocket): void {
+    const { world } = this
+    const transport = transportOf(socket, MOST_UNREAD)
+    const server = createRpcServer({})
+    let ports = 0
+    server.setHandler(async (port) => {
+      if (++ports > 1) transport.close()
+      registerService(port, InspectorServiceDefinition, async () => ({
+        look: async (request) => this.look(request),
+        inspectScene: async ({ scene, search }) => sceneDetail(world.sceneNamed(scene).owner, search),
+        inspectEntity: async ({ scene, entity }) => entityDetail(world.sceneNamed(scene).owner, entity),
+        control: ({ action }) => world.inTurn(() => this.control(action)),
+      }))
+    })
+    this.connections++
+    transport.on('close', () => this.connections--)
+    server.attachTransport(transport, {})
+  }
+
+  private pace(): Pace {
+    // The host may have started it again.
+    this.hasPaused &&= !this.world.ticker.isRunning
+    if (this.hasPaused) return Pace.PACE_PAUSED
+    return this.world.ticker.isRunning ? Pace.PACE_REAL_TIME : Pace.PACE_HELD
+  }
+
+  private look({ logAfter, logOf }: LookRequest): Overview {
+    const { world, journal } = this
+    return {
+      pace: this.pace(),
+      timeMs: world.now(),
+      scenes: [...world.scenes.values()].map(sceneRow),
+      ...mirrorRows(world),
+      refusals: journal.latestRefusals(),
+      log: journal.linesAfter(logAfter, logOf),
+      realm: this.guests.realm,
+    }
+  }
+
+  private async control(action: Action): Promise<object> {
+    const { ticker } = this.world
+    const pace = this.pace()
+    if (pace === Pace.PACE_HELD) throw new Error('The program that hosts this kernel decides when it ticks.')
+    if (action === Action.STEP) {
+      if (pace !== Pace.PACE_PAUSED) throw new Error('The kernel is ticking in real time. Pause it first.')
+      await ticker.step()
+    } else if (action === Action.PAUSE && pace === Pace.PACE_REAL_TIME) {
+      this.hasPaused = true
+      await ticker.stop()
+      this.announce('An inspector has paused every scene.')
+    } else if (action === Action.RESUME && pace === Pace.PACE_PAUSED) {
+      this.hasPaused = false
+      ticker.start()
+      this.announce('An inspector has resumed every scene.')
+    }
+    return {}
+  }
+
+  /** Whoever watches the terminal would otherwise see the scenes freeze for no reason. */
+  private announce(text: string): void {
+    this.world.onLog({ scene: HOST, level: 'warning', text })
+  }
+}

@@ -1,0 +1,59 @@
+import type { WebSocket } from 'ws'
+import { DEFAULT_REALM } from '../../pulse/client/player.js'
+import { Reason } from '../../pulse/protocol/reasons.js'
+import { type Connection, MAX_TRANSPORT_BYTES, type Receiver } from '../../pulse/transport/connection.js'
+import { dialUrl } from '../../pulse/transport/dial.js'
+import { connectionOver } from '../../pulse/transport/websocket.js'
+import type { Limits } from '../limits.js'
+import type { PulseOptions } from '../world/pulse-link.js'
+import type { SocketRoute } from './routes.js'
+
+/** Either side is dropped once this much is waiting for it. */
+const MOST_BACKLOG = 1024 * 1024
+
+/**
+ * Passes a page's WebSocket on to the kernel's Pulse, message for message. So a guest needs no second port, reaches a
+ * server that speaks only UDP, and finds it again after a restart. Pulse checks a guest as it does any player.
+ */
+export class GuestRelay implements SocketRoute {
+  readonly maxPayload = MAX_TRANSPORT_BYTES
+  pulse: PulseOptions | undefined
+  private connections = 0
+
+  constructor(private readonly limits: Limits) {}
+
+  get realm(): string | undefined {
+    return this.pulse && (this.pulse.realm ?? DEFAULT_REALM)
+  }
+
+  isAvailable(): boolean {
+    return this.pulse !== undefined && this.connections < this.limits.renderers
+  }
+
+  serve(socket: WebSocket): void {
+    const { server } = this.pulse as PulseOptions
+    const dial = typeof server === 'string' ? dialUrl(server) : server
+
+    function hangUp(reason: Reason): void {
+      socket.resume()
+      guest.close(reason)
+      pulse.close(Reason.None)
+    }
+
+    const passingTo = (other: () => Connection): Receiver => ({
+      onMessage(message) {
+        if (other().backlog() > MOST_BACKLOG) return hangUp(Reason.None)
+        other().send(new Uint8Array(message), true)
+        other().flush()
+      },
+      onClose: hangUp,
+    })
+
+    // Nothing may be sent to Pulse before it has answered.
+    socket.pause()
+    const guest: Connection = connectionOver(socket, () => passingTo(() => pulse))
+    const pulse: Connection = dial({ ...passingTo(() => guest), onOpen: () => socket.resume() })
+    this.connections++
+    socket.on('close', () => this.connections--)
+  }
+}

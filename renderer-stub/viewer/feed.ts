@@ -1,0 +1,60 @@
+import { connectRenderer, createRendererStub, type RendererConnection, type RendererStub } from '../index.js'
+import { socketUrl, token } from './address.js'
+import type { Stage } from './stage/stage.js'
+
+const FRAME_MS = 1000 / 30
+const RETRY_MS = 500
+
+export const delay = (ms: number): Promise<void> => new Promise((resolve) => setTimeout(resolve, ms))
+
+/**
+ * The page as a renderer. An onlooker leaves the simulation to the kernel's own stub. A guest drives every scene that it
+ * may, since that is what makes it their `PlayerEntity`.
+ */
+export class Feed {
+  /** The guest's wallet, if there is one. */
+  player: string | undefined
+  /** Kernel time in milliseconds, while the kernel does not run in real time. */
+  stillAt: number | undefined
+  private line: { connection: RendererConnection; stub: RendererStub; player: string | undefined } | undefined
+  private last: { at: number; stillAt?: number } = { at: performance.now() }
+
+  constructor(private readonly stage: Stage) {}
+
+  get stub(): RendererStub | undefined {
+    return this.line?.stub
+  }
+
+  /** For as long as the page is open. The inspector's connection is the one that says when the kernel is away. */
+  async run(): Promise<never> {
+    for (;;) {
+      const nextFrame = delay(FRAME_MS)
+      if (document.hidden && !this.player && !this.line?.player) await delay(RETRY_MS)
+      else await this.frame().catch(() => delay(RETRY_MS))
+      await nextFrame
+    }
+  }
+
+  private async frame(): Promise<void> {
+    const { stage, player } = this
+    if (!this.line || this.line.player !== player) {
+      const connection = await connectRenderer(socketUrl(''), { token, player })
+      const stub = createRendererStub(connection, { drive: player !== undefined })
+      stub.onChange((change) => stage.apply(connection.scenes, change, stub.scene(change.scene)))
+      this.line?.connection.close()
+      this.line = { connection, stub, player }
+    }
+    const { connection, stub } = this.line
+    if (player) stub.setViewpoint(stage.viewpoint())
+    await stub.update(this.secondsPassed())
+    stage.showScenes(connection.scenes)
+  }
+
+  /** Tweens stand still in a pause, and go on by as much as a step does. */
+  private secondsPassed(): number {
+    const { last, stillAt } = this
+    this.last = { at: performance.now(), stillAt }
+    const ms = stillAt === undefined ? this.last.at - last.at : stillAt - (last.stillAt ?? stillAt)
+    return Math.max(0, ms) / 1000
+  }
+}

@@ -1,0 +1,79 @@
+import { html, nothing, type TemplateResult } from 'lit-html'
+import { MirrorState, type Overview, type RefusalRow } from '../../../proto/generated/scenelink/inspector.js'
+import { componentName, entityName, timeName } from './format.js'
+import { badge, type Context, sceneLink, stateOf, type Tone } from './parts.js'
+
+const MOST_CARDS = 50
+const MOST_NAMES = 4
+const URGENCY: Tone[] = ['bad', 'warn', 'note']
+
+interface Finding {
+  word: string
+  tone: Tone
+  /** The scenes that it happened to. */
+  scenes: string[]
+  /** What they did to the owner, if there is one. */
+  verb?: string
+  owner?: string
+  reason: string
+  aside?: string
+}
+
+function refusalFinding({ requester, owner, code, reason, component, entity, count, timeMs }: RefusalRow): Finding {
+  const what = component ? `${componentName(component)} of ${entityName(entity)} in` : 'to'
+  return {
+    ...{ tone: 'bad', scenes: [requester], owner, reason },
+    word: code || 'write refused',
+    verb: code ? 'asked for' : `wrote ${what}`,
+    aside: `${count > 1 ? `${count} times · ` : ''}${timeName(timeMs)}`,
+  }
+}
+
+/** Mirrors that lack something for the same reason are one finding. */
+function mirrorFindings({ mirrors }: Overview): Finding[] {
+  const findings = new Map<string, Finding>()
+  for (const mirror of mirrors.filter(({ state }) => state !== MirrorState.MIRROR_LIVE)) {
+    const { state, requester, owner, reason, timeoutMs } = mirror
+    const key = JSON.stringify([state, owner, reason])
+    const aside = timeoutMs === undefined ? undefined : `fails in ${Math.ceil(timeoutMs / 1000)} s`
+    const finding = findings.get(key) ?? { ...stateOf(mirror), scenes: [], verb: '←', owner, reason, aside }
+    if (!finding.scenes.includes(requester)) finding.scenes.push(requester)
+    findings.set(key, finding)
+  }
+  return [...findings.values()]
+}
+
+function findingsOf(overview: Overview): Finding[] {
+  const stops = overview.scenes.flatMap(({ name, stopped }): Finding[] =>
+    stopped === undefined ? [] : [{ word: 'stopped', tone: 'bad', scenes: [name], reason: stopped }],
+  )
+  const all = [...stops, ...overview.refusals.map(refusalFinding), ...mirrorFindings(overview)]
+  return all.sort((a, b) => URGENCY.indexOf(a.tone) - URGENCY.indexOf(b.tone))
+}
+
+function card(context: Context, finding: Finding): TemplateResult {
+  const { tone, scenes, verb, owner, reason, aside } = finding
+  return html`<article class="card finding ${tone}">
+    <header>
+      ${badge(finding)} ${scenes.slice(0, MOST_NAMES).map((scene) => sceneLink(context, scene))}
+      ${scenes.length > MOST_NAMES ? html`<span>and ${scenes.length - MOST_NAMES} more</span>` : nothing}
+      ${owner === undefined ? nothing : html`<span class="faint">${verb}</span> ${sceneLink(context, owner)}`}
+      <span class="aside">${aside}</span>
+    </header>
+    <p>${reason}</p>
+  </article>`
+}
+
+/** Why a mirror is empty, and what else went wrong. The selected scene's own come first. */
+export function attentionPanel(context: Context): TemplateResult {
+  const { overview, selection } = context.model
+  const isOwn = ({ scenes }: Finding): number => Number(scenes.includes(selection.scene ?? ''))
+  const findings = findingsOf(overview).sort((a, b) => isOwn(b) - isOwn(a))
+  return html`<section class="attention" aria-label="Needs attention">
+    <h2>Needs attention <span class="count">${findings.length}</span></h2>
+    <div class="scroll">
+      ${findings.slice(0, MOST_CARDS).map((finding) => card(context, finding))}
+      ${findings.length === 0 ? html`<p class="blank">Nothing is refused, waiting, stale or empty.</p>` : nothing}
+    </div>
+  </section>`
+}

@@ -1,0 +1,83 @@
+import { html, nothing, type TemplateResult } from 'lit-html'
+import { live } from 'lit-html/directives/live.js'
+import type { EntityRow, MirrorRow, ShareRow } from '../../../proto/generated/scenelink/inspector.js'
+import { LAST_CORE_COMPONENT } from '../../../scenes/link.js'
+import { bytesName, componentName, counted, entityName } from './format.js'
+import { badge, type Context, clauseView, sceneLink, stateOf, trafficOf } from './parts.js'
+import { componentView } from './values.js'
+
+const MOST_CARDS = 50
+
+function mirrorCard(context: Context, mirror: MirrorRow): TemplateResult {
+  const { requester, owner, grant, reason, updates, bytes, maxRate } = mirror
+  const limit = maxRate ? ` · at most ${Number(maxRate.toPrecision(3))} a second` : ''
+  return html`<article class="card">
+    <header>
+      ${badge(stateOf(mirror))} ${sceneLink(context, requester)} <span class="faint">←</span> ${sceneLink(context, owner)}
+      <span class="aside">${trafficOf(context.model, mirror)}</span>
+    </header>
+    ${grant.map(clauseView)} ${reason ? html`<p>${reason}</p>` : nothing}
+    <p class="faint">${bytesName(bytes)} in ${counted(updates, 'update')}${limit}</p>
+  </article>`
+}
+
+function shareCard(context: Context, { offer, restricted, scenes }: ShareRow): TemplateResult {
+  const names = scenes.slice(0, MOST_CARDS).map((scene) => sceneLink(context, scene))
+  return html`<article class="card">
+    <header><span class="faint">shares with</span> ${restricted ? (names.length > 0 ? names : 'no scene') : 'every scene'}</header>
+    ${offer && clauseView(offer)}
+  </article>`
+}
+
+function sceneBody(context: Context, scene: string): TemplateResult {
+  const { model, select } = context
+  const mirrors = model.overview.mirrors.filter(({ requester, owner }) => requester === scene || owner === scene)
+  const { shares = [], entities = [], entityCount = 0 } = model.scene ?? {}
+  const isLoaded = model.overview.scenes.some(({ name }) => name === scene)
+  const row = ({ entity, components }: EntityRow): TemplateResult =>
+    html`<button class="entity" @click=${() => select({ scene, entity })}>
+      <b>${entityName(entity)}</b> <span>${components.map(componentName).join(', ')}</span>
+    </button>`
+  const list = html`<input type="search" maxlength="200" aria-label="Find entities" .value=${live(model.search)}
+      placeholder="Find entities by number or component"
+      @input=${({ target }: InputEvent) => model.find((target as HTMLInputElement).value)} />
+    ${entities.map(row)}
+    ${entityCount > entities.length ? html`<p class="blank">${entityCount - entities.length} more</p>` : nothing}`
+  return html`${mirrors.slice(0, MOST_CARDS).map((mirror) => mirrorCard(context, mirror))}
+    ${shares.map((share) => shareCard(context, share))}
+    ${isLoaded ? list : html`<p class="blank">No scene of this name is loaded here.</p>`}`
+}
+
+/** Custom components come first, since they say most about what an entity is. */
+function entityBody(context: Context): TemplateResult | typeof nothing {
+  if (!context.model.entity) return nothing
+  const { components, holder } = context.model.entity
+  const custom = components.filter(({ componentId }) => componentId > LAST_CORE_COMPONENT)
+  const core = components.filter(({ componentId }) => componentId <= LAST_CORE_COMPONENT)
+  const cards = [...custom, ...core].map(
+    (component) => html`<article class="card component">
+      <header><b>${componentName(component.name)}</b><span class="aside">${bytesName(component.size)}</span></header>
+      ${componentView(component)}
+    </article>`,
+  )
+  return html`${holder ? html`<p class="holder">Held by ${sceneLink(context, holder)}</p>` : nothing}
+    ${cards.length > 0 ? cards : html`<p class="blank">This entity is gone.</p>`}`
+}
+
+/** The selected entity's components, or the selected scene's mirrors, shares and entities. */
+export function detailPanel(context: Context): TemplateResult {
+  const { scene, entity } = context.model.selection
+  if (scene === undefined) {
+    return html`<section class="detail" aria-label="Details">
+      <h2>Details</h2>
+      <p class="blank">Select a scene for its mirrors and shares, or click an entity for its components.</p>
+    </section>`
+  }
+  return html`<section class="detail" aria-label="Details">
+    <h2>
+      ${sceneLink(context, scene)} ${entity === undefined ? nothing : html`<span>› entity ${entityName(entity)}</span>`}
+      <button class="link aside" aria-label="Clear the selection" @click=${() => context.select({})}>✕</button>
+    </h2>
+    <div class="scroll">${entity === undefined ? sceneBody(context, scene) : entityBody(context)}</div>
+  </section>`
+}

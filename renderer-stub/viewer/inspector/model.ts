@@ -1,0 +1,145 @@
+import { createRpcClient } from '@dcl/rpc'
+import { loadService, type RpcClientModule } from '@dcl/rpc/dist/codegen.js'
+import {
+  type ControlRequest_Action,
+  type EntityDetail,
+  InspectorServiceDefinition,
+  type LogRow,
+  type MirrorRow,
+  Overview,
+  type SceneDetail,
+} from '../../../proto/generated/scenelink/inspector.js'
+import { openSocket } from '../../socket.js'
+import { socketUrl } from '../address.js'
+import { delay } from '../feed.js'
+import { colourOf } from '../palette.js'
+import type { Selection } from '../selection.js'
+
+type Service = RpcClientModule<typeof InspectorServiceDefinition>
+
+const POLL_MS = 250
+const RETRY_MS = 500
+/** An inspector asks less often where answers take long, so that it keeps a large kernel busy for a fifth of the time at most. */
+const REST_AFTER_ANSWER = 4
+const LOG_LINES = 200
+/** Rates are over this many looks, and the chart of a scene's ticks over that many. */
+const RATE_LOOKS = 8
+export const CHART_LOOKS = 40
+
+export const keyOf = ({ requester, id }: MirrorRow): string => `${id} ${requester}`
+
+/** All that the panels show. It asks the kernel again and again, but only while the page is in sight. */
+export class Model {
+  status: 'connecting' | 'connected' | 'away' = 'connecting'
+  overview = Overview.create()
+  log: LogRow[] = []
+  selection: Selection = {}
+  search = ''
+  scene: SceneDetail | undefined
+  entity: EntityDetail | undefined
+  /** The latest tick times of each scene. */
+  charts = new Map<string, number[]>()
+  private samples: { timeMs: number; totals: Map<string, MirrorRow> }[] = []
+  private service: Service | undefined
+  private wake = (): void => {}
+
+  constructor(private readonly onChange: () => void) {}
+
+  select(selection: Selection): void {
+    if (selection.scene !== this.selection.scene) {
+      this.scene = undefined
+      this.search = ''
+      this.log = []
+    }
+    this.selection = selection
+    this.entity = undefined
+    this.onChange()
+    this.wake()
+  }
+
+  find(search: string): void {
+    this.search = search
+    this.wake()
+  }
+
+  async control(action: ControlRequest_Action): Promise<void> {
+    await this.service?.control({ action })
+    this.wake()
+  }
+
+  /** To a second of kernel time, so a pause leaves them as they were. */
+  rateOf(mirror: MirrorRow): { updates: number; bytes: number } {
+    const key = keyOf(mirror)
+    const { timeMs = 0, totals } = this.samples.find((sample) => sample.totals.has(key)) ?? {}
+    const { updates = 0, bytes = 0 } = totals?.get(key) ?? {}
+    const seconds = (this.overview.timeMs - timeMs) / 1000
+    // Totals fall when the requester is reloaded.
+    if (!(seconds > 0) || mirror.updates < updates) return { updates: 0, bytes: 0 }
+    return { updates: (mirror.updates - updates) / seconds, bytes: (mirror.bytes - bytes) / seconds }
+  }
+
+  async run(): Promise<never> {
+    for (;;) {
+      await this.follow().catch(() => {})
+      this.service = undefined
+      this.status = 'away'
+      this.onChange()
+      await delay(RETRY_MS)
+    }
+  }
+
+  /** Ends by throwing, when the connection does. */
+  private async follow(): Promise<never> {
+    const transport = await openSocket(socketUrl('inspector'))
+    const lost = new Promise<never>((_, reject) => transport.on('close', reject))
+    lost.catch(() => {})
+    try {
+      const port = await Promise.race([createRpcClient(transport).then((it) => it.createPort('inspector')), lost])
+      const service = loadService<object, typeof InspectorServiceDefinition>(port, InspectorServiceDefinition)
+      // It may be another kernel, whose counts have nothing to do with the last one's.
+      Object.assign(this, { service, log: [], samples: [], charts: new Map() })
+      for (;;) {
+        const woken = new Promise<void>((resolve) => {
+          this.wake = resolve
+        })
+        const askedAt = performance.now()
+        const answeredAt = document.hidden ? askedAt : await this.look(service)
+        await Promise.race([woken, delay(Math.max(POLL_MS, (answeredAt - askedAt) * REST_AFTER_ANSWER))])
+      }
+    } finally {
+      transport.close()
+    }
+  }
+
+  /** Resolves to when the answers came. */
+  private async look(service: Service): Promise<number> {
+    const { selection, search } = this
+    const { scene, entity } = selection
+    const [overview, sceneDetail, entityDetail] = await Promise.all([
+      service.look({ logAfter: this.log.at(-1)?.sequence ?? 0, logOf: scene ?? '' }),
+      // The selection may name a scene that is not loaded, such as one that a request waits for.
+      scene && entity === undefined ? service.inspectScene({ scene, search }).catch(() => undefined) : undefined,
+      scene && entity !== undefined ? service.inspectEntity({ scene, entity }).catch(() => undefined) : undefined,
+    ])
+    const answeredAt = performance.now()
+    if (this.samples.length === 0 || overview.timeMs !== this.overview.timeMs) this.sample(overview)
+    for (const { name } of overview.scenes) colourOf(name)
+    this.overview = overview
+    this.status = 'connected'
+    if (selection === this.selection) {
+      this.log = [...this.log, ...overview.log].slice(-LOG_LINES)
+      this.scene = sceneDetail
+      this.entity = entityDetail
+    }
+    this.onChange()
+    return answeredAt
+  }
+
+  private sample({ timeMs, mirrors, scenes }: Overview): void {
+    const totals = new Map(mirrors.map((mirror) => [keyOf(mirror), mirror]))
+    this.samples = [...this.samples, { timeMs, totals }].slice(-RATE_LOOKS)
+    this.charts = new Map(
+      scenes.map(({ name, tickMs }) => [name, [...(this.charts.get(name) ?? []), tickMs].slice(-CHART_LOOKS)]),
+    )
+  }
+}

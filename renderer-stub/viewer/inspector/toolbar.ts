@@ -1,0 +1,43 @@
+import { html, type TemplateResult } from 'lit-html'
+import { ControlRequest_Action as Action, Pace } from '../../../proto/generated/scenelink/inspector.js'
+import { counted, timeName } from './format.js'
+import type { Model } from './model.js'
+import { badge, type Tone } from './parts.js'
+
+export interface Controls {
+  /** Undefined where there is no stage to walk on. */
+  readonly isGuest: boolean | undefined
+  control(action: Action): void
+  toggleGuest(): void
+}
+
+function statusOf({ status, overview: { pace } }: Model): { word: string; tone: Tone } {
+  if (status === 'connecting') return { word: 'connecting', tone: 'note' }
+  if (status === 'away') return { word: 'waiting for the kernel', tone: 'bad' }
+  if (pace === Pace.PACE_REAL_TIME) return { word: 'running', tone: 'good' }
+  return { word: pace === Pace.PACE_PAUSED ? 'paused' : 'held by its host', tone: 'warn' }
+}
+
+export function toolbar(model: Model, { isGuest, control, toggleGuest }: Controls): TemplateResult {
+  const { pace, timeMs, scenes, realm } = model.overview
+  const isConnected = model.status === 'connected'
+  const isPaused = isConnected && pace === Pace.PACE_PAUSED
+  const players = scenes.find(({ name }) => name === 'avatars')?.entities ?? 0
+  const time = timeName(timeMs) + (isPaused ? (Math.floor(timeMs % 1000) / 1000).toFixed(3).slice(1) : '')
+  return html`<header class="toolbar">
+    <h1>
+      <svg viewBox="0 0 22 22" aria-hidden="true"><rect x="1" y="1" width="13" height="13" rx="3" /><rect x="8" y="8" width="13" height="13" rx="3" /></svg>
+      scenelink
+    </h1>
+    <span role="status">${badge(statusOf(model))}</span>
+    <span class="summary faint">${time} · ${counted(scenes.length, 'scene')} · ${counted(players, 'player')}</span>
+    <button ?disabled=${!isConnected || pace === Pace.PACE_HELD} @click=${() => control(isPaused ? Action.RESUME : Action.PAUSE)}>
+      ${isPaused ? 'Resume' : 'Pause'}
+    </button>
+    <button ?disabled=${!isPaused} @click=${() => control(Action.STEP)}>Step</button>
+    <button class="primary" ?disabled=${!isGuest && (!isConnected || realm === undefined || isGuest === undefined)}
+      title=${realm === undefined ? 'This kernel has joined no Pulse server' : 'Walk among the other players'} @click=${toggleGuest}>
+      ${isGuest ? 'Leave' : 'Join as a guest'}
+    </button>
+  </header>`
+}

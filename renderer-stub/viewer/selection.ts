@@ -1,0 +1,8 @@
+/** An entity, by the name of its scene. */
+export interface Target {
+  readonly scene: string
+  readonly entity: number
+}
+
+/** What the stage marks and the inspector shows: an entity, a scene, or nothing. */
+export type Selection = Partial<Target>

@@ -1,0 +1,55 @@
+import { Box3, Color, Matrix4, Vector3 } from 'three'
+import { PARCEL_METRES } from '../../../pulse/protocol/parcels.js'
+import type { SceneInfo } from '../../index.js'
+import { colourOf } from '../palette.js'
+import type { Batches, Solid } from './batches.js'
+
+const SOIL = new Color('#1a2233')
+const EMPTY: Solid = { shape: 'box', colour: new Color('#161d2c') }
+/** The ground lies a little below 0, so that a scene's own floor covers it. */
+const TOP = -0.02
+const DEPTH = 0.6
+const GAP = 0.3
+const RIM = 0.12
+/** This many empty parcels are drawn around each of a scene's. */
+const SURROUND = 2
+
+function slab(x: number, z: number, inset: number, top: number): Matrix4 {
+  const side = PARCEL_METRES - GAP - 2 * inset
+  return new Matrix4()
+    .makeScale(side, DEPTH, side)
+    .setPosition((x + 0.5) * PARCEL_METRES, top - DEPTH / 2, (z + 0.5) * PARCEL_METRES)
+}
+
+/** In world metres. Empty for portable scenes. */
+export function boundsOf(scenes: readonly SceneInfo[]): Box3 {
+  const bounds = new Box3()
+  for (const { x, z } of scenes.flatMap(({ parcels }) => parcels)) {
+    for (const edge of [0, 1]) bounds.expandByPoint(new Vector3(x + edge, 0, z + edge).multiplyScalar(PARCEL_METRES))
+  }
+  return bounds
+}
+
+/** Each parcel as a slab in its scene's colour. The selected scene has a bright rim, and a stopped one turns grey. */
+export function drawGround(batches: Batches, scenes: readonly SceneInfo[], selected: string | undefined): void {
+  const taken = new Set<string>()
+  const isFree = (x: number, z: number): boolean => taken.size < taken.add(`${x},${z}`).size
+  batches.begin()
+  for (const { name, parcels, loaded } of scenes) {
+    const tint = new Color(loaded ? colourOf(name) : '#666666')
+    const face: Solid = { shape: 'box', colour: SOIL.clone().lerp(tint, 0.07) }
+    const rim: Solid = { shape: 'box', colour: SOIL.clone().lerp(tint, name === selected ? 1 : 0.3) }
+    for (const { x, z } of parcels.filter((parcel) => isFree(parcel.x, parcel.z))) {
+      batches.draw(face, slab(x, z, RIM, TOP), { scene: name, entity: 0 })
+      batches.draw(rim, slab(x, z, 0, TOP - 0.03))
+    }
+  }
+  for (const parcel of scenes.flatMap(({ parcels }) => parcels)) {
+    for (let x = parcel.x - SURROUND; x <= parcel.x + SURROUND; x++) {
+      for (let z = parcel.z - SURROUND; z <= parcel.z + SURROUND; z++) {
+        if (isFree(x, z)) batches.draw(EMPTY, slab(x, z, 0, TOP - 0.1))
+      }
+    }
+  }
+  batches.end()
+}

@@ -1,0 +1,129 @@
+import {
+  type Box3,
+  DirectionalLight,
+  Fog,
+  Group,
+  HemisphereLight,
+  MathUtils,
+  PerspectiveCamera,
+  Raycaster,
+  Scene,
+  Vector2,
+  Vector3,
+  WebGLRenderer,
+} from 'three'
+import { OrbitControls } from 'three/addons/controls/OrbitControls.js'
+
+const SKY = '#0d121c'
+const FIELD_OF_VIEW = 36
+/** From what is looked at towards the eye, and towards the sun, in three.js's frame. */
+const OVERLOOK = new Vector3(0.3, 0.6, 1).normalize()
+const SUN = new Vector3(-0.5, 1, 0.6).normalize()
+
+/** The SDK's frame is left-handed, and three.js's is right-handed. This turns a vector of either into the other. */
+export const mirrored = ({ x, y, z }: Vector3): Vector3 => new Vector3(x, y, -z)
+
+/** The canvas, the lights and a camera that orbits. What goes in and comes out is in the SDK's world metres. */
+export class Lens {
+  /** Its children are placed in world metres. */
+  readonly world = new Group()
+  private readonly renderer: WebGLRenderer
+  private readonly scene = new Scene()
+  private readonly camera = new PerspectiveCamera(FIELD_OF_VIEW)
+  private readonly controls: OrbitControls
+  private readonly sun = new DirectionalLight('#fff3e0', 2)
+  private readonly fog = new Fog(SKY)
+
+  /** Throws where the browser has no WebGL. */
+  constructor(
+    readonly canvas: HTMLCanvasElement,
+    onChange: () => void,
+  ) {
+    const { scene, sun, camera } = this
+    this.renderer = new WebGLRenderer({ canvas, antialias: true })
+    this.renderer.setClearColor(SKY)
+    this.renderer.shadowMap.enabled = true
+    sun.castShadow = true
+    sun.shadow.mapSize.setScalar(2048)
+    sun.shadow.normalBias = 0.05
+    scene.fog = this.fog
+    scene.add(this.world, sun, sun.target, new HemisphereLight('#dfe9ff', '#5a5670', 1.5))
+    this.world.scale.z = -1
+
+    camera.position.copy(OVERLOOK).multiplyScalar(40)
+    const limits = { minDistance: 2, maxDistance: 2000, maxPolarAngle: Math.PI * 0.49, screenSpacePanning: false }
+    this.controls = Object.assign(new OrbitControls(camera, canvas), limits)
+    this.controls.addEventListener('change', onChange)
+    canvas.addEventListener('webglcontextrestored', onChange)
+    new ResizeObserver(onChange).observe(canvas)
+  }
+
+  get eye(): Vector3 {
+    return mirrored(this.camera.position)
+  }
+
+  get target(): Vector3 {
+    return mirrored(this.controls.target)
+  }
+
+  /** Radians from north, clockwise. */
+  get heading(): number {
+    return -this.controls.getAzimuthalAngle()
+  }
+
+  /** Radians below the horizon. */
+  get pitch(): number {
+    return Math.PI / 2 - this.controls.getPolarAngle()
+  }
+
+  /** From the same side as before, and unless it is given from the same distance. */
+  lookAt(point: Vector3, distance = this.controls.getDistance()): void {
+    const { camera, controls } = this
+    camera.position.sub(controls.target).setLength(distance).add(mirrored(point))
+    controls.target.copy(mirrored(point))
+    controls.update()
+  }
+
+  frame(bounds: Box3): void {
+    const radius = bounds.getSize(new Vector3()).length() / 2
+    const slope = Math.tan(MathUtils.degToRad(FIELD_OF_VIEW / 2))
+    const aspect = this.canvas.clientWidth / this.canvas.clientHeight || 1
+    // The ground is seen at a slant, so it needs less height than width.
+    this.lookAt(bounds.getCenter(new Vector3()), (radius / slope) * Math.max(0.68, 1.1 / aspect))
+  }
+
+  /** In CSS pixels from the canvas's corner. Nothing, if the point is out of sight. */
+  project(point: Vector3): Vector2 | undefined {
+    const { x, y, z } = mirrored(point).project(this.camera)
+    if (!(Math.max(Math.abs(x), Math.abs(y), Math.abs(z)) <= 1)) return undefined
+    return new Vector2(((1 + x) / 2) * this.canvas.clientWidth, ((1 - y) / 2) * this.canvas.clientHeight)
+  }
+
+  /** In three.js's frame, to be cast at objects. */
+  rayThrough({ offsetX, offsetY }: MouseEvent): Raycaster {
+    const { clientWidth, clientHeight } = this.canvas
+    const caster = new Raycaster()
+    caster.setFromCamera(new Vector2((2 * offsetX) / clientWidth - 1, 1 - (2 * offsetY) / clientHeight), this.camera)
+    return caster
+  }
+
+  render(): void {
+    const { renderer, camera, controls, sun, fog, canvas } = this
+    const { clientWidth, clientHeight } = canvas
+    const density = Math.min(devicePixelRatio, 2)
+    if (canvas.width !== Math.floor(clientWidth * density) || canvas.height !== Math.floor(clientHeight * density))
+      renderer.setDrawingBufferSize(clientWidth, clientHeight, density)
+
+    // Depth, fog and shadows are spent on what is near the target, at whatever distance that is.
+    const distance = controls.getDistance()
+    Object.assign(camera, { aspect: clientWidth / clientHeight, near: distance / 20, far: distance * 4 + 200 })
+    Object.assign(fog, { near: distance + 20, far: distance * 2 + 100 })
+    const reach = Math.max(24, distance * 0.8)
+    Object.assign(sun.shadow.camera, { left: -reach, right: reach, top: reach, bottom: -reach, far: 4 * reach })
+    sun.target.position.copy(controls.target)
+    sun.position.copy(controls.target).addScaledVector(SUN, 2 * reach)
+    sun.shadow.camera.updateProjectionMatrix()
+    camera.updateProjectionMatrix()
+    renderer.render(this.scene, camera)
+  }
+}

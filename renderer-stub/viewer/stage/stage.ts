@@ -1,0 +1,206 @@
+import { Euler, Matrix4, Quaternion, Vector3 } from 'three'
+import { PARCEL_METRES } from '../../../pulse/protocol/parcels.js'
+import type { SceneChange, SceneInfo, SceneView, Viewpoint } from '../../index.js'
+import type { Guest } from '../guest.js'
+import { entityName } from '../inspector/format.js'
+import { colourOf } from '../palette.js'
+import type { Selection, Target } from '../selection.js'
+import { Batches } from './batches.js'
+import { Figure } from './figure.js'
+import { boundsOf, drawGround } from './ground.js'
+import { type Label, showLabels } from './labels.js'
+import { Lens, mirrored } from './lens.js'
+import { Scenery } from './scenery.js'
+import { Texts } from './texts.js'
+import type { Thing } from './thing.js'
+
+/** Only the nearest are shown. */
+const MOST_TEXTS = 128
+const MOST_LABELS = 48
+/** Scenes that lie further apart are not all framed at the start. */
+const WIDEST_VIEW = 400
+const GUEST_DISTANCE = 22
+const HEAD = new Vector3(0, 2, 0)
+
+const widened = new Matrix4()
+const girth = new Vector3()
+
+const placeOf = ({ world }: Thing): Vector3 => new Vector3().setFromMatrixPosition(world)
+
+function nearest<T>(items: T[], most: number, distanceOf: (item: T) => number): T[] {
+  if (items.length <= most) return items
+  const measured = items.map((item) => ({ item, distance: distanceOf(item) }))
+  return measured
+    .sort((a, b) => a.distance - b.distance)
+    .slice(0, most)
+    .map(({ item }) => item)
+}
+
+/** What is under the pointer. The ground is the entity 0 of its scene, and has no thing. */
+export interface Pick extends Target {
+  thing: Thing | undefined
+  ray: { origin: Vector3; direction: Vector3 }
+}
+
+/** Draws the scenes. It paints a frame only when something has changed. */
+export class Stage {
+  readonly lens: Lens
+  private readonly sceneries = new Map<string, Scenery>()
+  private readonly solids = new Batches()
+  private readonly ground = new Batches()
+  private readonly texts = new Texts()
+  private figures = new Map<string, Figure>()
+  private scenes: readonly SceneInfo[] = []
+  private selection: Selection = {}
+  private guest: Guest | undefined
+  private isFramed = false
+  private isStale = true
+
+  constructor(
+    canvas: HTMLCanvasElement,
+    private readonly overlay: HTMLElement,
+  ) {
+    this.lens = new Lens(canvas, () => {
+      this.isStale = true
+    })
+    this.lens.world.add(this.ground, this.solids, this.texts)
+  }
+
+  apply(scenes: readonly SceneInfo[], { scene, reset, entities }: SceneChange, view: SceneView): void {
+    const info = reset ? scenes.find(({ name }) => name === scene) : undefined
+    if (info) this.sceneries.set(scene, new Scenery(info))
+    this.sceneries.get(scene)?.read(view, entities)
+    this.isStale ||= reset || entities.size > 0
+  }
+
+  showScenes(scenes: readonly SceneInfo[]): void {
+    if (scenes === this.scenes) return
+    this.scenes = scenes
+    const names = new Set(scenes.map(({ name }) => name))
+    for (const name of this.sceneries.keys()) if (!names.has(name)) this.sceneries.delete(name)
+    const first = scenes.find(({ parcels }) => parcels.length > 0)
+    if (first && !this.isFramed) {
+      const all = boundsOf(scenes)
+      this.lens.frame(all.getSize(new Vector3()).length() > WIDEST_VIEW ? boundsOf([first]) : all)
+      this.isFramed = true
+    }
+    drawGround(this.ground, scenes, this.selection.scene)
+    this.isStale = true
+  }
+
+  /** Marks it, and turns to it if it is out of sight. */
+  select(selection: Selection): void {
+    this.selection = selection
+    const thing = this.thingAt(selection)
+    const bounds = boundsOf(this.scenes.filter(({ name }) => name === selection.scene))
+    const place = thing ? placeOf(thing) : bounds.isEmpty() ? undefined : bounds.getCenter(new Vector3())
+    if (place && Number.isFinite(place.lengthSq()) && !this.guest && !this.lens.project(place)) this.lens.lookAt(place)
+    drawGround(this.ground, this.scenes, selection.scene)
+    this.isStale = true
+  }
+
+  follow(guest: Guest | undefined): void {
+    this.guest = guest
+    if (guest) this.lens.lookAt(guest.position.clone().setY(1), GUEST_DISTANCE)
+    this.isStale = true
+  }
+
+  viewpoint(): Viewpoint {
+    const { canvas, eye, pitch, heading } = this.lens
+    const { x, y, z, w } = new Quaternion().setFromEuler(new Euler(pitch, heading, 0, 'YXZ'))
+    return {
+      canvas: { width: canvas.clientWidth, height: canvas.clientHeight, devicePixelRatio },
+      camera: { position: { ...eye }, rotation: { x, y, z, w } },
+    }
+  }
+
+  pick(event: MouseEvent): Pick | undefined {
+    const caster = this.lens.rayThrough(event)
+    const ray = { origin: mirrored(caster.ray.origin), direction: mirrored(caster.ray.direction) }
+    const picks = caster.intersectObject(this.lens.world).flatMap((hit) => {
+      const { parent, userData } = hit.object
+      const target = parent instanceof Batches ? parent.targetOf(hit) : (userData as Target)
+      return target ? { scene: target.scene, entity: target.entity, thing: this.thingAt(target), ray } : []
+    })
+    // Text and placeholders are not solid: a click goes through them to what listens for one.
+    const isSolid = ({ thing }: Pick): boolean => !thing || !!thing.avatar || (!!thing.solid && !thing.model)
+    const stop = picks.find((pick) => isSolid(pick) || pick.thing?.pointerEvents.length)
+    return stop?.thing?.pointerEvents.length ? stop : picks[0]
+  }
+
+  /** One frame, `dt` seconds after the last. `keys` are those that are down. */
+  update(dt: number, keys: ReadonlySet<string>): void {
+    const { lens, guest } = this
+    if (guest?.walk(dt, lens.heading, keys)) {
+      lens.lookAt(guest.position.clone().setY(1))
+      this.isStale = true
+    }
+    if (!this.isStale) return
+    this.isStale = false
+
+    const { eye, target } = lens
+    const texts: Thing[] = []
+    const names: Label[] = []
+    const figures = new Map<string, Figure>()
+    this.solids.begin()
+    for (const scenery of this.sceneries.values()) {
+      scenery.place(eye)
+      for (const thing of scenery.things.values()) {
+        if (thing.solid && thing.isShown) this.drawSolid(thing)
+        if (thing.text?.text && thing.isShown) texts.push(thing)
+        if (thing.avatar && thing.isShown) names.push(this.drawAvatar(thing, figures, dt))
+      }
+    }
+    this.solids.end()
+    this.figures = figures
+    this.texts.show(nearest(texts, MOST_TEXTS, (thing) => placeOf(thing).distanceTo(target)))
+    lens.render()
+
+    const labels = [this.parcelLabels(), names].flatMap((all) =>
+      nearest(all, MOST_LABELS, ({ at }) => at.distanceTo(target)),
+    )
+    showLabels(this.overlay, lens, [...labels, ...this.marker()])
+  }
+
+  private thingAt({ scene = '', entity = 0 }: Selection): Thing | undefined {
+    return this.sceneries.get(scene)?.things.get(entity)
+  }
+
+  private drawSolid(thing: Thing): void {
+    const { solid, world } = thing
+    const matrix = thing.girth === 1 ? world : widened.copy(world).scale(girth.set(thing.girth, 1, thing.girth))
+    if (solid) this.solids.draw(solid, matrix, thing)
+  }
+
+  /** The guest is drawn where the keys have taken it, without waiting to hear that from the kernel. */
+  private drawAvatar(thing: Thing, figures: Map<string, Figure>, dt: number): Label {
+    const { scene, entity, world, teleports } = thing
+    const avatar = thing.avatar as NonNullable<Thing['avatar']>
+    const key = `${entity} ${avatar.id} ${scene}`
+    const figure = this.figures.get(key) ?? new Figure()
+    const guest = scene === 'avatars' && avatar.id === this.guest?.player.address ? this.guest : undefined
+    const ahead = new Vector3().setFromMatrixColumn(world, 2)
+    const yaw = guest?.yaw ?? Math.atan2(ahead.x, ahead.z)
+    if (figure.follow(guest?.position ?? placeOf(thing), yaw, teleports, dt, guest !== undefined)) this.isStale = true
+    figure.draw(this.solids, avatar, thing)
+    figures.set(key, figure)
+    const name = (avatar.name ?? 'NPC').slice(0, 64)
+    return {
+      kind: guest ? 'guest' : 'avatar',
+      text: guest ? `${name} (you)` : name,
+      at: figure.position.clone().add(HEAD),
+    }
+  }
+
+  private parcelLabels(): Label[] {
+    return this.scenes.flatMap(({ name, origin, parcels }): Label[] => {
+      const at = new Vector3(origin.x + PARCEL_METRES / 2, 0, origin.z + 1)
+      return parcels.length > 0 ? [{ kind: 'parcel', text: name, at, colour: colourOf(name) }] : []
+    })
+  }
+
+  private marker(): Label[] {
+    const thing = this.thingAt(this.selection)
+    return thing ? [{ kind: 'marker', text: `${thing.scene} ${entityName(thing.entity)}`, at: placeOf(thing) }] : []
+  }
+}
