@@ -41,7 +41,14 @@ export function folderWith(files: Record<string, string | object> = {}): string 
   onTestFinished(() => rmSync(folder, { recursive: true, force: true }))
   for (const [path, content] of Object.entries(files)) {
     mkdirSync(dirname(join(folder, path)), { recursive: true })
-    writeFileSync(join(folder, path), typeof content === 'string' ? content : JSON.stringify(content))
+    const isRaw = typeof content === 'string' || content instanceof Uint8Array
+    writeFileSync(join(folder, path), isRaw ? content : JSON.stringify(content))
   }
   return folder
+}
+
+/** The same under a name of the test's choosing, which a scene takes for its own. */
+export function folderOf(name: string, files: Record<string, string | object>): string {
+  const inside = Object.entries(files).map(([path, content]) => [join(name, path), content])
+  return join(folderWith(Object.fromEntries(inside)), name)
 }

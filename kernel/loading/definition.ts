@@ -101,7 +101,9 @@ async function readFolder(path: string, limits: Limits): Promise<Definition> {
   const sdk6 = new LoadError(
     `${where} belongs to an SDK6 scene, and scenelink runs SDK7 only. Migrate the scene to SDK7.`,
   )
-  if (sdk !== undefined && !sdk.startsWith('7')) throw sdk6
+  if (sdk?.startsWith('6')) throw sdk6
+  if (sdk !== undefined && !sdk.startsWith('7'))
+    throw new LoadError(`${where}: "runtimeVersion" is "${sdk}", and scenelink runs SDK7 only. Set it to "7".`)
   if (!file) {
     if (sdk === undefined && /"decentraland-ecs"/.test(decodeText((await read('package.json')) ?? new Uint8Array())))
       throw sdk6

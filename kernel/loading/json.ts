@@ -1,5 +1,15 @@
-import { type Node, type ParseError, parseTree, printParseErrorCode } from 'jsonc-parser'
+import { type Node, type ParseError, parseTree, printParseErrorCode, visit } from 'jsonc-parser'
 import { LoadError } from './load-error.js'
+
+/** Parsing recurses, and no real file comes near this. */
+const DEEPEST = 100
+
+export const BACKSLASH_FIX = 'Write a backslash as \\\\, or use /'
+
+function fixFor(code: string, character: string): string {
+  if (code === 'InvalidEscapeCharacter' || code === 'InvalidUnicode') return `${BACKSLASH_FIX}.`
+  return /['‘’“”„]/.test(character) ? 'Use straight double quotes: ".' : 'Correct the JSON there.'
+}
 
 /** Parses JSON as people write it, with comments and trailing commas. A key given twice is ambiguous, and refused. */
 export function parseJson(text: string, file: string): unknown {
@@ -23,14 +33,21 @@ export function parseJson(text: string, file: string): unknown {
   }
 
   if (text.trim() === '') throw new LoadError(`${file} is empty. It needs at least { "main": "index.ts" }.`)
+  let depth = 0
+  const enter = (offset: number): void => {
+    if (++depth > DEEPEST) fail(offset, `this is nested too deeply, past ${DEEPEST} levels.`)
+  }
+  const leave = (): void => void depth--
+  visit(text, { onArrayBegin: enter, onObjectBegin: enter, onArrayEnd: leave, onObjectEnd: leave })
+
   const errors: ParseError[] = []
   const tree = parseTree(text, errors, { allowTrailingComma: true })
   const [first] = errors
   if (first || !tree) {
     const code = first ? printParseErrorCode(first.error) : 'ValueExpected'
     const words = code.replace(/(?<=[a-z])(?=[A-Z])/g, ' ').toLowerCase()
-    const hint = code === 'InvalidEscapeCharacter' ? 'Write a backslash as \\\\, or use /.' : 'Correct the JSON there.'
-    fail(first?.offset ?? 0, `this is not valid JSON (${words}). ${hint}`)
+    const offset = first?.offset ?? 0
+    fail(offset, `this is not valid JSON (${words}). ${fixFor(code, text.charAt(offset))}`)
   }
   return toValue(tree)
 }

@@ -7,6 +7,7 @@ import { builtInComponent, componentIdOf } from '../../scenes/components.js'
 import { rangeFault } from '../../scenes/library/options.js'
 import type { Limits } from '../limits.js'
 import type { Declaration } from '../sharing/shares.js'
+import { BACKSLASH_FIX } from './json.js'
 import { LoadError } from './load-error.js'
 
 export const PARCEL_METRES = 16
@@ -93,7 +94,12 @@ const spawnPoint = z.object({
 const needsMain = 'must name the scene\'s code, such as "index.ts" or "bin/index.js"'
 const file = z.object(
   {
-    main: z.string(needsMain).trim().min(1, needsMain),
+    main: z
+      .string(needsMain)
+      .trim()
+      .min(1, needsMain)
+      // "dist\bundle.js" is valid JSON, with a backspace in it.
+      .regex(/^\P{Cc}*$/u, `has a control character. ${BACKSLASH_FIX}`),
     scene: z
       .object({ base: parcel.optional(), parcels: z.array(parcel, 'must be a list such as ["10,-5"]').default([]) })
       .nullish(),
@@ -127,7 +133,7 @@ export function readManifest(metadata: unknown, where: string, limits: Limits): 
     shares: scenelink.share,
     tickRate: scenelink.tickRate,
     wantsPlayers: scenelink.players,
-    sdk: data.runtimeVersion?.toString(),
+    sdk: data.runtimeVersion?.toString().trim() || undefined,
     warnings: unknown.map((key) => `${where}: "scenelink.${key}" is ignored. The settings there are ${known}.`),
   }
 }

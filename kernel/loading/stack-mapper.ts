@@ -4,6 +4,7 @@ import type { Definition } from './definition.js'
 
 const PLACE = new RegExp(`${BUNDLE_NAME.replaceAll('.', '\\.')}:(\\d+)(?::(\\d+))?`, 'g')
 const INLINE_MAP = '//# sourceMappingURL=data:application/json;base64,'
+const HAS_STACK = new RegExp(`${BUNDLE_NAME}|\\n {4}at .*scenelink:\\d`)
 /** Frames of the guest, of Node and of built-in functions, which say nothing about the scene. */
 const FOREIGN_FRAME = new RegExp(`\\n {4}at (?!.*${BUNDLE_NAME}).*`, 'g')
 
@@ -34,5 +35,5 @@ export function createStackMapper({ code, sourceMap, manifest }: Definition): (t
     return `${manifest.main}:${line}:${column}`
   }
 
-  return (text) => (text.includes(BUNDLE_NAME) ? text.replace(FOREIGN_FRAME, '').replace(PLACE, locate) : text)
+  return (text) => (HAS_STACK.test(text) ? text.replace(FOREIGN_FRAME, '').replace(PLACE, locate) : text)
 }

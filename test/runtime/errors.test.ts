@@ -1,6 +1,6 @@
 import { transform } from 'esbuild'
 import { describe, expect, test } from 'vitest'
-import { folderOf } from '../folders.js'
+import { folderOf } from '../command.js'
 import { worldOf } from '../worlds.js'
 import { probe, SANDBOXES } from './probe.js'
 
@@ -70,6 +70,12 @@ describe.each(SANDBOXES)('in $sandbox', ({ trusted }) => {
     await run(`my.update = () => { seen.push(0); throw ${thrown} }`)
     await world.step(3)
     expect([await read('seen.length'), scene.logs]).toEqual([3, [logged]])
+  })
+
+  test("the runtime's own frames are left out", async () => {
+    const { scene, run } = await probe(options)
+    await run(`await system('Runtime').readFile({}).catch(console.log)`)
+    expect(scene.logs).toEqual(["Error: readFile() takes { fileName }, a path in the scene's folder."])
   })
 
   test('a scene whose onStart throws is still updated', async () => {

@@ -1,7 +1,7 @@
 import { readdirSync, readFileSync, symlinkSync, writeFileSync } from 'node:fs'
 import { join } from 'node:path'
 import { describe, expect, test } from 'vitest'
-import { folderOf } from '../folders.js'
+import { folderOf } from '../command.js'
 import { worldOf } from '../worlds.js'
 import { PROBE, probe, SANDBOXES, steered } from './probe.js'
 
