@@ -1,4 +1,5 @@
 import type { Reason } from '../protocol/reasons.js'
+import type { Batch } from '../transport/batch.js'
 import type { Connection } from '../transport/connection.js'
 import type { Counters, Traffic } from './counters.js'
 
@@ -18,16 +19,12 @@ export class CountedConnection implements Connection {
   }
 
   send(message: Uint8Array, reliable: boolean): void {
-    const { traffic, sentByField } = this
-    if (this.isClosed) {
-      traffic.sendFailures++
-      return
-    }
-    const field = (message[0] as number) >> WIRE_TYPE_BITS
-    sentByField[field] = (sentByField[field] as number) + 1
-    traffic.messagesSent++
-    traffic.bytesSent += message.length
-    this.connection.send(message, reliable)
+    if (this.count(message[0] as number, 1, message.length)) this.connection.send(message, reliable)
+  }
+
+  sendBatch(batch: Batch): void {
+    const tag = batch.source.getUint8(batch.starts[0] as number)
+    if (this.count(tag, batch.count, batch.totalBytes)) batch.sendTo(this.connection)
   }
 
   flush(): void {
@@ -42,5 +39,19 @@ export class CountedConnection implements Connection {
     this.isClosed = true
     this.traffic.peersDisconnected++
     this.connection.close(reason)
+  }
+
+  /** Returns whether the messages can be sent. */
+  private count(tag: number, messages: number, bytes: number): boolean {
+    const { traffic, sentByField } = this
+    if (this.isClosed) {
+      traffic.sendFailures += messages
+      return false
+    }
+    const field = tag >> WIRE_TYPE_BITS
+    sentByField[field] = (sentByField[field] as number) + messages
+    traffic.messagesSent += messages
+    traffic.bytesSent += bytes
+    return true
   }
 }

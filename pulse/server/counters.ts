@@ -46,7 +46,7 @@ export class Counters {
   readonly sentByField = new Float64Array(FIELDS)
   deltasSent = 0
   deltasEncoded = 0
-  /** Updates put off to a later tick by an observer's budget. */
+  /** Subjects in sight beyond the budget of an observer that spent it, summed over ticks. */
   updatesDeferred = 0
 
   serverFullRefused = 0

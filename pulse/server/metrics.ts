@@ -83,7 +83,7 @@ export function pulseMetrics(counters: Readonly<Counters>, queuedLogins: number)
     ...HARDENING.map(([count, prefix, help]) => counter(prefix + snakeCase(count), help, counters[count])),
     counter(
       `${OURS}updates_deferred`,
-      "Updates put off to a later tick by an observer's budget.",
+      'Subjects in sight beyond the budget of an observer that spent it, summed over ticks.',
       counters.updatesDeferred,
     ),
     gauge(`${OURS}redeems_in_flight`, 'Tickets that the lobby has yet to answer for.', counters.redeemsInFlight),

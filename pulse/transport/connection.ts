@@ -1,10 +1,13 @@
 import { MAX_MESSAGE_BYTES } from '../protocol/limits.js'
 import type { Reason } from '../protocol/reasons.js'
+import type { Batch } from './batch.js'
 
 /** One end of a connection that carries whole messages. */
 export interface Connection {
   /** Queues a message. The bytes may be kept and shared, so they must not change afterwards. */
   send(message: Uint8Array, reliable: boolean): void
+  /** Queues each as an unreliable message. A transport has this if it knows a cheaper way than `send`. */
+  sendBatch?(batch: Batch): void
   /** Sends what is queued. */
   flush(): void
   /** Bytes that the other end has not taken yet. */

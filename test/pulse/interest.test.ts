@@ -1,45 +1,7 @@
 import fc from 'fast-check'
 import { expect, test } from 'vitest'
-import { ServerMessage } from '../../proto/generated/decentraland/pulse/pulse_server.js'
-import { placeOf, positionOf } from '../../pulse/protocol/parcels.js'
-import { Counters } from '../../pulse/server/counters.js'
-import { parseSettings } from '../../pulse/server/settings.js'
-import { Agenda } from '../../pulse/server/simulation/agenda.js'
-import { World } from '../../pulse/server/simulation/world.js'
+import { crowdAt } from './crowd.js'
 import { at, CORNER, createStage, near } from './stage.js'
-
-/** The simulation alone, for crowds whose signatures would take too long. */
-function crowdAt(positions, settings = {}) {
-  const counters = new Counters()
-  const world = new World(parseSettings(settings), counters)
-  const players = positions.map((position, id) => {
-    const inbox = []
-    const { subject } = world.add(id, `wallet ${id}`, {
-      send: (bytes) => inbox.push(bytes),
-      flush() {},
-      backlog: () => 0,
-    })
-    const place = placeOf(position)
-    subject.teleport(place, 0)
-    world.locate(subject, place, 'main')
-    return { subject, inbox, position: positionOf(place) }
-  })
-  let now = 0
-  function tick({ moving = true } = {}) {
-    now += 50
-    for (const { subject, inbox } of players) {
-      inbox.length = 0
-      if (moving) subject.move({ ...subject.ring.state(subject.ring.latest), jumpCount: now }, now)
-    }
-    world.tick(now)
-  }
-  const toldOf = (id) =>
-    players[id].inbox.map((bytes) => {
-      const { $case, [$case]: body } = ServerMessage.decode(bytes).message
-      return body.subjectId ?? body.state.subjectId
-    })
-  return { players, counters, tick, toldOf }
-}
 
 test('the tiers reach 20, 50 and 100 m, and update 20, 10 and 5 times a second', () => {
   const { tick, toldOf } = crowdAt([0, 19.9, 20.1, 49.9, 50.1, 99.9, 100.1].map((x) => at(x, 0)))
@@ -77,43 +39,6 @@ test('a delta is encoded once for all who share its baseline and tier', () => {
   tick()
 
   expect(counters).toMatchObject({ deltasSent: 50 * 49, deltasEncoded: 50 })
-})
-
-test('in a crowd an observer gets its budget: the nearest every tick, and everybody in turn', () => {
-  const { tick, toldOf } = crowdAt(
-    Array.from({ length: 101 }, (_, id) => at(id / 6, 0)),
-    { observerBudget: 20 },
-  )
-  const lastServed = Array(101).fill(0)
-
-  for (let count = 1; count <= 100; count++) {
-    tick()
-    const served = toldOf(0)
-    for (const id of served) lastServed[id] = count
-    expect(served).toHaveLength(20)
-    expect(lastServed.slice(1, 16)).toEqual(Array(15).fill(count))
-    // The other 85 share five places a tick.
-    expect(count - Math.min(...lastServed.slice(1))).toBeLessThanOrEqual(17)
-  }
-})
-
-test('shedding keeps what sorting would keep', () => {
-  const entries = fc.array(fc.record({ metres: fc.nat(100), waited: fc.nat(50) }), { minLength: 13, maxLength: 200 })
-  fc.assert(
-    fc.property(entries, fc.integer({ min: 1, max: 12 }), (due, budget) => {
-      const agenda = new Agenda()
-      for (const [id, { metres }] of due.entries()) agenda.add(id, 0, metres ** 2)
-
-      agenda.shed(budget, (id) => due[id].waited)
-
-      const ids = [...due.keys()].sort((a, b) => due[a].metres - due[b].metres)
-      const nearest = ids.splice(0, Math.floor(budget * 0.75))
-      ids.sort((a, b) => due[b].waited - due[a].waited || a - b)
-      const kept = Array.from({ length: agenda.count }, (_, index) => agenda.subjectAt(index))
-      expect(new Set(kept)).toEqual(new Set([...nearest, ...ids].slice(0, budget)))
-    }),
-    { seed: 1 },
-  )
 })
 
 test('4,095 players fit, and the last of them sees its neighbours', () => {

@@ -1,9 +1,11 @@
+import { MAX_PEERS } from '../../protocol/limits.js'
 import { STATE_FIELDS } from '../../protocol/state.js'
+import { Batch } from '../../transport/batch.js'
 import type { Counters } from '../counters.js'
-import { FIELD_COUNT, fieldMask, RING_SIZE, type SnapshotRing } from './snapshot-ring.js'
+import { fieldMask, type SnapshotRing } from './snapshot-ring.js'
+import type { Subject } from './subject.js'
 
 export type Tier = 0 | 1 | 2
-const TIER_COUNT = 3
 
 const EVERY_FIELD = fieldMask(STATE_FIELDS)
 const NEAR_ONLY = fieldMask(['slideBlend', 'headYaw', 'headPitch'])
@@ -13,73 +15,138 @@ export const TIER_FIELDS = [EVERY_FIELD, EVERY_FIELD & ~NEAR_ONLY, EVERY_FIELD &
 /** Clients take a missed jump or landing worse than two more bytes. */
 const ALWAYS_SENT = fieldMask(['stateFlags'])
 
-export interface Delta {
-  baseline: number
-  sequence: number
-  /** A whole `ServerMessage`. */
-  bytes: Uint8Array
-  /** The fields that changed, but that the tier leaves out. */
-  omitted: number
-}
-
 // `ServerMessage.player_state_delta` is written by hand, since this is the server's most frequent work. Its fields are
 // all varints, and at their largest stay under 128 bytes together, so its length takes one byte.
 const DELTA_TAG = 0x1a
 const HEADER_BYTES = 2
+const MAX_DELTA_BYTES = HEADER_BYTES + 127
 const FIRST_STATE_FIELD = 5
-const scratch = new Uint8Array(HEADER_BYTES + 127)
 
-function writeVarint(at: number, value: number): number {
+function writeVarint(out: DataView, at: number, value: number): number {
   while (value > 0x7f) {
-    scratch[at++] = value | 0x80
+    out.setUint8(at++, value | 0x80)
     value >>>= 7
   }
-  scratch[at] = value
+  out.setUint8(at, value)
   return at + 1
 }
 
-function writeField(at: number, fieldNumber: number, value: number): number {
-  return writeVarint(writeVarint(at, fieldNumber << 3), value)
+function writeField(out: DataView, at: number, fieldNumber: number, value: number): number {
+  return writeVarint(out, writeVarint(out, at, fieldNumber << 3), value)
 }
 
-function writeUnlessZero(at: number, fieldNumber: number, value: number): number {
-  return value === 0 ? at : writeField(at, fieldNumber, value)
+function writeUnlessZero(out: DataView, at: number, fieldNumber: number, value: number): number {
+  return value === 0 ? at : writeField(out, at, fieldNumber, value)
 }
 
-function encode(subjectId: number, ring: SnapshotRing, baseline: number, fields: number): Uint8Array {
-  let at = writeUnlessZero(HEADER_BYTES, 1, subjectId)
-  at = writeUnlessZero(at, 2, baseline)
-  at = writeUnlessZero(at, 3, ring.latest)
-  at = writeUnlessZero(at, 4, ring.serverTick(ring.latest))
-  for (let column = 0; column < FIELD_COUNT; column++) {
-    if (fields & (1 << column)) at = writeField(at, FIRST_STATE_FIELD + column, ring.code(ring.latest, column))
+/** Returns where the message ends. */
+function encode(
+  out: DataView,
+  start: number,
+  id: number,
+  ring: SnapshotRing,
+  baseline: number,
+  fields: number,
+): number {
+  let at = writeUnlessZero(out, start + HEADER_BYTES, 1, id)
+  at = writeUnlessZero(out, at, 2, baseline)
+  at = writeUnlessZero(out, at, 3, ring.latest)
+  at = writeUnlessZero(out, at, 4, ring.serverTick(ring.latest))
+  for (let column = 0; fields >> column !== 0; column++) {
+    if (fields & (1 << column)) at = writeField(out, at, FIRST_STATE_FIELD + column, ring.code(ring.latest, column))
   }
-  scratch[0] = DELTA_TAG
-  scratch[1] = at - HEADER_BYTES
-  return scratch.slice(0, at)
+  out.setUint8(start, DELTA_TAG)
+  out.setUint8(start + 1, at - start - HEADER_BYTES)
+  return at
 }
 
-/** One subject's deltas to its newest snapshot. Each is encoded once, for all who share its baseline and tier. */
+/** Where a delta's record starts, in bytes. */
+export type Delta = number
+
+// A record: the subject's next record (4 bytes), the baseline (4), the omitted fields (4), the tier (1), the message.
+const NEXT = 0
+const BASELINE = 4
+const OMITTED = 8
+const TIER = 12
+const MESSAGE = 13
+const NO_DELTA = -1
+/** A tick of 4,095 players needs about a quarter of this. One that fills it starts again, and encodes some twice. */
+const CAPACITY_BYTES = 2 * 1024 * 1024
+
+/**
+ * The deltas of one tick, back to back. Each is encoded once, for all who share its baseline and tier. A subject's
+ * records form a list, which starts with the first that was asked for, since most observers want that one.
+ */
 export class Deltas {
-  private readonly cache = new Array<Delta | undefined>(RING_SIZE * TIER_COUNT).fill(undefined)
+  private readonly buffer = new Uint8Array(CAPACITY_BYTES)
+  private readonly batch = new Batch(this.buffer, MAX_PEERS)
+  private readonly bytes = this.batch.source
+  private readonly firsts = new Int32Array(MAX_PEERS).fill(NO_DELTA)
+  private end = 0
 
   constructor(
-    private readonly subjectId: number,
-    private readonly ring: SnapshotRing,
+    private readonly subjects: readonly (Subject | undefined)[],
     private readonly counters: Counters,
   ) {}
 
-  from(baseline: number, tier: Tier): Delta {
-    const { ring, cache } = this
-    const place = (baseline & (RING_SIZE - 1)) * TIER_COUNT + tier
-    const cached = cache[place]
-    if (cached?.sequence === ring.latest && cached.baseline === baseline) return cached
+  /** An empty batch, with room for a new delta of every subject. */
+  startBatch(): Batch {
+    if (this.end + MAX_PEERS * (MESSAGE + MAX_DELTA_BYTES) > CAPACITY_BYTES) this.clear()
+    this.batch.clear()
+    return this.batch
+  }
 
+  /** The delta to a subject's newest snapshot. It holds until the next batch starts. */
+  find(id: number, baseline: number, tier: Tier): Delta {
+    const { bytes } = this
+    for (let delta = this.firsts[id] as Delta; delta !== NO_DELTA; delta = bytes.getInt32(delta + NEXT, true)) {
+      if (bytes.getInt32(delta + BASELINE, true) === baseline && bytes.getUint8(delta + TIER) === tier) return delta
+    }
+    return this.add(id, baseline, tier)
+  }
+
+  addToBatch(delta: Delta): void {
+    this.batch.add(delta + MESSAGE, this.lengthOf(delta))
+  }
+
+  /** A whole `ServerMessage`. */
+  copyOf(delta: Delta): Uint8Array {
+    return this.buffer.slice(delta + MESSAGE, delta + MESSAGE + this.lengthOf(delta))
+  }
+
+  /** The fields that changed, but that the tier leaves out. */
+  omittedBy(delta: Delta): number {
+    return this.bytes.getInt32(delta + OMITTED, true)
+  }
+
+  clear(): void {
+    this.firsts.fill(NO_DELTA)
+    this.end = 0
+  }
+
+  private lengthOf(delta: Delta): number {
+    return HEADER_BYTES + this.bytes.getUint8(delta + MESSAGE + 1)
+  }
+
+  private add(id: number, baseline: number, tier: Tier): Delta {
+    const { bytes, end: delta } = this
+    const { ring } = this.subjects[id] as Subject
     const changed = ring.changedSince(baseline)
-    const bytes = encode(this.subjectId, ring, baseline, (changed & TIER_FIELDS[tier]) | ALWAYS_SENT)
-    const delta = { baseline, sequence: ring.latest, bytes, omitted: changed & ~TIER_FIELDS[tier] }
-    cache[place] = delta
+    bytes.setInt32(delta + BASELINE, baseline, true)
+    bytes.setInt32(delta + OMITTED, changed & ~TIER_FIELDS[tier], true)
+    bytes.setUint8(delta + TIER, tier)
+    this.end = encode(bytes, delta + MESSAGE, id, ring, baseline, (changed & TIER_FIELDS[tier]) | ALWAYS_SENT)
+    this.link(id, delta)
     this.counters.deltasEncoded++
     return delta
+  }
+
+  /** A new record goes second in its list. */
+  private link(id: number, delta: Delta): void {
+    const { bytes } = this
+    const first = this.firsts[id] as Delta
+    bytes.setInt32(delta + NEXT, first === NO_DELTA ? NO_DELTA : bytes.getInt32(first + NEXT, true), true)
+    if (first === NO_DELTA) this.firsts[id] = delta
+    else bytes.setInt32(first + NEXT, delta, true)
   }
 }

@@ -2,89 +2,152 @@ import { MAX_INT32 } from '../../protocol/validity.js'
 import type { Connection } from '../../transport/connection.js'
 import type { Counters } from '../counters.js'
 import type { Settings } from '../settings.js'
-import { TIER_FIELDS, type Tier } from './deltas.js'
+import type { Agenda } from './agenda.js'
+import type { Board } from './board.js'
+import { type Deltas, TIER_FIELDS, type Tier } from './deltas.js'
+import { IdSet } from './id-set.js'
 import * as messages from './messages.js'
 import { NONE, type Subject } from './subject.js'
 import { UNCONFIRMED, View, Views } from './views.js'
 
-export type Outlet = Pick<Connection, 'send' | 'flush' | 'backlog'>
+export type Outlet = Pick<Connection, 'send' | 'sendBatch' | 'flush' | 'backlog'>
+
+/** What the observers of one world have in common. */
+export interface Shared {
+  readonly settings: Settings
+  readonly counters: Counters
+  readonly board: Board
+  readonly deltas: Deltas
+  /** By id. */
+  readonly subjects: readonly (Subject | undefined)[]
+}
 
 const SELF_MIRROR_WALLET = 'self_mirror'
 
 /** A player or a listener, as one who is told of subjects. It decides what each of its views needs next. */
 export class Observer {
-  readonly views: Views
+  /** How many subjects this tick's update has served. */
+  served = 0
+  /** A subject with an event after this tick does not wait for its turn. */
+  knowsEventsUntil = NONE
+  /** In a crowd: the subject at which its round last stopped, and those whose views are known to need nothing. */
+  roundAt = 0
+  readonly settled = new IdSet()
+
+  private updatedAt = NONE
+  private crowdedAt = NONE
+  private hasAskedResync = false
+  private readonly views: Views
   private readonly settleTicks: number
 
   constructor(
     readonly id: number,
     readonly outlet: Outlet,
-    private readonly settings: Settings,
-    private readonly counters: Counters,
+    private readonly shared: Shared,
   ) {
-    this.views = new Views(settings.maxPeers)
-    this.settleTicks = Math.ceil(settings.settleMs / settings.tickMs)
+    const { maxPeers, settleMs, tickMs } = shared.settings
+    this.views = new Views(maxPeers)
+    this.settleTicks = settleMs === 0 ? MAX_INT32 : Math.ceil(settleMs / tickMs)
   }
 
-  /** Notes that the subject is in sight, and returns the row of its view. */
-  see(subjectId: number, tick: number): number {
-    const known = this.views.rowOf(subjectId)
-    const row = known === NONE ? this.views.add(subjectId, tick) : known
-    this.views.set(row, View.SeenAt, tick)
-    return row
+  get isUpdated(): boolean {
+    return this.updatedAt === this.shared.board.tick
   }
 
-  isDue(row: number, subject: Subject, tier: Tier, tick: number): boolean {
-    const { views } = this
-    if (views.get(row, View.Revision) !== subject.revision) return true
-    if (views.get(row, View.Sequence) !== subject.ring.latest) {
-      // Tier n is due every 2^n ticks. Taking turns by subject spreads the load, yet observers still share baselines.
-      return ((tick + subject.id) & ((1 << tier) - 1)) === 0
+  /** Starts this tick's update. Returns false if the reader is behind, who later gets the present and not the past. */
+  begin(isCrowded: boolean): boolean {
+    const { board, settings } = this.shared
+    // After its own teleport any subject may be new to it.
+    const looksAtAll = this.hasAskedResync || board.hasEventAfter(this.id, this.updatedAt)
+    this.knowsEventsUntil = looksAtAll ? NONE : this.updatedAt
+    this.hasAskedResync = false
+    this.updatedAt = board.tick
+    this.served = 0
+    if (isCrowded) {
+      if (this.crowdedAt === board.tick - 1) this.settled.deleteAll(board.changed)
+      else this.settled.clear()
+      this.crowdedAt = board.tick
     }
-    const owed = views.get(row, View.Owed)
-    if (owed & TIER_FIELDS[tier]) return true
-    // No later delta will show the client that it missed the last one.
-    return owed !== 0 && this.settleTicks > 0 && tick - views.get(row, View.ServedAt) >= this.settleTicks
+    return this.outlet.backlog() <= settings.sendBufferBytes
   }
 
-  /** Sends what a view that is due needs. */
-  serve(row: number, subject: Subject, tier: Tier, tick: number): void {
+  /** Sends what the views on the agenda need, and empties it. */
+  serve(agenda: Agenda): void {
+    if (agenda.count === 0) return
     const { views } = this
-    views.set(row, View.ServedAt, tick)
-    if (views.get(row, View.Revision) !== subject.revision) {
-      this.sendEvents(row, subject, tier)
-      return
+    const batch = this.shared.deltas.startBatch()
+    views.prefetch(agenda)
+    for (let index = 0; index < agenda.count; index++) {
+      const id = agenda.subjectAt(index)
+      const known = views.rowOf(id)
+      const row = known === NONE ? views.add(id) : known
+      if (!this.mend(row, id, agenda.tierAt(index), agenda.isTurnAt(index))) continue
+      views.set(row, View.ServedAt, this.updatedAt)
+      this.served++
     }
-    this.sendState(row, subject, tier)
+    agenda.count = 0
+    if (batch.count > 0) batch.sendTo(this.outlet)
   }
 
   askResync(subjectId: number, knownSequence: number): void {
     const row = this.views.rowOf(subjectId)
     if (row === NONE) return
     this.views.set(row, View.Resync, Math.min(knownSequence, MAX_INT32))
-    this.views.set(row, View.Revision, NONE)
+    this.views.set(row, View.ServedAt, NONE)
+    this.settled.delete(subjectId)
+    this.hasAskedResync = true
   }
 
-  forget(subjectId: number): void {
+  forget(subjectId: number, farewell?: Uint8Array): void {
     const row = this.views.rowOf(subjectId)
     if (row === NONE) return
-    if (this.views.get(row, View.Sequence) !== NONE) this.send(messages.left(subjectId), true)
+    this.send(farewell ?? messages.left(subjectId))
     this.views.remove(row)
+    this.settled.delete(subjectId)
   }
 
-  /** Forgets the subjects that were last in sight before this tick. */
-  sweep(before: number): void {
-    const { views } = this
+  /** Forgets the subjects that have been out of sight for so many ticks. */
+  sweep(isInSight: (subjectId: number) => boolean, graceTicks = 0): void {
+    const { views, updatedAt: tick } = this
     for (let row = views.count - 1; row >= 0; row--) {
-      if (views.get(row, View.SeenAt) < before) this.forget(views.get(row, View.Subject))
+      const subjectId = views.get(row, View.Subject)
+      if (isInSight(subjectId)) {
+        views.set(row, View.LostAt, NONE)
+        continue
+      }
+      // One that was served since it was lost has been back between two sweeps.
+      if (views.get(row, View.LostAt) <= views.get(row, View.ServedAt)) views.set(row, View.LostAt, tick)
+      if (tick - views.get(row, View.LostAt) >= graceTicks) this.forget(subjectId)
     }
   }
 
-  private sendState(row: number, subject: Subject, tier: Tier): void {
-    const baseline = this.views.get(row, View.Sequence)
+  /** Returns whether the view needed anything. */
+  private mend(row: number, id: number, tier: Tier, isTurn: boolean): boolean {
+    const { views } = this
+    const { board } = this.shared
+    const servedAt = views.get(row, View.ServedAt)
+    if (board.hasEventAfter(id, servedAt)) {
+      this.sendEvents(row, this.subjectOf(id), tier)
+      return true
+    }
+    const waited = board.tick - servedAt
+    if (views.get(row, View.Sequence) !== board.sequence[id]) {
+      const isDue = isTurn || waited >= 1 << tier
+      if (isDue) this.sendChange(row, id, tier)
+      return isDue
+    }
+    const owed = views.get(row, View.Owed)
+    if (owed === 0 && this.crowdedAt === board.tick) this.settled.add(id)
+    // No later delta will show the client that it missed the last one.
+    const isDue = (owed & TIER_FIELDS[tier]) !== 0 || (owed !== 0 && waited >= this.settleTicks)
+    if (isDue) this.sendFull(row, this.subjectOf(id))
+    return isDue
+  }
+
+  private sendChange(row: number, id: number, tier: Tier): void {
     const cameNearer = this.views.get(row, View.Owed) & TIER_FIELDS[tier]
-    if (cameNearer || baseline === subject.ring.latest) this.sendFull(row, subject)
-    else this.sendDelta(row, subject, baseline, tier, false)
+    if (cameNearer) this.sendFull(row, this.subjectOf(id))
+    else this.sendDelta(row, id, this.views.get(row, View.Sequence), tier, false)
   }
 
   private sendEvents(row: number, subject: Subject, tier: Tier): void {
@@ -92,17 +155,16 @@ export class Observer {
     const { ring } = subject
     const known = views.get(row, View.Resync)
     views.set(row, View.Resync, NONE)
-    views.set(row, View.Revision, subject.revision)
 
     const snapped =
-      views.get(row, View.Sequence) === NONE ? this.sendJoin(row, subject) : this.sendChanges(row, subject)
+      views.get(row, View.Sequence) === NONE ? this.sendJoin(row, subject) : this.sendProfileAndTeleport(row, subject)
     // A delta now could overtake the state that it builds on.
     if (this.sendEmote(row, subject) || snapped) return
 
     if (known === NONE) {
-      if (views.get(row, View.Sequence) !== ring.latest) this.sendState(row, subject, tier)
-    } else if (this.settings.resyncWithDelta && known < ring.latest && ring.has(known)) {
-      this.sendDelta(row, subject, known, tier, true)
+      if (views.get(row, View.Sequence) !== ring.latest) this.sendChange(row, subject.id, tier)
+    } else if (this.shared.settings.resyncWithDelta && known < ring.latest && ring.has(known)) {
+      this.sendDelta(row, subject.id, known, tier, true)
     } else {
       this.sendFull(row, subject)
     }
@@ -116,10 +178,10 @@ export class Observer {
   }
 
   /** Returns whether there was a teleport. */
-  private sendChanges(row: number, subject: Subject): boolean {
+  private sendProfileAndTeleport(row: number, subject: Subject): boolean {
     if (this.views.get(row, View.Profile) !== subject.profileVersion) {
       this.views.set(row, View.Profile, subject.profileVersion)
-      this.send(messages.profileAnnounced(subject), true)
+      this.send(messages.profileAnnounced(subject))
     }
     if (subject.teleportSequence <= this.views.get(row, View.Sequence)) return false
     const sequence = this.snapshotFor(row, subject, subject.teleportSequence)
@@ -152,18 +214,25 @@ export class Observer {
   private sendSnapshot(row: number, sequence: number, message: Uint8Array): void {
     this.views.set(row, View.Sequence, sequence)
     this.views.set(row, View.Owed, 0)
-    this.send(message, true)
+    this.send(message)
   }
 
-  private sendDelta(row: number, subject: Subject, baseline: number, tier: Tier, reliable: boolean): void {
-    const delta = subject.deltas.from(baseline, tier)
-    this.views.set(row, View.Sequence, delta.sequence)
-    this.views.set(row, View.Owed, this.views.get(row, View.Owed) | delta.omitted | UNCONFIRMED)
-    this.counters.deltasSent++
-    this.send(delta.bytes, reliable)
+  private sendDelta(row: number, id: number, baseline: number, tier: Tier, reliable: boolean): void {
+    const { views } = this
+    const { board, deltas, counters } = this.shared
+    const delta = deltas.find(id, baseline, tier)
+    views.set(row, View.Sequence, board.sequence[id] as number)
+    views.set(row, View.Owed, views.get(row, View.Owed) | deltas.omittedBy(delta) | UNCONFIRMED)
+    counters.deltasSent++
+    if (reliable) this.send(deltas.copyOf(delta))
+    else deltas.addToBatch(delta)
   }
 
-  private send(message: Uint8Array, reliable: boolean): void {
-    this.outlet.send(message, reliable)
+  private send(message: Uint8Array): void {
+    this.outlet.send(message, true)
+  }
+
+  private subjectOf(id: number): Subject {
+    return this.shared.subjects[id] as Subject
   }
 }

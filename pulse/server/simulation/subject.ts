@@ -2,8 +2,7 @@ import { EmoteStopReason } from '../../../proto/generated/decentraland/pulse/pul
 import type { PlayerState } from '../../../proto/generated/decentraland/pulse/pulse_shared.js'
 import type { Place } from '../../protocol/parcels.js'
 import { afterTeleport } from '../../protocol/state.js'
-import type { Counters } from '../counters.js'
-import { Deltas } from './deltas.js'
+import type { Board } from './board.js'
 import { SnapshotRing, withoutStrayPoint } from './snapshot-ring.js'
 
 export interface Emote {
@@ -22,11 +21,8 @@ export const NONE = -1
  */
 export class Subject {
   readonly ring = new SnapshotRing()
-  readonly deltas: Deltas
   /** Reliable messages about the subject as it is now, so that a crowd shares their encoding. */
   readonly encoded = new Map<string, Uint8Array>()
-  /** Goes up with each event, so that one comparison tells an observer whether there was any. */
-  revision = 0
 
   /** Without a realm a player is unseen and sees nothing. */
   realm?: string
@@ -40,9 +36,9 @@ export class Subject {
   constructor(
     readonly id: number,
     readonly wallet: string,
-    counters: Counters,
+    private readonly board: Board,
   ) {
-    this.deltas = new Deltas(id, this.ring, counters)
+    board.noteEvent(id)
   }
 
   move(input: PlayerState, now: number): void {
@@ -54,13 +50,13 @@ export class Subject {
   teleport(place: Place, now: number): void {
     const before = this.ring.latest === NONE ? undefined : this.ring.state(this.ring.latest)
     this.teleportSequence = this.publish(now, afterTeleport(before, place))
-    this.revision++
+    this.board.noteEvent(this.id)
   }
 
   startEmote(emote: Emote, state: PlayerState, now: number): void {
     this.emote = emote
     this.emoteSequence = this.publish(now, withoutStrayPoint(state))
-    this.revision++
+    this.board.noteEvent(this.id)
   }
 
   stopEmote(reason: EmoteStopReason, now: number): void {
@@ -68,7 +64,7 @@ export class Subject {
     this.emote = undefined
     this.stopReason = reason
     this.emoteSequence = this.publish(now)
-    this.revision++
+    this.board.noteEvent(this.id)
   }
 
   completeEmoteIfDue(now: number): void {
@@ -80,12 +76,13 @@ export class Subject {
   announceProfile(version: number): void {
     this.profileVersion = version
     this.encoded.clear()
-    this.revision++
+    this.board.noteEvent(this.id)
   }
 
   private publish(now: number, state?: PlayerState): number {
     if (this.encoded.size > 0) this.encoded.clear()
     this.ring.push(now, state)
+    this.board.noteSnapshot(this.id, this.ring.latest)
     return this.ring.latest
   }
 }

@@ -1,29 +1,31 @@
+import type { Agenda } from './agenda.js'
 import { NONE } from './subject.js'
 
 /** The columns of a view: what one observer has been told of one subject. */
 export const View = {
-  Subject: 0,
   /** The baseline of the next delta, or NONE before the join. */
-  Sequence: 1,
-  /** The subject's revision when its events were last looked at, or NONE to look again. */
-  Revision: 2,
-  /** The sequence at which the emote that the observer plays started, or NONE. */
-  Emote: 3,
-  Profile: 4,
-  /** The sequence that a pending resync request knows, or NONE. */
-  Resync: 5,
+  Sequence: 0,
   /** The fields that a far tier left out since the last full state, and the bit UNCONFIRMED. */
-  Owed: 6,
-  /** The last tick with the subject in sight, and the last with something sent. */
-  SeenAt: 7,
-  ServedAt: 8,
+  Owed: 1,
+  /** The last tick with something sent, or NONE. Events since then are still to be told. */
+  ServedAt: 2,
+  Subject: 3,
+  /** The sequence at which the emote that the observer plays started, or NONE. */
+  Emote: 4,
+  Profile: 5,
+  /** The sequence that a pending resync request knows, or NONE. */
+  Resync: 6,
+  /** The tick at which a sweep first missed the subject, or NONE. */
+  LostAt: 7,
 } as const
 
 /** A delta, which may have been lost, was sent since the last full state. */
 export const UNCONFIRMED = 1 << 30
 
-const COLUMNS = Object.keys(View).length
+const COLUMNS = 8
 const FIRST_CAPACITY = 16
+/** Reads whose result went nowhere would be optimised away. */
+const kept = new Int32Array(1)
 
 type Column = (typeof View)[keyof typeof View]
 
@@ -49,7 +51,21 @@ export class Views {
     this.cells[row * COLUMNS + column] = value
   }
 
-  add(subjectId: number, tick: number): number {
+  /**
+   * Reads the views on an agenda and does nothing else. Few are in the processor's cache, and in a loop this short it
+   * waits for many at once.
+   */
+  prefetch(agenda: Agenda): void {
+    const { rows, cells } = this
+    let bits = 0
+    for (let index = 0; index < agenda.count; index++) {
+      const row = rows[agenda.subjectAt(index)] as number
+      bits |= cells[(row === NONE ? 0 : row) * COLUMNS] as number
+    }
+    kept[0] = bits
+  }
+
+  add(subjectId: number): number {
     const row = this.count++
     if (this.count * COLUMNS > this.cells.length) {
       const larger = new Int32Array(this.cells.length * 2)
@@ -58,7 +74,6 @@ export class Views {
     }
     this.cells.fill(NONE, row * COLUMNS, this.count * COLUMNS)
     this.set(row, View.Subject, subjectId)
-    this.set(row, View.ServedAt, tick)
     this.rows[subjectId] = row
     return row
   }

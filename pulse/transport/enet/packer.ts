@@ -1,6 +1,7 @@
 import type { Clock } from '../../clock.js'
+import type { Batch } from '../batch.js'
 import { MAX_MTU } from './terms.js'
-import { At, HAS_SENT_TIME, Kind, NO_PEER, SESSION_SHIFT, SIZES, WANTS_ACK } from './wire.js'
+import { HAS_SENT_TIME, Kind, NO_PEER, SESSION_SHIFT, SIZES, WANTS_ACK } from './wire.js'
 
 export type Transmit = (datagram: Buffer) => void
 
@@ -39,9 +40,21 @@ export class Packer {
     this.addWords(Kind.Ack, channel, sequence, sequence, sentTime, 0)
   }
 
-  /** The path of every delta, so it allocates nothing. */
   addUnreliable(channel: number, sequence: number, number: number, message: Uint8Array): void {
     this.buffer.set(message, this.addWords(Kind.Unreliable, channel, sequence, number, message.length, message.length))
+  }
+
+  /** The path of every delta. For so few bytes, a loop over words is faster than any call that copies. */
+  addBatch(channel: number, sequence: number, firstNumber: number, { count, source, starts, lengths }: Batch): void {
+    const { words } = this
+    for (let index = 0; index < count; index++) {
+      const from = starts[index] as number
+      const length = lengths[index] as number
+      const to = this.addWords(Kind.Unreliable, channel, sequence, firstNumber + index, length, length)
+      let done = 0
+      for (; done + 4 <= length; done += 4) words.setInt32(to + done, source.getInt32(from + done, true), true)
+      for (; done < length; done++) words.setUint8(to + done, source.getUint8(from + done))
+    }
   }
 
   flush(): void {
@@ -66,10 +79,8 @@ export class Packer {
     payload: number,
   ): number {
     const start = this.reserve(WORDS_BYTES + payload)
-    this.words.setUint16(start, (kind << 8) | channel)
-    this.words.setUint16(start + At.sequence, sequence)
-    this.words.setUint16(start + At.number, third)
-    this.words.setUint16(start + At.length, fourth)
+    this.words.setInt32(start, (kind << 24) | (channel << 16) | sequence)
+    this.words.setInt32(start + WORDS_BYTES / 2, (third << 16) | fourth)
     return start + WORDS_BYTES
   }
 

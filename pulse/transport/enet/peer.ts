@@ -1,5 +1,6 @@
 import type { Clock } from '../../clock.js'
 import { Reason } from '../../protocol/reasons.js'
+import type { Batch } from '../batch.js'
 import { type Connection, LINGER_MS, type Receiver } from '../connection.js'
 import { Channel } from './channel.js'
 import { Packer, type Transmit } from './packer.js'
@@ -85,6 +86,10 @@ export class EnetPeer implements Connection {
 
   send(message: Uint8Array, reliable: boolean, channel = reliable ? RELIABLE_CHANNEL : UNRELIABLE_CHANNEL): void {
     if (this.phase === 'open') this.sender.sendMessage(Math.min(channel, this.channels.length - 1), message, reliable)
+  }
+
+  sendBatch(batch: Batch): void {
+    if (this.phase === 'open') this.sender.sendBatch(Math.min(UNRELIABLE_CHANNEL, this.channels.length - 1), batch)
   }
 
   flush(): void {

@@ -1,4 +1,5 @@
 import type { Clock } from '../../clock.js'
+import type { Batch } from '../batch.js'
 import { isWithinReach } from './channel.js'
 import type { Packer } from './packer.js'
 import { At, CHANNEL_COUNT, CONTROL_CHANNEL, createCommand, Kind, WANTS_ACK } from './wire.js'
@@ -61,6 +62,16 @@ export class Sender {
     this.unreliableNumbers[channel] = 0
     if (message.length > pieceBytes) this.sendFragments(channel, message, pieceBytes)
     else this.sendReliably(createCommand(Kind.Reliable, WANTS_ACK, channel, message))
+  }
+
+  sendBatch(channel: number, batch: Batch): void {
+    const last = this.unreliableNumbers[channel] as number
+    if (last + batch.count <= MAX_SEQUENCE) {
+      this.unreliableNumbers[channel] = last + batch.count
+      this.packer.addBatch(channel, this.sequences[channel] as number, last + 1, batch)
+    } else {
+      for (let index = 0; index < batch.count; index++) this.sendMessage(channel, batch.copyAt(index), false)
+    }
   }
 
   /** Gives a command the next sequence of its channel. */

@@ -1,0 +1,46 @@
+import { MAX_PEERS } from '../../protocol/limits.js'
+import { IdSet } from './id-set.js'
+
+/**
+ * What a tick reads of every subject, by id. It lies in flat arrays because a tick's time goes mostly into waiting
+ * for memory, and these stay in the processor's cache where thousands of objects would not.
+ */
+export class Board {
+  /** The tick that is running, or else the next. */
+  tick = 1
+  readonly x = new Float32Array(MAX_PEERS)
+  readonly z = new Float32Array(MAX_PEERS)
+  readonly parcel = new Int32Array(MAX_PEERS)
+  /** The sequence of the newest snapshot. */
+  readonly sequence = new Int32Array(MAX_PEERS)
+  /** The tick of the latest login, teleport, emote or profile version. */
+  readonly eventAt = new Int32Array(MAX_PEERS)
+  /** Those with a new snapshot or an event in this tick. */
+  readonly changed = new IdSet()
+
+  noteSnapshot(id: number, sequence: number): void {
+    this.sequence[id] = sequence
+    this.changed.add(id)
+  }
+
+  noteEvent(id: number): void {
+    this.eventAt[id] = this.tick
+    this.changed.add(id)
+  }
+
+  hasEventAfter(id: number, tick: number): boolean {
+    return (this.eventAt[id] as number) > tick
+  }
+
+  /** Height aside. */
+  squaredDistance(one: number, other: number): number {
+    const east = (this.x[other] as number) - (this.x[one] as number)
+    const north = (this.z[other] as number) - (this.z[one] as number)
+    return east * east + north * north
+  }
+
+  endTick(): void {
+    this.tick++
+    this.changed.clear()
+  }
+}

@@ -1,0 +1,40 @@
+import type { Connection } from './connection.js'
+
+/** Unreliable messages of one kind and up to 255 bytes, which lie anywhere in one buffer. Their bytes are only lent. */
+export class Batch {
+  count = 0
+  totalBytes = 0
+  readonly source: DataView
+  readonly starts: Int32Array
+  readonly lengths: Uint8Array
+
+  constructor(
+    private readonly bytes: Uint8Array,
+    capacity: number,
+  ) {
+    this.source = new DataView(bytes.buffer, bytes.byteOffset, bytes.length)
+    this.starts = new Int32Array(capacity)
+    this.lengths = new Uint8Array(capacity)
+  }
+
+  add(start: number, length: number): void {
+    this.starts[this.count] = start
+    this.lengths[this.count++] = length
+    this.totalBytes += length
+  }
+
+  clear(): void {
+    this.count = 0
+    this.totalBytes = 0
+  }
+
+  copyAt(index: number): Uint8Array {
+    const start = this.starts[index] as number
+    return this.bytes.slice(start, start + (this.lengths[index] as number))
+  }
+
+  sendTo(connection: Pick<Connection, 'send' | 'sendBatch'>): void {
+    if (connection.sendBatch) connection.sendBatch(this)
+    else for (let index = 0; index < this.count; index++) connection.send(this.copyAt(index), false)
+  }
+}
