@@ -63,22 +63,22 @@ export class Calls {
   }
 
   /** Answers prompt calls, and those that the answers set off, up to the limits. `send` returns a reply's size. */
-  async answer(send: (reply: Reply) => number): Promise<void> {
+  async answer(send: (reply: Reply) => Promise<number>): Promise<void> {
     const { callsInARow, callBytes } = this.limits
     for (let count = 0, bytes = 0; count < callsInARow && bytes < callBytes; count++) {
       const call = this.prompt.shift()
       if (!call) return
       const reply = await this.run(call)
       this.forget(call)
-      bytes += send(reply)
+      bytes += await send(reply)
     }
   }
 
   /** Hands over the slow answers that have come. */
-  answerLate(send: (reply: Reply) => void): void {
+  async answerLate(send: (reply: Reply) => Promise<unknown>): Promise<void> {
     for (const { call, reply } of this.late.splice(0)) {
       this.forget(call)
-      send(reply)
+      await send(reply)
     }
   }
 

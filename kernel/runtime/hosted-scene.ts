@@ -5,6 +5,7 @@ import { MAX_ANSWER_BYTES, type TimingsOrder, TOO_LARGE } from '../metrics/bindi
 import { type FromGuest, NETWORK, pack, SCENE_FACTORY, sizeOf, type ToGuest, unpack } from './bridge.js'
 import { Calls } from './calls.js'
 import { BUNDLE_NAME, type LogLine, type Runner, type RunSpec, type TickInput, type TickOutput } from './runner.js'
+import { runWithin } from './sandbox/deadline.js'
 import { type CreateSandbox, Exhausted, type Sandbox } from './sandbox/sandbox.js'
 import { createSystemModules } from './system/modules.js'
 
@@ -73,14 +74,13 @@ export class HostedScene implements Runner {
         onPost: (text, ...buffers) => this.hear(unpack<FromGuest>(text, buffers), sizeOf(text, buffers)),
       })
       guestSource ??= readFileSync(new URL('guest.bundle.js', import.meta.url), 'utf8')
-      this.enter((sandbox, ms) => sandbox.evaluate(guestSource as string, 'scenelink', ms))
+      await this.enter((sandbox) => sandbox.evaluate(guestSource as string, 'scenelink'))
 
       const required = Object.entries(provided).filter(([name]) => name !== NETWORK)
       const modules = Object.fromEntries(required.map(([name, functions]) => [name, Object.keys(functions)]))
-      this.send({ type: 'setup', setup: { scene: info, limits, modules, seed, virtualNow } })
-      this.enter((sandbox, ms) =>
-        sandbox.evaluate(`globalThis.${SCENE_FACTORY} = function () {\n${code}\n}`, BUNDLE_NAME, ms),
-      )
+      await this.send({ type: 'setup', setup: { scene: info, limits, modules, seed, virtualNow } })
+      const factory = `globalThis.${SCENE_FACTORY} = function () {\n${code}\n}`
+      await this.enter((sandbox) => sandbox.evaluate(factory, BUNDLE_NAME))
       await this.turn({ type: 'start' })
     })
   }
@@ -89,10 +89,10 @@ export class HostedScene implements Runner {
     this.virtualNow = virtualNow
     const output = await this.produce(async () => {
       this.hasInbox ||= inbox.length > 0
-      this.calls?.answerLate((reply) => this.send(reply))
+      await this.calls?.answerLate((reply) => this.send(reply))
       await this.turn({ type: 'begin', frame, inbox, virtualNow })
       if (this.isHooked) await this.turn({ type: 'end' })
-      if (timings) this.orderTimings(timings)
+      if (timings) await this.orderTimings(timings)
     })
     this.timeLimit = 'tickMs'
     if (!this.isBusy) this.finishUpdate()
@@ -125,35 +125,42 @@ export class HostedScene implements Runner {
   }
 
   private async turn(message: ToGuest): Promise<void> {
-    this.send(message)
+    await this.send(message)
     await this.calls?.answer((reply) => this.send(reply))
   }
 
-  private orderTimings(order: TimingsOrder): void {
+  private async orderTimings(order: TimingsOrder): Promise<void> {
     this.awaitsTimings = true
-    this.send({ type: 'timings', order })
+    await this.send({ type: 'timings', order })
     this.awaitsTimings = false
   }
 
   /** Returns the size of the message. */
-  private send(message: ToGuest): number {
+  private async send(message: ToGuest): Promise<number> {
     const [text, ...buffers] = pack(message)
-    this.enter((sandbox, ms) => sandbox.post([text, ...buffers], ms))
+    await this.enter((sandbox) => sandbox.post([text, ...buffers]))
     return sizeOf(text, buffers)
   }
 
-  private enter(action: (sandbox: Sandbox, ms: number) => void): void {
-    if (this.stopped !== undefined || !this.sandbox) throw new Error(this.stopped)
+  private async enter(action: (sandbox: Sandbox) => void): Promise<void> {
     const left = this.spec.limits[this.timeLimit] - this.busyMs
     if (left <= 0) throw new Exhausted('time')
+    try {
+      await runWithin(left, () => this.runTimed(action))
+    } catch (error) {
+      if (error instanceof Exhausted && error.resource === 'time') this.busyMs += left
+      this.onRun(false)
+      throw error
+    }
+  }
+
+  private runTimed(action: (sandbox: Sandbox) => void): void {
+    if (this.stopped !== undefined || !this.sandbox) throw new Error(this.stopped)
     const started = performance.now()
     this.onRun(true)
-    try {
-      action(this.sandbox, left)
-    } finally {
-      this.onRun(false)
-      this.busyMs += performance.now() - started
-    }
+    action(this.sandbox)
+    this.onRun(false)
+    this.busyMs += performance.now() - started
   }
 
   private explain(error: unknown): string {

@@ -1,28 +1,59 @@
-import { type Context, constants, createContext, Script } from 'node:vm'
+// Ends a scene's code when its time is up, wherever it is, even inside WebAssembly. Node can do that only to a script,
+// and starts a thread for each one, which costs more than an idle scene's whole tick. So tasks that are ready together
+// run inside one script, for as long as its deadline is about right for each.
+import { constants, createContext, Script } from 'node:vm'
 import { Exhausted } from './sandbox.js'
 
-/** Node starts a thread for each call with a timeout, which a deadline of over a day is not worth. */
+/** A task is ended between `ms` and this much later. */
+const LEEWAY_MS = 40
+/** A deadline of over a day is not worth a thread. */
 const LONGEST_DEADLINE_MS = 86_400_000
 
-/** Ends the script after `ms`, wherever it is, even inside WebAssembly. No `catch` or `finally` within it runs then. */
-export function runScript(script: Script, context: Context, ms: number): void {
-  const timeout = ms < LONGEST_DEADLINE_MS ? Math.max(1, Math.ceil(ms)) : undefined
-  try {
-    script.runInContext(context, { timeout, displayErrors: false })
-  } catch (error) {
-    throw (error as { code?: string } | null)?.code === 'ERR_SCRIPT_EXECUTION_TIMEOUT' ? new Exhausted('time') : error
-  }
+interface Task {
+  readonly action: () => void
+  readonly ms: number
+  resolve(): void
+  reject(error: unknown): void
 }
 
 const CALL = new Script('action()')
 const caller = createContext(constants.DONT_CONTEXTIFY)
+const tasks: Task[] = []
+let running: Task | undefined
 
-/** The same for a function of the host, since Node gives a timeout to scripts alone. */
-export function runFunction(action: () => void, ms: number): void {
-  caller.action = action
-  try {
-    runScript(CALL, caller, ms)
-  } finally {
-    caller.action = undefined
+/** Runs `action` in a later microtask. Past `ms` it rejects with `Exhausted`, and no `catch` or `finally` inside runs. */
+export function runWithin(ms: number, action: () => void): Promise<void> {
+  return new Promise((resolve, reject) => {
+    if (tasks.push({ action, ms, resolve, reject }) === 1) queueMicrotask(runTasks)
+  })
+}
+
+function runTasks(): void {
+  for (let [first] = tasks; first; [first] = tasks) {
+    const timeout = Math.ceil(first.ms + LEEWAY_MS / 2)
+    const deadline = performance.now() + timeout
+    caller.action = () => runUntil(deadline)
+    try {
+      CALL.runInContext(caller, { timeout: timeout < LONGEST_DEADLINE_MS ? timeout : undefined })
+    } catch {
+      running?.reject(new Exhausted('time'))
+    }
+    running = undefined
   }
+}
+
+function runUntil(deadline: number): void {
+  do {
+    running = tasks.shift() as Task
+    try {
+      running.action()
+      running.resolve()
+    } catch (error) {
+      running.reject(error)
+    }
+  } while (fits(tasks[0], deadline - performance.now()))
+}
+
+function fits(task: Task | undefined, msLeft: number): boolean {
+  return task !== undefined && msLeft >= task.ms && msLeft <= task.ms + LEEWAY_MS
 }

@@ -8,7 +8,6 @@ import {
   type QuickJSSyncVariant,
 } from 'quickjs-emscripten-core'
 import { GUEST_POST, HOST_NOW, HOST_POST } from '../bridge.js'
-import { runFunction } from './deadline.js'
 import { type CreateSandbox, coarseNow, Exhausted } from './sandbox.js'
 
 const PAGE_BYTES = 65_536
@@ -49,6 +48,7 @@ export const createQuickJsSandbox: CreateSandbox = async ({ admit, onPost, memor
   const runtime = (await newQuickJSWASMModuleFromVariant(variant)).newRuntime()
   const context = runtime.newContext()
   runtime.setMaxStackSize(STACK_BYTES)
+  // Time is not watched here, because QuickJS does not interrupt a built-in function, and some never end.
   runtime.setInterruptHandler(() => couldNotGrow)
 
   const post = context.newFunction(HOST_POST, (text = context.undefined, ...buffers) => {
@@ -73,13 +73,10 @@ export const createQuickJsSandbox: CreateSandbox = async ({ admit, onPost, memor
     while (runtime.hasPendingJob() && !couldNotGrow) runtime.executePendingJobs(1).dispose()
   }
 
-  /** The deadline is the host's, because QuickJS does not interrupt a built-in function, and some never end. */
-  function run(ms: number, action: () => void): void {
+  function run(action: () => void): void {
     try {
-      runFunction(() => {
-        action()
-        runJobs()
-      }, ms)
+      action()
+      runJobs()
     } catch (error) {
       if (error instanceof RangeError && /call stack/.test(error.message)) throw new Exhausted('stack')
       if (!couldNotGrow) throw (error as Error).cause ?? error
@@ -88,11 +85,11 @@ export const createQuickJsSandbox: CreateSandbox = async ({ admit, onPost, memor
   }
 
   return {
-    evaluate(source, filename, ms) {
-      run(ms, () => context.unwrapResult(context.evalCode(source, filename, { type: 'global' })).dispose())
+    evaluate(source, filename) {
+      run(() => context.unwrapResult(context.evalCode(source, filename, { type: 'global' })).dispose())
     },
-    post([text, ...buffers], ms) {
-      run(ms, () => {
+    post([text, ...buffers]) {
+      run(() => {
         receive ??= context.getProp(context.global, GUEST_POST)
         const args = [context.newString(text), ...buffers.map((buffer) => context.newArrayBuffer(buffer))]
         const result = context.callFunction(receive, context.undefined, args)

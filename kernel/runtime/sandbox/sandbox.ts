@@ -15,13 +15,13 @@ export const coarseNow = (): number => Math.floor(performance.now() / CLOCK_STEP
 
 /**
  * A JavaScript realm that can reach its host through two functions, the globals `HOST_POST` and `HOST_NOW`.
- * Each method also runs the promise jobs that follow, and throws `Exhausted` if all that takes over `ms`.
+ * Each method also runs the promise jobs that follow. It throws `Exhausted` for memory or stack; time is the caller's to watch.
  */
 export interface Sandbox {
   /** What it throws for a fault in the source has the place in its `stack`. */
-  evaluate(source: string, filename: string, ms: number): void
+  evaluate(source: string, filename: string): void
   /** Calls the global `GUEST_POST`. */
-  post(message: Parameters<Post>, ms: number): void
+  post(message: Parameters<Post>): void
 }
 
 export interface SandboxOptions {

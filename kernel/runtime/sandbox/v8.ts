@@ -1,11 +1,11 @@
 import { constants, createContext, Script } from 'node:vm'
 import { GUEST_POST, HOST_NOW, HOST_POST, type Post, sizeOf } from '../bridge.js'
-import { runScript } from './deadline.js'
 import { type CreateSandbox, coarseNow } from './sandbox.js'
 
 const MESSAGE = '__scenelinkMessage'
-/** Only a script can be given a timeout, so a message is left in a global for this one to deliver. */
+/** A context runs its promise jobs only after a script, so a message is left in a global for this one to deliver. */
 const DELIVER = new Script(`${GUEST_POST}(...${MESSAGE}.splice(0))`, { filename: 'scenelink' })
+const AS_THROWN = { displayErrors: false }
 
 const scenePromises = new WeakSet<object>()
 
@@ -32,7 +32,7 @@ function parse(source: string, filename: string): Script {
   }
 }
 
-/** A context of the host's own engine. It is fast and has a deadline, but it is no security boundary. */
+/** A context of the host's own engine. It is fast, but it is no security boundary. */
 export const createV8Sandbox: CreateSandbox = async ({ admit, onPost }) => {
   const context = createContext(constants.DONT_CONTEXTIFY, { microtaskMode: 'afterEvaluate' })
   const message: unknown[] = []
@@ -48,10 +48,10 @@ export const createV8Sandbox: CreateSandbox = async ({ admit, onPost }) => {
     process.on('unhandledRejection', absorbRejection)
 
   return {
-    evaluate: (source, filename, ms) => runScript(parse(source, filename), context, ms),
-    post([text, ...buffers], ms) {
+    evaluate: (source, filename) => parse(source, filename).runInContext(context, AS_THROWN),
+    post([text, ...buffers]) {
       message.push(text, ...buffers.map(copyOf))
-      runScript(DELIVER, context, ms)
+      DELIVER.runInContext(context, AS_THROWN)
     },
   }
 }
