@@ -56,7 +56,7 @@ const share = z
     components: components.min(1, 'must list at least one component'),
     having: components.default([]),
     writable: components.default([]),
-    with: z.array(z.string().normalize(), 'must be a list of scene names').optional(),
+    with: z.array(z.string().trim().normalize(), 'must be a list of scene names').optional(),
   })
   .transform((it, context): Declaration => {
     const fault = rangeFault(it.from, it.to)
@@ -72,7 +72,7 @@ const share = z
 
 const rate = `must be a number above 0, and ${TICK_RATE} at most`
 const settings = z.looseObject({
-  name: z.string('must be text').optional(),
+  name: z.string('must be text').trim().optional(),
   share: z.array(share, 'must be a list of shares').default([]),
   tickRate: z.number(rate).positive(rate).max(TICK_RATE, rate).default(TICK_RATE),
   players: z.boolean('must be true or false').default(true),
@@ -107,7 +107,7 @@ const file = z.object(
     // What follows belongs to other tools, so an odd value is passed over.
     isPortableExperience: z.boolean().catch(false),
     runtimeVersion: z.union([z.string(), z.number()]).optional().catch(undefined),
-    spawnPoints: z.array(spawnPoint).catch([]),
+    spawnPoints: z.unknown().optional(),
   },
   'must be an object such as { "main": "index.ts" }',
 )
@@ -116,13 +116,19 @@ const file = z.object(
 export function readManifest(metadata: unknown, where: string, limits: Limits): Manifest {
   const { data, error } = file.safeParse(metadata)
   if (!data) throw new LoadError(`${where}: ${describe(error.issues[0] as z.core.$ZodIssue)}.`)
-  const { scenelink, spawnPoints } = data
+  const { scenelink } = data
   if (scenelink.share.length > limits.shares)
     throw new LoadError(`${where} declares over ${limits.shares} shares. Merge some.`)
 
   const { base, parcels } = placeOf(data.isPortableExperience ? undefined : data.scene, where)
   const unknown = Object.keys(scenelink).filter((key) => !(key in settings.shape))
   const known = Object.keys(settings.shape).join(', ')
+  const warnings = unknown.map((key) => `${where}: "scenelink.${key}" is ignored. The settings there are ${known}.`)
+  const { data: spawnPoints = [], error: odd } = z.array(spawnPoint).safeParse(data.spawnPoints ?? [])
+  if (odd) {
+    const path = z.core.toDotPath(['spawnPoints', ...(odd.issues[0]?.path ?? [])])
+    warnings.push(`${where}: "${path}" cannot be read, so the guest stands at 0, 0, 0.`)
+  }
   return {
     metadata: metadata as object,
     main: data.main,
@@ -134,7 +140,7 @@ export function readManifest(metadata: unknown, where: string, limits: Limits): 
     tickRate: scenelink.tickRate,
     wantsPlayers: scenelink.players,
     sdk: data.runtimeVersion?.toString().trim() || undefined,
-    warnings: unknown.map((key) => `${where}: "scenelink.${key}" is ignored. The settings there are ${known}.`),
+    warnings,
   }
 }
 

@@ -1,3 +1,5 @@
+import { relative } from 'node:path'
+import { fileURLToPath } from 'node:url'
 import { originalPositionFor, TraceMap } from '@jridgewell/trace-mapping'
 import { BUNDLE_NAME } from '../runtime/runner.js'
 import type { Definition } from './definition.js'
@@ -9,7 +11,7 @@ const HAS_STACK = new RegExp(`${BUNDLE_NAME}|\\n {4}at .*scenelink:\\d`)
 const FOREIGN_FRAME = new RegExp(`\\n {4}at (?!.*${BUNDLE_NAME}).*`, 'g')
 
 /** Rewrites the stack traces in a scene's log to name its sources. The map is read when it is first needed. */
-export function createStackMapper({ code, sourceMap, manifest }: Definition): (text: string) => string {
+export function createStackMapper({ code, folder, sourceMap, manifest }: Definition): (text: string) => string {
   let map: TraceMap | null | undefined
 
   function readMap(): TraceMap | null {
@@ -22,13 +24,19 @@ export function createStackMapper({ code, sourceMap, manifest }: Definition): (t
     }
   }
 
+  /** The SDK names each source by its URL on the machine that built it. */
+  function shortened(source: string): string {
+    const path = source.startsWith('file:///') ? relative(folder ?? '.', fileURLToPath(source)) : source
+    return path.replace(/^.*node_modules[\\/]/, '')
+  }
+
   function locate(_match: string, wrappedLine: string, column = '1'): string {
     // The runtime puts one line in front of the bundle.
     const line = Math.max(1, Number(wrappedLine) - 1)
     if (map === undefined) map = readMap()
     try {
       const place = map && originalPositionFor(map, { line, column: Math.max(0, Number(column) - 1) })
-      if (place?.source) return `${place.source.replace(/^.*node_modules\//, '')}:${place.line}:${place.column + 1}`
+      if (place?.source) return `${shortened(place.source)}:${place.line}:${place.column + 1}`
     } catch {
       map = null
     }

@@ -40,7 +40,7 @@ test.each([
   ['comments and trailing commas', `// mine\n${TEXT.replace('"11,-5"', '"11,-5", /* more soon */')}`],
   ['spaces in parcels', { ...CLEAN, scene: { base: '10, -5', parcels: [' 10 ,-5 ', '+11,\t-05'] } }],
   ['a parcel listed twice', { ...CLEAN, scene: { base: '10,-5', parcels: ['10,-5', '11,-5', '10, -5'] } }],
-  ['unknown keys', { ...CLEAN, display: { title: 7 }, spawnPoints: 'odd', tags: null, runtimeVersion: 7 }],
+  ['unknown keys', { ...CLEAN, display: { title: 7 }, spawnPoints: null, tags: null, runtimeVersion: 7 }],
   ['backslashes in main', { ...CLEAN, main: '.\\bin\\index.js' }],
   ['a slash and spaces around main', { ...CLEAN, main: ' /bin/index.js ' }],
 ])('scene.json with %s', async (_name, saved) => {
@@ -95,6 +95,12 @@ test('the guest stands in the middle of the default spawn point', async () => {
     folderOf('plain', { 'scene.json': { main: 'index.js', spawnPoints }, 'index.js': BUNDLE }),
   ])
   expect(world.scene('plain').get(1, 'core::Transform').position).toEqual({ x: 3, y: 0, z: 5 })
+})
+
+test('a spawn point that cannot be read is pointed out', async () => {
+  const spawnPoints = [{ position: { x: 1, y: null, z: 1 } }]
+  const files = { 'scene.json': { main: 'index.js', spawnPoints }, 'index.js': BUNDLE }
+  expect((await load(folderOf('plain', files))).logs[0]).toContain('"spawnPoints[0].position.y" cannot be read')
 })
 
 test('a misspelt setting is pointed out', async () => {

@@ -1,21 +1,15 @@
 // From a Pulse server's messages to the player entities of a stock engine. A scripted server plays the faults.
-import { connectPlayer, createIdentity, createPulseServer, createVirtualClock, type Dial } from 'scenelink/pulse'
+import { connectPlayer, createIdentity, createPulseServer, createVirtualClock } from 'scenelink/pulse'
 import { connectRenderer } from 'scenelink/renderer'
 import { describe, expect, onTestFinished, test } from 'vitest'
-import { ClientMessage } from '../../proto/generated/decentraland/pulse/pulse_client.js'
-import { ServerMessage } from '../../proto/generated/decentraland/pulse/pulse_server.js'
 import transcripts from '../pulse/recordings/pulse-transcripts.json'
 import { near } from '../pulse/stage.js'
 import { actor, cast, steer } from '../sharing/cast.js'
+import { INSIDE, OUTSIDE, scriptedPulse, wallet } from './scripted-pulse.js'
 
 const GUEST = `0x${'0'.repeat(40)}`
-const wallet = (n) => `0xa${n.toString(16).padStart(39, '0')}`
 const [A, B, C] = [1, 2, 3].map(wallet)
 const id = (number, version) => number + version * 2 ** 16
-
-/** The middles of parcels 0,0 and 1,0, as Pulse codes them. */
-const INSIDE = { parcelIndex: 48488, positionX: 128, positionZ: 128 }
-const OUTSIDE = { ...INSIDE, parcelIndex: 48489 }
 
 const plaza = (name = 'plaza', more = {}) => actor(name, { base: '0,0', ...more })
 
@@ -31,32 +25,7 @@ const STARTED = 0
 
 async function scripted(scenes = [plaza()]) {
   const all = await cast(scenes)
-  const sent = []
-  let line: Parameters<Dial>[0]
-  const server = (events) => {
-    line = events
-    return { send: (bytes) => sent.push(ClientMessage.decode(bytes).message.$case), flush() {}, close() {} }
-  }
-  const say = (kind, body) =>
-    line.onMessage(ServerMessage.encode(ServerMessage.create({ message: { $case: kind, [kind]: body } })).finish())
-  const ready = all.world.kernel.joinPulse({
-    server,
-    area: 'island',
-    identity: createIdentity({ clock: createVirtualClock() }),
-  })
-  line.onOpen()
-  say('handshake', { success: true })
-  await ready
-  return {
-    ...all,
-    sent,
-    say,
-    replay: (hex) => line.onMessage(Buffer.from(hex, 'hex')),
-    join: (userId, subjectId, state = INSIDE) => say('playerJoined', { userId, state: { subjectId, state } }),
-    move: (subjectId, change) => say('playerStateDelta', { subjectId, baselineSeq: 0, newSeq: 1, ...change }),
-    leave: (subjectId) => say('playerLeft', { subjectId }),
-    arrive: () => all.world.step(2),
-  }
+  return { ...all, ...(await scriptedPulse(all.world)), arrive: () => all.world.step(2) }
 }
 
 describe('players', () => {

@@ -1,0 +1,131 @@
+// What an author does: install the SDK and scenelink's package into a scene project, build it with the SDK, and run it.
+import { execFile } from 'node:child_process'
+import { cpSync, mkdtempSync, readFileSync, rmSync } from 'node:fs'
+import { tmpdir } from 'node:os'
+import { join } from 'node:path'
+import { promisify } from 'node:util'
+import { afterAll, beforeAll, describe, expect, test } from 'vitest'
+import { near } from '../pulse/stage.js'
+import { probe, SANDBOXES } from '../runtime/probe.js'
+import { scriptedPulse, wallet } from '../runtime/scripted-pulse.js'
+import { scene, worldOf } from '../worlds.js'
+
+const GUEST = `0x${'0'.repeat(40)}`
+const QUIETLY = ['--ignore-scripts', '--no-audit', '--no-fund', '--loglevel=error']
+/** Outside the checkout, where nothing that the package lacks can be found by chance. */
+const scratch = mkdtempSync(join(tmpdir(), 'scenelink-sdk-'))
+const project = join(scratch, 'scoreboard')
+
+async function run(command, args, cwd = project) {
+  const env = { ...process.env, DCL_DISABLE_ANALYTICS: 'true' }
+  // The type checker writes its errors to stdout.
+  return promisify(execFile)(command, args, { cwd, env }).catch((error) => {
+    throw new Error(error.message + error.stdout)
+  })
+}
+
+function build(...flags) {
+  const polyfill = join(import.meta.dirname, 'glob-sync.cjs')
+  return run(process.execPath, ['-r', polyfill, 'node_modules/.bin/sdk-commands', 'build', '--skip-install', ...flags])
+}
+
+beforeAll(async () => {
+  cpSync(join(import.meta.dirname, 'scoreboard'), project, { recursive: true })
+  await run('npm', ['ci', '--include=dev', ...QUIETLY])
+  const packed = await run(
+    'npm',
+    ['pack', '--pack-destination', scratch, ...QUIETLY],
+    join(import.meta.dirname, '../..'),
+  )
+  await run('npm', ['install', '--include=dev', join(scratch, packed.stdout.trim().split('\n').at(-1)), ...QUIETLY])
+})
+afterAll(() => rmSync(scratch, { recursive: true, force: true }))
+
+const GATE = scene(
+  'gate',
+  `const Door = engine.defineComponent('demo::Door', { open: Schemas.Boolean })
+  Door.create(engine.addEntity())
+  shareEntities({ components: [Door], writable: [Door] })`,
+)
+const READER = scene(
+  'reader',
+  `const Tally = engine.defineComponent('demo::Tally', { visitors: Schemas.Array(Schemas.String), isDoorOpen: Schemas.Boolean })
+  let mirror
+  export const main = async () => (mirror = await requestEntities({ scene: 'scoreboard', components: [Tally] }))
+  export const tally = () => mirror.getComponent(Tally).get(512)`,
+)
+
+describe.each([
+  { mode: 'development', flags: [], place: /at .*\(src\/index\.ts:\d+:\d+\)/ },
+  { mode: 'production', flags: ['--production'], place: /at .*\(bin\/index\.js:\d+:\d+\)/ },
+])('built for $mode', ({ flags, place }) => {
+  let output = ''
+  beforeAll(async () => {
+    output = (await build(...flags)).stderr
+  })
+
+  test('it type-checks', () => expect(output).toContain('Type checking completed without errors'))
+
+  test('the installed command runs it', async () => {
+    const { stdout } = await run('node_modules/.bin/scenelink', ['run', '.', '--ticks', '30', '--bots', '2'])
+    expect(stdout.match(/^\[scoreboard\] enter 0x/gm)).toHaveLength(3)
+  })
+
+  describe.each(SANDBOXES)('in $sandbox', ({ trusted }) => {
+    test('it shares a custom component, and reads and writes a mirror of another scene', async () => {
+      const world = await worldOf([project, GATE, READER], { trusted })
+      await world.settle()
+      expect(await world.scene('reader').call('tally')).toEqual({ visitors: [GUEST], isDoorOpen: false })
+      expect(world.renderer.scene('scoreboard').get(512, 'core::TextShape').text).toBe('Welcome, Guest')
+
+      const visitors = [GUEST, (await world.join()).address, (await world.join()).address]
+      await world.settle()
+      expect(world.scene('gate').get(512, 'demo::Door')).toEqual({ open: true })
+      expect(await world.scene('reader').call('tally')).toEqual({ visitors, isDoorOpen: true })
+      await expect(world.scene('scoreboard').call('fail')).rejects.toThrow(place)
+    })
+
+    test('the stock helpers see each player enter once and leave once, in the frame of the scene', async () => {
+      const world = await worldOf([project, GATE], { trusted })
+      const scoreboard = world.scene('scoreboard')
+      const first = await world.join({ position: { x: 168, y: 0, z: -72 } })
+      await world.settle()
+      expect(await scoreboard.call('positionOf', first.address)).toEqual(near({ x: 8, y: 0, z: 8 }))
+
+      first.leave()
+      const second = await world.join()
+      await world.settle()
+      second.leave()
+      await world.settle()
+      const visits = [first, second].flatMap(({ address }) => [`enter ${address}`, `leave ${address}`])
+      expect(scoreboard.logs).toEqual([`enter ${GUEST}`, ...visits])
+      expect(await scoreboard.call('positionOf', first.address)).toBeUndefined()
+    })
+
+    test('they also see a swap within one tick, which leaves the number of players as it was', async () => {
+      const world = await worldOf([project, GATE], { trusted })
+      const { join, leave } = await scriptedPulse(world)
+      const [first, second] = [1, 2].map(wallet)
+      join(first, 3)
+      await world.settle()
+      leave(3)
+      join(second, 3)
+      await world.settle()
+      expect(world.scene('scoreboard').logs.slice(1)).toEqual([`enter ${first}`, `leave ${first}`, `enter ${second}`])
+    })
+  })
+})
+
+test("every ~system function in the SDK's typings is there", async () => {
+  const typings = readFileSync(join(project, 'node_modules/@dcl/js-runtime/apis.d.ts'), 'utf8')
+  const declared = typings
+    .split('declare module "')
+    .slice(1)
+    .flatMap((part) => {
+      const module = part.slice(0, part.indexOf('"'))
+      return [...part.matchAll(/export function (\w+)/g)].map(([, name]) => [module, name])
+    })
+  expect(declared.length).toBeGreaterThan(50)
+  const { read } = await probe({})
+  expect(await read(`${JSON.stringify(declared)}.filter(([module, name]) => !require(module)[name])`)).toEqual([])
+})
