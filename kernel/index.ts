@@ -5,6 +5,7 @@ export type { Profile, ProfileProvider, ProfileRequest } from '../scenes/avatars
 export { components } from '../scenes/components.js'
 export { type ErrorCode, ScenelinkError } from '../scenes/library/errors.js'
 export type { Grant, Mirror, RequestOptions } from '../scenes/library/requester/types.js'
+export type { NatsOptions } from './cluster/options.js'
 export type { KernelEvents, LogEvent, PairingEvent, RefusedWriteEvent, SceneStatus } from './events.js'
 export { createKernel, type Kernel, type KernelOptions } from './kernel.js'
 export type { Limits } from './limits.js'

@@ -6,6 +6,8 @@ import { type Clock, systemClock } from '../pulse/clock.js'
 import { METRICS_TYPE } from '../pulse/monitoring/exposition.js'
 import type { KernelHooks } from '../scenes/avatars/hooks.js'
 import type { Mirror, RequestOptions } from '../scenes/library/requester/types.js'
+import { joinWorld, type Membership } from './cluster/membership.js'
+import { type NatsOptions, natsSettingsOf } from './cluster/options.js'
 import type { KernelEvents, SceneStatus } from './events.js'
 import { Inspector } from './inspector/service.js'
 import { type Limits, limitsWith } from './limits.js'
@@ -18,6 +20,7 @@ import { RendererService } from './renderer/service.js'
 import { VIEWER_PAGE } from './renderer/viewer-page.js'
 import { parseHosts } from './runtime/system/hosts.js'
 import type { Usage } from './sharing/exchange.js'
+import { Islands } from './world/islands.js'
 import { linkPulse, type PulseOptions } from './world/pulse-link.js'
 import { type Permissions, World } from './world/world.js'
 
@@ -31,6 +34,8 @@ export interface KernelOptions extends Permissions {
   /** How many worker threads the scenes share. With 0 they run on this one. Default: one for each core. */
   threads?: number
   limits?: Partial<Limits>
+  /** Makes this kernel one of several that host a world together. Default: it is on its own. */
+  nats?: NatsOptions
   /** Your own code about players: their profiles, and what their entitlements give them. */
   hooks?: KernelHooks
 }
@@ -39,6 +44,8 @@ export interface Kernel {
   /** The avatar scene, then the others in the order of loading. */
   readonly scenes: readonly SceneStatus[]
   readonly usage: Usage
+  /** Resolves when the kernel has joined its world over NATS, or at once without `nats`. `load` waits for it too. */
+  readonly ready: Promise<void>
   /** Rejects with a `LoadError` whose message can be shown as it is. */
   load(scene: SceneSource): Promise<SceneStatus>
   /** Reads a scene again, or replaces it with `source`. If that does not compile, the old code keeps running. */
@@ -53,7 +60,7 @@ export interface Kernel {
 
   /** A mirror in the host, which asks under the name `@host`. It resolves only while the kernel ticks. */
   requestEntities(options: RequestOptions): Promise<Mirror>
-  /** Feeds the avatar scene from a Pulse server. Resolves when that has accepted the kernel. */
+  /** Feeds the avatar scene from a Pulse server, beside any joined before. Resolves when that has accepted the kernel. */
   joinPulse(options: PulseOptions): Promise<void>
   /** A copy of what the lobby says of this wallet, if Pulse lets this kernel read that. */
   getPlayerEntitlement(address: string): Uint8Array | undefined
@@ -74,7 +81,12 @@ export function createKernel(options: KernelOptions = {}): Kernel {
 }
 
 /** A kernel together with its inside, for the command and the test kit. */
-export function openKernel(options: KernelOptions): { kernel: Kernel; world: World; meter: Meter } {
+export function openKernel(options: KernelOptions): {
+  kernel: Kernel
+  world: World
+  meter: Meter
+  membership?: Membership
+} {
   const {
     clock = systemClock,
     seed,
@@ -89,7 +101,9 @@ export function openKernel(options: KernelOptions): { kernel: Kernel; world: Wor
     throw new RangeError(`"threads" must be a whole number from 0, not ${threads}.`)
   const limits = limitsWith(options.limits)
   for (const granted of [options, ...Object.values(permissions)]) parseHosts(granted.allowedHosts ?? [])
+  const nats = options.nats && natsSettingsOf(options.nats)
   const world = new World({
+    isOneOfMany: !!nats,
     clock,
     limits,
     threads,
@@ -103,6 +117,8 @@ export function openKernel(options: KernelOptions): { kernel: Kernel; world: Wor
     }),
   })
   const renderers = new RendererService(world)
+  const membership = nats && joinWorld(world, renderers, nats)
+  const islands = new Islands(world.avatarScene)
   const routes = new Routes()
   const guests = new GuestRelay(limits)
   routes.sockets.set('/', renderers.route()).set('/pulse', guests)
@@ -118,6 +134,7 @@ export function openKernel(options: KernelOptions): { kernel: Kernel; world: Wor
     get usage() {
       return world.exchange.usage
     },
+    ready: membership?.ready ?? Promise.resolve(),
     load: (scene) => world.load(scene),
     reload: (name, source) => world.reload(name, source),
     unload: (name) => world.unload(name),
@@ -139,9 +156,9 @@ export function openKernel(options: KernelOptions): { kernel: Kernel; world: Wor
       return world.host.requester.request(request)
     },
     async joinPulse(pulse) {
-      const link = linkPulse(pulse, world.avatarScene, clock, () => kernel.scenes)
+      const link = linkPulse(pulse, islands, clock, () => kernel.scenes)
       opened.push(link)
-      guests.pulse = pulse
+      guests.pulse ??= pulse
       world.entitlements.sources.add(link)
       world.events.on('scene', link.follow)
       await link.ready
@@ -178,9 +195,10 @@ export function openKernel(options: KernelOptions): { kernel: Kernel; world: Wor
     },
     async close() {
       await Promise.all([world.close(), ...opened.splice(0).map((it) => it.close())])
+      await membership?.close()
     },
   }
-  return { kernel, world, meter }
+  return { kernel, world, meter, membership }
 }
 
 /** Two ends of a connection inside the process. */

@@ -12,6 +12,8 @@ export interface ConnectOptions {
   player?: string
   /** Drive a scene only while no other renderer wants to. */
   standby?: boolean
+  /** In a world of several kernels, leave out the scenes of the others. */
+  local?: boolean
 }
 
 export interface SceneUpdate {
@@ -54,13 +56,13 @@ interface Line {
 
 async function attach(
   kernel: KernelAddress,
-  { token = '', player = '', standby = false }: ConnectOptions,
+  { token = '', player = '', standby = false, local = false }: ConnectOptions,
 ): Promise<Line> {
   const transport = typeof kernel === 'string' ? await openSocket(kernel) : kernel.openRendererTransport()
   try {
     const port = await (await createRpcClient(transport)).createPort('renderer')
     const service = loadService<object, typeof RendererServiceDefinition>(port, RendererServiceDefinition)
-    await service.attach({ token, player, standby })
+    await service.attach({ token, player, standby, local })
     return { transport, service, first: await service.pull({}) }
   } catch (error) {
     transport.close()

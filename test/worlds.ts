@@ -1,5 +1,6 @@
 import { createTestWorld, type InlineScene, type TestWorld, type TestWorldOptions } from 'scenelink/testing'
 import { onTestFinished } from 'vitest'
+import { createTrioWorld } from './cluster/trio.js'
 
 const PRELUDE = `
 import * as ecs from '@dcl/sdk/ecs'
@@ -12,9 +13,15 @@ export function scene(name: string, source: string, more: Omit<InlineScene, 'nam
   return { name, source: PRELUDE + source, ...more }
 }
 
+/** One kernel, or three if SCENELINK_TEST_NATS has the address of a NATS server for them. */
+export function createWorld(options: TestWorldOptions): Promise<TestWorld> {
+  const servers = process.env.SCENELINK_TEST_NATS
+  return servers ? createTrioWorld(servers, options) : createTestWorld(options)
+}
+
 /** A world that closes with its test. Scenes run in V8, which is quicker, unless SCENELINK_TEST_SANDBOX is set. */
 export async function worldOf(scenes: TestWorldOptions['scenes'], options: TestWorldOptions = {}): Promise<TestWorld> {
-  const world = await createTestWorld({ trusted: !process.env.SCENELINK_TEST_SANDBOX, scenes, ...options })
+  const world = await createWorld({ trusted: !process.env.SCENELINK_TEST_SANDBOX, scenes, ...options })
   onTestFinished(() => world.close())
   return world
 }

@@ -14,7 +14,7 @@ import { say } from './terminal.js'
 export type Closer = () => unknown
 
 /**
- * Gives a kernel its players: an outside Pulse or an embedded one, and bots. With `--ticks` it is all in memory, where it
+ * Gives a kernel its players: outside Pulse servers or an embedded one, and bots. With `--ticks` it is all in memory, where it
  * moves only with the clock, so the returned promise says when everybody has joined.
  */
 export async function populate(
@@ -43,33 +43,36 @@ export async function populate(
     isClosing = true
     return server?.close()
   })
-  const url =
-    ticks === undefined
-      ? (pulse ??
-        (await server?.listen({ host: options.host, port: options.pulsePort, metricsToken: options.token }))?.url)
-      : undefined
-  const dial = url ? dialUrl(url) : server?.dial
-  if (!dial) throw new Error('There is no Pulse server to join.')
-  if (url) say(`${server ? 'Pulse listens on' : 'joining Pulse at'} ${url}`)
+  const where = { host: options.host, port: options.pulsePort, metricsToken: options.token }
+  const urls = server && ticks === undefined ? [(await server.listen(where)).url] : (pulse ?? [])
+  const dials = server && urls.length === 0 ? [server.dial] : urls.map((url) => dialUrl(url))
+  for (const url of urls) say(`${server ? 'Pulse listens on' : 'joining Pulse at'} ${url}`)
 
-  const listening = kernel.joinPulse({
-    server: server?.dial ?? dial,
-    identity,
-    realm,
-    area: server ? 'island' : 'scenes',
-    lobbyKeys: options.lobbyKeys,
-    trustRedeemed: server ? true : options.trustRedeemed,
-    onStatus,
-  })
   const own = kernel.scenes.flatMap((scene) => scene.parcels).filter(({ x, z }) => isOnGrid(x, z))
   const parcels = own.length > 0 ? own : [{ x: 0, z: 0 }]
-  const bots = startBots({ dial, count, parcels, realm, clock, random, onStatus })
-  closers.push(() => bots.close())
+  const islands = dials.map((dial, index) => {
+    const tell = dials.length > 1 ? (text: string): void => onStatus(`${urls[index]}: ${text}`) : onStatus
+    const listening = kernel.joinPulse({
+      server: server?.dial ?? dial,
+      identity,
+      realm,
+      area: server ? 'island' : 'scenes',
+      lobbyKeys: options.lobbyKeys,
+      trustRedeemed: server ? true : options.trustRedeemed,
+      onStatus: tell,
+    })
+    // The bots are dealt over the islands.
+    const share = Math.ceil((count - index) / dials.length)
+    const bots = startBots({ dial, count: Math.max(0, share), parcels, realm, clock, random, onStatus: tell })
+    closers.push(() => bots.close())
+    return { listening, bots }
+  })
+  const botsJoined = Promise.all(islands.map(({ bots }) => bots.ready))
   return {
     server,
     joined: Promise.all([
-      listening,
-      bots.ready.then(() => count > 0 && say(`${count} ${count > 1 ? 'bots have' : 'bot has'} joined`)),
+      ...islands.map(({ listening }) => listening),
+      botsJoined.then(() => count > 0 && say(`${count} ${count > 1 ? 'bots have' : 'bot has'} joined`)),
     ]),
   }
 }

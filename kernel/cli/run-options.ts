@@ -13,7 +13,7 @@ export interface RunOptions extends PlayerOptions {
   port: number
   host: string
   token?: string
-  pulse?: string
+  pulse?: string[]
   pulsePort: number
   listenerKey?: string
   realm: string
@@ -57,9 +57,9 @@ const parseLimit = checked<Partial<Limits>>((text, previous) => {
   return limits
 })
 
-const parseUrl = checked<string>((url) => {
+const collectUrl = checked<string[]>((url, previous = []) => {
   dialUrl(url)
-  return url
+  return previous.includes(url) ? previous : [...previous, url]
 })
 
 const collect = (value: string, previous: string[] = []): string[] => [...previous, value]
@@ -89,7 +89,11 @@ export function describeRunCommand(): Command {
     .option('--port <N>', 'the port for renderers; 0 takes any free one', wholeUpTo(LAST_PORT), DEFAULT_PORT)
     .option('--host <HOST>', 'the address to listen on; off loopback it needs --token', '127.0.0.1')
     .addOption(new Option('--token <TEXT>', 'what renderers have to present').env('SCENELINK_TOKEN'))
-    .option('--pulse <URL>', 'take players from an outside Pulse server (udp:// or ws://)', parseUrl)
+    .option(
+      '--pulse <URL>',
+      'take players from an outside Pulse server (udp:// or ws://); repeat it for each island',
+      collectUrl,
+    )
     .option('--pulse-port <N>', "the embedded Pulse server's port; 0 takes any free one", wholeUpTo(LAST_PORT), 0)
     .addOption(
       new Option('--listener-key <HEX>', 'the private key of a wallet that the outside Pulse lets listen').env(

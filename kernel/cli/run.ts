@@ -5,12 +5,14 @@ import type { Command } from 'commander'
 import { createVirtualClock, every, systemClock } from '../../pulse/clock.js'
 import { connectRenderer } from '../../renderer-stub/connection.js'
 import { createRendererStub, type RendererStub } from '../../renderer-stub/stub.js'
+import type { NatsOptions } from '../cluster/options.js'
 import { type Kernel, openKernel } from '../kernel.js'
 import type { Hooks } from '../players/hooks-file.js'
 import { FRAME_MS } from '../world/ticker.js'
 import type { Permissions, World } from '../world/world.js'
 import { onInterrupt } from './interrupt.js'
 import { type Closer, populate } from './island.js'
+import { addNatsOptions, type NatsFlags, natsOptionsOrExit } from './nats-options.js'
 import { addPlayerOptions, hooksOrExit } from './player-options.js'
 import { describeRunCommand, type RunOptions } from './run-options.js'
 import { PulseView } from './status/pulse-view.js'
@@ -23,15 +25,16 @@ const EXAMPLES = fileURLToPath(new URL('../../../scenes/examples', import.meta.u
 const EXAMPLE_BOTS = 8
 
 export function runCommand(): Command {
-  return addPlayerOptions(describeRunCommand()).action(
-    async (given: string[], options: RunOptions, command: Command) => {
+  return addNatsOptions(addPlayerOptions(describeRunCommand())).action(
+    async (given: string[], options: RunOptions & NatsFlags, command: Command) => {
+      const nats = natsOptionsOrExit(command, options)
       const hooks = await hooksOrExit(command, options)
       const folders = given.length > 0 ? given : await exampleFolders()
       const bots = options.bots ?? (given.length > 0 ? 0 : EXAMPLE_BOTS)
       const seed = options.seed ?? (options.ticks === undefined ? undefined : 1)
       const closers: Closer[] = []
       try {
-        await run(folders, { ...options, bots, seed }, hooks, closers)
+        await run(folders, { ...options, bots, seed, nats }, hooks, closers)
       } finally {
         for (const close of closers.reverse()) await close()
       }
@@ -58,7 +61,12 @@ function permissionsOf({ trust = [], allowEntitlements = [] }: RunOptions): Reco
   return Object.fromEntries(permissions)
 }
 
-async function run(folders: string[], options: RunOptions, hooks: Hooks, closers: Closer[]): Promise<void> {
+async function run(
+  folders: string[],
+  options: RunOptions & { nats?: NatsOptions },
+  hooks: Hooks,
+  closers: Closer[],
+): Promise<void> {
   const { ticks, dump, seed, threads, trusted, host, port, token } = options
   const clock = ticks === undefined ? systemClock : createVirtualClock()
   chooseLog(options.log, clock)
@@ -73,6 +81,7 @@ async function run(folders: string[], options: RunOptions, hooks: Hooks, closers
     permissions: permissionsOf(options),
     allowedHosts: options.allowHost,
     limits: options.limit,
+    nats: options.nats,
   })
   narrate(kernel)
   closers.push(() => kernel.close())
@@ -80,6 +89,7 @@ async function run(folders: string[], options: RunOptions, hooks: Hooks, closers
     if (status === 'stopped') process.exitCode = 1
   })
 
+  await kernel.ready
   const endpoint = ticks === undefined ? await kernel.listen({ host, port, token }) : undefined
   await Promise.all(folders.map((folder) => kernel.load(folder).catch(fail)))
   const loaded = kernel.scenes.slice(1).map(({ name }) => name)
@@ -88,7 +98,8 @@ async function run(folders: string[], options: RunOptions, hooks: Hooks, closers
   if (endpoint) say(`the viewer is at http://${new URL(endpoint.url).host}/${token ? '?token=YOUR_TOKEN' : ''}`)
   if (options.watch) closers.push((await watchScenes(world, folders)).close)
 
-  const stub = createRendererStub(await connectRenderer(kernel, { standby: true }))
+  // Each kernel's stub serves its own scenes. Only a dump is worth bringing the whole world here.
+  const stub = createRendererStub(await connectRenderer(kernel, { standby: true, local: !dump }))
   const { joined, server } = await populate(kernel, options, hooks, clock, closers)
   joined.catch((error) => {
     if (!interruption.signal.aborted) fail(error)

@@ -3,11 +3,13 @@ import { registerService } from '@dcl/rpc/dist/codegen.js'
 import {
   type AttachRequest,
   type FindFilesRequest,
+  type PushRequest,
+  type ReadFileRequest,
   RendererServiceDefinition,
 } from '../../proto/generated/scenelink/renderer.js'
 import { isSameSecret } from '../../pulse/monitoring/access.js'
 import { past } from '../limits.js'
-import { findInScene, readInScene } from '../loading/files.js'
+import type { Scene } from '../world/scene.js'
 import type { World } from '../world/world.js'
 import { FIRST_RENDERER_WRITER } from '../world/writers.js'
 import type { SocketRoute } from './routes.js'
@@ -23,8 +25,17 @@ const ENVELOPE_BYTES = 4096
 /** A renderer that keeps asking without reading is dropped once this many of the largest answers are waiting for it. */
 const UNREAD_ANSWERS = 2
 
+/** What one renderer is connected to: this kernel's scenes, or those of all kernels. */
+export interface Session extends Pick<RendererSession, 'pull' | 'readFile' | 'findFiles' | 'close'> {
+  /** Resolves when a first pull would be complete. */
+  readonly ready?: Promise<unknown>
+  push(request: PushRequest): string[] | Promise<string[]>
+}
+
 /** Serves `RendererService` to each renderer that connects. */
 export class RendererService {
+  /** In a world of several kernels, opens a session on all of them. */
+  widen: ((request: AttachRequest) => Session) | undefined
   private readonly transports = new Set<Transport>()
   private readonly drivers = new Map<string, RendererSession>()
   private nextWriter = FIRST_RENDERER_WRITER
@@ -33,6 +44,10 @@ export class RendererService {
 
   get isFull(): boolean {
     return this.transports.size >= this.world.settings.limits.renderers
+  }
+
+  open(request: AttachRequest, shows: (scene: Scene) => boolean = () => true): RendererSession {
+    return new RendererSession(this.world, this.drivers, this.nextWriter++, request, shows)
   }
 
   /** Renderers that come over WebSocket. */
@@ -53,10 +68,9 @@ export class RendererService {
 
   /** With a `token`, the renderer has to give the same. */
   serve(transport: Transport, { token, onAttached }: { token?: string; onAttached?: () => void } = {}): void {
-    const { world } = this
-    const { limits } = world.settings
+    const { limits } = this.world.settings
     if (this.isFull) throw new Error(`Too many renderers are connected: ${past(limits, 'renderers')}.`)
-    let session: RendererSession | undefined
+    let session: Session | undefined
     let ports = 0
     let reads = 0
     /** Files are read one after another, so that a burst of requests holds one in memory at a time. */
@@ -67,12 +81,13 @@ export class RendererService {
       if (!/^(0x[0-9a-f]{40})?$/i.test(request.player))
         throw new Error('"player" must be a wallet address: 0x and 40 hex digits.')
       session?.close()
-      session = new RendererSession(world, this.drivers, this.nextWriter++, request)
+      session = (!request.local && this.widen?.(request)) || this.open(request)
       onAttached?.()
+      await session.ready
       return {}
     }
 
-    function attached(): RendererSession {
+    function attached(): Session {
       if (!session) throw new Error('Call Attach first.')
       return session
     }
@@ -85,18 +100,15 @@ export class RendererService {
       return read
     }
 
-    async function readFile({ scene, path }: { scene: string; path: string }): Promise<{ content: Uint8Array }> {
-      attached()
-      const folder = world.sceneNamed(scene).hosted?.definition.folder
-      return { content: await inTurn(() => readInScene(folder, path, limits)) }
+    async function readFile(request: ReadFileRequest): Promise<{ content: Uint8Array }> {
+      const reader = attached()
+      return inTurn(() => reader.readFile(request))
     }
 
-    async function findFiles({ scene, paths }: FindFilesRequest): Promise<{ found: boolean[] }> {
-      attached()
-      if (paths.length > PATHS_PER_CALL) throw new Error(`Ask for at most ${PATHS_PER_CALL} paths at a time.`)
-      const folder = world.scenes.get(scene.normalize())?.hosted?.definition.folder
-      const results = await inTurn(() => Promise.allSettled(paths.map((path) => findInScene(folder, path))))
-      return { found: results.map(({ status }) => status === 'fulfilled') }
+    async function findFiles(request: FindFilesRequest): Promise<{ found: boolean[] }> {
+      const reader = attached()
+      if (request.paths.length > PATHS_PER_CALL) throw new Error(`Ask for at most ${PATHS_PER_CALL} paths at a time.`)
+      return inTurn(() => reader.findFiles(request))
     }
 
     const server = createRpcServer({})
@@ -105,7 +117,7 @@ export class RendererService {
       registerService(port, RendererServiceDefinition, async () => ({
         attach,
         pull: async () => attached().pull(),
-        push: async (request) => ({ dropped: attached().push(request) }),
+        push: async (request) => ({ dropped: await attached().push(request) }),
         readFile,
         findFiles,
       }))

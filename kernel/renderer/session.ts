@@ -3,10 +3,21 @@ import { APPEND, DELETE_COMPONENT, DELETE_ENTITY, FORGET, MessageReader, Message
 import { GROW_ONLY } from '../../crdt/mirror/types.js'
 import { Filter } from '../../crdt/store/filter.js'
 import { Subscription } from '../../crdt/store/subscription.js'
-import type { AttachRequest, PullResponse, PushRequest, SceneUpdate } from '../../proto/generated/scenelink/renderer.js'
+import type {
+  AttachRequest,
+  FindFilesRequest,
+  FindFilesResponse,
+  PullResponse,
+  PushRequest,
+  ReadFileRequest,
+  ReadFileResponse,
+  SceneUpdate,
+} from '../../proto/generated/scenelink/renderer.js'
+import type { SceneInfo } from '../../proto/generated/scenelink/scene_info.js'
 import { AvatarMotion, builtInComponent, ecs } from '../../scenes/components.js'
 import { LAST_CORE_COMPONENT } from '../../scenes/link.js'
 import { past } from '../limits.js'
+import { findInScene, readInScene } from '../loading/files.js'
 import type { Scene } from '../world/scene.js'
 import { CAMERA_ENTITY } from '../world/static-entities.js'
 import { valueFault } from '../world/values.js'
@@ -16,10 +27,14 @@ import { writeStamped } from './stamps.js'
 const CORE_IDS = Array.from({ length: LAST_CORE_COMPONENT }, (_, index) => index + 1)
 const RENDERING = new Filter([{ from: 0, to: LAST_NUMBER, componentIds: [...CORE_IDS, AvatarMotion.componentId] }])
 const REASONS_RETURNED = 100
+export const UNLOADED = 'the scene has been unloaded'
+export const NOT_PULLED = 'this renderer has not pulled the scene since it was loaded'
 const NOT_DRIVING = 'another renderer drives this scene, so only pointer events are taken'
 
 /** One renderer's connection: a subscription to each scene, and its right to write to them. */
 export class RendererSession {
+  /** Those of the latest pull. It is replaced when they change. */
+  scenes: SceneInfo[] = []
   private readonly subscriptions = new Map<string, { scene: Scene; subscription: Subscription }>()
   private listed = ''
   /** The scenes that the latest pull offered to this renderer. */
@@ -31,14 +46,15 @@ export class RendererSession {
     private readonly drivers: Map<string, RendererSession>,
     private readonly writer: number,
     private readonly options: AttachRequest,
+    private readonly shows: (scene: Scene) => boolean,
   ) {}
 
   pull(): PullResponse {
-    const scenes = [...this.world.scenes.values()]
+    const scenes = [...this.world.scenes.values()].filter(this.shows)
     for (const name of this.subscriptions.keys()) {
-      if (this.world.scenes.has(name)) continue
-      this.subscriptions.delete(name)
-      this.drivers.delete(name)
+      const scene = this.world.scenes.get(name)
+      if (!scene || !this.shows(scene)) this.subscriptions.delete(name)
+      if (!scene) this.drivers.delete(name)
     }
     if (this.options.player) for (const scene of scenes) this.claim(scene)
 
@@ -47,8 +63,9 @@ export class RendererSession {
     const isListNew = listed !== this.listed || updates.some(({ reset }) => reset)
     this.listed = listed
     this.offered = new Set(scenes.filter((scene) => this.mayDrive(scene)))
+    if (isListNew) this.scenes = scenes.map(({ info, stopped }) => ({ ...info, loaded: stopped === undefined }))
     return {
-      scenes: isListNew ? scenes.map(({ info, stopped }) => ({ ...info, loaded: stopped === undefined })) : [],
+      scenes: isListNew ? this.scenes : [],
       updates,
       drivable: [...this.offered].map(({ name }) => name),
     }
@@ -56,13 +73,12 @@ export class RendererSession {
 
   /** Returns why each message that was dropped was. */
   push({ scene: name, data }: PushRequest): string[] {
-    if (this.subscriptions.has(name) && !this.world.scenes.has(name)) return ['the scene has been unloaded']
+    if (this.subscriptions.has(name) && !this.world.scenes.has(name)) return [UNLOADED]
     const scene = this.world.sceneNamed(name)
     const { limits } = this.world.settings
     if (!scene.hosted) return ['the avatar scene is written by Pulse alone']
     // What was meant for an earlier life would land on other entities.
-    if (this.subscriptions.get(scene.name)?.scene !== scene)
-      return ['this renderer has not pulled the scene since it was loaded']
+    if (this.subscriptions.get(scene.name)?.scene !== scene) return [NOT_PULLED]
     if (scene.store.bytes + data.length > limits.stateBytes) return [`the scene is full: ${past(limits, 'stateBytes')}`]
 
     const dropped: string[] = []
@@ -79,6 +95,17 @@ export class RendererSession {
     // It wrote in good faith, and now holds values that the store never took. A reset is how it loses them.
     if (isOutbid && this.offered.has(scene)) this.subscriptions.delete(scene.name)
     return dropped
+  }
+
+  async readFile({ scene, path }: ReadFileRequest): Promise<ReadFileResponse> {
+    const folder = this.world.sceneNamed(scene).hosted?.definition.folder
+    return { content: await readInScene(folder, path, this.world.settings.limits) }
+  }
+
+  async findFiles({ scene, paths }: FindFilesRequest): Promise<FindFilesResponse> {
+    const folder = this.world.scenes.get(scene.normalize())?.hosted?.definition.folder
+    const results = await Promise.allSettled(paths.map((path) => findInScene(folder, path)))
+    return { found: results.map(({ status }) => status === 'fulfilled') }
   }
 
   close(): void {

@@ -13,6 +13,8 @@ const REST_AFTER_OVERRUN = 3
 export class Ticker {
   /** Kernel time in milliseconds. It stands still unless the kernel is stepped or started. */
   now = 0
+  /** Called once the ticks of a frame have been committed, or when the next begins without waiting for them. */
+  afterTicks: (() => void) | undefined
   private stopTimer: (() => void) | undefined
   private readonly inFlight = new Set<Promise<unknown>>()
   private isHostTicking = false
@@ -50,11 +52,13 @@ export class Ticker {
     )
     for (const { scene, output } of outputs) scene.commit(output)
     await this.host().pull()
+    this.afterTicks?.()
   }
 
   start(): void {
     const offset = this.now - this.clock.now()
     this.stopTimer ??= every(this.clock, FRAME_MS, () => {
+      if (this.inFlight.size > 0) this.afterTicks?.()
       this.now = this.clock.now() + offset
       for (const scene of this.due()) if (scene.isIdle) this.track(this.tickAlone(scene))
       if (!this.isHostTicking) this.track(this.tickHost())
@@ -87,7 +91,10 @@ export class Ticker {
   }
 
   private track(tick: Promise<void>): void {
-    const tracked = tick.finally(() => this.inFlight.delete(tracked))
+    const tracked = tick.finally(() => {
+      this.inFlight.delete(tracked)
+      if (this.inFlight.size === 0) this.afterTicks?.()
+    })
     this.inFlight.add(tracked)
   }
 }

@@ -34,6 +34,8 @@ export interface WorldSettings {
   threads: number
   seed: number | undefined
   hooks: KernelHooks
+  /** Other kernels host scenes of the same world. */
+  isOneOfMany: boolean
   /** For each scene, by name. */
   permissions(name: string): Permissions
 }
@@ -58,6 +60,8 @@ export class World implements Surroundings {
   /** Steps and changes to the list of scenes happen one at a time, in the order in which they were asked for. */
   private queue: Promise<unknown> = Promise.resolve()
   isClosed = false
+  /** Awaited before a scene starts. It rejects if the name is taken on another kernel. */
+  admit: ((name: string) => Promise<void>) | undefined
 
   constructor(readonly settings: WorldSettings) {
     const { clock, limits, threads, hooks } = settings
@@ -189,14 +193,20 @@ export class World implements Surroundings {
     return hosted.definition
   }
 
-  private idOf(name: string): number {
-    const id = this.ids.get(name) ?? this.ids.size + 1
+  /** Among several kernels an id comes from the name, so that all give a scene the same without having to agree. */
+  idOf(name: string): number {
+    const known = this.ids.get(name)
+    if (known !== undefined) return known
+    const taken = new Set(this.ids.values())
+    let id = this.settings.isOneOfMany && name !== AVATARS ? (crc32(name) >>> 2) + 1 : taken.size + 1
+    while (taken.has(id)) id++
     this.ids.set(name, id)
     return id
   }
 
   /** Starts a new life of a scene, and ends the former if there is one. */
   private async begin(definition: Definition): Promise<SceneStatus> {
+    if (this.admit) await this.admit(definition.name)
     if (this.isClosed) throw new Error('The kernel is closed.')
     const { name, code, folder, manifest } = definition
     const { limits, seed, permissions } = this.settings

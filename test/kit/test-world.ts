@@ -16,7 +16,7 @@ import { type JoinOptions, Players, type TestPlayer } from './players.js'
 import { Replicas } from './replicas.js'
 import { type Stage, TestScene } from './test-scene.js'
 
-export interface TestWorldOptions extends Omit<KernelOptions, 'clock' | 'hooks'> {
+export interface TestWorldOptions extends Omit<KernelOptions, 'clock' | 'hooks' | 'nats'> {
   /** Folders, or scenes given as text. */
   scenes?: readonly SceneSource[]
   /** Lets scenes throw and be stopped without failing the test. */
@@ -54,22 +54,27 @@ export interface TestWorld {
   close(): Promise<void>
 }
 
+type Opened = ReturnType<typeof openKernel>
+
 const MAX_TICKS = 600
 /** Longer than any pause in the delivery of a change, such as the one before a player's last input is repeated. */
 const QUIET_TICKS = 15
 
 /** A kernel, a Pulse server and a renderer stub on one virtual clock, without sockets. */
-export async function createTestWorld({
-  scenes = [],
-  allowErrors = false,
-  pulse = {},
-  ...options
-}: TestWorldOptions = {}): Promise<TestWorld> {
+export function createTestWorld(options: TestWorldOptions = {}): Promise<TestWorld> {
+  return testWorldOn(openKernel, options)
+}
+
+/** `open` is there for this project's own tests, which also run on several kernels dressed as one. */
+export async function testWorldOn(
+  open: (options: KernelOptions) => Opened | Promise<Opened>,
+  { scenes = [], allowErrors = false, pulse = {}, ...options }: TestWorldOptions,
+): Promise<TestWorld> {
   if (!Array.isArray(scenes)) throw new TypeError('"scenes" must be an array of folders, or of { name, source }.')
   const clock = createVirtualClock()
   const { seed = 1, threads = 0 } = options
   const hooks = typeof options.hooks === 'string' ? await loadHooks(options.hooks) : (options.hooks ?? {})
-  const { kernel, world } = openKernel({ ...options, seed, threads, clock, hooks })
+  const { kernel, world } = await open({ ...options, seed, threads, clock, hooks })
   const replicas = new Replicas(world)
   const players = new Players(kernel, {
     clock,

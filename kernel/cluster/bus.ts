@@ -1,0 +1,28 @@
+/**
+ * What kernels need of NATS. A message arrives at most once, and those of one sender arrive in order. Any may be lost,
+ * without notice to either side.
+ */
+export interface Bus {
+  /** The most bytes in one message. It may change with the server. */
+  readonly maxPayload: number
+  publish(subject: string, bytes: Uint8Array): void
+  /** The sender gets its own messages too. */
+  subscribe(subject: string, receive: (bytes: Uint8Array, answer: (bytes: Uint8Array) => void) => void): void
+  /** The first answer. Nothing, at once, if nobody has subscribed, and otherwise after `timeoutMs`. */
+  ask(subject: string, timeoutMs: number): Promise<Uint8Array | undefined>
+  /** Resolves when the server has what was published, and what it had for this kernel by then has arrived. */
+  flush(): Promise<void>
+  onReconnect(listener: () => void): void
+  close(): Promise<void>
+}
+
+const PLAIN = /[A-Za-z0-9-]/
+
+/** The start of a world's subjects. A dot would split a token and `*` and `>` are wildcards, so bytes are escaped as `_2e`. */
+export function subjectRoot(world: string): string {
+  const escaped = [...Buffer.from(world.normalize())].map((byte) => {
+    const character = String.fromCharCode(byte)
+    return PLAIN.test(character) ? character : `_${byte.toString(16).padStart(2, '0')}`
+  })
+  return `scenelink.${escaped.join('')}`
+}

@@ -1,0 +1,109 @@
+import type { AttachRequest } from '../../proto/generated/scenelink/renderer.js'
+import type { Clock } from '../../pulse/clock.js'
+import type { RendererService } from '../renderer/service.js'
+import type { World } from '../world/world.js'
+import { type Bus, subjectRoot } from './bus.js'
+import { Directory } from './directory.js'
+import { Mesh } from './mesh.js'
+import type { NatsSettings } from './options.js'
+import { type Home, Peer } from './peer.js'
+import { WorldSession } from './world-session.js'
+
+/** The longest wait for other kernels, at the start and at the end. One that is later still is met when it answers. */
+const WAIT_MS = 1000
+
+export type ClusterSettings = Pick<NatsSettings, 'world' | 'name' | 'staleMs' | 'onStatus'>
+
+/** A kernel's part in a world of several. */
+export class Cluster implements Home {
+  readonly name: string
+  readonly mesh: Mesh
+  readonly directory: Directory
+  readonly peers = new Set<Peer>()
+  private readonly sessions = new Set<WorldSession>()
+  private checkRoll = (): void => {}
+
+  constructor(
+    readonly world: World,
+    readonly renderers: RendererService,
+    readonly bus: Bus,
+    private readonly clock: Clock,
+    private readonly settings: ClusterSettings,
+  ) {
+    this.name = settings.name
+    this.mesh = new Mesh({
+      bus,
+      clock,
+      root: subjectRoot(settings.world),
+      staleMs: settings.staleMs,
+      warn: settings.onStatus,
+      onLink: (id, link) => {
+        const peer = new Peer(this, id, link)
+        this.peers.add(peer)
+        return peer
+      },
+    })
+    this.directory = new Directory(world, this.mesh, () => clock.now())
+  }
+
+  /** Resolves when the scenes of the kernels that are already there are known. */
+  async join(): Promise<void> {
+    const present = await this.mesh.callRoll(WAIT_MS)
+    if (this.world.isClosed) return
+    this.world.ticker.afterTicks = () => this.send()
+    this.world.events.on('scene', () => queueMicrotask(() => this.send()))
+    this.renderers.widen = (request) => this.openSession(request)
+    this.mesh.start()
+
+    const isMet = (id: string): boolean => [...this.peers].some((peer) => peer.id === id && peer.name !== undefined)
+    const allMet = new Promise<void>((resolve) => {
+      this.checkRoll = () => present.every(isMet) && resolve()
+    })
+    this.checkRoll()
+    await this.briefly(Promise.all([allMet, this.bus.flush()]))
+    this.checkRoll = () => {}
+  }
+
+  /** Sends each kernel what there is for it. */
+  send(): void {
+    this.directory.refresh()
+    for (const peer of this.peers) peer.send()
+  }
+
+  onMet(peer: Peer): void {
+    this.settings.onStatus(`met the kernel "${peer.name}"`)
+    for (const session of this.sessions) void session.add(peer)
+    this.checkRoll()
+  }
+
+  onLost(peer: Peer, reason: string): void {
+    this.peers.delete(peer)
+    for (const session of this.sessions) session.remove(peer)
+    if (peer.name !== undefined && !this.world.isClosed)
+      this.settings.onStatus(`lost the kernel "${peer.name}", because ${reason}`)
+  }
+
+  /** Call it when the scenes have ended, so that their last ticks and receipts go out before the farewell. */
+  async close(): Promise<void> {
+    this.send()
+    this.mesh.close()
+    await this.briefly(this.bus.flush())
+    await this.bus.close()
+  }
+
+  private openSession(request: AttachRequest): WorldSession {
+    const met = [...this.peers].filter(({ name }) => name !== undefined)
+    const session = new WorldSession(this, request, met, () => this.sessions.delete(session))
+    this.sessions.add(session)
+    return session
+  }
+
+  private async briefly(promise: Promise<unknown>): Promise<void> {
+    let cancel = (): void => {}
+    const timeUp = new Promise<void>((resolve) => {
+      cancel = this.clock.after(WAIT_MS, resolve)
+    })
+    await Promise.race([promise, timeUp])
+    cancel()
+  }
+}

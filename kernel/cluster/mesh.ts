@@ -1,0 +1,192 @@
+import { randomBytes } from 'node:crypto'
+import { NO_BYTES } from '../../crdt/bytes.js'
+import { Packet } from '../../proto/generated/scenelink/cluster.js'
+import { type Clock, every } from '../../pulse/clock.js'
+import type { Bus } from './bus.js'
+import { Link } from './link.js'
+
+const VERSION = 1
+/** More than a packet's own fields can take. */
+const PACKET_BYTES = 96
+const BEATS_PER_STALE_TIME = 10
+const KERNEL_ID = /^[0-9a-f]{16}$/
+const BLANK = { ...Packet.fromPartial({ version: VERSION }), data: NO_BYTES }
+
+/** Whoever talks over one life of a link. */
+export interface LinkUser {
+  receive(frame: Uint8Array): void
+  /** The link is no longer congested. */
+  resume(): void
+  close(reason: string): void
+}
+
+export interface MeshSettings {
+  bus: Bus
+  /** The start of this world's subjects. */
+  root: string
+  clock: Clock
+  staleMs: number
+  onLink(kernelId: string, link: Link): LinkUser
+  warn(text: string): void
+}
+
+interface Session {
+  readonly number: number
+  readonly link: Link
+  readonly user: LinkUser
+  heardAt: number
+}
+
+/**
+ * A link to each kernel that can be heard. Either side ends one by opening the next under a higher session number, so
+ * nothing of a link that one side has given up ever reaches the next.
+ */
+export class Mesh {
+  readonly id = randomBytes(8).toString('hex')
+  /** Since when this kernel has been within reach of NATS. */
+  reachableSince: number
+  /** Messages and their bytes, since the start. */
+  readonly traffic = { sent: 0, sentBytes: 0, received: 0, receivedBytes: 0 }
+  private readonly sessions = new Map<string, Session>()
+  private highestSession = 0
+  /** When this kernel last heard its own beacon. Absent while it is cut off. */
+  private echoAt: number | undefined
+  private readonly beatMs: number
+  private readonly warned = new Set<string>()
+  private stopBeats: (() => void) | undefined
+
+  constructor(private readonly settings: MeshSettings) {
+    this.reachableSince = settings.clock.now()
+    this.beatMs = settings.staleMs / BEATS_PER_STALE_TIME
+  }
+
+  /** The ids of the kernels that are there, as far as the first one to answer knows. Call it before `start`. */
+  async callRoll(timeoutMs: number): Promise<string[]> {
+    const answer = await this.settings.bus.ask(`${this.settings.root}.roll`, timeoutMs)
+    return (answer && this.read(answer)?.kernels) ?? []
+  }
+
+  start(): void {
+    const { bus, root, clock } = this.settings
+    bus.subscribe(`${root}.all`, (bytes) => this.receive(bytes))
+    bus.subscribe(`${root}.to.${this.id}`, (bytes) => this.receive(bytes))
+    bus.subscribe(`${root}.roll`, (_bytes, answer) => {
+      const most = Math.floor((bus.maxPayload - PACKET_BYTES) / (this.id.length + 2))
+      answer(this.write({ kernels: [this.id, ...this.sessions.keys()].slice(0, most) }))
+    })
+    bus.onReconnect(() => this.stopBeats && this.beat())
+    this.stopBeats = every(clock, this.beatMs, () => this.beat())
+    this.beat()
+  }
+
+  close(): void {
+    if (!this.stopBeats) return
+    this.stopBeats()
+    this.stopBeats = undefined
+    this.publish('all', { leaving: true })
+    for (const id of this.sessions.keys()) this.end(id, 'this kernel is closing')
+  }
+
+  private beat(): void {
+    const now = this.settings.clock.now()
+    this.checkReach(now)
+    this.publish('all', {})
+    for (const [id, { link, heardAt }] of this.sessions) {
+      if (this.isLongAgo(heardAt, now)) this.end(id, 'it has gone silent')
+      else link.beat()
+    }
+  }
+
+  /** One beat short of the stale time, since the next check would come too late. */
+  private isLongAgo(then: number, now: number): boolean {
+    return now - then >= this.settings.staleMs - this.beatMs
+  }
+
+  private checkReach(now: number): void {
+    if (this.echoAt === undefined || !this.isLongAgo(this.echoAt, now)) return
+    this.echoAt = undefined
+    for (const id of this.sessions.keys()) this.end(id, 'this kernel was cut off from NATS, or stalled')
+  }
+
+  private receive(bytes: Uint8Array): void {
+    const packet = this.stopBeats && this.read(bytes)
+    if (!packet) return
+    const { from } = packet
+    const now = this.settings.clock.now()
+    this.traffic.received++
+    this.traffic.receivedBytes += bytes.length
+    this.checkReach(now)
+    if (this.echoAt === undefined) this.reachableSince = now
+    if (this.echoAt === undefined || from === this.id) this.echoAt = now
+
+    if (from === this.id) return
+    if (packet.leaving) {
+      this.end(from, 'it has closed')
+      return
+    }
+    const session = this.sessionFor(packet, now)
+    if (session.number !== packet.session) return
+    const { link, user } = session
+    const wasCongested = link.isCongested
+    session.heardAt = now
+    try {
+      const frame = link.receive(packet)
+      if (frame) user.receive(frame)
+      if (wasCongested && !link.isCongested) user.resume()
+    } catch (error) {
+      this.end(from, `what it sent makes no sense (${(error as Error).message})`)
+    }
+  }
+
+  private sessionFor({ from, session: offered }: Packet, now: number): Session {
+    const known = this.sessions.get(from)
+    if (known && known.number >= offered) return known
+    this.end(from, 'it has lost touch with this kernel')
+    // Without a link to compare with, a number that is not the highest yet may be that of one that has ended.
+    const number = known || offered > this.highestSession ? offered : this.highestSession + 1
+    this.highestSession = Math.max(this.highestSession, number)
+
+    const link = new Link({
+      room: () => Math.max(1, this.settings.bus.maxPayload - PACKET_BYTES),
+      send: (segment) => this.publish(`to.${from}`, { ...segment, session: number }),
+    })
+    const session = { number, link, user: this.settings.onLink(from, link), heardAt: now }
+    this.sessions.set(from, session)
+    return session
+  }
+
+  private end(id: string, reason: string): void {
+    const session = this.sessions.get(id)
+    this.sessions.delete(id)
+    session?.user.close(reason)
+  }
+
+  private publish(subject: string, fields: Partial<Packet>): void {
+    const bytes = this.write(fields)
+    this.traffic.sent++
+    this.traffic.sentBytes += bytes.length
+    this.settings.bus.publish(`${this.settings.root}.${subject}`, bytes)
+  }
+
+  private write(fields: Partial<Packet>): Uint8Array {
+    return Packet.encode({ ...BLANK, from: this.id, ...fields }).finish()
+  }
+
+  private read(bytes: Uint8Array): Packet | undefined {
+    let packet: Packet | undefined
+    try {
+      packet = Packet.decode(bytes)
+    } catch {}
+    if (!packet || !KERNEL_ID.test(packet.from))
+      this.warnOnce("ignoring messages on this world's subjects that no kernel sent")
+    else if (packet.version !== VERSION)
+      this.warnOnce('ignoring a kernel of another version. Run one version of scenelink on all')
+    else return packet
+    return undefined
+  }
+
+  private warnOnce(text: string): void {
+    if (!this.warned.has(text)) this.settings.warn(text)
+    this.warned.add(text)
+  }
+}

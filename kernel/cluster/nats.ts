@@ -1,0 +1,145 @@
+import { readFile } from 'node:fs/promises'
+import {
+  type Authenticator,
+  connect,
+  credsAuthenticator,
+  type NatsConnection,
+  nkeyAuthenticator,
+  type TlsOptions,
+} from '@nats-io/transport-node'
+import { type Bus, subjectRoot } from './bus.js'
+import type { NatsSettings } from './options.js'
+
+const CONNECT_MS = 10_000
+const RECONNECT_MS = 200
+const USER_SEED = /\bSU[A-Z2-7]{56}\b/
+
+async function read(path: string): Promise<string> {
+  return readFile(path, 'utf8').catch((error: NodeJS.ErrnoException) => {
+    throw new Error(`${path} cannot be read (${error.code})`)
+  })
+}
+
+async function authenticatorFrom(path: string): Promise<Authenticator> {
+  const text = (await read(path)).replace(/^\ufeff/, '').replace(/\r\n?/g, '\n')
+  const seed = USER_SEED.exec(text)?.[0]
+  if (!seed) throw new Error(`${path} is neither a .creds file nor an NKey seed of a user`)
+  return text.includes('NATS USER JWT')
+    ? credsAuthenticator(Buffer.from(`${text}\n`))
+    : nkeyAuthenticator(Buffer.from(seed))
+}
+
+async function tlsFrom({ caFile, certFile, keyFile }: NonNullable<NatsSettings['tls']>): Promise<TlsOptions> {
+  const [ca, cert, key] = await Promise.all([caFile, certFile, keyFile].map((path) => path && read(path)))
+  return { ca, cert, key }
+}
+
+/** The first connection has to succeed, so that a wrong address or login is an error. Later ones are tried for ever. */
+export async function connectNats(settings: NatsSettings): Promise<Bus> {
+  const { servers, login, name, world, staleMs, credentialsFile, tls } = settings
+  try {
+    const connection = await connect({
+      servers,
+      ...login,
+      ...(credentialsFile && { authenticator: await authenticatorFrom(credentialsFile) }),
+      ...(tls && { tls: await tlsFrom(tls) }),
+      name: `scenelink ${name}`,
+      // So that one permission, on the world's subjects, covers everything.
+      inboxPrefix: `${subjectRoot(world)}.inbox`,
+      timeout: CONNECT_MS,
+      maxReconnectAttempts: -1,
+      ignoreAuthErrorAbort: true,
+      reconnectTimeWait: RECONNECT_MS,
+      // The client's own default would take minutes to notice a connection that has died without a word.
+      pingInterval: staleMs,
+    })
+    return new NatsBus(connection, settings)
+  } catch (error) {
+    const cause = (error as Error)?.message || 'the server closed the connection'
+    throw new Error(`Cannot join the world "${world}" through NATS at ${servers.join(', ')}: ${cause}.`, {
+      cause: error,
+    })
+  }
+}
+
+class NatsBus implements Bus {
+  private isConnected = true
+  private reconnected = (): void => {}
+  private lastError = ''
+
+  constructor(
+    private readonly connection: NatsConnection,
+    private readonly settings: NatsSettings,
+  ) {
+    void this.follow()
+  }
+
+  get maxPayload(): number {
+    return this.connection.info?.max_payload ?? 0
+  }
+
+  /** Without a server nothing is kept, since the links send again what matters. */
+  publish(subject: string, bytes: Uint8Array): void {
+    if (!this.isConnected) return
+    try {
+      this.connection.publish(subject, bytes)
+    } catch (error) {
+      this.report(error as Error)
+    }
+  }
+
+  subscribe(subject: string, receive: Parameters<Bus['subscribe']>[1]): void {
+    this.connection.subscribe(subject, {
+      callback: (error, message) => {
+        if (error) this.report(error)
+        else receive(message.data, (bytes) => message.reply && this.publish(message.reply, bytes))
+      },
+    })
+  }
+
+  async ask(subject: string, timeout: number): Promise<Uint8Array | undefined> {
+    try {
+      return (await this.connection.request(subject, undefined, { timeout })).data
+    } catch (error) {
+      const { name, message } = ((error as Error).cause ?? error) as Error
+      if (name !== 'PermissionViolationError') return undefined
+      const needed = `${subjectRoot(this.settings.world)}.>`
+      throw new Error(
+        `NATS refuses this login the world's subjects (${message}). Let it publish and subscribe to "${needed}".`,
+      )
+    }
+  }
+
+  async flush(): Promise<void> {
+    if (this.isConnected) await this.connection.flush().catch(() => {})
+  }
+
+  onReconnect(listener: () => void): void {
+    this.reconnected = listener
+  }
+
+  close(): Promise<void> {
+    this.isConnected = false
+    return this.connection.close()
+  }
+
+  private async follow(): Promise<void> {
+    for await (const status of this.connection.status()) {
+      if (status.type === 'error') this.report(status.error)
+      if (status.type === 'disconnect' && this.isConnected) {
+        this.isConnected = false
+        this.settings.onStatus(`lost the server ${status.server}, and trying again`)
+      } else if (status.type === 'reconnect') {
+        this.isConnected = true
+        this.lastError = ''
+        this.settings.onStatus(`connected again, to ${status.server}`)
+        this.reconnected()
+      }
+    }
+  }
+
+  private report({ message }: Error): void {
+    if (message !== this.lastError) this.settings.onStatus(message)
+    this.lastError = message
+  }
+}

@@ -1,0 +1,139 @@
+import { type Claim, Frame } from '../../proto/generated/scenelink/cluster.js'
+import { AVATARS } from '../../scenes/avatars/avatar-scene.js'
+import type { RendererService } from '../renderer/service.js'
+import type { World } from '../world/world.js'
+import { IncomingBatches, OutgoingBatches } from './batches.js'
+import { Calls } from './calls.js'
+import type { Claimant, Directory, LocalClaim, RemoteClaim } from './directory.js'
+import type { Link } from './link.js'
+import type { LinkUser } from './mesh.js'
+import { ServedViews } from './served-views.js'
+import { StandIns } from './stand-ins.js'
+import { RemoteOwner, Ties } from './ties.js'
+import { Views } from './views.js'
+
+/** What a peer needs of the kernel that it is on. */
+export interface Home {
+  readonly name: string
+  readonly world: World
+  readonly renderers: RendererService
+  readonly directory: Directory
+  /** It has sent its first frame, and so its scenes are known. */
+  onMet(peer: Peer): void
+  onLost(peer: Peer, reason: string): void
+}
+
+/** Another kernel, for one life of the link to it. Each side is an owner's kernel and a requester's kernel at once. */
+export class Peer implements LinkUser, Claimant {
+  /** Absent until it has been heard. */
+  name: string | undefined
+  readonly calls: Calls
+  readonly views: Views
+  private readonly ties: Ties
+  private readonly standIns: StandIns
+  private readonly servedViews: ServedViews
+  private readonly claims = new Map<string, RemoteClaim>()
+  /** The claims that it has been told of. Absent until the first frame. */
+  private told: ReadonlyMap<string, LocalClaim> | undefined
+  private isAwake = false
+  private isClosed = false
+
+  constructor(
+    private readonly home: Home,
+    readonly id: string,
+    private readonly link: Link,
+  ) {
+    const { world, directory, renderers } = home
+    this.ties = new Ties(world.exchange)
+    this.standIns = new StandIns(world.exchange, (name, life) => directory.ownerOf(name, life))
+    this.servedViews = new ServedViews(renderers, directory)
+    this.calls = new Calls(
+      (call) => this.servedViews.serve(call),
+      () => this.resume(),
+    )
+    this.views = new Views(world, this.calls)
+    this.resume()
+  }
+
+  async catchUp(): Promise<void> {
+    await this.calls.make().catch(() => {})
+  }
+
+  /** Sends a frame once the code that is running has had its say. */
+  resume(): void {
+    if (this.isAwake) return
+    this.isAwake = true
+    queueMicrotask(() => {
+      this.isAwake = false
+      this.home.directory.refresh()
+      this.send()
+    })
+  }
+
+  /** While the link is congested nothing is pulled, so changes wait in their stores, where only the latest is kept. */
+  send(): void {
+    if (this.isClosed || this.link.isCongested) return
+    const batches = new OutgoingBatches()
+    const frame: Frame = {
+      kernelName: this.told ? undefined : this.home.name,
+      ties: this.standIns.collect(batches),
+      views: this.servedViews.collect(batches),
+      batches: batches.all,
+      ...this.claimsToTell(),
+      requests: this.ties.collect(),
+      ...this.calls.collect(),
+    }
+    const bytes = Frame.encode(frame).finish()
+    if (bytes.length > 0) this.link.send(bytes)
+  }
+
+  receive(bytes: Uint8Array): void {
+    const frame = Frame.decode(bytes)
+    const batches = new IncomingBatches(frame.batches)
+    this.name ??= frame.kernelName
+    for (const update of frame.ties) this.ties.hear(update, batches)
+    for (const update of frame.views) this.views.hear(update, batches)
+    for (const name of frame.unlisted) this.unlist(name)
+    for (const claim of frame.claims) this.list(claim)
+    for (const request of frame.requests) this.standIns.hear(request)
+    this.calls.hear(frame.calls, frame.replies)
+    if (frame.kernelName !== undefined) this.home.onMet(this)
+    if (frame.claims.length + frame.unlisted.length + frame.requests.length > 0) this.resume()
+  }
+
+  close(reason: string): void {
+    this.isClosed = true
+    this.ties.close()
+    for (const name of this.claims.keys()) this.unlist(name)
+    this.standIns.close()
+    this.servedViews.close()
+    this.calls.close(new Error(`The kernel "${this.name}" is out of reach, because ${reason}.`))
+    this.home.onLost(this, reason)
+  }
+
+  private claimsToTell(): Pick<Frame, 'unlisted' | 'claims'> {
+    const { directory } = this.home
+    const { local } = directory
+    const told = this.told ?? new Map()
+    this.told = local
+    if (told === local) return { unlisted: [], claims: [] }
+    return {
+      unlisted: [...told].flatMap(([name, claim]) => (local.get(name) === claim ? [] : name)),
+      claims: [...local].flatMap(([name, claim]) => (told.get(name) === claim ? [] : directory.describe(claim))),
+    }
+  }
+
+  private list({ scene, life, since }: Claim): void {
+    if (!scene || scene.name === AVATARS || this.claims.has(scene.name)) throw new Error('a claim is not valid')
+    const info = { ...scene, id: this.home.world.idOf(scene.name) }
+    const claim = { kernel: this, since, owner: new RemoteOwner(this.ties, info, life) }
+    this.claims.set(scene.name, claim)
+    this.home.directory.add(claim)
+  }
+
+  private unlist(name: string): void {
+    const claim = this.claims.get(name)
+    this.claims.delete(name)
+    if (claim) this.home.directory.remove(claim)
+  }
+}

@@ -1,0 +1,100 @@
+import type { TieOpening, TieRequest, TieUpdate } from '../../proto/generated/scenelink/cluster.js'
+import type { Feed } from '../../scenes/link.js'
+import type { Exchange } from '../sharing/exchange.js'
+import type { Owner } from '../sharing/owner.js'
+import { type Event, Pairing } from '../sharing/pairing.js'
+import { wishOf } from '../sharing/wish.js'
+import type { OutgoingBatches } from './batches.js'
+
+interface StandIn {
+  readonly pairing: Pairing
+  readonly ownerName: string
+  /** The requester's kernel has sent its last. */
+  isClosed: boolean
+  /** What that kernel was last told to say at a timeout. */
+  atTimeout: string
+}
+
+/**
+ * The owner's end of another kernel's pairings. Each is an ordinary pairing here, so this kernel grants, filters and
+ * checks for it as for a scene of its own, and only what a requester would be given is sent on.
+ */
+export class StandIns {
+  private readonly ties = new Map<number, StandIn>()
+
+  constructor(
+    private readonly exchange: Exchange,
+    private readonly ownerOf: (name: string, life: number) => Owner | undefined,
+  ) {}
+
+  hear({ tie, request }: TieRequest): void {
+    if (request?.$case === 'opening') {
+      this.open(tie, request.opening)
+      return
+    }
+    const standIn = this.ties.get(tie)
+    const item = request?.item.event
+    if (!standIn || !item) return
+    if (item.$case === 'proposal' || item.$case === 'ownership' || item.$case === 'message') {
+      standIn.pairing.forward(item)
+    } else if (item.$case === 'close') {
+      standIn.isClosed = true
+      standIn.pairing.close()
+    }
+  }
+
+  /** All are pulled at one moment, so those with one filter stay at one cursor and share their batches. */
+  collect(batches: OutgoingBatches): TieUpdate[] {
+    const updates: TieUpdate[] = []
+    for (const [tie, standIn] of this.ties) {
+      const { pairing } = standIn
+      const update = pairing.hasNews || !pairing.wasLive ? this.updateOf(tie, standIn, batches) : undefined
+      if (update) updates.push(update)
+      if (standIn.isClosed && pairing.isDone) this.ties.delete(tie)
+    }
+    return updates
+  }
+
+  /** Their holds end once what they had sent has been dealt with. */
+  close(): void {
+    for (const { pairing } of this.ties.values()) pairing.close()
+    this.ties.clear()
+  }
+
+  private open(tie: number, { owner, life, requester, pairingId, request }: TieOpening): void {
+    const wish = request && wishOf(request, Number.POSITIVE_INFINITY)
+    if (typeof wish !== 'object' || this.ties.has(tie)) throw new Error(`tie ${tie} cannot be opened`)
+    // Rate, threshold and timeout follow the requester's own ticks, so its kernel sees to them.
+    const unpaced = { ...wish, scene: owner, intervalMs: 0, thresholds: undefined }
+    const pairing = new Pairing(pairingId, { name: requester, exchange: this.exchange }, unpaced)
+    this.ties.set(tie, { pairing, ownerName: owner, isClosed: false, atTimeout: '' })
+    // If that life is over, the other kernel is about to hear so, and will close the tie.
+    this.ownerOf(owner, life)?.attach(pairing)
+  }
+
+  private updateOf(tie: number, standIn: StandIn, batches: OutgoingBatches): TieUpdate | undefined {
+    const { pairing } = standIn
+    const events: Event[] = []
+    const feeds: Feed[] = []
+    pairing.collect(0, events, feeds)
+    const [feed] = feeds
+
+    const refusal = pairing.wasLive || pairing.isEnded ? undefined : pairing.owner?.refusalAtTimeout(pairing)
+    const atTimeout = refusal?.message === standIn.atTimeout ? undefined : refusal
+    if (atTimeout) standIn.atTimeout = atTimeout.message
+    if (!feed && !atTimeout && events.length === 0) return undefined
+
+    const componentNames: TieUpdate['componentNames'] = {}
+    for (const id of events[0]?.$case === 'response' ? events[0].response.componentIds : []) {
+      if (pairing.owner) componentNames[id] = pairing.owner.nameOf(id)
+    }
+    return {
+      tie,
+      batch: feed && batches.add(standIn.ownerName, feed),
+      settled: feed?.settled ?? 0,
+      events: events.map((event) => ({ event })),
+      componentNames,
+      atTimeout,
+    }
+  }
+}

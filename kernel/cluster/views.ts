@@ -1,0 +1,98 @@
+import type { Call, Reply, ViewUpdate } from '../../proto/generated/scenelink/cluster.js'
+import type { AttachRequest, PushRequest, SceneUpdate } from '../../proto/generated/scenelink/renderer.js'
+import type { SceneInfo } from '../../proto/generated/scenelink/scene_info.js'
+import type { World } from '../world/world.js'
+import { Backlog } from './backlog.js'
+import type { IncomingBatches } from './batches.js'
+import type { Calls } from './calls.js'
+
+interface ViewedScene {
+  info: SceneInfo
+  readonly backlog: Backlog
+  /** The number of the latest reset that has come, and of the latest that the renderer has pulled. */
+  epoch: number
+  pulledEpoch: number
+}
+
+/** What one renderer has of one other kernel's scenes. */
+export class View {
+  scenes = new Map<string, ViewedScene>()
+  drivable = new Set<string>()
+
+  constructor(
+    readonly id: number,
+    private readonly world: World,
+    private readonly calls: Calls,
+  ) {}
+
+  hear({ lists, batches: refs }: ViewUpdate, batches: IncomingBatches): void {
+    if (lists) {
+      this.scenes = new Map(lists.scenes.map((info) => [info.name, this.viewed(info)]))
+      this.drivable = new Set(lists.drivable)
+    }
+    for (const { scene: name, batch, epoch } of refs) {
+      const scene = this.scenes.get(name)
+      if (!scene || !batch) continue
+      scene.backlog.add(batches.get(batch))
+      if (batch.reset) scene.epoch = epoch
+    }
+  }
+
+  pull(name: string): SceneUpdate | undefined {
+    const scene = this.scenes.get(name)
+    const batch = scene?.backlog.pull()
+    if (!scene || !batch) return undefined
+    scene.pulledEpoch = scene.epoch
+    return { scene: name, reset: batch.reset, data: batch.bytes, missedEvents: batch.missedEvents }
+  }
+
+  async push(push: PushRequest): Promise<string[]> {
+    const epoch = this.scenes.get(push.scene)?.pulledEpoch ?? 0
+    const request = { $case: 'push', push } as const
+    const { dropped } = await this.calls
+      .make({ view: this.id, epoch, request })
+      .catch((error: Error) => ({ dropped: [error.message] }))
+    return dropped
+  }
+
+  call(request: Call['request']): Promise<Reply> {
+    return this.calls.make({ view: this.id, request })
+  }
+
+  private viewed(theirs: SceneInfo): ViewedScene {
+    const info = { ...theirs, id: this.world.idOf(theirs.name) }
+    const known = this.scenes.get(info.name)
+    return known
+      ? Object.assign(known, { info })
+      : { info, backlog: new Backlog(this.world.settings.limits), epoch: 0, pulledEpoch: 0 }
+  }
+}
+
+/** The views that this kernel's renderers have on one other kernel. */
+export class Views {
+  private readonly views = new Map<number, View>()
+  private lastId = 0
+
+  constructor(
+    private readonly world: World,
+    private readonly calls: Calls,
+  ) {}
+
+  /** `ready` resolves when the view holds that kernel's scenes, or the kernel is gone. */
+  open({ player, standby }: AttachRequest): { view: View; ready: Promise<unknown> } {
+    const view = new View(++this.lastId, this.world, this.calls)
+    this.views.set(view.id, view)
+    // The token stays here: it is this kernel's secret, and this kernel has checked it.
+    const attach = { token: '', player, standby, local: true }
+    return { view, ready: view.call({ $case: 'attach', attach }).catch(() => {}) }
+  }
+
+  close(view: View): void {
+    this.views.delete(view.id)
+    view.call({ $case: 'detach', detach: true }).catch(() => {})
+  }
+
+  hear(update: ViewUpdate, batches: IncomingBatches): void {
+    this.views.get(update.view)?.hear(update, batches)
+  }
+}

@@ -1,0 +1,104 @@
+import type {
+  AttachRequest,
+  FindFilesRequest,
+  FindFilesResponse,
+  PullResponse,
+  PushRequest,
+  ReadFileRequest,
+  ReadFileResponse,
+} from '../../proto/generated/scenelink/renderer.js'
+import type { SceneInfo } from '../../proto/generated/scenelink/scene_info.js'
+import type { Session } from '../renderer/service.js'
+import { type RendererSession, UNLOADED } from '../renderer/session.js'
+import type { Home, Peer } from './peer.js'
+import type { View } from './views.js'
+
+/** One renderer's connection to the whole world: a session on this kernel, and a view on each of the others. */
+export class WorldSession implements Session {
+  readonly ready: Promise<unknown>
+  private readonly here: RendererSession
+  private readonly views = new Map<Peer, View>()
+  /**
+   * Where the renderer gets each scene that is not from this kernel. While two kernels list one name, it stays with the
+   * one that it has, and the other's snapshot waits unread.
+   */
+  private sources = new Map<string, View>()
+  private listed: SceneInfo[] = []
+
+  constructor(
+    private readonly home: Home,
+    private readonly request: AttachRequest,
+    peers: Iterable<Peer>,
+    private readonly onClose: () => void,
+  ) {
+    const { renderers, directory } = home
+    this.here = renderers.open(
+      request,
+      ({ name }) => !directory.holderOf(name) && !this.sources.get(name)?.scenes.has(name),
+    )
+    this.ready = Promise.all([...peers].map((peer) => this.add(peer)))
+  }
+
+  add(peer: Peer): Promise<unknown> {
+    const { view, ready } = peer.views.open(this.request)
+    this.views.set(peer, view)
+    return ready
+  }
+
+  remove(peer: Peer): void {
+    this.views.get(peer)?.scenes.clear()
+    this.views.delete(peer)
+  }
+
+  pull(): PullResponse {
+    const { updates, drivable } = this.here.pull()
+    const scenes = [...this.here.scenes]
+    const own = new Set(scenes.map(({ name }) => name))
+    const former = this.sources
+    this.sources = new Map()
+    for (const view of this.views.values()) {
+      for (const [name, { info }] of view.scenes) {
+        const holder = former.get(name)?.scenes.has(name) ? former.get(name) : view
+        if (own.has(name) || this.sources.has(name) || holder !== view) continue
+        this.sources.set(name, view)
+        scenes.push(info)
+        const update = view.pull(name)
+        if (update) updates.push(update)
+        if (view.drivable.has(name)) drivable.push(name)
+      }
+    }
+    const isSame = scenes.length === this.listed.length && scenes.every((info, at) => info === this.listed[at])
+    this.listed = scenes
+    return { scenes: isSame && !updates.some(({ reset }) => reset) ? [] : scenes, updates, drivable }
+  }
+
+  push(request: PushRequest): string[] | Promise<string[]> {
+    const scene = request.scene.normalize()
+    const view = this.sources.get(scene)
+    if (!view) return this.here.push(request)
+    return view.scenes.has(scene) ? view.push({ scene, data: request.data }) : [UNLOADED]
+  }
+
+  readFile(readFile: ReadFileRequest): Promise<ReadFileResponse> {
+    return this.viewOf(readFile.scene)?.call({ $case: 'readFile', readFile }) ?? this.here.readFile(readFile)
+  }
+
+  findFiles(findFiles: FindFilesRequest): Promise<FindFilesResponse> {
+    const nowhere = { found: findFiles.paths.map(() => false) }
+    const far = this.viewOf(findFiles.scene)?.call({ $case: 'findFiles', findFiles })
+    return far?.catch(() => nowhere) ?? this.here.findFiles(findFiles)
+  }
+
+  close(): void {
+    this.here.close()
+    for (const [peer, view] of this.views) peer.views.close(view)
+    this.views.clear()
+    this.onClose()
+  }
+
+  /** Files can be read before the first pull. */
+  private viewOf(scene: string): View | undefined {
+    const name = scene.normalize()
+    return this.sources.get(name) ?? this.views.get(this.home.directory.holderOf(name)?.kernel as Peer)
+  }
+}
