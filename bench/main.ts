@@ -8,6 +8,7 @@ export type Suite = (options: Record<string, string | undefined>) => AsyncIterab
 const SUITES: Record<string, () => Promise<{ suite: Suite }>> = {
   replication: () => import('./replication/suite.js'),
   scale: () => import('./replication/scale-suite.js'),
+  metrics: () => import('./metrics/suite.js'),
 }
 
 const program = new Command('npm run bench --')

@@ -33,7 +33,7 @@ export class Family<Tally> {
   fold(arrivals: Iterable<Arrival<Tally>>): void {
     const newcomers = new Map<string, { key: string; labels: Labels; weight: number; parts: Arrival<Tally>[] }>()
     for (const arrival of arrivals) {
-      const labels = relabel(arrival.labels, (value) => value.replace(UNFIT, '\ufffd'))
+      const labels = asText(arrival.labels)
       const key = keyOf(labels)
       const series = this.named.get(key)
       if (series) {
@@ -60,7 +60,7 @@ export class Family<Tally> {
 
   /** The labels under which these are counted, if they have been. */
   labelsOf(labels: Labels): Labels {
-    return this.named.get(keyOf(labels))?.[0] ?? this.otherOf(labels)
+    return this.named.get(keyOf(asText(labels)))?.[0] ?? this.otherOf(labels)
   }
 
   private otherOf(labels: Labels): Labels {
@@ -80,6 +80,7 @@ export class Family<Tally> {
   }
 }
 
+const asText = (labels: Labels): Labels => relabel(labels, (value) => value.replace(UNFIT, '\ufffd'))
 const keyOf = (labels: Labels): string => Object.values(labels).join('\0')
 
 function relabel(labels: Labels, change: (value: string, name: string) => string): Labels {

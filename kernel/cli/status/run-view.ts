@@ -83,7 +83,12 @@ export class RunView implements View {
     this.meter.recorder.extend(LEASE_MS)
     const rows = this.rows()
     const troubles = this.troubles().map((text) => styled('yellow', text))
-    const top = heading('scenelink', [this.address, counted(this.players, 'player'), uptime()], width)
+    const isPaused = this.world.now() > 0 && !this.world.ticker.isRunning
+    const top = heading(
+      isPaused ? 'scenelink (paused)' : 'scenelink',
+      [this.address, counted(this.players, 'player'), uptime()],
+      width,
+    )
     const below = [
       ...flow('slowest', this.slowest(), width),
       ...flow('trouble', troubles, width),
@@ -154,19 +159,19 @@ export class RunView implements View {
     }
   }
 
-  /** The system that took the most time in the latest burst that has timings. */
+  /** The system that took the most time, with its time for one run. */
   private slowest(): string[] {
-    for (const { scenes } of this.bursts.toReversed()) {
-      let slowest: { ms: number; text: string } | undefined
-      for (const [scene, { timings }] of scenes) {
-        for (const { family, name, ms, calls } of timings) {
-          if (family === 'system' && ms > (slowest?.ms ?? 0))
-            slowest = { ms, text: `${duration(ms / (calls || 1))} in ${scene}: ${name}` }
-        }
+    const systems = new Map<string, { ms: number; calls: number }>()
+    for (const [scene, { timings }] of this.bursts.flatMap(({ scenes }) => [...scenes])) {
+      for (const { family, name, ms, calls } of timings) {
+        if (family !== 'system') continue
+        const place = `${scene}: ${name}`
+        const total = systems.get(place) ?? { ms: 0, calls: 0 }
+        systems.set(place, { ms: total.ms + ms, calls: total.calls + calls })
       }
-      if (slowest) return [slowest.text]
     }
-    return []
+    const slowest = [...systems].sort(([, a], [, b]) => b.ms - a.ms).slice(0, 1)
+    return slowest.map(([place, { ms, calls }]) => `${duration(ms / (calls || 1))} in ${place}`)
   }
 
   private troubles(): string[] {

@@ -1,0 +1,73 @@
+// What metrics cost a tick, in CPU time. Three kernels take turns, so that all meet the same noise.
+import { openKernel } from '../../dist/kernel/kernel.js'
+import { createVirtualClock } from '../../dist/pulse/clock.js'
+import type { Suite } from '../main.js'
+import { figureOf, type Section } from '../report.js'
+
+const ROUNDS = 60
+/** One burst, so that each round has its snapshot and its fold. */
+const TICKS = 30
+const WARM_UP_TICKS = 600
+const METERED_TICKS = 30_000
+const DAY_MS = 86_400_000
+
+const source = `import { engine, Transform } from '@dcl/sdk/ecs'
+for (let at = 0; at < 10; at++) {
+  const entity = engine.addEntity()
+  Transform.create(entity)
+  engine.addSystem(() => { Transform.getMutable(entity).position.x++ }, 0, 'move ' + at)
+}`
+
+async function opened(trusted: boolean): Promise<ReturnType<typeof openKernel>> {
+  // Without a deadline a tick is at its shortest, and what is added to it shows the most.
+  const it = openKernel({ clock: createVirtualClock(), threads: 0, trusted, limits: { tickMs: 2 * DAY_MS } })
+  await it.kernel.load({ name: 'movers', source })
+  return it
+}
+
+async function microsecondsEach(count: number, work: () => unknown): Promise<number> {
+  const before = process.cpuUsage()
+  await work()
+  const { user, system } = process.cpuUsage(before)
+  return (user + system) / count
+}
+
+async function ticks(trusted: boolean): Promise<Section> {
+  const [bare, idle, recording] = [await opened(trusted), await opened(trusted), await opened(trusted)]
+  bare.world.events.off('ticked')
+  recording.meter.recorder.extend(DAY_MS)
+  const runs = Object.entries({ 'without a meter': bare, 'nobody records': idle, recording }).map(
+    ([name, { kernel }]) => ({ name, kernel, samples: [] as number[] }),
+  )
+  for (const { kernel } of runs) await kernel.step(WARM_UP_TICKS)
+  for (let round = 0; round < ROUNDS; round++) {
+    for (const { kernel, samples } of runs) samples.push(await microsecondsEach(TICKS, () => kernel.step(TICKS)))
+  }
+  for (const { kernel } of runs) await kernel.close()
+  return {
+    title: `A tick of ten systems that each move an entity, in ${trusted ? 'V8' : 'QuickJS'}`,
+    figures: runs.map(({ name, samples }) => figureOf(name, 'µs', samples)),
+  }
+}
+
+/** The difference between the first two figures is lost in their noise, so it is also measured by itself. */
+async function meterAlone(): Promise<Section> {
+  const { kernel, world } = await opened(true)
+  const output = { pushed: [new Uint8Array(68)], busyMs: 1 }
+  const samples: number[] = []
+  function noteTicks(): void {
+    for (let tick = 0; tick < METERED_TICKS; tick++) {
+      world.ticker.now += 1000 / TICKS
+      world.onTicked(world.avatars, output)
+    }
+  }
+  for (let round = 0; round < ROUNDS; round++) samples.push(await microsecondsEach(METERED_TICKS, noteTicks))
+  await kernel.close()
+  return { title: 'The meter alone, while nobody records', figures: [figureOf("one scene's tick", 'µs', samples)] }
+}
+
+export const suite: Suite = async function* () {
+  yield await meterAlone()
+  yield await ticks(true)
+  yield await ticks(false)
+}
