@@ -21,7 +21,7 @@ export interface LogEvent extends LogLine {
 
 export interface PairingEvent {
   requester: string
-  /** Tells one requester's pairings apart. */
+  /** Tells one requester's pairings apart. 0 for a request that was refused on the spot. */
   id: number
   owner: string
   /** `live` comes again whenever the grant changes. */

@@ -1,3 +1,4 @@
+import { FIRST_SCENE_NUMBER } from '../../crdt/entity.js'
 import type { Filter } from '../../crdt/store/filter.js'
 import type { ClauseRow } from '../../proto/generated/scenelink/inspector.js'
 import type { Clause } from '../../proto/generated/scenelink/scene_communication.js'
@@ -29,11 +30,13 @@ function countIn(owner: Owner, filter: Filter, componentId: number): number {
 
 /** A clause by names, with how much of the owner's present state it covers. */
 export function clauseRow(owner: Provider, clause: Clause): ClauseRow {
-  const filter = filterOf([clause])
+  // A share may name numbers that no grant ever has.
+  const entityFrom = Math.max(clause.entityFrom, FIRST_SCENE_NUMBER)
+  const filter = filterOf([{ ...clause, entityFrom }])
   const components = clause.componentIds.map((componentId) => {
     const entities = owner instanceof Owner ? countIn(owner, filter, componentId) : undefined
     return { name: nameIn(owner, componentId), writable: clause.writableIds.includes(componentId), entities }
   })
-  const { entityFrom, entityTo, havingIds, channels } = clause
+  const { entityTo, havingIds, channels } = clause
   return { entityFrom, entityTo, components, having: havingIds.map((id) => nameIn(owner, id)), channels }
 }

@@ -31,7 +31,7 @@ export class Exchange {
 
   constructor(
     readonly limits: Limits,
-    private readonly onPairing: (event: PairingEvent) => void,
+    readonly onPairing: (event: PairingEvent) => void,
     readonly onRefusedWrite: (event: RefusedWriteEvent) => void,
   ) {}
 

@@ -8,11 +8,12 @@ import type { SceneInfo } from '../../proto/generated/scenelink/scene_info.js'
 import type { ErrorCode } from '../../scenes/library/errors.js'
 import type { Said } from '../../scenes/library/participant.js'
 import type { Feed, SceneCommunicationService } from '../../scenes/link.js'
+import type { PairingEvent } from '../events.js'
 import { past } from '../limits.js'
 import type { Exchange } from './exchange.js'
 import type { Owner } from './owner.js'
 import { type Event, Pairing } from './pairing.js'
-import { wishOf } from './wish.js'
+import { LONGEST_NAME, wishOf } from './wish.js'
 
 /**
  * The kernel's end of one scene's `SceneCommunicationService`. A call only reads what was set aside when the tick began,
@@ -26,6 +27,8 @@ export class Party implements SceneCommunicationService {
   private said: Said[] = []
   private saidBytes = 0
   private requested: Pairing[] = []
+  /** The latest request of this tick that was refused on the spot. */
+  private refused: PairingEvent | undefined
   private lastPairingId = 0
 
   /** The host has no store, and so no `owner`. */
@@ -42,8 +45,12 @@ export class Party implements SceneCommunicationService {
 
   async requestEntitiesUpdates(request: RequestEntitiesUpdatesRequest): Promise<RequestEntitiesUpdatesResponse> {
     const { limits } = this.exchange
-    const refuse = (code: ErrorCode, reason: string): RequestEntitiesUpdatesResponse =>
-      RequestEntitiesUpdatesResponse.fromPartial({ refusal: { code, message: `The request was refused: ${reason}.` } })
+    const refuse = (code: ErrorCode, reason: string): RequestEntitiesUpdatesResponse => {
+      const error = { code, message: `The request was refused: ${reason}.` }
+      const owner = (request.sceneName || String(request.sceneId)).slice(0, LONGEST_NAME)
+      this.refused = { requester: this.name, id: 0, owner, status: 'refused', error }
+      return RequestEntitiesUpdatesResponse.fromPartial({ refusal: error })
+    }
 
     const wish = wishOf(request, limits.components)
     if (typeof wish === 'string') return refuse('invalid-request', wish)
@@ -103,6 +110,8 @@ export class Party implements SceneCommunicationService {
   commit(now: number, isBlocked: boolean): void {
     const said = this.said.splice(0)
     this.saidBytes = 0
+    if (this.refused) this.exchange.onPairing(this.refused)
+    this.refused = undefined
     for (const pairing of this.requested.splice(0)) {
       pairing.deadline = now + pairing.wish.timeoutMs
       this.exchange.ownerOf(pairing.wish.scene)?.attach(pairing)

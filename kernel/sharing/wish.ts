@@ -9,7 +9,7 @@ import { rangeFault } from '../../scenes/library/options.js'
 import type { Bounds } from './clause.js'
 
 const DEFAULT_TIMEOUT_MS = 10_000
-const LONGEST_NAME = 255
+export const LONGEST_NAME = 255
 
 /** A request, checked and with its defaults. */
 export interface Wish {

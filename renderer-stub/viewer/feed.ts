@@ -1,11 +1,10 @@
 import { connectRenderer, createRendererStub, type RendererConnection, type RendererStub } from '../index.js'
 import { socketUrl, token } from './address.js'
+import { delay } from './delay.js'
 import type { Stage } from './stage/stage.js'
 
 const FRAME_MS = 1000 / 30
 const RETRY_MS = 500
-
-export const delay = (ms: number): Promise<void> => new Promise((resolve) => setTimeout(resolve, ms))
 
 /**
  * The page as a renderer. An onlooker leaves the simulation to the kernel's own stub. A guest drives every scene that it
@@ -16,6 +15,8 @@ export class Feed {
   player: string | undefined
   /** Kernel time in milliseconds, while the kernel does not run in real time. */
   stillAt: number | undefined
+  /** Why the latest frame failed, if it did. */
+  failure: string | undefined
   private line: { connection: RendererConnection; stub: RendererStub; player: string | undefined } | undefined
   private last: { at: number; stillAt?: number } = { at: performance.now() }
 
@@ -25,13 +26,17 @@ export class Feed {
     return this.line?.stub
   }
 
-  /** For as long as the page is open. The inspector's connection is the one that says when the kernel is away. */
+  /** For as long as the page is open. */
   async run(): Promise<never> {
     for (;;) {
       const nextFrame = delay(FRAME_MS)
-      if (document.hidden && !this.player && !this.line?.player) await delay(RETRY_MS)
-      else await this.frame().catch(() => delay(RETRY_MS))
-      await nextFrame
+      const isIdle = document.hidden && !this.player && !this.line?.player
+      if (!isIdle)
+        this.failure = await this.frame().then(
+          () => undefined,
+          ({ message }: Error) => message,
+        )
+      await (isIdle || this.failure ? delay(RETRY_MS) : nextFrame)
     }
   }
 

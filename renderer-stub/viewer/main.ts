@@ -68,13 +68,15 @@ function draw(): void {
   const context = { model, select }
   const { pace, timeMs } = model.overview
   if (feed) feed.stillAt = pace === Pace.PACE_REAL_TIME ? undefined : timeMs
+  const failure = model.status === 'connected' && feed?.failure && `The stage is not connected. ${feed.failure}`
+  const alert = notice && notice.until > performance.now() ? notice.text : failure
   const page = html`${toolbar(model, controls)}
     <main class="${model.status} ${pace === Pace.PACE_REAL_TIME ? '' : 'still'}">
       <section class="stage" aria-label="Stage">
         <canvas tabindex="0"></canvas>
         <div class="labels"></div>
         <div class="hint"></div>
-        ${notice && notice.until > performance.now() ? html`<p class="notice" role="alert">${notice.text}</p>` : nothing}
+        ${alert ? html`<p class="notice" role="alert">${alert}</p>` : nothing}
         <p class="help">${guest ? HELP.guest : HELP.onlooker}</p>
       </section>
       <div class="below">${graphPanel(context)} ${logPanel(context)}</div>

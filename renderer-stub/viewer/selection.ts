@@ -6,3 +6,6 @@ export interface Target {
 
 /** What the stage marks and the inspector shows: an entity, a scene, or nothing. */
 export type Selection = Partial<Target>
+
+/** The built-in scene whose entities are the players. */
+export const AVATARS = 'avatars'

@@ -5,27 +5,17 @@ import { join } from 'node:path'
 import { connectRenderer } from 'scenelink/renderer'
 import { expect, onTestFinished, test } from 'vitest'
 import { WebSocket } from 'ws'
-import { listening } from './kernels.js'
-
-/** The HTTP status with which the kernel answers an upgrade. */
-function statusOf(url: string, headers: Record<string, string>): Promise<number> {
-  const socket = new WebSocket(url, { headers })
-  onTestFinished(() => socket.terminate())
-  return new Promise((resolve, reject) => {
-    socket.on('open', () => resolve(101)).on('error', reject)
-    socket.on('unexpected-response', (_request, response) => resolve(response.statusCode))
-  })
-}
+import { listening, statusOfUpgrade } from './kernels.js'
 
 test('a page of another site is refused by its Origin, and by its Host', async () => {
   const { url, port } = (await listening([])).endpoint
-  expect(await statusOf(url, {})).toBe(101)
-  expect(await statusOf(url, { origin: `http://127.0.0.1:${port}` })).toBe(101)
-  expect(await statusOf(url, { origin: `http://localhost:${port}`, host: `localhost:${port}` })).toBe(101)
+  expect(await statusOfUpgrade(url, {})).toBe(101)
+  expect(await statusOfUpgrade(url, { origin: `http://127.0.0.1:${port}` })).toBe(101)
+  expect(await statusOfUpgrade(url, { origin: `http://localhost:${port}`, host: `localhost:${port}` })).toBe(101)
   for (const origin of ['https://site.example', 'null', `http://127.0.0.1:${port + 1}`])
-    expect(await statusOf(url, { origin })).toBe(403)
+    expect(await statusOfUpgrade(url, { origin })).toBe(403)
   for (const host of [`site.example:${port}`, `127.0.0.1.example:${port}`])
-    expect(await statusOf(url, { origin: `http://${host}`, host })).toBe(403)
+    expect(await statusOfUpgrade(url, { origin: `http://${host}`, host })).toBe(403)
 })
 
 test('a token has to be the same, and is required off loopback', async () => {
@@ -46,7 +36,7 @@ test('a port in use, a bad address and a bad wallet are named', async () => {
 test('a renderer past the limit is refused', async () => {
   const { endpoint, connect } = await listening([], { limits: { renderers: 1 } })
   await connect()
-  expect(await statusOf(endpoint.url, {})).toBe(503)
+  expect(await statusOfUpgrade(endpoint.url, {})).toBe(503)
 })
 
 test.each([

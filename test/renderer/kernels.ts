@@ -1,6 +1,7 @@
 import type { KernelOptions, SceneSource } from 'scenelink'
 import { type ConnectOptions, components, connectRenderer, createRendererStub } from 'scenelink/renderer'
 import { onTestFinished } from 'vitest'
+import { WebSocket } from 'ws'
 import { MessageReader, MessageWriter } from '../../crdt/framing.js'
 import { encode, withDefaults } from '../../crdt/mirror/codec.js'
 import { openKernel } from '../../dist/kernel/kernel.js'
@@ -61,4 +62,14 @@ export function messagesIn(bytes: Uint8Array) {
   })
   while (reader.next()) messages.push({ type: reader.type, entity: reader.entity, componentId: reader.componentId })
   return messages
+}
+
+/** The HTTP status with which the kernel answers an upgrade. */
+export function statusOfUpgrade(url: string, headers: Record<string, string> = {}): Promise<number> {
+  const socket = new WebSocket(url, { headers })
+  onTestFinished(() => socket.terminate())
+  return new Promise((resolve, reject) => {
+    socket.on('open', () => resolve(101)).on('error', reject)
+    socket.on('unexpected-response', (_request, response) => resolve(response.statusCode))
+  })
 }

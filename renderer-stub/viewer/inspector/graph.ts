@@ -2,7 +2,7 @@ import { Graph, layout } from '@dagrejs/dagre'
 import { html, nothing, svg, type TemplateResult } from 'lit-html'
 import { MirrorState } from '../../../proto/generated/scenelink/inspector.js'
 import { colourOf } from '../palette.js'
-import { clipped, componentName, counted } from './format.js'
+import { clipped, counted } from './format.js'
 import type { Model } from './model.js'
 import { type Context, stateOf, type Tone, trafficOf } from './parts.js'
 
@@ -10,7 +10,7 @@ import { type Context, stateOf, type Tone, trafficOf } from './parts.js'
 const MOST_EDGES = 24
 const LONGEST_NAME = 20
 const NODE = { height: 26, padding: 34, perCharacter: 7.2 }
-const LABEL = { width: 138, height: 26 }
+const LABEL = { width: 124, height: 26 }
 
 interface Point {
   x: number
@@ -43,7 +43,7 @@ function edgesOf(model: Model): Edge[] {
     const names = [...new Set(components.map(({ name }) => name.replace(/^.*::/, '')))]
     const isLive = state === MirrorState.MIRROR_LIVE || state === MirrorState.MIRROR_NARROWED
     const isWritable = components.some(({ writable }) => writable)
-    const grant = clipped(componentName(names[0] ?? ''), 14) + (names.length > 1 ? ` +${names.length - 1}` : '')
+    const grant = clipped(names[0] ?? '', 12) + (names.length > 1 ? ` +${names.length - 1}` : '')
     return {
       ...{ owner, requester, isWritable, tone: stateOf(mirror).tone },
       grant: isWritable ? `${grant} · write` : grant,
@@ -73,7 +73,7 @@ function layoutOf(edges: readonly Edge[]): Layout {
     name: `e${index}`,
   }))
   const graph = new Graph({ multigraph: true })
-  graph.setGraph({ rankdir: 'LR', nodesep: 6, edgesep: 4, ranksep: 44, marginx: 12, marginy: 4 })
+  graph.setGraph({ rankdir: 'LR', nodesep: 8, edgesep: 9, ranksep: 56, marginx: 12, marginy: 4 })
   for (const [index, name] of names.entries()) {
     const width = NODE.padding + NODE.perCharacter * Math.min(name.length, LONGEST_NAME)
     graph.setNode(`n${index}`, { width, height: NODE.height })

@@ -11,7 +11,7 @@ import {
 } from '../../../proto/generated/scenelink/inspector.js'
 import { openSocket } from '../../socket.js'
 import { socketUrl } from '../address.js'
-import { delay } from '../feed.js'
+import { delay } from '../delay.js'
 import { colourOf } from '../palette.js'
 import type { Selection } from '../selection.js'
 
@@ -88,17 +88,15 @@ export class Model {
     }
   }
 
-  /** Ends by throwing, when the connection does. */
-  private async follow(): Promise<never> {
+  /** Ends when the connection does. */
+  private async follow(): Promise<void> {
     const transport = await openSocket(socketUrl('inspector'))
-    const lost = new Promise<never>((_, reject) => transport.on('close', reject))
-    lost.catch(() => {})
     try {
-      const port = await Promise.race([createRpcClient(transport).then((it) => it.createPort('inspector')), lost])
+      const port = await (await createRpcClient(transport)).createPort('inspector')
       const service = loadService<object, typeof InspectorServiceDefinition>(port, InspectorServiceDefinition)
       // It may be another kernel, whose counts have nothing to do with the last one's.
       Object.assign(this, { service, log: [], samples: [], charts: new Map() })
-      for (;;) {
+      while (transport.isConnected) {
         const woken = new Promise<void>((resolve) => {
           this.wake = resolve
         })

@@ -1,5 +1,6 @@
 import { html, type TemplateResult } from 'lit-html'
 import { ControlRequest_Action as Action, Pace } from '../../../proto/generated/scenelink/inspector.js'
+import { AVATARS } from '../selection.js'
 import { counted, timeName } from './format.js'
 import type { Model } from './model.js'
 import { badge, type Tone } from './parts.js'
@@ -22,7 +23,7 @@ export function toolbar(model: Model, { isGuest, control, toggleGuest }: Control
   const { pace, timeMs, scenes, realm } = model.overview
   const isConnected = model.status === 'connected'
   const isPaused = isConnected && pace === Pace.PACE_PAUSED
-  const players = scenes.find(({ name }) => name === 'avatars')?.entities ?? 0
+  const players = scenes.find(({ name }) => name === AVATARS)?.entities ?? 0
   const time = timeName(timeMs) + (isPaused ? (Math.floor(timeMs % 1000) / 1000).toFixed(3).slice(1) : '')
   return html`<header class="toolbar">
     <h1>

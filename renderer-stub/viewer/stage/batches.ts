@@ -14,6 +14,7 @@ import {
   MeshBasicMaterial,
   MeshLambertMaterial,
   PlaneGeometry,
+  Sphere,
   SphereGeometry,
 } from 'three'
 import type { Target } from '../selection.js'
@@ -68,7 +69,6 @@ export class Batches extends Group {
   begin(): void {
     for (const { mesh, targets } of this.byKind.values()) {
       mesh.count = 0
-      mesh.boundingSphere = null
       targets.length = 0
     }
   }
@@ -107,6 +107,8 @@ export class Batches extends Group {
   private meshOf(geometry: BufferGeometry, material: Material, capacity: number): InstancedMesh {
     const mesh = new InstancedMesh(geometry, material, capacity)
     mesh.count = 0
+    // Its bounds would have to be worked out again for each frame.
+    mesh.boundingSphere = new Sphere(undefined, Number.POSITIVE_INFINITY)
     mesh.frustumCulled = false
     mesh.castShadow = !material.transparent
     mesh.receiveShadow = true

@@ -1,20 +1,31 @@
 import { html, render } from 'lit-html'
-import type { Vector3 } from 'three'
+import type { Vector2, Vector3 } from 'three'
 import type { Lens } from './lens.js'
 
 export interface Label {
-  readonly kind: 'parcel' | 'avatar' | 'guest' | 'marker'
+  readonly kind: 'avatar' | 'guest' | 'marker'
   readonly text: string
   readonly at: Vector3
-  readonly colour?: string
 }
 
-/** Names are elements over the canvas, so they are sharp at any distance and a screen reader finds them. */
+/** About how large a name is, in pixels. */
+const NAME = { width: 66, height: 15 }
+
+/**
+ * Names are elements over the canvas, so they are sharp at any distance and a screen reader finds them. One that would
+ * cover an earlier one fades out.
+ */
 export function showLabels(container: HTMLElement, lens: Lens, labels: readonly Label[]): void {
-  const shown = labels.flatMap(({ kind, text, at, colour = 'inherit' }) => {
+  const taken: Vector2[] = []
+  const shown = labels.flatMap(({ kind, text, at }) => {
     const point = lens.project(at)
-    const style = point && `translate: ${point.x.toFixed(1)}px ${point.y.toFixed(1)}px; color: ${colour}`
-    return style ? html`<div class="label ${kind}" .style=${style}><span>${text}</span></div>` : []
+    if (!point) return []
+    const isCovered =
+      kind === 'avatar' &&
+      taken.some(({ x, y }) => Math.abs(x - point.x) < NAME.width && Math.abs(y - point.y) < NAME.height)
+    if (!isCovered) taken.push(point)
+    const style = `translate: ${point.x.toFixed(1)}px ${point.y.toFixed(1)}px; opacity: ${isCovered ? 0 : 1}`
+    return html`<div class="label ${kind}" .style=${style}><span>${text}</span></div>`
   })
   render(shown, container)
 }

@@ -17,7 +17,7 @@ import { OrbitControls } from 'three/addons/controls/OrbitControls.js'
 const SKY = '#0d121c'
 const FIELD_OF_VIEW = 36
 /** From what is looked at towards the eye, and towards the sun, in three.js's frame. */
-const OVERLOOK = new Vector3(0.3, 0.6, 1).normalize()
+const OVERLOOK = new Vector3(0.25, 0.68, 1).normalize()
 const SUN = new Vector3(-0.5, 1, 0.6).normalize()
 
 /** The SDK's frame is left-handed, and three.js's is right-handed. This turns a vector of either into the other. */
@@ -47,7 +47,7 @@ export class Lens {
     sun.shadow.mapSize.setScalar(2048)
     sun.shadow.normalBias = 0.05
     scene.fog = this.fog
-    scene.add(this.world, sun, sun.target, new HemisphereLight('#dfe9ff', '#5a5670', 1.5))
+    scene.add(this.world, sun, sun.target, new HemisphereLight('#dfe9ff', '#6a6680', 1.7))
     this.world.scale.z = -1
 
     camera.position.copy(OVERLOOK).multiplyScalar(40)
@@ -89,7 +89,7 @@ export class Lens {
     const slope = Math.tan(MathUtils.degToRad(FIELD_OF_VIEW / 2))
     const aspect = this.canvas.clientWidth / this.canvas.clientHeight || 1
     // The ground is seen at a slant, so it needs less height than width.
-    this.lookAt(bounds.getCenter(new Vector3()), (radius / slope) * Math.max(0.68, 1.1 / aspect))
+    this.lookAt(bounds.getCenter(new Vector3()), (radius / slope) * Math.max(0.64, 1.1 / aspect))
   }
 
   /** In CSS pixels from the canvas's corner. Nothing, if the point is out of sight. */

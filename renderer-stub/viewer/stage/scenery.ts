@@ -4,6 +4,8 @@ import { readThing, type Thing } from './thing.js'
 
 const ROOT_ENTITY = 0
 const BILLBOARD_X = 1
+/** What is further or larger than this, or not a number, is not drawn. */
+const FURTHEST = 1e9
 
 /** What a child takes from its parents. */
 interface Frame {
@@ -11,16 +13,14 @@ interface Frame {
   readonly visible: boolean
 }
 
-const [position, scale, away] = [new Vector3(), new Vector3(), new Vector3()]
+const [position, scale] = [new Vector3(), new Vector3()]
 const rotation = new Quaternion()
 const angles = new Euler(0, 0, 0, 'YXZ')
 
-/** A billboard is read from its -Z side, so +Z points away from the eye. */
-function face({ world, billboard }: Thing, eye: Vector3): void {
+/** A billboard is read from its -Z side, so it is turned as the camera is. */
+function face({ world, billboard }: Thing, heading: number, pitch: number): void {
   world.decompose(position, rotation, scale)
-  const { x, y, z } = away.subVectors(position, eye)
-  angles.set(billboard & BILLBOARD_X ? -Math.atan2(y, Math.hypot(x, z)) : 0, Math.atan2(x, z), 0)
-  world.compose(position, rotation.setFromEuler(angles), scale)
+  world.compose(position, rotation.setFromEuler(angles.set(billboard & BILLBOARD_X ? pitch : 0, heading, 0)), scale)
 }
 
 /** One life of one scene, as things in world metres. */
@@ -28,8 +28,8 @@ export class Scenery {
   readonly things = new Map<number, Thing>()
   private readonly root: Frame
   private isPlaced = false
-  /** Where the eye was when billboards were last turned, if there are any. */
-  private facing: Vector3 | undefined
+  /** How the billboards were last turned, if there are any. */
+  private facing: { heading: number; pitch: number } | undefined
 
   constructor(readonly info: SceneInfo) {
     const { x, y, z } = info.origin
@@ -46,8 +46,9 @@ export class Scenery {
   }
 
   /** A scene can make a ring of parents, or a chain of thousands, so this is a loop and no tree of three.js objects. */
-  place(eye: Vector3): void {
-    if (this.isPlaced && (this.facing?.equals(eye) ?? true)) return
+  place(heading: number, pitch: number): void {
+    const { facing = { heading, pitch } } = this
+    if (this.isPlaced && facing.heading === heading && facing.pitch === pitch) return
     this.isPlaced = true
     this.facing = undefined
     const frames = new Map<number, Frame>()
@@ -63,11 +64,11 @@ export class Scenery {
       let frame = (link && frames.get(link.entity)) ?? this.root
       for (const thing of chain.reverse()) {
         thing.world.multiplyMatrices(frame.world, thing.local)
-        thing.isShown = thing.visible ?? frame.visible
         if (thing.billboard) {
-          this.facing ??= eye.clone()
-          face(thing, eye)
+          this.facing ??= { heading, pitch }
+          face(thing, heading, pitch)
         }
+        thing.isShown = (thing.visible ?? frame.visible) && thing.world.elements.every((it) => Math.abs(it) < FURTHEST)
         frame = { world: thing.world, visible: thing.childrenVisible ?? frame.visible }
         frames.set(thing.entity, frame)
       }

@@ -1,17 +1,15 @@
 import { Euler, Matrix4, Quaternion, Vector3 } from 'three'
-import { PARCEL_METRES } from '../../../pulse/protocol/parcels.js'
 import type { SceneChange, SceneInfo, SceneView, Viewpoint } from '../../index.js'
 import type { Guest } from '../guest.js'
 import { entityName } from '../inspector/format.js'
-import { colourOf } from '../palette.js'
-import type { Selection, Target } from '../selection.js'
+import { AVATARS, type Selection, type Target } from '../selection.js'
 import { Batches } from './batches.js'
 import { Figure } from './figure.js'
-import { boundsOf, drawGround } from './ground.js'
+import { boundsOf, drawGround, namesOnGround } from './ground.js'
 import { type Label, showLabels } from './labels.js'
 import { Lens, mirrored } from './lens.js'
 import { Scenery } from './scenery.js'
-import { Texts } from './texts.js'
+import { type Inscription, Texts } from './texts.js'
 import type { Thing } from './thing.js'
 
 /** Only the nearest are shown. */
@@ -25,7 +23,7 @@ const HEAD = new Vector3(0, 2, 0)
 const widened = new Matrix4()
 const girth = new Vector3()
 
-const placeOf = ({ world }: Thing): Vector3 => new Vector3().setFromMatrixPosition(world)
+const placeOf = ({ world }: Inscription): Vector3 => new Vector3().setFromMatrixPosition(world)
 
 function nearest<T>(items: T[], most: number, distanceOf: (item: T) => number): T[] {
   if (items.length <= most) return items
@@ -51,6 +49,7 @@ export class Stage {
   private readonly texts = new Texts()
   private figures = new Map<string, Figure>()
   private scenes: readonly SceneInfo[] = []
+  private sceneNames: Inscription[] = []
   private selection: Selection = {}
   private guest: Guest | undefined
   private isFramed = false
@@ -76,6 +75,7 @@ export class Stage {
   showScenes(scenes: readonly SceneInfo[]): void {
     if (scenes === this.scenes) return
     this.scenes = scenes
+    this.sceneNames = namesOnGround(scenes)
     const names = new Set(scenes.map(({ name }) => name))
     for (const name of this.sceneries.keys()) if (!names.has(name)) this.sceneries.delete(name)
     const first = scenes.find(({ parcels }) => parcels.length > 0)
@@ -138,17 +138,18 @@ export class Stage {
     if (!this.isStale) return
     this.isStale = false
 
-    const { eye, target } = lens
-    const texts: Thing[] = []
+    const { target, heading, pitch } = lens
+    const texts = [...this.sceneNames]
     const names: Label[] = []
     const figures = new Map<string, Figure>()
     this.solids.begin()
     for (const scenery of this.sceneries.values()) {
-      scenery.place(eye)
+      scenery.place(heading, pitch)
       for (const thing of scenery.things.values()) {
-        if (thing.solid && thing.isShown) this.drawSolid(thing)
-        if (thing.text?.text && thing.isShown) texts.push(thing)
-        if (thing.avatar && thing.isShown) names.push(this.drawAvatar(thing, figures, dt))
+        if (!thing.isShown) continue
+        if (thing.solid) this.drawSolid(thing)
+        if (thing.text?.text) texts.push(thing)
+        if (thing.avatar) names.push(this.drawAvatar(thing, figures, dt))
       }
     }
     this.solids.end()
@@ -156,10 +157,8 @@ export class Stage {
     this.texts.show(nearest(texts, MOST_TEXTS, (thing) => placeOf(thing).distanceTo(target)))
     lens.render()
 
-    const labels = [this.parcelLabels(), names].flatMap((all) =>
-      nearest(all, MOST_LABELS, ({ at }) => at.distanceTo(target)),
-    )
-    showLabels(this.overlay, lens, [...labels, ...this.marker()])
+    const labels = nearest(names, MOST_LABELS, ({ at }) => at.distanceTo(target))
+    showLabels(this.overlay, lens, [...this.marker(), ...labels])
   }
 
   private thingAt({ scene = '', entity = 0 }: Selection): Thing | undefined {
@@ -178,7 +177,7 @@ export class Stage {
     const avatar = thing.avatar as NonNullable<Thing['avatar']>
     const key = `${entity} ${avatar.id} ${scene}`
     const figure = this.figures.get(key) ?? new Figure()
-    const guest = scene === 'avatars' && avatar.id === this.guest?.player.address ? this.guest : undefined
+    const guest = scene === AVATARS && avatar.id === this.guest?.player.address ? this.guest : undefined
     const ahead = new Vector3().setFromMatrixColumn(world, 2)
     const yaw = guest?.yaw ?? Math.atan2(ahead.x, ahead.z)
     if (figure.follow(guest?.position ?? placeOf(thing), yaw, teleports, dt, guest !== undefined)) this.isStale = true
@@ -190,13 +189,6 @@ export class Stage {
       text: guest ? `${name} (you)` : name,
       at: figure.position.clone().add(HEAD),
     }
-  }
-
-  private parcelLabels(): Label[] {
-    return this.scenes.flatMap(({ name, origin, parcels }): Label[] => {
-      const at = new Vector3(origin.x + PARCEL_METRES / 2, 0, origin.z + 1)
-      return parcels.length > 0 ? [{ kind: 'parcel', text: name, at, colour: colourOf(name) }] : []
-    })
   }
 
   private marker(): Label[] {

@@ -1,15 +1,30 @@
 import type { PBTextShape } from '@dcl/ecs/dist-cjs/index.js'
-import { CanvasTexture, DoubleSide, Group, Mesh, MeshBasicMaterial, PlaneGeometry, SRGBColorSpace } from 'three'
+import {
+  CanvasTexture,
+  DoubleSide,
+  Group,
+  type Matrix4,
+  Mesh,
+  MeshBasicMaterial,
+  PlaneGeometry,
+  SRGBColorSpace,
+} from 'three'
 import type { Target } from '../selection.js'
-import { colourFrom, type Thing } from './thing.js'
+import { colourFrom, within } from './thing.js'
 
 const LONGEST_TEXT = 1000
 /** A font size of 10 is a metre. */
 const METRES_A_POINT = 0.1
+const LARGEST_FONT = 1e6
 const FONT_PIXELS = 72
 const LINE_HEIGHT = 1.2
 const MOST_PIXELS = 1024 * 256
 const LONGEST_SIDE = 2048
+
+export interface Inscription extends Target {
+  readonly text: PBTextShape | undefined
+  readonly world: Matrix4
+}
 
 type Sign = Mesh<PlaneGeometry, MeshBasicMaterial>
 
@@ -26,7 +41,7 @@ function wrapped(line: string, fits: (line: string) => boolean): string[] {
 /** The text is painted as it stands: markup in it is text too. */
 function signOf(shape: PBTextShape): Sign {
   const { text, fontSize = 10, textAlign = 4, textColor, outlineColor, outlineWidth = 0, width = 1 } = shape
-  const metresAPixel = (fontSize * METRES_A_POINT) / FONT_PIXELS
+  const metresAPixel = (within(fontSize, LARGEST_FONT) * METRES_A_POINT) / FONT_PIXELS
   const font = `600 ${FONT_PIXELS}px ${['system-ui, sans-serif', 'serif', 'monospace'][shape.font ?? 0] ?? 'sans-serif'}`
   const canvas = document.createElement('canvas')
   const pen = canvas.getContext('2d') as CanvasRenderingContext2D
@@ -75,7 +90,7 @@ function signOf(shape: PBTextShape): Sign {
 export class Texts extends Group {
   private signs = new Map<string, Sign>()
 
-  show(things: readonly Thing[]): void {
+  show(things: readonly Inscription[]): void {
     const former = this.signs
     this.signs = new Map()
     for (const thing of things) {

@@ -39,7 +39,7 @@ const PLACEHOLDER: Solid = { shape: 'box', colour: new Color('#9fb4d8'), opacity
 const BLENDING = [2, 3, 4]
 
 /** 0 for what is not a number. */
-const within = (value: number, most: number): number => MathUtils.clamp(value || 0, 0, most)
+export const within = (value: number, most: number): number => MathUtils.clamp(value || 0, 0, most)
 
 export function colourFrom({ r, g, b }: { r: number; g: number; b: number } = { r: 1, g: 1, b: 1 }): Color {
   return new Color().setRGB(within(r, 1), within(g, 1), within(b, 1), SRGBColorSpace)

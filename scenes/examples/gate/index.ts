@@ -1,26 +1,24 @@
 // The owner of a door. It lets the scene "lever" open and close it, and animates whatever Door says.
-import { engine, Material, MeshRenderer, Transform } from '@dcl/sdk/ecs'
-import { Color4, Vector3 } from '@dcl/sdk/math'
+import { engine, Transform } from '@dcl/sdk/ecs'
 import { shareEntities } from 'scenelink/scene'
+import { addProp, addTree } from '../props'
 import { Door } from './door'
 
+const STONE = '#b9c4da'
 const CLOSED_Y = 2
 const OPEN_Y = 5.5
 const METRES_A_SECOND = 4
 
 export function main(): void {
-  for (const x of [5.5, 10.5]) {
-    const post = engine.addEntity()
-    Transform.create(post, { position: Vector3.create(x, 4, 8), scale: Vector3.create(1, 8, 1) })
-    MeshRenderer.setBox(post)
-  }
+  for (const x of [5.5, 10.5]) addProp('Box', STONE, [x, 2.5, 8], [1, 5, 1.2])
 
-  const door = engine.addEntity()
-  Transform.create(door, { position: Vector3.create(8, CLOSED_Y, 8), scale: Vector3.create(4, 4, 0.3) })
-  MeshRenderer.setBox(door)
-  Material.setPbrMaterial(door, { albedoColor: Color4.fromHexString('#b5651dff') })
+  const door = addProp('Box', '#d9822b', [8, CLOSED_Y, 8], [4, 4, 0.3])
   Door.create(door, { open: false })
   Door.onChange(door, (state) => console.log(state?.open ? 'The door is open' : 'The door is closed'))
+
+  addProp('Box', STONE, [8, 4.8, 8], [6.6, 0.8, 1.5])
+  for (const x of [3, 13]) addProp('Box', '#8593b3', [x, 0.8, 8], [4, 1.6, 0.7])
+  addTree(14.5, 11)
 
   shareEntities({ components: [Door], writable: [Door], with: ['lever'] })
 

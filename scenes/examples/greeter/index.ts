@@ -12,22 +12,26 @@ import {
 } from '@dcl/sdk/ecs'
 import { Color4, Vector3 } from '@dcl/sdk/math'
 import { interpolate, requestEntities } from 'scenelink/scene'
+import { addProp, addTree } from '../props'
 
 /** This scene's base parcel, 10,-5, in world metres. Avatars come in world coordinates. */
 const ORIGIN = Vector3.create(160, 0, -80)
 const SIGN = Vector3.create(8, 3, 8)
-const LAMP_HEIGHT = 2.6
+const LAMP_HEIGHT = 3.2
 
 export async function main(): Promise<void> {
   const sign = engine.addEntity()
   Transform.create(sign, { position: SIGN })
-  TextShape.create(sign, { text: 'Nobody is here', fontSize: 6 })
+  TextShape.create(sign, { text: 'Nobody is here', fontSize: 11 })
   Billboard.create(sign)
 
   const lamp = engine.addEntity()
-  Transform.create(lamp, { position: SIGN, scale: Vector3.create(0.4, 0.4, 0.4) })
+  Transform.create(lamp, { position: SIGN, scale: Vector3.create(0.5, 0.5, 0.5) })
   MeshRenderer.setSphere(lamp)
   Material.setBasicMaterial(lamp, { diffuseColor: Color4.Yellow() })
+
+  addProp('Cylinder', '#4f8f8c', [8, 0.03, 8.5], [10, 0.06, 10])
+  addTree(1.5, 10.5)
 
   const players = await requestEntities({ scene: 'avatars', components: [Transform, AvatarBase, AvatarEmoteCommand] })
   const names = players.getComponent(AvatarBase)

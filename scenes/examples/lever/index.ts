@@ -1,19 +1,19 @@
 // A lever that opens another scene's door. Click it, or let a player walk up to it.
-import { engine, Material, MeshCollider, MeshRenderer, pointerEventsSystem, Transform } from '@dcl/sdk/ecs'
-import { Color4, Quaternion, Vector3 } from '@dcl/sdk/math'
+import { engine, MeshCollider, pointerEventsSystem, Transform } from '@dcl/sdk/ecs'
+import { Quaternion, Vector3 } from '@dcl/sdk/math'
 import { requestEntities } from 'scenelink/scene'
 import { Door } from '../gate/door'
+import { addProp, addTree } from '../props'
 
-const PLACE = Vector3.create(8, 1, 8)
 const PLACE_IN_WORLD = Vector3.create(200, 0, -72)
 const REACH = 2
 
 export async function main(): Promise<void> {
-  const lever = engine.addEntity()
-  Transform.create(lever, { position: PLACE, scale: Vector3.create(0.4, 2, 0.4) })
-  MeshRenderer.setBox(lever)
+  const lever = addProp('Box', '#e5484d', [8, 1.4, 8], [0.5, 3, 0.5])
   MeshCollider.setBox(lever)
-  Material.setPbrMaterial(lever, { albedoColor: Color4.Red() })
+  addProp('Sphere', '#ffd166', [0, 0.5, 0], [1.8, 0.3, 1.8], lever)
+  addProp('Cylinder', '#8593b3', [8, 0.3, 8], [3.2, 0.6, 3.2])
+  addTree(13.5, 12.5)
 
   const gate = await requestEntities({ scene: 'gate', components: [Door], mode: 'write' })
   const players = await requestEntities({ scene: 'avatars', components: [Transform], maxRate: 5 })

@@ -2,8 +2,9 @@
 import { type Entity, engine, Material, MeshRenderer, Transform } from '@dcl/sdk/ecs'
 import { Color4, Vector3 } from '@dcl/sdk/math'
 import { mapEntities, requestEntities, watchScenes } from 'scenelink/scene'
+import { addProp } from '../props'
 
-const SCALE = 0.15
+const SCALE = 0.2
 /** The point of the world that the map is centred on, and where that centre stands. */
 const CENTRE = Vector3.create(184, 0, -64)
 const TABLE = Vector3.create(200, 1, -56)
@@ -13,6 +14,7 @@ export async function main(): Promise<void> {
   const map = engine.addEntity()
   const position = Vector3.subtract(TABLE, Vector3.scale(CENTRE, SCALE))
   Transform.create(map, { position, scale: Vector3.create(SCALE, SCALE, SCALE) })
+  addProp('Box', '#4a4470', [TABLE.x, 0.35, TABLE.z], [11, 0.7, 8])
 
   const tiles = new Map<string, Entity[]>()
   watchScenes(({ name, parcels, loaded }) => {
@@ -36,13 +38,5 @@ export async function main(): Promise<void> {
 }
 
 function addTile(map: Entity, x: number, z: number): Entity {
-  const tile = engine.addEntity()
-  Transform.create(tile, {
-    parent: map,
-    position: Vector3.create(x * 16 + 8, -1, z * 16 + 8),
-    scale: Vector3.create(15, 1, 15),
-  })
-  MeshRenderer.setBox(tile)
-  Material.setBasicMaterial(tile, { diffuseColor: Color4.fromHexString('#2e6b4fff') })
-  return tile
+  return addProp('Box', '#3f9460', [x * 16 + 8, -1, z * 16 + 8], [15, 1, 15], map)
 }

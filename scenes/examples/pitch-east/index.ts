@@ -2,8 +2,10 @@
 import { engine, Transform } from '@dcl/sdk/ecs'
 import { type ForeignEntity, requestEntities } from 'scenelink/scene'
 import { Ball, HALFWAY, isWithinReach, KICK_SPEED, roll } from '../pitch-west/ball'
+import { addHalfPitch } from '../props'
 
 export async function main(): Promise<void> {
+  addHalfPitch(15.4, 0.05)
   const west = await requestEntities({ scene: 'pitch-west', components: [Transform, Ball], mode: 'write' })
   const players = await requestEntities({ scene: 'avatars', components: [Transform] })
   const transforms = west.getComponent(Transform)

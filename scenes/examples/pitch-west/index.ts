@@ -2,6 +2,7 @@
 import { engine, MeshCollider, MeshRenderer, pointerEventsSystem, Transform } from '@dcl/sdk/ecs'
 import { Vector3 } from '@dcl/sdk/math'
 import { requestEntities, shareEntities } from 'scenelink/scene'
+import { addHalfPitch } from '../props'
 import { Ball, isWithinReach, KICK_SPEED, roll } from './ball'
 
 export async function main(): Promise<void> {
@@ -10,6 +11,7 @@ export async function main(): Promise<void> {
   MeshRenderer.setSphere(ball)
   MeshCollider.setSphere(ball)
   Ball.create(ball, { speed: 0 })
+  addHalfPitch(0.6, 15.95)
 
   shareEntities({ components: [Transform, MeshRenderer], having: [Ball], with: ['minimap'] })
   const share = shareEntities({

@@ -1,0 +1,87 @@
+import { existsSync } from 'node:fs'
+import { delimiter, join } from 'node:path'
+import { type Browser, chromium, type Locator, type Page } from 'playwright-core'
+import { afterAll, expect, onTestFinished } from 'vitest'
+import { need } from '../shared-folder.js'
+
+const NAMES = ['chromium', 'chromium-browser', 'google-chrome']
+const onPath = (process.env.PATH ?? '').split(delimiter).flatMap((folder) => NAMES.map((name) => join(folder, name)))
+const executablePath = process.env.SCENELINK_CHROMIUM ?? onPath.find(existsSync) ?? ''
+const MISSING =
+  "the viewer's tests need Chromium. Install it (on Debian: apt-get install chromium), or set SCENELINK_CHROMIUM to its path."
+/** Only a guard against hangs. */
+const PATIENCE_MS = 90_000
+
+let browser: Promise<Browser> | undefined
+afterAll(async () => (await browser)?.close())
+
+export function needChromium(context): void {
+  need(context, existsSync(executablePath), MISSING)
+}
+
+/** Opens the viewer, small since WebGL runs in software. An exception, a broken policy or a second request fails the test. */
+export async function openViewer(url: string, prepare = (_page: Page): unknown => {}): Promise<Page> {
+  browser ??= chromium.launch({
+    executablePath,
+    args: ['--disable-quic', '--use-angle=swiftshader', '--enable-unsafe-swiftshader'],
+  })
+  const page = await (await browser).newPage({ viewport: { width: 760, height: 560 }, reducedMotion: 'reduce' })
+  page.setDefaultTimeout(PATIENCE_MS)
+  const faults: string[] = []
+  page.on('pageerror', (error) => faults.push(error.stack))
+  page.on('request', (request) => request.url() !== url && faults.push(`it asked for ${request.url()}`))
+  page.on('console', (message) => /Security Policy|Trusted/.test(message.text()) && faults.push(message.text()))
+  onTestFinished(async () => {
+    await page.close()
+    expect(faults).toEqual([])
+  })
+  await prepare(page)
+  await page.goto(url)
+  return page
+}
+
+export const eventually = <T>(read: () => T) => expect.poll(read, { timeout: PATIENCE_MS })
+
+export const textOf = (page: Page, panel: string) => async () =>
+  (await page.getByRole('region', { name: panel }).textContent()).replace(/\s+/g, ' ')
+
+export const press = (page: Page, name: string) => page.getByRole('button', { name, exact: true }).click()
+
+/** Through the inspector's lists, as a user would. */
+export async function selectEntity(page: Page, scene: string, component: string): Promise<void> {
+  await page.locator('button.scene', { hasText: scene }).click()
+  await page.locator('button.entity', { hasText: component }).first().click()
+}
+
+/** The point of the page that a label on the stage is pinned to. */
+export function placeOf(label: Locator): Promise<{ x: number; y: number }> {
+  return label.evaluate((element) => {
+    const { x, y } = element.getBoundingClientRect()
+    return { x, y }
+  })
+}
+
+/** For each colour, the middle of the stage's pixels that are near it, or null if there are none. */
+export async function spotsOf(page: Page, colours: number[][], tolerance = 3) {
+  const clip = await page.locator('canvas').boundingBox()
+  const png = [...(await page.screenshot({ clip }))]
+  return page.evaluate(
+    async ({ png, colours, tolerance, clip }) => {
+      const image = await createImageBitmap(new Blob([new Uint8Array(png)]))
+      const pen = new OffscreenCanvas(image.width, image.height).getContext('2d')
+      pen.drawImage(image, 0, 0)
+      const { data, width } = pen.getImageData(0, 0, image.width, image.height)
+      return colours.map((colour) => {
+        let [x, y, count] = [0, 0, 0]
+        for (let pixel = 0; pixel < data.length / 4; pixel++) {
+          if (colour.some((value, channel) => Math.abs(data[pixel * 4 + channel] - value) > tolerance)) continue
+          x += pixel % width
+          y += Math.floor(pixel / width)
+          count++
+        }
+        return count > 0 ? { x: clip.x + x / count, y: clip.y + y / count } : null
+      })
+    },
+    { png, colours, tolerance, clip },
+  )
+}

@@ -1,0 +1,41 @@
+import { createRpcClient } from '@dcl/rpc'
+import { loadService } from '@dcl/rpc/dist/codegen.js'
+import { createKernel, type KernelOptions, type SceneSource } from 'scenelink'
+import { createIdentity, createPulseServer } from 'scenelink/pulse'
+import { onTestFinished } from 'vitest'
+import { InspectorServiceDefinition } from '../../proto/generated/scenelink/inspector.js'
+import { openSocket } from '../../renderer-stub/socket.js'
+
+type Options = KernelOptions & { port?: number; token?: string }
+
+/** A kernel on a loopback port. It does not tick yet. */
+export async function hosting(scenes: SceneSource[], { port = 0, token, ...options }: Options = {}) {
+  const kernel = createKernel({ trusted: true, threads: 0, ...options })
+  onTestFinished(() => kernel.close())
+  const logs: string[] = []
+  kernel.on('log', ({ text }) => logs.push(text))
+  const endpoint = await kernel.listen({ port, token })
+  for (const source of scenes) await kernel.load(source)
+  return { kernel, logs, port: endpoint.port, page: `http://127.0.0.1:${endpoint.port}/`, url: endpoint.url }
+}
+
+/** The same in real time, with a Pulse server that it reaches over UDP. */
+export async function running(scenes: SceneSource[], options: Options = {}) {
+  const host = await hosting(scenes, options)
+  const identity = createIdentity()
+  const pulse = createPulseServer({ listeners: [identity.address] })
+  onTestFinished(() => pulse.close())
+  const { udpUrl } = await pulse.listen({ port: 0 })
+  await host.kernel.joinPulse({ server: udpUrl, identity, area: 'island', realm: 'island' })
+  host.kernel.start()
+  return { ...host, pulse }
+}
+
+/** The inspector's RPC, as the page calls it. */
+export async function inspectorOf({ url }: { url: string }) {
+  const transport = await openSocket(`${url}/inspector`)
+  onTestFinished(() => transport.close())
+  const port = await (await createRpcClient(transport)).createPort('inspector')
+  const service = loadService(port, InspectorServiceDefinition)
+  return { ...service, look: (request = {}) => service.look({ logAfter: 0, logOf: '', ...request }) }
+}
