@@ -98,6 +98,23 @@ test('10,000 system names leave the series at their cap, and that is logged once
   expect(logs).toEqual(['[@host] The metrics have series for 100 systems. The rest are counted as "other".'])
 })
 
+test('a function that is added again under a new name is counted under that', async () => {
+  const renaming = scene(
+    'renaming',
+    `const work = () => {}
+    let ticks = 0
+    engine.addSystem(() => {
+      engine.removeSystem(work)
+      engine.addSystem(work, 0, ++ticks <= 10 ? 'morning' : 'evening')
+    })`,
+  )
+  const { value } = await (await kernelOf([renaming])).record()
+
+  // The first tick is the baseline.
+  expect(value('scenelink_system_calls_total', { system: 'morning' })).toBe(9)
+  expect(value('scenelink_system_calls_total', { system: 'evening' })).toBeGreaterThan(0)
+})
+
 test('a reload or an unload makes no counter fall', async () => {
   const { kernel, record } = await kernelOf([MILL, BAKER])
   const scrapes = [await record(2)]

@@ -1,12 +1,7 @@
 // Times a stock engine, which has no hooks for it. The probes exist only during a recording: before and after, the engine
 // runs exactly its own code.
 import type { IEngine } from '@dcl/ecs'
-import type { Recording } from './recording.js'
-
-interface SystemItem {
-  fn(dt: number): void
-  name?: string
-}
+import type { AddedSystem, Recording } from './recording.js'
 
 /** What the engine calls on a component in each update. */
 interface Synced {
@@ -20,10 +15,10 @@ interface Synced {
  * The engine keeps its list of systems to itself, but searches it to remove one, and so shows it to `findIndex`.
  * Wrapping `addSystem` instead would cost on every tick, and miss the systems that the SDK adds while it loads.
  */
-function systemsOf(engine: IEngine): SystemItem[] | undefined {
+function systemsOf(engine: IEngine): AddedSystem[] | undefined {
   const { findIndex } = Array.prototype
-  let systems: SystemItem[] | undefined
-  Array.prototype.findIndex = function (this: SystemItem[]) {
+  let systems: AddedSystem[] | undefined
+  Array.prototype.findIndex = function (this: AddedSystem[]) {
     systems = this
     return -1
   }
@@ -36,10 +31,10 @@ function systemsOf(engine: IEngine): SystemItem[] | undefined {
 }
 
 /** A system runs between two steps of the engine's loop over the list, so the loop is timed and no system is wrapped. */
-function probeSystems(systems: SystemItem[], recording: Recording): () => void {
-  function* timed(): Generator<SystemItem> {
+function probeSystems(systems: AddedSystem[], recording: Recording): () => void {
+  function* timed(): Generator<AddedSystem> {
     for (const item of systems.values()) {
-      const total = recording.totalOfSystem('system.engine', item.fn, item.name)
+      const total = recording.totalOfSystem('system.engine', item)
       const startedAt = recording.now()
       try {
         yield item
@@ -83,9 +78,9 @@ function probeComponent(component: Synced, recording: Recording): () => void {
 
 /** Returns what takes the probes away again. */
 export function probeEngine(engine: IEngine, recording: Recording): () => void {
+  const systems = systemsOf(engine)
   const components = [...engine.componentsIter()] as unknown as Synced[]
   const removers = components.map((component) => probeComponent(component, recording))
-  const systems = systemsOf(engine)
   if (systems) removers.push(probeSystems(systems, recording))
   return () => {
     for (const remove of removers) remove()

@@ -3,6 +3,12 @@ import { MAX_TIMING_KEYS, TIMINGS_VERSION, type TimingsContract, type Total } fr
 type Kind = 'system.engine' | 'system.mirror' | 'component.send' | 'component.receive'
 type System = (dt: number) => void
 
+/** As an engine keeps it. One function may be added under one name, and later under another. */
+export interface AddedSystem {
+  fn: System
+  name?: string
+}
+
 /** Each kind keeps a place for what does not fit. */
 const NAMED_KEYS = MAX_TIMING_KEYS - 4
 const NAME_LENGTH = 128
@@ -11,7 +17,7 @@ const EXCERPT_LENGTH = 60
 /** The totals of a scene while somebody holds a lease. */
 export class Recording {
   readonly totals = new Map<string, Total>()
-  private readonly ofSystem = new WeakMap<object, Total>()
+  private readonly ofSystem = new WeakMap<AddedSystem, Total>()
 
   constructor(readonly now: () => number) {}
 
@@ -24,10 +30,10 @@ export class Recording {
   }
 
   /** Most systems have no name, so the start of their code stands for one. */
-  totalOfSystem(kind: Kind, system: System, name: unknown): Total {
+  totalOfSystem(kind: Kind, system: AddedSystem): Total {
     let total = this.ofSystem.get(system)
     if (!total) {
-      total = this.totalOf(kind, String(name || excerptOf(system)))
+      total = this.totalOf(kind, String(system.name || excerptOf(system.fn)))
       this.ofSystem.set(system, total)
     }
     return total
@@ -55,8 +61,9 @@ export function offerTimings(attach: (recording: Recording) => () => void): Timi
     version: TIMINGS_VERSION,
     requestRecording(now) {
       if (!current) {
-        current = new Recording(now)
-        detach = attach(current)
+        const recording = new Recording(now)
+        detach = attach(recording)
+        current = recording
       }
       const lease = {
         release(): void {
@@ -75,10 +82,11 @@ export function offerTimings(attach: (recording: Recording) => () => void): Timi
 /** A mirror's system that is timed while there is a recording. What is no function is left for the caller to refuse. */
 export function timedMirrorSystem(system: System): System {
   if (typeof system !== 'function') return system
+  const added = { fn: system, name: system.name }
   return (dt) => {
     const recording = current
     if (!recording) return system(dt)
-    const total = recording.totalOfSystem('system.mirror', system, system.name)
+    const total = recording.totalOfSystem('system.mirror', added)
     const startedAt = recording.now()
     try {
       return system(dt)
