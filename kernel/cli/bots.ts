@@ -8,7 +8,7 @@ import { seededRandom } from '../../pulse/random.js'
 import { SETTINGS, SettingError, validate, whole } from '../../pulse/server/settings.js'
 import { dialUrl } from '../../pulse/transport/dial.js'
 import { onInterrupt } from './interrupt.js'
-import { CommandSettings } from './settings.js'
+import { CommandSettings } from './options/settings.js'
 import { complain, say } from './terminal.js'
 
 const REALM_ERROR = `must have 1 to ${MAX_REALM_LENGTH} characters`

@@ -7,8 +7,8 @@ import { createPulseServer, type PulseServer } from '../../pulse/server/server.j
 import { dialUrl } from '../../pulse/transport/dial.js'
 import type { Kernel } from '../kernel.js'
 import type { Hooks } from '../players/hooks-file.js'
-import { lobbySettingsOf } from './player-options.js'
-import type { RunOptions } from './run-options.js'
+import { lobbySettingsOf } from './options/player-options.js'
+import type { RunOptions } from './options/run-options.js'
 import { say } from './terminal.js'
 
 export type Closer = () => unknown

@@ -1,7 +1,7 @@
 import { setTimeout as sleep } from 'node:timers/promises'
 import type { ForeignEntity } from '../../crdt/mirror/types.js'
 import type { Vector } from '../../crdt/transform.js'
-import type { LobbySettings } from '../../kernel/cli/player-options.js'
+import type { LobbySettings } from '../../kernel/cli/options/player-options.js'
 import type { Kernel } from '../../kernel/kernel.js'
 import { PARCEL_METRES } from '../../kernel/loading/manifest.js'
 import { createIdentity } from '../../pulse/client/identity.js'

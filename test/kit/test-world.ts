@@ -1,6 +1,6 @@
 import { setImmediate as nextTurn } from 'node:timers/promises'
 import type { Component, ForeignEntity } from '../../crdt/mirror/types.js'
-import type { LobbySettings } from '../../kernel/cli/player-options.js'
+import type { LobbySettings } from '../../kernel/cli/options/player-options.js'
 import { type Kernel, type KernelOptions, openKernel } from '../../kernel/kernel.js'
 import type { SceneSource } from '../../kernel/loading/definition.js'
 import { type Hooks, loadHooks } from '../../kernel/players/hooks-file.js'

@@ -5,7 +5,7 @@ import { tmpdir } from 'node:os'
 import { join } from 'node:path'
 import { connectPlayer, createIdentity, dialUrl, watchIsland } from 'scenelink/pulse'
 import { expect, onTestFinished, test } from 'vitest'
-import { readSettingsFile } from '../../kernel/cli/settings-file.js'
+import { readSettingsFile } from '../../kernel/cli/options/settings-file.js'
 import { at, eventually } from './stage.js'
 
 function scenelink(args, env = {}) {

@@ -1,6 +1,6 @@
 import { type Command, Option } from 'commander'
 import type { z } from 'zod'
-import { SettingError } from '../../pulse/server/settings.js'
+import { SettingError } from '../../../pulse/server/settings.js'
 import { readSettingsFile } from './settings-file.js'
 
 export const USAGE_EXIT_CODE = 2

@@ -1,10 +1,10 @@
 import { Command, InvalidArgumentError, Option } from 'commander'
-import { MAX_PEERS } from '../../pulse/protocol/limits.js'
-import { dialUrl } from '../../pulse/transport/dial.js'
-import { type Limits, limitsWith } from '../limits.js'
-import { parseHosts } from '../runtime/system/hosts.js'
+import { MAX_PEERS } from '../../../pulse/protocol/limits.js'
+import { dialUrl } from '../../../pulse/transport/dial.js'
+import { type Limits, limitsWith } from '../../limits.js'
+import { parseHosts } from '../../runtime/system/hosts.js'
+import { LOG_FORMATS, LOG_MEANING, type LogFormat } from '../terminal.js'
 import type { PlayerOptions } from './player-options.js'
-import { LOG_FORMATS, LOG_MEANING, type LogFormat } from './terminal.js'
 
 export interface RunOptions extends PlayerOptions {
   ticks?: number

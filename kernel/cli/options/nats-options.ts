@@ -1,6 +1,6 @@
 import { type Command, Option } from 'commander'
-import { type NatsOptions, natsSettingsOf, STALE_MS } from '../cluster/options.js'
-import { say } from './terminal.js'
+import { type NatsOptions, natsSettingsOf, STALE_MS } from '../../cluster/options.js'
+import { say } from '../terminal.js'
 
 export interface NatsFlags {
   nats?: string
