@@ -1,8 +1,10 @@
+import { realpath } from 'node:fs/promises'
 import { createRequire } from 'node:module'
 import { dirname, join, relative, resolve } from 'node:path'
 import { fileURLToPath } from 'node:url'
-import { type BuildFailure, build, type Plugin } from 'esbuild'
+import { type BuildFailure, build, type Metafile, type Plugin } from 'esbuild'
 import { BUNDLE_NAME } from '../runtime/runner.js'
+import { isInside } from './files.js'
 import { LoadError } from './load-error.js'
 
 export interface Compiled {
@@ -19,6 +21,7 @@ const require = createRequire(import.meta.url)
 const DIST = fileURLToPath(new URL('../..', import.meta.url))
 const ECS = dirname(require.resolve('@dcl/ecs/package.json'))
 const MATH = dirname(require.resolve('@dcl/ecs-math/package.json'))
+const CODE = /\.[cm]?[jt]sx?$/i
 const INLINE = 'scenelink:inline'
 
 /** These come from our own install, so that two files make a scene, and so that it has exactly one engine. */
@@ -47,7 +50,7 @@ function inlineModule(name: string, text: string, resolveDir: string): Plugin {
 
 /** Bundles TypeScript as ADR-133 asks. New entities get numbers above `lastStaticNumber`, the highest in `main.crdt`. */
 export async function compile(entry: Entry, lastStaticNumber: number): Promise<Compiled> {
-  const { folder } = entry
+  const folder = await realpath(entry.folder)
   const contents = [
     `import { asBundle } from ${JSON.stringify(join(DIST, 'scenes/entry.js'))}`,
     `import * as scene from ${JSON.stringify('file' in entry ? entry.file : INLINE)}`,
@@ -78,14 +81,29 @@ export async function compile(entry: Entry, lastStaticNumber: number): Promise<C
       },
     })
     const textOf = (ending: string): string => outputFiles.find(({ path }) => path.endsWith(ending))?.text ?? ''
-    const paths = Object.keys(metafile.inputs).map((path) => resolve(folder, path))
-    const inputs = paths.filter(
-      (path) => !path.includes('node_modules') && !path.startsWith(DIST) && !path.endsWith('<stdin>'),
-    )
-    return { code: textOf('.js'), sourceMap: textOf('.map'), inputs }
+    const inputs = authorsFiles(metafile, folder)
+    // Scenes may share code. Data from elsewhere would be a way around the bounds of `readFile`.
+    const stray = 'file' in entry && inputs.find(({ path, isCode }) => !isCode && !isInside(folder, path))
+    if (stray) {
+      const fix = 'Only code can be imported from there. Move the file into the folder.'
+      throw new LoadError(
+        `${relative('.', entry.file)} imports ${stray.path}, which is outside the scene's folder. ${fix}`,
+      )
+    }
+    return { code: textOf('.js'), sourceMap: textOf('.map'), inputs: inputs.map(({ path }) => path) }
   } catch (error) {
     throw describeBuildFailure(error as Partial<BuildFailure>, folder)
   }
+}
+
+/** esbuild lists a file that was imported `with { type: 'text' }` under its path and those words. */
+function authorsFiles({ inputs }: Metafile, folder: string): { path: string; isCode: boolean }[] {
+  return Object.entries(inputs)
+    .map(([key, { with: attributes }]) => ({
+      path: resolve(folder, key.replace(/ with \{ type: '\w+' \}$/, '')),
+      isCode: !attributes?.type && CODE.test(key),
+    }))
+    .filter(({ path }) => !path.includes('node_modules') && !path.startsWith(DIST) && !path.endsWith('<stdin>'))
 }
 
 export function describeBuildFailure(failure: Partial<BuildFailure>, folder: string): unknown {

@@ -5,7 +5,7 @@ import { type Limits, past } from '../limits.js'
 
 export class MissingFile extends Error {}
 
-function isInside(folder: string, path: string): boolean {
+export function isInside(folder: string, path: string): boolean {
   const route = relative(folder, path)
   return route !== '..' && !route.startsWith(`..${sep}`) && !isAbsolute(route)
 }

@@ -72,6 +72,16 @@ test('a main whose accents are composed in scene.json and decomposed on disk', a
   expect(await load(folder)).toEqual(LOADED)
 })
 
+test('TypeScript takes data from its own folder, and code from a neighbour', async () => {
+  const files = {
+    'scene.json': { main: 'index.ts' },
+    'index.ts': `import { n } from './data.json'; import { twice } from '../other/twice'; console.log(twice(n))`,
+    'data.json': { n: 2 },
+    '../other/twice.ts': 'export const twice = (n: number) => 2 * n',
+  }
+  expect((await load(folderOf('plain', files))).logs).toEqual(['[plain] 4'])
+})
+
 test('a folder that is reached through a link has the name of the link', async () => {
   const folder = folderOf('plain', { 'scene.json': { main: 'index.js' }, 'index.js': BUNDLE })
   renameSync(folder, `${folder}-v2`)

@@ -1,5 +1,5 @@
 // A scene that cannot be loaded gets a message that names the cause, and leaves nothing behind.
-import { writeFileSync } from 'node:fs'
+import { symlinkSync, writeFileSync } from 'node:fs'
 import { join } from 'node:path'
 import { LoadError } from 'scenelink'
 import { describe, expect, test } from 'vitest'
@@ -79,6 +79,18 @@ test.each([
 ])('TypeScript that does not compile: %j', async (code, message) => {
   const files = { 'scene.json': { main: 'index.ts' }, 'index.ts': `import './door'`, 'door.ts': code }
   expect(await refusalOf(folderOf('gate', files))).toMatch(message)
+})
+
+test.each([
+  `export { default } from '../outside.json'`,
+  `export { default } from '../outside.txt'`,
+  `export { default } from '../outside.ts' with { type: 'text' }`,
+  `export { default } from './link.js'`,
+])('TypeScript cannot take data from outside its folder: %s', async (code) => {
+  const outside = { '../outside.json': { key: 1 }, '../outside.txt': 'key', '../outside.ts': '// key' }
+  const folder = folderOf('gate', { 'scene.json': { main: 'index.ts' }, 'index.ts': code, ...outside })
+  symlinkSync('../outside.json', join(folder, 'link.js'))
+  expect(await refusalOf(folder)).toMatch(/imports \S+outside\.\w+, which is outside the scene's folder/)
 })
 
 test('a bundle that is empty, or too large', async () => {

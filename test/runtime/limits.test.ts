@@ -1,0 +1,31 @@
+import { readFileSync } from 'node:fs'
+import { fileURLToPath } from 'node:url'
+import { createKernel } from 'scenelink'
+import { expect, test } from 'vitest'
+import { LIMITS } from '../../kernel/limits.js'
+
+const PAGE = fileURLToPath(new URL('../../docs/limits.md', import.meta.url))
+const HEAD = '| Limit | Default | Bounds | Past it |\n| --- | --- | --- | --- |\n'
+
+function amount(name, value) {
+  if (name.endsWith('Ms')) return `${value / 1000} s`
+  if (name.endsWith('Bytes') && value % 2 ** 20 === 0) return `${value / 2 ** 20} MiB`
+  if (name.endsWith('Bytes') && value % 2 ** 10 === 0) return `${value / 2 ** 10} KiB`
+  return value.toLocaleString('en')
+}
+
+test('the manual has the table of limits (to rewrite it: npx vitest run test/runtime/limits -u)', async () => {
+  const rows = Object.entries(LIMITS).map(
+    ([name, [value, bounds, beyond]]) => `| \`${name}\` | ${amount(name, value)} | ${bounds} | ${beyond} |\n`,
+  )
+  const [text] = readFileSync(PAGE, 'utf8').split(HEAD)
+  await expect(text + HEAD + rows.join('')).toMatchFileSnapshot(PAGE)
+})
+
+test.each([
+  [{ tickms: 5 }, 'There is no limit "tickms". The limits are scenes, '],
+  [{ tickMs: 0 }, 'The limit "tickMs" must be a whole number from 1 to'],
+  [{ tickMs: '5' }, 'The limit "tickMs" must be a whole number'],
+  [{ memoryBytes: 256 }, 'from 16777216 to 2147483648, not 256'],
+  [{ entities: 70_000 }, 'from 1 to 65536, not 70000'],
+])('the limits %j are refused', (limits, message) => expect(() => createKernel({ limits })).toThrow(message))
