@@ -8,6 +8,7 @@ export type Suite = (options: Record<string, string | undefined>) => AsyncIterab
 const SUITES: Record<string, () => Promise<{ suite: Suite }>> = {
   replication: () => import('./replication/suite.js'),
   scale: () => import('./replication/scale-suite.js'),
+  pulse: () => import('./pulse/suite.js'),
   metrics: () => import('./metrics/suite.js'),
 }
 
@@ -15,6 +16,9 @@ const program = new Command('npm run bench --')
   .description('Measures the built package beside its peers. Figures are medians, with their quartiles.')
   .addArgument(new Argument('[SUITE...]', 'default: all').choices(Object.keys(SUITES)))
   .option('--json', 'print one JSON document at the end')
+  .option('--cases <NAMES>', 'pulse: some of near,crowd,spread,town')
+  .option('--server <URL>', 'pulse: load this running server in place of ours, such as udp://127.0.0.1:7777')
+  .option('--pid <ID>', "pulse: that server's process, whose CPU and memory are read")
   .parse()
 
 const options = program.opts()

@@ -6,7 +6,7 @@ import {
 } from '../../proto/generated/decentraland/pulse/pulse_server.js'
 import type { PlayerState } from '../../proto/generated/decentraland/pulse/pulse_shared.js'
 import type { Clock } from '../clock.js'
-import { type AvatarState, decodeState, STATE_FIELDS } from '../protocol/state.js'
+import { type AvatarState, codesOf, decodeState, STATE_FIELDS, type StateField } from '../protocol/state.js'
 
 /** Another player. It is one object for as long as that player is seen. */
 export interface Subject {
@@ -175,11 +175,13 @@ export class SubjectTracker {
     baseline.serverTick = serverTick
     baseline.quietUntil = 0
 
+    const before = codesOf(codes)
+    const after = codesOf(fields)
     let changed = false
-    for (const field of STATE_FIELDS) {
-      const code = fields[field]
-      if (code === undefined || code === codes[field]) continue
-      codes[field] = code
+    for (let column = 0; column < after.length; column++) {
+      const code = after[column]
+      if (code === undefined || code === before[column]) continue
+      codes[STATE_FIELDS[column] as StateField] = code
       changed = true
     }
     if (!changed) return

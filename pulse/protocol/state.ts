@@ -48,6 +48,30 @@ export const STATE_FIELDS = [
 
 export type StateField = (typeof STATE_FIELDS)[number]
 
+/** In the order of `STATE_FIELDS`. They are named one by one, since a loop over the names is many times slower. */
+export function codesOf(state: Partial<PlayerState>): (number | undefined)[] {
+  return [
+    state.parcelIndex,
+    state.positionX,
+    state.positionY,
+    state.positionZ,
+    state.velocityX,
+    state.velocityY,
+    state.velocityZ,
+    state.rotationY,
+    state.movementBlend,
+    state.slideBlend,
+    state.headYaw,
+    state.headPitch,
+    state.stateFlags,
+    state.glideState,
+    state.jumpCount,
+    state.pointAtX,
+    state.pointAtY,
+    state.pointAtZ,
+  ]
+}
+
 const PRESENCE_FLAGS = Flags.HEAD_YAW | Flags.HEAD_PITCH | Flags.POINTING_AT
 
 function encodeAngle(degrees: number): number {

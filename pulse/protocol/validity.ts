@@ -11,7 +11,7 @@ import {
   SLIDE_BLEND,
   VELOCITY,
 } from './quantize.js'
-import { STATE_FIELDS, type StateField } from './state.js'
+import { codesOf, STATE_FIELDS, type StateField } from './state.js'
 
 // Each check returns what is wrong, or nothing. The server disconnects for it; the client throws before sending.
 
@@ -38,6 +38,8 @@ const MAX_CODES: Record<StateField, number> = {
   pointAtZ: POINT_AT_GROUND.maxCode,
 }
 
+const MAX_BY_COLUMN = STATE_FIELDS.map((field) => MAX_CODES[field])
+
 export function integerFault(name: string, value: number | undefined, max: number): string | undefined {
   if (value === undefined || (Number.isInteger(value) && value >= 0 && value <= max)) return undefined
   return `${name} must be a whole number from 0 to ${max}, not ${value}`
@@ -49,8 +51,9 @@ function textFault(name: string, text: string, max: number): string | undefined 
 
 export function stateFault(state: Partial<PlayerState> | undefined): string | undefined {
   if (!state) return 'the state is missing'
-  for (const field of STATE_FIELDS) {
-    const fault = integerFault(field, state[field], MAX_CODES[field])
+  const codes = codesOf(state)
+  for (let column = 0; column < codes.length; column++) {
+    const fault = integerFault(STATE_FIELDS[column] as string, codes[column], MAX_BY_COLUMN[column] as number)
     if (fault) return fault
   }
   return undefined

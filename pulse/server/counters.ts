@@ -48,6 +48,8 @@ export class Counters {
   deltasEncoded = 0
   /** Subjects in sight beyond the budget of an observer that spent it, summed over ticks. */
   updatesDeferred = 0
+  /** One for each player in each tick, unless ticks run out of time. */
+  playerUpdates = 0
 
   serverFullRefused = 0
   preAuthRefused = 0

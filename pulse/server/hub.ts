@@ -10,6 +10,7 @@ import { pulseMetrics } from './metrics.js'
 import { everyWithRests } from './pace.js'
 import { Peers } from './peers.js'
 import type { Settings } from './settings.js'
+import { Shedding } from './shedding.js'
 
 const DEAF: Receiver = { onMessage() {}, onClose() {} }
 
@@ -20,6 +21,7 @@ export class Hub {
   private readonly peers: Peers
   private readonly bans: BanList
   private readonly inbox: Inbox
+  private readonly shedding: Shedding
   private readonly stopTicking: () => void
   private draining?: { peerCount: number; endsAt: number; onDrained(): void }
 
@@ -32,6 +34,7 @@ export class Hub {
     this.counters = this.peers.counters
     this.bans = new BanList(settings.banned)
     this.inbox = new Inbox(this.peers, this.bans)
+    this.shedding = new Shedding(settings, clock)
     this.stopTicking = everyWithRests(clock, settings.tickMs, () => this.tick())
   }
 
@@ -80,7 +83,7 @@ export class Hub {
     const startedAt = performance.now()
     peers.dropOverdue()
     this.inbox.tick(now)
-    peers.world.tick(now)
+    peers.world.tick(now, this.shedding)
     this.counters.noteTick(performance.now() - startedAt)
     if (!draining) return
     this.sendAwayAllBut((draining.peerCount * (draining.endsAt - now)) / (this.settings.drainMs || 1))

@@ -86,6 +86,11 @@ export function pulseMetrics(counters: Readonly<Counters>, queuedLogins: number)
       'Subjects in sight beyond the budget of an observer that spent it, summed over ticks.',
       counters.updatesDeferred,
     ),
+    counter(
+      `${OURS}player_updates`,
+      'One for each player in each tick, unless ticks run out of time.',
+      counters.playerUpdates,
+    ),
     gauge(`${OURS}redeems_in_flight`, 'Tickets that the lobby has yet to answer for.', counters.redeemsInFlight),
     gauge(`${OURS}entitlements_held`, 'Wallets whose entitlement is held.', counters.entitlementsHeld),
     histogram(`${OURS}tick_seconds`, 'How long ticks took.', [[{}, counters.tickDurations]]),

@@ -1,13 +1,16 @@
+import { createVirtualClock } from 'scenelink/pulse'
 import { ServerMessage } from '../../proto/generated/decentraland/pulse/pulse_server.js'
 import { placeOf, positionOf } from '../../pulse/protocol/parcels.js'
 import { Counters } from '../../pulse/server/counters.js'
 import { parseSettings } from '../../pulse/server/settings.js'
+import { Shedding } from '../../pulse/server/shedding.js'
 import { World } from '../../pulse/server/simulation/world.js'
 
 /** The simulation alone, for crowds whose signatures would take too long. */
-export function crowdAt(positions, settings = {}) {
+export function crowdAt(positions, settings = {}, clock = createVirtualClock()) {
   const counters = new Counters()
   const world = new World(parseSettings(settings), counters)
+  const shedding = new Shedding(parseSettings(settings), clock)
   const players = positions.map((position, id) => {
     const inbox = []
     const { subject, observer } = world.add(id, `wallet ${id}`, {
@@ -27,7 +30,7 @@ export function crowdAt(positions, settings = {}) {
       inbox.length = 0
       if (moving) subject.move({ ...subject.ring.state(subject.ring.latest), jumpCount: now }, now)
     }
-    world.tick(now)
+    world.tick(now, shedding)
   }
   const toldOf = (id) =>
     players[id].inbox.map((bytes) => {

@@ -82,7 +82,7 @@ test('a player with only far neighbours is written to on one tick in four', () =
 
 test('a tick whose deltas overflow their buffer still sends each whole', () => {
   const count = 450
-  const { world, players, tick, counters } = crowdAt(Array(count).fill(at(1, 1)), { observerBudget: 0 })
+  const { players, tick, counters } = crowdAt(Array(count).fill(at(1, 1)), { observerBudget: 0 })
   tick()
   // Each observer misses a different number of ticks, so that few share a baseline.
   for (const [index, { observer }] of players.slice(0, 150).entries()) {
@@ -90,7 +90,7 @@ test('a tick whose deltas overflow their buffer still sends each whole', () => {
     const others = players.filter((player) => player.observer !== observer)
     for (const other of others) other.observer.outlet.backlog = () => Number.POSITIVE_INFINITY
     observer.outlet.backlog = () => 0
-    world.tick(0)
+    tick({ moving: false })
   }
   for (const { observer } of players) observer.outlet.backlog = () => 0
   const before = counters.deltasEncoded
@@ -101,8 +101,53 @@ test('a tick whose deltas overflow their buffer still sends each whole', () => {
   for (const id of [0, 100, 149, 449]) {
     const deltas = players[id].inbox.map((bytes) => ServerMessage.decode(bytes).message.playerStateDelta)
     expect(new Set(deltas.map(({ subjectId }) => subjectId)).size).toBe(count - 1)
-    expect(new Set(deltas.map(({ jumpCount }) => jumpCount))).toEqual(new Set([100]))
+    expect(new Set(deltas.map(({ jumpCount }) => jumpCount))).toEqual(new Set([50 * 152]))
   }
+})
+
+/** A clock on which looking at the time takes time, as updating a player would. */
+function slowClock(msPerLook) {
+  let now = 0
+  const clock = { msPerLook, now: () => (now += clock.msPerLook) }
+  return clock
+}
+
+test.each([
+  { name: 'in one spot', positions: Array(40).fill(at(1, 1)) },
+  { name: 'in far pairs', positions: Array.from({ length: 40 }, (_, id) => at(80 * (id & 1), 110 * (id >> 1))) },
+])('when time runs out, all players $name are updated equally often, and miss no turn', ({ positions }) => {
+  const { tick, toldOf, counters } = crowdAt(positions, { observerBudget: 8 }, slowClock(2.9))
+  const updates = Array(40).fill(0)
+
+  for (let count = 0; count < 64; count++) {
+    tick()
+    for (const id of updates.keys()) if (toldOf(id).length > 0) updates[id]++
+  }
+
+  expect(counters.playerUpdates).toBeLessThanOrEqual(64 * 10)
+  expect(Math.min(...updates)).toBeGreaterThanOrEqual(4)
+  expect(Math.max(...updates) - Math.min(...updates)).toBeLessThanOrEqual(1)
+})
+
+test('the budget shrinks to a quarter while time runs out, and comes back when it no longer does', () => {
+  const clock = slowClock(2)
+  const { players, tick } = crowdAt(Array(30).fill(at(1, 1)), { observerBudget: 20 }, clock)
+  function mostAfter(ticks) {
+    for (let count = 0; count < ticks; count++) tick()
+    return Math.max(...players.map(({ inbox }) => inbox.length))
+  }
+
+  expect([mostAfter(1), mostAfter(20)]).toEqual([20, 5])
+  clock.msPerLook = 0
+  expect([mostAfter(1), mostAfter(160)]).toEqual([5, 20])
+})
+
+test('with no budget nobody is put off, however long a tick takes', () => {
+  const { players, tick } = crowdAt(Array(30).fill(at(1, 1)), { observerBudget: 0 }, slowClock(100))
+
+  tick()
+
+  expect(players.map(({ inbox }) => inbox.length)).toEqual(Array(30).fill(29))
 })
 
 test.each([
@@ -110,50 +155,54 @@ test.each([
   { seed: 2, width: 60, observerBudget: 8 },
   { seed: 3, width: 220, observerBudget: 12 },
   { seed: 4, width: 220, observerBudget: 0 },
-])('after any commotion and loss, each sees those in range as they are: %o', ({ seed, width, observerBudget }) => {
-  const random = seededRandom(seed)
-  const { world, players, tick } = crowdAt(scattered(30, width, random), { observerBudget })
-  let now = 0
-  const trackers = players.map(() => new SubjectTracker({ now: () => now }, {}))
+  { seed: 5, width: 40, observerBudget: 16, msPerLook: 2 },
+])(
+  'after any commotion and loss, each sees those in range as they are: %o',
+  ({ seed, width, observerBudget, msPerLook = 0 }) => {
+    const random = seededRandom(seed)
+    const { world, players, tick } = crowdAt(scattered(30, width, random), { observerBudget }, slowClock(msPerLook))
+    let now = 0
+    const trackers = players.map(() => new SubjectTracker({ now: () => now }, {}))
 
-  function stir({ subject }) {
-    const [position] = scattered(1, width, random)
-    const state = encodeState({ position, slideBlend: random(), movementBlend: random() })
-    const act = random()
-    if (act < 0.7) subject.move(state, now)
-    else if (act < 0.8) subject.teleport(placeOf(position), now)
-    else if (act < 0.9) subject.startEmote({ id: `emote ${now}`, startedAt: now }, state, now)
-    else if (act < 0.95) subject.stopEmote(1, now)
-    else subject.announceProfile(now)
-    world.locate(subject, subject.ring.state(subject.ring.latest))
-  }
+    function stir({ subject }) {
+      const [position] = scattered(1, width, random)
+      const state = encodeState({ position, slideBlend: random(), movementBlend: random() })
+      const act = random()
+      if (act < 0.7) subject.move(state, now)
+      else if (act < 0.8) subject.teleport(placeOf(position), now)
+      else if (act < 0.9) subject.startEmote({ id: `emote ${now}`, startedAt: now }, state, now)
+      else if (act < 0.95) subject.stopEmote(1, now)
+      else subject.announceProfile(now)
+      world.locate(subject, subject.ring.state(subject.ring.latest))
+    }
 
-  function pass(loss) {
-    now += 50
-    tick({ moving: false })
-    for (const [id, { inbox, observer }] of players.entries()) {
-      for (const message of inbox.map((bytes) => ServerMessage.decode(bytes))) {
-        if (message.message.playerStateDelta && random() < loss) continue
-        trackers[id].receive(message, (subjectId, known) => observer.askResync(subjectId, known))
+    function pass(loss) {
+      now += 50
+      tick({ moving: false })
+      for (const [id, { inbox, observer }] of players.entries()) {
+        for (const message of inbox.map((bytes) => ServerMessage.decode(bytes))) {
+          if (message.message.playerStateDelta && random() < loss) continue
+          trackers[id].receive(message, (subjectId, known) => observer.askResync(subjectId, known))
+        }
       }
     }
-  }
 
-  for (let count = 0; count < 150; count++) {
-    for (const player of players) if (random() < (count % 50 < 25 ? 0.5 : 0.01)) stir(player)
-    pass(0.1)
-  }
-  for (let count = 0; count < 125; count++) pass(0)
+    for (let count = 0; count < 150; count++) {
+      for (const player of players) if (random() < (count % 50 < 25 ? 0.5 : 0.01)) stir(player)
+      pass(0.1)
+    }
+    for (let count = 0; count < 125; count++) pass(0)
 
-  const truth = players.map(({ subject: { wallet, ring, emote, profileVersion } }) => {
-    const codes = ring.state(ring.latest)
-    return { address: wallet, here: positionOf(codes), state: decodeState(codes), emote: emote?.id, profileVersion }
-  })
-  for (const [id, { subjects }] of trackers.entries()) {
-    const expected = truth.filter(({ here }, other) => other !== id && between(here, truth[id].here) <= 100)
-    const seen = [...subjects.values()].sort((a, b) => a.id - b.id)
-    expect(
-      seen.map(({ address, state, emote, profileVersion }) => [address, state, emote?.id, profileVersion]),
-    ).toEqual(expected.map(({ address, state, emote, profileVersion }) => [address, state, emote, profileVersion]))
-  }
-})
+    const truth = players.map(({ subject: { wallet, ring, emote, profileVersion } }) => {
+      const codes = ring.state(ring.latest)
+      return { address: wallet, here: positionOf(codes), state: decodeState(codes), emote: emote?.id, profileVersion }
+    })
+    for (const [id, { subjects }] of trackers.entries()) {
+      const expected = truth.filter(({ here }, other) => other !== id && between(here, truth[id].here) <= 100)
+      const seen = [...subjects.values()].sort((a, b) => a.id - b.id)
+      expect(
+        seen.map(({ address, state, emote, profileVersion }) => [address, state, emote?.id, profileVersion]),
+      ).toEqual(expected.map(({ address, state, emote, profileVersion }) => [address, state, emote, profileVersion]))
+    }
+  },
+)

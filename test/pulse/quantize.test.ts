@@ -1,6 +1,7 @@
 import { expect, test } from 'vitest'
 import { isOnGrid, PARCEL_COUNT, parcelAt, parcelIndexOf, placeOf, positionOf } from '../../pulse/protocol/parcels.js'
 import * as quantizers from '../../pulse/protocol/quantize.js'
+import { codesOf, STATE_FIELDS } from '../../pulse/protocol/state.js'
 import vectors from './recordings/quantize-vectors.json'
 
 const BY_FIELD = {
@@ -43,4 +44,8 @@ test('a position beside the grid is refused, not taken for a parcel of another r
   expect(isOnGrid(166, 0)).toBe(false)
   expect(() => placeOf({ x: 166 * 16, y: 0, z: 0 })).toThrow(/outside the world/)
   expect(() => placeOf({ x: Number.NaN, y: 0, z: 0 })).toThrow(/outside the world/)
+})
+
+test('the codes of a state come in the order of its fields', () => {
+  expect(codesOf(Object.fromEntries(STATE_FIELDS.map((field) => [field, field])))).toEqual(STATE_FIELDS)
 })

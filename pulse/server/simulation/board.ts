@@ -1,6 +1,8 @@
 import { MAX_PEERS } from '../../protocol/limits.js'
 import { IdSet } from './id-set.js'
 
+const KEPT_TICKS = 8
+
 /**
  * What a tick reads of every subject, by id. It lies in flat arrays because a tick's time goes mostly into waiting
  * for memory, and these stay in the processor's cache where thousands of objects would not.
@@ -15,21 +17,27 @@ export class Board {
   readonly sequence = new Int32Array(MAX_PEERS)
   /** The tick of the latest login, teleport, emote or profile version. */
   readonly eventAt = new Int32Array(MAX_PEERS)
-  /** Those with a new snapshot or an event in this tick. */
-  readonly changed = new IdSet()
+  /** For each of the latest ticks: those with a new snapshot or an event in it. */
+  private readonly changes = Array.from({ length: KEPT_TICKS }, () => new IdSet())
 
   noteSnapshot(id: number, sequence: number): void {
     this.sequence[id] = sequence
-    this.changed.add(id)
+    this.changedIn(this.tick).add(id)
   }
 
   noteEvent(id: number): void {
     this.eventAt[id] = this.tick
-    this.changed.add(id)
+    this.changedIn(this.tick).add(id)
   }
 
   hasEventAfter(id: number, tick: number): boolean {
     return (this.eventAt[id] as number) > tick
+  }
+
+  /** Takes all who may have changed after that tick out of a set. */
+  deleteChangedAfter(tick: number, set: IdSet): void {
+    if (this.tick - tick > KEPT_TICKS) set.clear()
+    else for (let next = tick + 1; next <= this.tick; next++) set.deleteAll(this.changedIn(next))
   }
 
   /** Height aside. */
@@ -41,6 +49,10 @@ export class Board {
 
   endTick(): void {
     this.tick++
-    this.changed.clear()
+    this.changedIn(this.tick).clear()
+  }
+
+  private changedIn(tick: number): IdSet {
+    return this.changes[tick % KEPT_TICKS] as IdSet
   }
 }

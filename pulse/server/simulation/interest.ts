@@ -1,9 +1,18 @@
+import { MAX_PEERS } from '../../protocol/limits.js'
 import type { Settings } from '../settings.js'
 import { Agenda } from './agenda.js'
 import type { Tier } from './deltas.js'
 import type { Observer, Shared } from './observer.js'
 import { Sight } from './sight.js'
 import type { SpatialHash } from './spatial-hash.js'
+
+/** What the players' updates may take in one tick. */
+export interface Allowance {
+  /** Returns how many subjects each player may be updated on, or 0 for all. */
+  begin(): number
+  hasTime(): boolean
+  end(servedAll: boolean): void
+}
 
 /** The part of a budget that goes round all in sight, so that nobody starves. */
 const ROUND_SHARE = 0.25
@@ -17,7 +26,7 @@ const SWEEP_TICKS = 20
 export const searchMetres = ({ farMetres }: Settings): number => farMetres + MAX_HUDDLE_METRES
 
 /** Tier n has its turn every 2^n ticks. */
-const isTurn = (tier: Tier, tick: number): boolean => (tick & ((1 << tier) - 1)) === 0
+const isTurn = (tier: Tier, turn: number): boolean => (turn & ((1 << tier) - 1)) === 0
 
 /**
  * Decides which views each observer looks at in a tick.
@@ -29,6 +38,10 @@ export class Interest {
   private readonly sight: Sight
   private readonly agenda = new Agenda()
   private budget = 0
+  /** The present lap, and by id the last in which each player was updated. */
+  private lap = 0
+  private readonly laps = new Int32Array(MAX_PEERS)
+  private isLapDone = true
 
   constructor(
     private readonly shared: Shared,
@@ -50,21 +63,43 @@ export class Interest {
     observer.outlet.flush()
   }
 
-  /** Cell by cell, since those of one cell have the same candidates. */
-  updatePlayers(realm: SpatialHash, budget: number): void {
-    this.budget = budget
-    for (const [key, cell] of realm.cells) {
-      const candidates = realm.around(key)
-      for (const id of cell) if (!this.observerOf(id).isUpdated) this.updateFrom(id, candidates)
+  /** Players take turns in laps. A tick ends the lap that the last one left, and runs the next as far as it can. */
+  updatePlayers(realms: Map<string, SpatialHash>, allowance: Allowance): void {
+    this.budget = allowance.begin() || MAX_PEERS
+    if (!this.isLapDone) this.isLapDone = this.runLap(realms, allowance)
+    if (this.isLapDone) {
+      this.lap++
+      this.isLapDone = this.runLap(realms, allowance)
     }
+    allowance.end(this.isLapDone)
   }
 
   private get nearestShare(): number {
     return this.budget - Math.ceil(this.budget * ROUND_SHARE)
   }
 
+  /** Cell by cell, since those of one cell have the same candidates. Returns false if time ran out. */
+  private runLap(realms: Map<string, SpatialHash>, allowance: Allowance): boolean {
+    for (const realm of realms.values()) {
+      for (const [key, cell] of realm.cells) {
+        let candidates: Uint16Array | undefined
+        for (const id of cell) {
+          if (!this.isWaiting(id)) continue
+          if (!allowance.hasTime()) return false
+          candidates ??= realm.around(key)
+          this.updateFrom(id, candidates, allowance)
+        }
+      }
+    }
+    return true
+  }
+
+  private isWaiting(id: number): boolean {
+    return this.laps[id] !== this.lap && !this.observerOf(id).isUpdated
+  }
+
   /** Updates this player, and in a crowd those who stand close enough to share its sight. */
-  private updateFrom(leader: number, candidates: Uint16Array): void {
+  private updateFrom(leader: number, candidates: Uint16Array, allowance: Allowance): void {
     const { sight } = this
     const { board } = this.shared
     sight.lookFrom(leader, candidates)
@@ -75,33 +110,36 @@ export class Interest {
 
     const nearestMetres = Math.sqrt(board.squaredDistance(leader, sight.at(this.nearestShare)))
     const huddle = Math.min(nearestMetres * HUDDLE_SHARE, MAX_HUDDLE_METRES) ** 2
-    for (let index = 0; index < sight.count && board.squaredDistance(leader, sight.at(index)) <= huddle; index++) {
-      const observer = this.observerOf(sight.at(index))
-      if (!observer.isUpdated) this.updatePlayer(observer, true)
+    for (let index = 0; index < sight.count; index++) {
+      const id = sight.at(index)
+      if (board.squaredDistance(leader, id) > huddle) return
+      if (this.isWaiting(id) && allowance.hasTime()) this.updatePlayer(this.observerOf(id), true)
     }
   }
 
   private updatePlayer(observer: Observer, isCrowded: boolean): void {
-    const { settings, board } = this.shared
+    const { settings, counters } = this.shared
+    this.laps[observer.id] = this.lap
+    counters.playerUpdates++
     if (observer.begin(isCrowded)) {
       if (isCrowded) this.serveCrowd(observer)
       else this.serveAll(observer)
       if (settings.selfMirror) this.serveMirror(observer)
-      if ((board.tick + observer.id) % SWEEP_TICKS === 0) this.sweep(observer)
+      if ((observer.turn + observer.id) % SWEEP_TICKS === 0) this.sweep(observer)
     }
     observer.outlet.flush()
   }
 
   private serveMirror(observer: Observer): void {
     const tier = this.shared.settings.selfMirrorTier as Tier
-    this.agenda.add(observer.id, tier, isTurn(tier, this.shared.board.tick + observer.id))
+    this.agenda.add(observer.id, tier, isTurn(tier, observer.turn + observer.id))
     observer.serve(this.agenda)
   }
 
   /** Turns go by observer, so that one with nobody near gets a few full datagrams and not many nearly empty ones. */
   private serveAll(observer: Observer): void {
     const { sight } = this
-    const turn = this.shared.board.tick + observer.id + 1
+    const turn = observer.turn + observer.id + 1
     for (let index = 0; index < sight.count; index++) this.consider(observer, sight.at(index), turn)
     observer.serve(this.agenda)
   }
@@ -109,14 +147,13 @@ export class Interest {
   /** Turns go by subject, which spreads the far ones over the budgets of several ticks. */
   private serveCrowd(observer: Observer): void {
     const { sight, agenda, nearestShare } = this
-    const { tick } = this.shared.board
     let index = 0
     // Some of an agenda may turn out to need nothing, and then there is room for another.
     while (index < sight.count && observer.served < nearestShare) {
       const room = nearestShare - observer.served
       while (index < sight.count && agenda.count < room) {
         const id = sight.at(index++)
-        if (!observer.settled.has(id)) this.consider(observer, id, tick + id)
+        if (!observer.settled.has(id)) this.consider(observer, id, observer.turn + id)
       }
       observer.serve(agenda)
     }

@@ -28,6 +28,8 @@ const SELF_MIRROR_WALLET = 'self_mirror'
 export class Observer {
   /** How many subjects this tick's update has served. */
   served = 0
+  /** Counts ticks, but not those that had no time for it, so that it misses no tier's turn. */
+  turn = 0
   /** A subject with an event after this tick does not wait for its turn. */
   knowsEventsUntil = NONE
   /** In a crowd: the subject at which its round last stopped, and those whose views are known to need nothing. */
@@ -61,11 +63,11 @@ export class Observer {
     const looksAtAll = this.hasAskedResync || board.hasEventAfter(this.id, this.updatedAt)
     this.knowsEventsUntil = looksAtAll ? NONE : this.updatedAt
     this.hasAskedResync = false
+    this.turn = this.updatedAt === NONE ? board.tick : this.turn + 1
     this.updatedAt = board.tick
     this.served = 0
     if (isCrowded) {
-      if (this.crowdedAt === board.tick - 1) this.settled.deleteAll(board.changed)
-      else this.settled.clear()
+      board.deleteChangedAfter(this.crowdedAt, this.settled)
       this.crowdedAt = board.tick
     }
     return this.outlet.backlog() <= settings.sendBufferBytes

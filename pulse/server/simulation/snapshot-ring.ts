@@ -1,9 +1,9 @@
 import { PlayerAnimationFlags as Flags, PlayerState } from '../../../proto/generated/decentraland/pulse/pulse_shared.js'
-import { STATE_FIELDS, type StateField } from '../../protocol/state.js'
+import { codesOf, STATE_FIELDS, type StateField } from '../../protocol/state.js'
 
 /** A power of two, so that a sequence's low bits are its row. */
-export const RING_SIZE = 32
-export const FIELD_COUNT = STATE_FIELDS.length
+const RING_SIZE = 32
+const FIELD_COUNT = STATE_FIELDS.length
 const TICK_COLUMN = FIELD_COUNT
 const COLUMNS = FIELD_COUNT + 1
 /** No valid code is negative. */
@@ -38,18 +38,18 @@ export class SnapshotRing {
   push(serverTick: number, state?: PlayerState): void {
     const previous = rowOf(this.latest)
     const row = rowOf(++this.latest)
-    if (state)
-      this.cells.set(
-        STATE_FIELDS.map((field) => state[field] ?? ABSENT),
-        row,
-      )
-    else this.cells.copyWithin(row, previous, previous + FIELD_COUNT)
+    if (state) {
+      const codes = codesOf(state)
+      for (let column = 0; column < FIELD_COUNT; column++) this.cells[row + column] = codes[column] ?? ABSENT
+    } else {
+      this.cells.copyWithin(row, previous, previous + FIELD_COUNT)
+    }
     this.cells[row + TICK_COLUMN] = serverTick
   }
 
   isLatest(state: PlayerState): boolean {
     return (
-      this.latest >= 0 && STATE_FIELDS.every((field, at) => this.code(this.latest, at) === (state[field] ?? ABSENT))
+      this.latest >= 0 && codesOf(state).every((code, column) => this.code(this.latest, column) === (code ?? ABSENT))
     )
   }
 
@@ -72,11 +72,14 @@ export class SnapshotRing {
 
   /** The newest snapshot's fields that differ from `baseline`: all of them, if the ring has dropped that one. */
   changedSince(baseline: number): number {
+    const { cells } = this
     const kept = this.has(baseline)
+    const newest = rowOf(this.latest)
+    const former = rowOf(baseline)
     let changed = 0
     for (let column = 0; column < FIELD_COUNT; column++) {
-      const code = this.code(this.latest, column)
-      if (code !== ABSENT && !(kept && code === this.code(baseline, column))) changed |= 1 << column
+      const code = cells[newest + column]
+      if (code !== ABSENT && !(kept && code === cells[former + column])) changed |= 1 << column
     }
     return changed
   }

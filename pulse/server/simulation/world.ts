@@ -1,10 +1,9 @@
-import { MAX_PEERS } from '../../protocol/limits.js'
 import { type Place, positionOf } from '../../protocol/parcels.js'
 import type { Counters } from '../counters.js'
 import type { Settings } from '../settings.js'
 import { Board } from './board.js'
 import { Deltas } from './deltas.js'
-import { Interest, searchMetres } from './interest.js'
+import { type Allowance, Interest, searchMetres } from './interest.js'
 import type { ListenerArea } from './listener-area.js'
 import * as messages from './messages.js'
 import { Observer, type Outlet, type Shared } from './observer.js'
@@ -74,12 +73,12 @@ export class World {
     this.hashOf(realm).update(subject.id)
   }
 
-  /** Listeners go first, since scenes wait behind them. A budget of 0 has no limit. */
-  tick(now: number, budget: number = this.shared.settings.observerBudget): void {
+  /** Listeners go first and are never put off, since scenes wait behind them. */
+  tick(now: number, allowance: Allowance): void {
     const { interest, realms } = this
     for (const { subject } of this.members) subject?.completeEmoteIfDue(now)
     for (const { observer, area } of this.members) if (area) interest.updateListener(observer, area.realms, realms)
-    for (const realm of realms.values()) interest.updatePlayers(realm, budget || MAX_PEERS)
+    interest.updatePlayers(realms, allowance)
     this.shared.deltas.clear()
     this.shared.board.endTick()
   }

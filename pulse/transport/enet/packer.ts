@@ -10,12 +10,26 @@ const SHORT_HEADER = 2
 /** An ACK and the head of an unreliable message are both four 16-bit words. */
 const WORDS_BYTES = SIZES[Kind.Unreliable]
 
+/** A datagram that is being filled. */
+interface Draft {
+  buffer: ArrayBuffer
+  bytes: Uint8Array
+  words: DataView
+}
+
+/** Packers borrow these until they flush. So one draft, which stays in the processor's cache, serves most peers. */
+const spareDrafts: Draft[] = []
+
+function createDraft(): Draft {
+  const buffer = new ArrayBuffer(MAX_MTU)
+  return { buffer, bytes: new Uint8Array(buffer), words: new DataView(buffer) }
+}
+
 /** Fills datagrams with commands, and sends each as it becomes full. */
 export class Packer {
   mtu = MAX_MTU
   private destination = NO_PEER
-  private readonly buffer = Buffer.alloc(MAX_MTU)
-  private readonly words = new DataView(this.buffer.buffer, this.buffer.byteOffset)
+  private draft: Draft | undefined = undefined
   /** Commands start after room for the long header, since only the flush knows which one is needed. */
   private end = LONG_HEADER
   private needsSentTime = false
@@ -32,61 +46,69 @@ export class Packer {
   }
 
   add(command: Buffer): void {
-    this.buffer.set(command, this.reserve(command.length))
+    this.makeRoom(command.length).bytes.set(command, this.end)
+    this.end += command.length
     if ((command[0] as number) & WANTS_ACK) this.needsSentTime = true
   }
 
   addAck(channel: number, sequence: number, sentTime: number): void {
-    this.addWords(Kind.Ack, channel, sequence, sequence, sentTime, 0)
+    this.addWords(this.makeRoom(WORDS_BYTES).words, Kind.Ack, channel, sequence, sequence, sentTime)
   }
 
   addUnreliable(channel: number, sequence: number, number: number, message: Uint8Array): void {
-    this.buffer.set(message, this.addWords(Kind.Unreliable, channel, sequence, number, message.length, message.length))
+    const { bytes, words } = this.makeRoom(WORDS_BYTES + message.length)
+    this.addWords(words, Kind.Unreliable, channel, sequence, number, message.length)
+    bytes.set(message, this.end)
+    this.end += message.length
   }
 
   /** The path of every delta. For so few bytes, a loop over words is faster than any call that copies. */
   addBatch(channel: number, sequence: number, firstNumber: number, { count, source, starts, lengths }: Batch): void {
-    const { words } = this
     for (let index = 0; index < count; index++) {
       const from = starts[index] as number
       const length = lengths[index] as number
-      const to = this.addWords(Kind.Unreliable, channel, sequence, firstNumber + index, length, length)
+      const { words } = this.makeRoom(WORDS_BYTES + length)
+      this.addWords(words, Kind.Unreliable, channel, sequence, firstNumber + index, length)
+      const to = this.end
       let done = 0
       for (; done + 4 <= length; done += 4) words.setInt32(to + done, source.getInt32(from + done, true), true)
       for (; done < length; done++) words.setUint8(to + done, source.getUint8(from + done))
+      this.end = to + length
     }
   }
 
   flush(): void {
-    const { buffer, needsSentTime, end } = this
-    if (end === LONG_HEADER) return
+    const { draft, needsSentTime, end } = this
+    if (!draft) return
     const start = needsSentTime ? 0 : LONG_HEADER - SHORT_HEADER
-    buffer.writeUInt16BE(this.destination | (needsSentTime ? HAS_SENT_TIME : 0), start)
-    if (needsSentTime) buffer.writeUInt16BE(this.clock.now() & 0xffff, SHORT_HEADER)
+    draft.words.setUint16(start, this.destination | (needsSentTime ? HAS_SENT_TIME : 0))
+    if (needsSentTime) draft.words.setUint16(SHORT_HEADER, this.clock.now() & 0xffff)
+    // A copy, since a busy socket sends later.
+    const datagram = Buffer.allocUnsafe(end - start)
+    datagram.set(new Uint8Array(draft.buffer, start, end - start))
+    spareDrafts.push(draft)
+    this.draft = undefined
     this.end = LONG_HEADER
     this.needsSentTime = false
-    // A copy, since a busy socket sends later.
-    this.transmit(Buffer.from(buffer.subarray(start, end)))
+    this.transmit(datagram)
   }
 
-  /** Returns where the payload goes. */
   private addWords(
+    words: DataView,
     kind: Kind,
     channel: number,
     sequence: number,
     third: number,
     fourth: number,
-    payload: number,
-  ): number {
-    const start = this.reserve(WORDS_BYTES + payload)
-    this.words.setInt32(start, (kind << 24) | (channel << 16) | sequence)
-    this.words.setInt32(start + WORDS_BYTES / 2, (third << 16) | fourth)
-    return start + WORDS_BYTES
+  ): void {
+    words.setInt32(this.end, (kind << 24) | (channel << 16) | sequence)
+    words.setInt32(this.end + WORDS_BYTES / 2, (third << 16) | fourth)
+    this.end += WORDS_BYTES
   }
 
-  private reserve(size: number): number {
+  private makeRoom(size: number): Draft {
     if (this.end + size > this.mtu) this.flush()
-    this.end += size
-    return this.end - size
+    this.draft ??= spareDrafts.pop() ?? createDraft()
+    return this.draft
   }
 }

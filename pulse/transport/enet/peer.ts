@@ -27,6 +27,7 @@ const RELIABLE_CHANNEL = 0
 const UNRELIABLE_CHANNEL = 1
 /** That of CONNECT and of VERIFY_CONNECT. */
 const FIRST_SEQUENCE = 1
+const UNTIMED = -1
 
 /** One end of an ENet connection, in either role. Datagrams come in through `receive` and leave by its owner. */
 export class EnetPeer implements Connection {
@@ -45,6 +46,8 @@ export class EnetPeer implements Connection {
   private deadline = Number.POSITIVE_INFINITY
   private ackedAt = 0
   private timer?: { due: number; cancel(): void }
+  /** The sender's revision that the timer was last checked against. Unreliable traffic leaves it alone. */
+  private timedRevision = UNTIMED
 
   constructor(
     private readonly clock: Clock,
@@ -95,6 +98,8 @@ export class EnetPeer implements Connection {
   flush(): void {
     if (this.phase === 'gone') return
     this.packer.flush()
+    if (this.timer && this.timedRevision === this.sender.revision) return
+    this.timedRevision = this.sender.revision
     const due = Math.min(this.sender.nextResendAt, this.givingUpAt, this.pingAt)
     // A timer that fires too early does no harm, and is cheaper than a new one for each datagram.
     if (due >= (this.timer?.due ?? Number.POSITIVE_INFINITY)) return
@@ -139,6 +144,7 @@ export class EnetPeer implements Connection {
 
   private enter(phase: Phase, limitMs = Number.POSITIVE_INFINITY): void {
     this.phase = phase
+    this.timedRevision = UNTIMED
     this.deadline = this.clock.now() + limitMs
   }
 

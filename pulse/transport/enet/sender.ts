@@ -11,6 +11,9 @@ interface Outgoing {
   firstSentAt: number
   resendAt: number
   resends: number
+  isAcknowledged: boolean
+  /** The command that was first sent after this one. */
+  next: Outgoing | undefined
 }
 
 /** What the library keeps free in a datagram, for headers and a checksum. */
@@ -30,12 +33,17 @@ export class Sender {
   backlog = 0
   /** No resend is due before this time. */
   nextResendAt = Number.POSITIVE_INFINITY
+  /** Goes up whenever those two change. */
+  revision = 0
 
   private readonly sequences = new Uint16Array(CONTROL_CHANNEL + 1)
   private readonly unreliableNumbers = new Uint16Array(CHANNEL_COUNT)
   private readonly waiting: Buffer[] = []
   /** Oldest first. */
   private readonly inFlight = new Map<number, Outgoing>()
+  /** A list from the oldest in flight to the last sent, since a map that is often deleted from finds its first slowly. */
+  private oldest: Outgoing | undefined = undefined
+  private newest: Outgoing | undefined = undefined
   private bytesInFlight = 0
   private sentCount = 0
   private roundTrip?: { mean: number; variation: number }
@@ -89,11 +97,13 @@ export class Sender {
   }
 
   acknowledge(channel: number, sequence: number, echoedTime?: number): void {
-    const size = this.inFlight.get(keyOf(channel, sequence))?.command.length
-    if (size === undefined) return
+    const outgoing = this.inFlight.get(keyOf(channel, sequence))
+    if (!outgoing) return
     this.inFlight.delete(keyOf(channel, sequence))
-    this.bytesInFlight -= size
-    this.backlog -= size
+    outgoing.isAcknowledged = true
+    while (this.oldest?.isAcknowledged) this.oldest = this.oldest.next
+    this.bytesInFlight -= outgoing.command.length
+    this.backlog -= outgoing.command.length
     if (this.inFlight.size === 0) this.nextResendAt = Number.POSITIVE_INFINITY
     if (echoedTime !== undefined) this.measure(((this.clock.now() & 0xffff) - echoedTime) & 0xffff)
     this.fillWindow()
@@ -109,10 +119,6 @@ export class Sender {
       }
       this.nextResendAt = Math.min(this.nextResendAt, outgoing.resendAt)
     }
-  }
-
-  private get oldest(): Outgoing | undefined {
-    return this.inFlight.values().next().value
   }
 
   private sendFragments(channel: number, message: Uint8Array, pieceBytes: number): void {
@@ -131,6 +137,7 @@ export class Sender {
   }
 
   private fillWindow(): void {
+    this.revision++
     for (let command = this.waiting[0]; command && this.hasRoomFor(command); command = this.waiting[0]) {
       this.waiting.shift()
       const now = this.clock.now()
@@ -140,7 +147,12 @@ export class Sender {
         firstSentAt: now,
         resendAt: now + this.patience(0),
         resends: 0,
+        isAcknowledged: false,
+        next: undefined,
       }
+      if (this.oldest && this.newest) this.newest.next = outgoing
+      else this.oldest = outgoing
+      this.newest = outgoing
       this.inFlight.set(keyOf(command[1] as number, command.readUInt16BE(At.sequence)), outgoing)
       this.bytesInFlight += command.length
       this.nextResendAt = Math.min(this.nextResendAt, outgoing.resendAt)

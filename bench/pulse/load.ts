@@ -1,0 +1,127 @@
+// The load generator: a crowd, each player on a UDP socket of its own.
+import { setTimeout as sleep } from 'node:timers/promises'
+import { type Dial, dialUrl, type Subject } from 'scenelink/pulse'
+import { every, systemClock } from '../../pulse/clock.js'
+import { joinAsBot, joinAsWitness, type Walker, type Witness } from './bot.js'
+import { type Circle, type Crowd, circlesOf, distance, INPUT_MS, motionAt, STEPS_PER_LAP, stepAt } from './walk.js'
+
+/** All but `now` count up from the start. */
+export interface LoadReading {
+  now: number
+  cpuMicros: number
+  inputs: number
+  deltas: number
+}
+
+export interface Load {
+  read(): LoadReading
+  /** By wallet, for the first few walkers: the circle, and when each step was sent, from step 1 on. */
+  timetables(): Map<string, { circle: Circle; sentAt: number[] }>
+  /** Stops the walk, and throws unless each witness then sees all in its range where they are. */
+  finish(): Promise<void>
+}
+
+interface Member {
+  circle: Circle
+  walker: Walker
+  steps: number
+  sentAt: number[] | undefined
+}
+
+const WITNESSES = 3
+const TIMED = 50
+const JOINING_AT_ONCE = 16
+/** Players are not in step with each other, so each input period is cut into slices, which take turns. */
+const SLICES = 10
+const DELTA_TAG = 0x1a
+/** Inside any server's range of sight, whatever the rounding. */
+const SURE_METRES = 99
+const SETTLE_PATIENCE_MS = 30_000
+
+/** Resolves when all have joined, and have set off. */
+export async function startLoad(url: string, crowd: Crowd): Promise<Load> {
+  const counts = { inputs: 0, deltas: 0 }
+  const members = new Map<string, Member>()
+  const witnesses: Witness[] = []
+
+  const dial: Dial = (events) =>
+    dialUrl(url)({
+      ...events,
+      onMessage(bytes) {
+        if (bytes[0] === DELTA_TAG) counts.deltas++
+        events.onMessage(bytes)
+      },
+    })
+
+  function checkMove({ address, state }: Subject): void {
+    const circle = members.get(address)?.circle
+    if (!circle || stepAt(circle, state.position) !== undefined) return
+    throw new Error(`A witness saw ${address} at ${JSON.stringify(state.position)}, where it has never been.`)
+  }
+
+  const circles = circlesOf(crowd).entries()
+  async function joinInTurn(): Promise<void> {
+    for (const [index, circle] of circles) {
+      const witness = index < WITNESSES ? joinAsWitness(dial, circle, checkMove) : undefined
+      const walker = witness ?? joinAsBot(dial, circle)
+      if (witness) witnesses.push(witness)
+      const isTimed = !witness && index < WITNESSES + TIMED
+      members.set(walker.address, { circle, walker, steps: 0, sentAt: isTimed ? [] : undefined })
+      await walker.ready
+    }
+  }
+  await Promise.all(Array.from({ length: JOINING_AT_ONCE }, joinInTurn))
+
+  const walkers = [...members.values()].slice(0, crowd.walkers)
+  const stop = inSlices(walkers, (member) => {
+    member.sentAt?.push(systemClock.now())
+    member.walker.stepTo(++member.steps % STEPS_PER_LAP, false)
+    counts.inputs++
+  })
+
+  /** The first whom a witness should see, and does not see where it is. */
+  function misplacedFor(witness: Witness): string | undefined {
+    const placeOf = ({ circle, steps }: Member) => motionAt(circle, steps).position
+    const here = placeOf(members.get(witness.address) as Member)
+    for (const [address, member] of members) {
+      if (address === witness.address || distance(here, placeOf(member)) > SURE_METRES) continue
+      const seen = witness.subjects.get(address)?.state.position
+      if (!seen || stepAt(member.circle, seen) !== member.steps % STEPS_PER_LAP) return address
+    }
+    return undefined
+  }
+
+  return {
+    read() {
+      const { user, system } = process.cpuUsage()
+      return { now: performance.now(), cpuMicros: user + system, ...counts }
+    },
+    timetables: () =>
+      new Map([...members].flatMap(([address, { circle, sentAt }]) => (sentAt ? [[address, { circle, sentAt }]] : []))),
+    async finish() {
+      stop()
+      await sleep(INPUT_MS)
+      for (const { walker, steps } of walkers) walker.stepTo(steps % STEPS_PER_LAP, true)
+      for (const deadline = performance.now() + SETTLE_PATIENCE_MS; ; await sleep(100)) {
+        const misplaced = witnesses.map(misplacedFor).find(Boolean)
+        if (!misplaced) break
+        if (performance.now() > deadline) throw new Error(`A witness does not see ${misplaced} where it stopped.`)
+      }
+      for (const { walker } of members.values()) walker.close()
+    },
+  }
+}
+
+/** Calls `step` for each item once an input period. Returns a function that stops it. */
+function inSlices<T>(items: T[], step: (item: T) => void): () => void {
+  const sliceMs = INPUT_MS / SLICES
+  const startedAt = performance.now()
+  let done = 0
+  return every(systemClock, sliceMs, () => {
+    const due = Math.floor((performance.now() - startedAt) / sliceMs)
+    // Late slices are made up, but for no more than one period, or a server would take the burst for a flood.
+    for (done += Math.max(0, due - done - SLICES); done < due; done++) {
+      for (let index = done % SLICES; index < items.length; index += SLICES) step(items[index] as T)
+    }
+  })
+}

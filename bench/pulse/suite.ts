@@ -1,0 +1,148 @@
+import { setTimeout as sleep } from 'node:timers/promises'
+import type { PulseServerOptions } from 'scenelink/pulse'
+import type { Suite } from '../main.js'
+import { type Remote, startRemote } from '../remote.js'
+import { type Figure, figureOf, percentile, type Section } from '../report.js'
+import type { Load } from './load.js'
+import { outside, type Server } from './servers.js'
+import { type Crowd, INPUT_MS, ONE_SPOT_METRES } from './walk.js'
+
+interface Case extends Crowd {
+  title: string
+  settings?: PulseServerOptions
+}
+
+/** One stretch of time under load. Rates are per second. */
+interface Window {
+  cores: number
+  loadCores: number
+  rssBytes: number
+  deltas: number
+  inputsSent: number
+  inputsRead: number | undefined
+  ticks: number | undefined
+  updatesOfEach: number | undefined
+  ticksMs: number[]
+}
+
+const CASES = {
+  near: {
+    title: '300 within 20 m, shedding off',
+    players: 300,
+    metres: ONE_SPOT_METRES,
+    settings: { observerBudget: 0 },
+  },
+  crowd: { title: '1,000 within 20 m, with shedding', players: 1000, metres: ONE_SPOT_METRES },
+  spread: { title: '4,095 over the whole map, 23 km²', players: 4095, metres: 4800 },
+  town: { title: '4,095 over 4 km²', players: 4095, metres: 2000 },
+} satisfies Record<string, Case>
+
+const LOAD = new URL('load.ts', import.meta.url)
+const SERVERS = new URL('servers.ts', import.meta.url)
+const PLAIN = new URL('plain-server.ts', import.meta.url)
+const WARM_UP_MS = 3000
+const WINDOW_MS = 2000
+const WINDOWS = 5
+const FULL_RATE = 1000 / INPUT_MS
+const ON_TIME = 0.98
+
+async function measure(server: Server | Remote<Server>, crowd: Crowd): Promise<Window[]> {
+  const load = await startRemote<Load>(LOAD, 'startLoad', await server.url(), crowd)
+  try {
+    await sleep(WARM_UP_MS)
+    const read = () => Promise.all([server.read(), load.read()])
+    const windows: Window[] = []
+    for (let before = await read(); windows.length < WINDOWS; ) {
+      await sleep(WINDOW_MS)
+      const after = await read()
+      const [[served, loaded], [servedBefore, loadedBefore]] = [after, before]
+      const seconds = (loaded.now - loadedBefore.now) / 1000
+      windows.push({
+        cores: (served.cpuMicros - servedBefore.cpuMicros) / 1e6 / seconds,
+        loadCores: (loaded.cpuMicros - loadedBefore.cpuMicros) / 1e6 / seconds,
+        rssBytes: served.rssBytes,
+        deltas: (loaded.deltas - loadedBefore.deltas) / seconds,
+        inputsSent: (loaded.inputs - loadedBefore.inputs) / seconds,
+        inputsRead: served.inputs && served.inputs / seconds,
+        ticks: served.ticksMs && served.ticksMs.length / seconds,
+        updatesOfEach: served.playerUpdates && served.playerUpdates / crowd.players / seconds,
+        ticksMs: served.ticksMs ?? [],
+      })
+      before = after
+    }
+    await load.finish()
+    return windows
+  } finally {
+    await load.kill()
+  }
+}
+
+async function measureOwn(crowd: Crowd, module: URL, name: string, ...args: unknown[]): Promise<Window[]> {
+  const server = await startRemote<Server>(module, name, ...args)
+  try {
+    return await measure(server, crowd)
+  } finally {
+    await server.kill()
+  }
+}
+
+const microsPerDelta = ({ cores, deltas }: Window): number => (cores * 1e6) / deltas
+
+/** What a server does not tell is left out. */
+function figuresOf(windows: Window[]): Figure[] {
+  const figure = (name: string, unit: string, of: (window: Window) => number | undefined): Figure =>
+    figureOf(
+      name,
+      unit,
+      windows.flatMap((window) => of(window) ?? []),
+    )
+  const ticksMs = windows.flatMap((window) => window.ticksMs)
+  return [
+    figure('CPU for each delivered delta', 'µs', microsPerDelta),
+    figure('CPU', 'cores', ({ cores }) => cores),
+    figure('deltas delivered', '/s', ({ deltas }) => deltas),
+    figure('ticks', '/s', ({ ticks }) => ticks),
+    figure('of which served each player', '/s', ({ updatesOfEach }) => updatesOfEach),
+    figureOf('tick, median', 'ms', ticksMs),
+    figureOf('tick, 99th percentile', 'ms', [percentile(ticksMs, 0.99)]),
+    figure('resident memory', 'MB', ({ rssBytes }) => rssBytes / 1e6),
+    figure('inputs sent', '/s', ({ inputsSent }) => inputsSent),
+    figure('inputs read', '/s', ({ inputsRead }) => inputsRead),
+    figure("the load generator's CPU", 'cores', ({ loadCores }) => loadCores),
+  ].filter(({ median }) => !Number.isNaN(median))
+}
+
+async function* ours({ title, settings = {}, ...crowd }: Case): AsyncIterable<Section> {
+  const windows = await measureOwn(crowd, SERVERS, 'scenelink', settings)
+  const median = (of: (window: Window) => number, all = windows): number => percentile(all.map(of), 0.5)
+  const onTime = { name: 'ticks, of those due', value: median(({ ticks = 0 }) => ticks) / FULL_RATE, atLeast: ON_TIME }
+  yield { title: `Pulse: ${title}`, figures: figuresOf(windows), targets: [onTime] }
+  if (settings.observerBudget !== 0) return
+
+  const baseline = await measureOwn(crowd, PLAIN, 'plain')
+  const value = median(microsPerDelta, baseline) / median(microsPerDelta)
+  yield {
+    title: 'The same on a plain diff and encode for each observer',
+    figures: figuresOf(baseline),
+    targets: [{ name: 'plain over scenelink', value, atLeast: 5 }],
+  }
+}
+
+function casesOf(names: string | undefined): Case[] {
+  return (names?.split(',') ?? Object.keys(CASES)).map((name) => {
+    if (Object.hasOwn(CASES, name)) return CASES[name as keyof typeof CASES]
+    throw new Error(`There is no case ${JSON.stringify(name)}. These exist: ${Object.keys(CASES).join(', ')}.`)
+  })
+}
+
+export const suite: Suite = async function* ({ cases, server, pid }) {
+  if ((server === undefined) !== (pid === undefined)) throw new Error('Give --server and --pid together.')
+  if (server === undefined) {
+    for (const each of casesOf(cases)) yield* ours(each)
+    return
+  }
+  for (const { title, players, metres } of casesOf(cases ?? 'near')) {
+    const figures = figuresOf(await measure(outside(server, Number(pid)), { players, metres }))
+    yield { title: `The server at ${server}, with its own settings: ${title.split(', ')[0]}`, figures }
+  }
+}
