@@ -1,4 +1,4 @@
-import { copy, type Memory, memoryOf, NO_BYTES } from './bytes.js'
+import { copy, type Memory, memoryOf, NO_MEMORY } from './bytes.js'
 
 /** The length of a span that holds no value. */
 export const ABSENT = -1
@@ -14,7 +14,7 @@ export interface Span {
  * A value is overwritten in place when it fits. When the block is full, the live values move to a new one.
  */
 export class Arena {
-  memory = memoryOf(NO_BYTES)
+  memory = NO_MEMORY
   liveBytes = 0
   private end = 0
 

@@ -17,6 +17,8 @@ export function memoryOf(bytes: Uint8Array): Memory {
   return { bytes, view: viewOf(bytes) }
 }
 
+export const NO_MEMORY = memoryOf(NO_BYTES)
+
 /** `memory` if it has `needed` bytes, or else a copy of at least twice the size. */
 export function grown(memory: Memory, needed: number): Memory {
   if (needed <= memory.bytes.length) return memory

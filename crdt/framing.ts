@@ -4,7 +4,7 @@
 //   0       4     8       12         16         20            24
 //
 // A put or an append has all of them, a component delete ends after the timestamp, an entity delete after the entity.
-import { copy, copyOf, grown, type Memory, memoryOf, NO_BYTES } from './bytes.js'
+import { copy, copyOf, grown, type Memory, memoryOf, NO_BYTES, NO_MEMORY } from './bytes.js'
 import { TRANSFORM_BYTES, TRANSFORM_ID } from './transform.js'
 
 export const PUT = 1
@@ -114,8 +114,6 @@ export class MessageReader {
     return false
   }
 }
-
-const NO_MEMORY = memoryOf(NO_BYTES)
 
 export class MessageWriter {
   private memory = NO_MEMORY

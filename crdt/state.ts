@@ -2,6 +2,7 @@ import { ABSENT, Arena, type Span } from './arena.js'
 import { compareValues, copyOf } from './bytes.js'
 import { numberOf, versionOf } from './entity.js'
 import { APPEND, DELETE_COMPONENT, DELETE_ENTITY, type MessageReader, PUT } from './framing.js'
+import { NumberTable } from './number-table.js'
 
 /** Values that an append set keeps, as the SDK's own grow-only components do. */
 export const SET_LIMIT = 100
@@ -22,6 +23,11 @@ export interface Column<C extends Cell> {
   readonly sets: Map<number, Uint8Array[]>
 }
 
+// The stages of an entity number, in order: unused (0), version 0 born (1), version 0 dead (2), version 1 born (3), …
+const birthOf = (entity: number): number => versionOf(entity) * 2 + 1
+const deathOf = (entity: number): number => birthOf(entity) + 1
+const isBirth = (stage: number): boolean => stage % 2 === 1
+
 /**
  * The rules of ADR-117 over bytes, which a store and a mirror have in common. A number has one life at a time: a delete
  * kills every version up to its own, and so does any message for a later version, whatever order they come in.
@@ -32,8 +38,8 @@ export abstract class CrdtState<C extends Cell> {
   /** How many entities have been written to and not deleted. */
   entityCount = 0
   protected setBytes = 0
-  /** For each number, twice its latest version, plus one if that is deleted. It only ever rises. */
-  private readonly lives = new Map<number, number>()
+  /** For each number, the latest of `birthOf` and `deathOf` that has been heard of. It only ever rises. */
+  private readonly lives = new NumberTable()
   private lastColumn: Column<C> | undefined
 
   protected abstract createCell(entity: number, componentId: number): C
@@ -47,7 +53,7 @@ export abstract class CrdtState<C extends Cell> {
   protected didDie(_number: number): void {}
 
   isAlive(entity: number): boolean {
-    return this.lives.get(numberOf(entity)) === versionOf(entity) * 2
+    return this.lives.get(numberOf(entity)) === birthOf(entity)
   }
 
   cell(entity: number, componentId: number): C | undefined {
@@ -84,7 +90,7 @@ export abstract class CrdtState<C extends Cell> {
   protected applyMessage(message: MessageReader): void {
     const { type, entity } = message
     if (type === DELETE_ENTITY) {
-      this.advanceLife(numberOf(entity), versionOf(entity) * 2 + 1)
+      this.advanceLife(numberOf(entity), deathOf(entity))
       return
     }
     const column = this.columnFor(message.componentId)
@@ -125,7 +131,7 @@ export abstract class CrdtState<C extends Cell> {
 
   /** Nothing, if the entity is dead. */
   private addCell(column: Column<C>, entity: number): C | undefined {
-    this.advanceLife(numberOf(entity), versionOf(entity) * 2)
+    this.advanceLife(numberOf(entity), birthOf(entity))
     if (!this.isAlive(entity)) return undefined
     const cell = this.createCell(entity, column.componentId)
     column.cells.set(numberOf(entity), cell)
@@ -133,14 +139,14 @@ export abstract class CrdtState<C extends Cell> {
   }
 
   private advanceLife(number: number, life: number): void {
-    const current = this.lives.get(number) ?? -1
+    const current = this.lives.get(number)
     if (life <= current) return
-    if (current % 2 === 0) {
+    if (isBirth(current)) {
       for (const column of this.columns.values()) this.drop(column, number)
       this.didDie(number)
       this.entityCount--
     }
-    if (life % 2 === 0) this.entityCount++
+    if (isBirth(life)) this.entityCount++
     this.lives.set(number, life)
   }
 

@@ -1,7 +1,7 @@
 import type { ByteBuffer } from '@dcl/ecs/dist/serialization/ByteBuffer/index.js'
 // A default import, since Node finds no named exports in this CommonJS module.
 import utf8 from '@protobufjs/utf8'
-import { copyOf, grown, type Memory, memoryOf, NO_BYTES } from '../bytes.js'
+import { copyOf, grown, type Memory, memoryOf, NO_MEMORY } from '../bytes.js'
 
 /** The part of an `@dcl/ecs` schema that turns values into bytes and back. */
 export interface Schema<T = unknown> {
@@ -17,7 +17,7 @@ export interface Schema<T = unknown> {
  * write one. This one hands out copies only, so a decoded value never changes with the block.
  */
 class Window implements ByteBuffer {
-  private memory = memoryOf(NO_BYTES)
+  private memory = NO_MEMORY
   private base = 0
   private read = 0
   private written = 0

@@ -52,6 +52,7 @@ export class MirrorEngine {
     if (reset) this.drafts.discard()
     else this.drafts.settle(settled)
     const changes = this.replica.takeChanges()
+    if (!changes) return
     if (changes.left.size > 0) this.drafts.discard(changes.left)
     this.unannounced.push(changes)
   }

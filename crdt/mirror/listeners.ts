@@ -2,10 +2,12 @@ import type { Unsubscribe } from './types.js'
 
 export type OnError = (error: unknown) => void
 
+const NONE: readonly never[] = []
+
 /** A user's callbacks. One that throws is reported, and keeps nothing from the others. */
 export class Listeners<Args extends unknown[]> {
   /** Replaced, never changed, so that a callback may add or remove callbacks. */
-  private entries: readonly { callback: (...args: Args) => void; active: boolean }[] = []
+  private entries: readonly { callback: (...args: Args) => void; active: boolean }[] = NONE
 
   constructor(private readonly onError: OnError) {}
 

@@ -19,16 +19,15 @@ export interface Changes {
   readonly appended: { entity: number; componentId: number; value: Uint8Array }[]
 }
 
-function noChanges(): Changes {
-  return { entered: [], left: new Map(), changed: new Map(), appended: [] }
+interface Notes extends Changes {
+  /** The entities that gained or lost a component, and whether each was here before. */
+  readonly wasHere: Map<number, boolean>
 }
 
 /** A reader's copy of a store, as bytes. An entity is in it for as long as it has a component. */
 export class Replica extends CrdtState<Cell> {
   tracksValues = false
-  private changes = noChanges()
-  /** The entities that gained or lost a component, and whether each was here before. */
-  private readonly wasHere = new Map<number, boolean>()
+  private noted: Notes | undefined
 
   constructor(private readonly onFault: OnFault) {
     super()
@@ -48,23 +47,23 @@ export class Replica extends CrdtState<Cell> {
     if (column && this.cell(entity, componentId)) this.drop(column, numberOf(entity))
   }
 
-  /** What changed since the last call. */
-  takeChanges(): Changes {
-    const { changes } = this
-    for (const [entity, wasHere] of this.wasHere) {
+  /** What there is to tell since the last call. New values for the same cells are nothing, unless they are tracked. */
+  takeChanges(): Changes | undefined {
+    if (!this.noted) return undefined
+    const { wasHere: presence, ...changes } = this.noted
+    for (const [entity, wasHere] of presence) {
       const isHere = this.contains(entity)
       if (isHere && !wasHere) changes.entered.push(entity)
       if (isHere || !wasHere) changes.left.delete(entity)
     }
-    this.wasHere.clear()
-    this.changes = noChanges()
+    this.noted = undefined
     return changes
   }
 
   /** Adds to what the next `takeChanges` reports. */
   noteChange(entity: number, componentId: number): void {
     if (!this.tracksValues) return
-    const { changed } = this.changes
+    const { changed } = this.notes
     changed.set(componentId, (changed.get(componentId) ?? new Set<number>()).add(entity))
   }
 
@@ -96,7 +95,7 @@ export class Replica extends CrdtState<Cell> {
 
   protected willAppend({ componentId }: Column<Cell>, { entity }: Cell, value: Uint8Array): void {
     this.notePresence(entity)
-    if (this.tracksValues) this.changes.appended.push({ entity, componentId, value })
+    if (this.tracksValues) this.notes.appended.push({ entity, componentId, value })
   }
 
   protected willDrop({ componentId }: Column<Cell>, { entity }: Cell): void {
@@ -107,12 +106,18 @@ export class Replica extends CrdtState<Cell> {
     if (!this.has(entity, componentId)) return
     this.notePresence(entity)
     this.noteChange(entity, componentId)
-    const { left } = this.changes
+    const { left } = this.notes
     const remains = { value: this.value(entity, componentId), set: this.setOf(entity, componentId) }
     left.set(entity, (left.get(entity) ?? new Map<number, Remains>()).set(componentId, remains))
   }
 
   private notePresence(entity: number): void {
-    if (!this.wasHere.has(entity)) this.wasHere.set(entity, this.contains(entity))
+    const { wasHere } = this.notes
+    if (!wasHere.has(entity)) wasHere.set(entity, this.contains(entity))
+  }
+
+  private get notes(): Notes {
+    this.noted ??= { entered: [], left: new Map(), changed: new Map(), appended: [], wasHere: new Map() }
+    return this.noted
   }
 }

@@ -19,9 +19,12 @@ export const MAX_SELECTIONS = 32
 export class Filter {
   /** Equal for filters that are equal. */
   readonly key: string
-  private readonly byComponent = new Map<number, number>()
-  private readonly forAnyComponent: number = 0
-  private readonly conditions: Set<number>
+  private readonly conditions: readonly number[]
+  private readonly from: number
+  private readonly to: number
+  /** Cells come in runs of one component, so the latest answer of `ofComponent` is kept. */
+  private lastComponentId = -1
+  private lastMask = 0
 
   constructor(
     readonly selections: readonly Selection[],
@@ -30,18 +33,26 @@ export class Filter {
     if (selections.length > MAX_SELECTIONS) throw new RangeError(`A filter takes ${MAX_SELECTIONS} selections at most.`)
     const described = selections.map(({ from, to, componentIds, having }) => [from, to, componentIds, having])
     this.key = JSON.stringify([without, described])
-    this.conditions = new Set(selections.flatMap(({ having }) => having ?? []))
-    if (without !== undefined) this.conditions.add(without)
-
-    for (const [index, { componentIds }] of selections.entries()) {
-      if (!componentIds) this.forAnyComponent |= 1 << index
-      for (const id of componentIds ?? []) this.byComponent.set(id, (this.byComponent.get(id) ?? 0) | (1 << index))
-    }
+    this.conditions = [...new Set([...selections.flatMap(({ having }) => having ?? []), without ?? []].flat())]
+    this.from = Math.min(...selections.map(({ from }) => from))
+    this.to = Math.max(...selections.map(({ to }) => to))
   }
 
   /** The selections that include a component. */
   ofComponent(componentId: number): number {
-    return this.forAnyComponent | (this.byComponent.get(componentId) ?? 0)
+    if (componentId !== this.lastComponentId) {
+      this.lastComponentId = componentId
+      this.lastMask = 0
+      for (let index = 0; index < this.selections.length; index++) {
+        if (this.selections[index]?.componentIds?.includes(componentId) ?? true) this.lastMask |= 1 << index
+      }
+    }
+    return this.lastMask
+  }
+
+  /** False for a number that lies below or above every selection. */
+  spans(number: number): boolean {
+    return number >= this.from && number <= this.to
   }
 
   /** The selections that include an entity now, and have done so since the commit `since`. */
@@ -59,7 +70,7 @@ export class Filter {
 
   /** Whether gaining or losing this component can move an entity in or out. */
   dependsOn(componentId: number): boolean {
-    return this.conditions.has(componentId)
+    return this.conditions.length > 0 && this.conditions.includes(componentId)
   }
 }
 

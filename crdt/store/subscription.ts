@@ -18,13 +18,15 @@ export interface Batch {
 interface Prepared {
   readonly bytes: Uint8Array
   readonly missedEvents: boolean
-  /** What the batch does to its reader's holdings: pairs of an entity and its selections. */
-  readonly holdings: readonly (readonly [entity: number, selections: number])[]
+  /** What the batch does to its reader's holdings: an entity, then its selections, and so on. */
+  readonly moves: readonly number[]
 }
 
 /** Batches made since a store's latest commit. Holdings follow from filter and cursor, so those two are the key. */
 const prepared = new WeakMap<Store, { head: number; byKey: Map<string, Prepared> }>()
+/** The batch that is being made. */
 const out = new MessageWriter()
+const moves: number[] = []
 
 /** A reader of a store: a filter and a cursor. However far behind it is, it costs no more than the state. */
 export class Subscription {
@@ -34,7 +36,6 @@ export class Subscription {
   /** The filter under which the reader got what it holds. */
   private heldFilter: Filter
   private readonly holdings = new Holdings()
-  private moves: [entity: number, selections: number][] = []
 
   /** What `self` wrote is not sent back. */
   constructor(
@@ -73,24 +74,26 @@ export class Subscription {
     }
     const key = `${this.cursor} ${this.eventCursor} ${this.filter.key}`
     const known = cache.byKey.get(key)
-    for (const [entity, selections] of known?.holdings ?? []) this.holdings.set(entity, selections)
     const batch = known ?? this.prepare()
+    for (let at = 0; known && at < known.moves.length; at += 2) {
+      this.holdings.set(known.moves[at] as number, known.moves[at + 1] as number)
+    }
     cache.byKey.set(key, batch)
     return batch
   }
 
   private prepare(): Prepared {
-    this.moves = []
     this.writeDeaths()
-    const unsure = this.entitiesToReview()
+    const first = this.store.changes.firstAfter(this.cursor)
+    const unsure = this.entitiesToReview(first)
     for (const entity of unsure) this.review(entity)
-    for (let cell = this.store.changes.firstAfter(this.cursor); cell; cell = cell.newer) {
+    for (let cell = first; cell; cell = cell.newer) {
       const isVisible = this.holdings.selectionsOf(numberOf(cell.entity)) & this.filter.ofComponent(cell.componentId)
-      if (isVisible && !unsure.has(cell.entity)) this.writeValue(cell)
+      if (isVisible && (unsure.size === 0 || !unsure.has(cell.entity))) this.writeValue(cell)
     }
     this.writeAppends()
     const missedEvents = this.store.log.lostAfter(this.eventCursor).some((id) => this.filter.ofComponent(id))
-    return { bytes: out.take(), missedEvents, holdings: this.moves }
+    return { bytes: out.take(), missedEvents, moves: moves.splice(0) }
   }
 
   private writeDeaths(): void {
@@ -103,12 +106,15 @@ export class Subscription {
   }
 
   /** The entities that may have moved into the filter, out of it, or between its selections. */
-  private entitiesToReview(): Set<number> {
+  private entitiesToReview(firstChange: StoreCell | undefined): Set<number> {
     const { filter, holdings } = this
     const isNewFilter = filter !== this.heldFilter
     const entities = new Set<number>()
-    for (let cell = this.store.changes.firstAfter(isNewFilter ? 0 : this.cursor); cell; cell = cell.newer) {
-      const mayEnter = !holdings.selectionsOf(numberOf(cell.entity)) && filter.ofComponent(cell.componentId)
+    for (let cell = isNewFilter ? this.store.changes.firstAfter(0) : firstChange; cell; cell = cell.newer) {
+      const number = numberOf(cell.entity)
+      const isHeld = holdings.selectionsOf(number) !== 0
+      if (!isHeld && !filter.spans(number)) continue
+      const mayEnter = !isHeld && filter.ofComponent(cell.componentId)
       if (isNewFilter || mayEnter || filter.dependsOn(cell.componentId)) entities.add(cell.entity)
     }
     return entities
@@ -153,6 +159,6 @@ export class Subscription {
 
   private hold(entity: number, selections: number): void {
     this.holdings.set(entity, selections)
-    this.moves.push([entity, selections])
+    moves.push(entity, selections)
   }
 }

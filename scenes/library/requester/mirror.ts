@@ -6,10 +6,10 @@ import type { Component, ForeignEntity, MirrorComponent, Readings, Unsubscribe }
 import { TRANSFORM_ID, type Vector } from '../../../crdt/transform.js'
 import type { Clause, RequestEntitiesUpdatesResponse } from '../../../proto/generated/scenelink/scene_communication.js'
 import type { Feed } from '../../link.js'
-import { Channels } from '../channels.js'
 import { ScenelinkError } from '../errors.js'
 import type { Heard, Participant } from '../participant.js'
 import { timedMirrorSystem } from '../timings/recording.js'
+import { Dialogue } from './dialogue.js'
 import { ACCESS_MODES, type AccessMode, type Grant, type Mirror, type MirrorStatus } from './types.js'
 import { scenePosition } from './world-position.js'
 
@@ -23,15 +23,11 @@ export class PairedMirror implements Mirror {
   readonly engine: MirrorEngine
 
   private clauses: readonly Clause[] = []
-  private readonly channels: Channels
-  private readonly held = new Set<number>()
-  /** Messages and requests for ownership whose outcome is not known yet. */
-  private readonly tickets = new Map<number, (ok: boolean) => void>()
-  private lastTicket = 0
+  /** Most mirrors only read, and never need it. */
+  private openDialogue: Dialogue | undefined
   private readonly systems: Listeners<[number]>
   private readonly statusListeners: Listeners<[MirrorStatus]>
   private readonly missedListeners: Listeners<[]>
-  private readonly ownershipListeners: Listeners<[ForeignEntity, boolean]>
 
   constructor(
     private readonly participant: Participant,
@@ -45,11 +41,9 @@ export class PairedMirror implements Mirror {
       onFault: (reason) => warn(`Dropped bad bytes from "${this.scene}": ${reason}.`),
       refuseWrite: (entity, component) => this.refuseWrite(entity, component),
     })
-    this.channels = new Channels(participant.link)
     this.systems = new Listeners(reportError)
     this.statusListeners = new Listeners(reportError)
     this.missedListeners = new Listeners(reportError)
-    this.ownershipListeners = new Listeners(reportError)
   }
 
   getEntitiesWith<C extends [Component, ...Component[]]>(...components: C): Iterable<[ForeignEntity, ...Readings<C>]> {
@@ -89,15 +83,18 @@ export class PairedMirror implements Mirror {
   }
 
   takeOwnership(entity: ForeignEntity): Promise<boolean> {
-    return this.ask((ticket) => this.sayOwnership(entity, true, ticket))
+    return this.dialogue.take(entity)
   }
 
   releaseOwnership(entity: ForeignEntity): void {
-    if (this.status === 'live') this.sayOwnership(entity, false, 0)
+    if (this.status !== 'live') return
+    // Writes made before a release go first, so that they still count as the holder's.
+    this.propose()
+    this.dialogue.release(entity)
   }
 
   onOwnership(callback: (entity: ForeignEntity, held: boolean) => void): Unsubscribe {
-    return this.ownershipListeners.add(callback)
+    return this.dialogue.ownershipListeners.add(callback)
   }
 
   send(channel: string, value?: unknown): Promise<boolean> {
@@ -105,14 +102,11 @@ export class PairedMirror implements Mirror {
       const fix = `Add it to "channels" in the shareEntities() of "${this.scene}".`
       throw new ScenelinkError('denied', `"${this.scene}" has not granted the channel "${channel}". ${fix}`)
     }
-    const json = this.channels.serialize(channel, value)
-    return this.ask((ticket) => {
-      this.participant.say({ $case: 'message', message: { pairingId: this.pairingId, channel, json, ticket } })
-    })
+    return this.dialogue.send(channel, value)
   }
 
   onMessage<T>(channel: string, callback: (value: T) => void): Unsubscribe {
-    return this.channels.listen(channel, (value) => callback(value as T))
+    return this.dialogue.channels.listen(channel, (value) => callback(value as T))
   }
 
   close(): void {
@@ -124,7 +118,7 @@ export class PairedMirror implements Mirror {
 
   /** Whether receipts are still due, even if the mirror is closed. */
   get isWaiting(): boolean {
-    return this.tickets.size > 0
+    return this.openDialogue?.isWaiting ?? false
   }
 
   mayWrite(entity: number, componentId: number): boolean {
@@ -156,13 +150,7 @@ export class PairedMirror implements Mirror {
   }
 
   hear(event: Heard): void {
-    if (event.$case === 'receipt') {
-      this.tickets.get(event.receipt.ticket)?.(event.receipt.ok)
-      this.tickets.delete(event.receipt.ticket)
-    }
-    if (this.status === 'closed') return
-    if (event.$case === 'ownership') this.setHeld(event.ownership.entity, event.ownership.held)
-    if (event.$case === 'message') this.channels.deliver(event.message.channel, event.message.json, this.scene)
+    this.dialogue.hear(event)
   }
 
   runSystems(dt: number): void {
@@ -184,7 +172,7 @@ export class PairedMirror implements Mirror {
     if (this.status !== 'live') return
     this.status = 'stale'
     this.undoDrafts()
-    this.dropOwnership()
+    this.openDialogue?.dropOwnership()
     if (this.status === 'stale') this.statusListeners.emit('stale')
   }
 
@@ -192,45 +180,21 @@ export class PairedMirror implements Mirror {
     if (this.status === 'closed') return
     this.status = 'closed'
     this.error = error
-    this.dropOwnership()
+    this.openDialogue?.dropOwnership()
     this.engine.feed(NO_BYTES, { reset: true })
     this.engine.announce()
     this.statusListeners.emit('closed')
+  }
+
+  private get dialogue(): Dialogue {
+    this.openDialogue ??= new Dialogue(this.participant, this.pairingId, this)
+    return this.openDialogue
   }
 
   private undoDrafts(): void {
     this.engine.drafts.discard()
     this.engine.feed(NO_BYTES)
     this.engine.announce()
-  }
-
-  private dropOwnership(): void {
-    for (const entity of this.held) this.setHeld(entity, false)
-  }
-
-  private setHeld(entity: number, held: boolean): void {
-    if (this.held.has(entity) === held) return
-    if (held) this.held.add(entity)
-    else this.held.delete(entity)
-    this.ownershipListeners.emit(entity as ForeignEntity, held)
-  }
-
-  /** Writes made before a release go first, so that they still count as the holder's. */
-  private sayOwnership(entity: number, held: boolean, ticket: number): void {
-    if (!held) this.propose()
-    this.participant.say({ $case: 'ownership', ownership: { pairingId: this.pairingId, entity, held, ticket } })
-  }
-
-  private ask(say: (ticket: number) => void): Promise<boolean> {
-    if (this.status !== 'live') return Promise.resolve(false)
-    const limit = this.participant.link.limits.pendingMessages
-    if (this.tickets.size >= limit) {
-      const fix = 'Await some before sending more (limit "pendingMessages").'
-      throw new ScenelinkError('limit', `${limit} messages are already on their way to "${this.scene}". ${fix}`)
-    }
-    const ticket = ++this.lastTicket
-    say(ticket)
-    return new Promise((resolve) => this.tickets.set(ticket, resolve))
   }
 
   private refuseWrite(entity: number, { componentId, componentName }: Component): Error | undefined {

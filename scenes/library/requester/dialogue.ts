@@ -1,0 +1,82 @@
+import { Listeners } from '../../../crdt/mirror/listeners.js'
+import type { ForeignEntity } from '../../../crdt/mirror/types.js'
+import { Channels } from '../channels.js'
+import { ScenelinkError } from '../errors.js'
+import type { Heard, Participant } from '../participant.js'
+import type { Mirror } from './types.js'
+
+/** What a requester and its owner say to each other beside the state: messages, and who holds an entity. */
+export class Dialogue {
+  readonly channels: Channels
+  readonly ownershipListeners: Listeners<[ForeignEntity, boolean]>
+  private readonly held = new Set<number>()
+  /** Messages and requests for ownership whose outcome is not known yet. */
+  private readonly tickets = new Map<number, (ok: boolean) => void>()
+  private lastTicket = 0
+
+  constructor(
+    private readonly participant: Participant,
+    private readonly pairingId: number,
+    private readonly mirror: Pick<Mirror, 'scene' | 'status'>,
+  ) {
+    this.channels = new Channels(participant.link)
+    this.ownershipListeners = new Listeners(participant.link.reportError)
+  }
+
+  get isWaiting(): boolean {
+    return this.tickets.size > 0
+  }
+
+  send(channel: string, value: unknown): Promise<boolean> {
+    const json = this.channels.serialize(channel, value)
+    return this.ask((ticket) => {
+      this.participant.say({ $case: 'message', message: { pairingId: this.pairingId, channel, json, ticket } })
+    })
+  }
+
+  take(entity: number): Promise<boolean> {
+    return this.ask((ticket) => this.sayOwnership(entity, true, ticket))
+  }
+
+  release(entity: number): void {
+    this.sayOwnership(entity, false, 0)
+  }
+
+  hear(event: Heard): void {
+    if (event.$case === 'receipt') {
+      this.tickets.get(event.receipt.ticket)?.(event.receipt.ok)
+      this.tickets.delete(event.receipt.ticket)
+    }
+    if (this.mirror.status === 'closed') return
+    if (event.$case === 'ownership') this.setHeld(event.ownership.entity, event.ownership.held)
+    if (event.$case === 'message') this.channels.deliver(event.message.channel, event.message.json, this.mirror.scene)
+  }
+
+  dropOwnership(): void {
+    for (const entity of this.held) this.setHeld(entity, false)
+  }
+
+  private setHeld(entity: number, held: boolean): void {
+    if (this.held.has(entity) === held) return
+    if (held) this.held.add(entity)
+    else this.held.delete(entity)
+    this.ownershipListeners.emit(entity as ForeignEntity, held)
+  }
+
+  private sayOwnership(entity: number, held: boolean, ticket: number): void {
+    this.participant.say({ $case: 'ownership', ownership: { pairingId: this.pairingId, entity, held, ticket } })
+  }
+
+  private ask(say: (ticket: number) => void): Promise<boolean> {
+    const { scene, status } = this.mirror
+    if (status !== 'live') return Promise.resolve(false)
+    const limit = this.participant.link.limits.pendingMessages
+    if (this.tickets.size >= limit) {
+      const fix = 'Await some before sending more (limit "pendingMessages").'
+      throw new ScenelinkError('limit', `${limit} messages are already on their way to "${scene}". ${fix}`)
+    }
+    const ticket = ++this.lastTicket
+    say(ticket)
+    return new Promise((resolve) => this.tickets.set(ticket, resolve))
+  }
+}
