@@ -1,0 +1,32 @@
+// Compiles every ```ts block of the manual against the built package. A block that starts with `// some/path.ts` has
+// that name, so that others on its page can import it. A block fenced as ```ts fragment is left out.
+import { spawnSync } from 'node:child_process'
+import { mkdirSync, mkdtempSync, readdirSync, readFileSync, rmSync, writeFileSync } from 'node:fs'
+import { basename, dirname, join } from 'node:path'
+
+const CONFIG = {
+  extends: '../../scenes/examples/tsconfig.json',
+  compilerOptions: { target: 'ES2022', lib: ['ES2023', 'DOM'], types: ['node'], moduleDetection: 'force' },
+  include: ['.'],
+}
+
+const pages = ['README.md', ...readdirSync('docs').map((name) => join('docs', name))].filter((it) => it.endsWith('.md'))
+// Inside the checkout, where `scenelink` resolves to this package.
+const folder = mkdtempSync('.ci/snippets-')
+let count = 0
+for (const page of pages) {
+  const text = readFileSync(page, 'utf8')
+  for (const { 1: code, index } of text.matchAll(/^```ts\n(.*?)^```/gms)) {
+    const line = text.slice(0, index).split('\n').length
+    const file = join(folder, basename(page), /^\/\/ (\S+\.ts)\b/.exec(code)?.[1] ?? `${line}.ts`)
+    mkdirSync(dirname(file), { recursive: true })
+    // Blank lines in front give a fault the page's own line number.
+    writeFileSync(file, '\n'.repeat(line) + code, { flag: 'wx' })
+    count++
+  }
+}
+writeFileSync(join(folder, 'tsconfig.json'), JSON.stringify(CONFIG))
+const { status } = spawnSync(process.execPath, ['node_modules/typescript/bin/tsc', '-p', folder], { stdio: 'inherit' })
+rmSync(folder, { recursive: true })
+console.log(`Compiled ${count} snippets of ${pages.length} pages.`)
+process.exitCode = status ?? 1
