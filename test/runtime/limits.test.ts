@@ -5,7 +5,7 @@ import { expect, test } from 'vitest'
 import { LIMITS } from '../../kernel/limits.js'
 
 const PAGE = fileURLToPath(new URL('../../docs/limits.md', import.meta.url))
-const HEAD = '| Limit | Default | Bounds | Past it |\n| --- | --- | --- | --- |\n'
+const HEAD = ['Limit', 'Default', 'Bounds', 'Past it']
 
 function amount(name, value) {
   if (name.endsWith('Ms')) return `${value / 1000} s`
@@ -14,12 +14,17 @@ function amount(name, value) {
   return value.toLocaleString('en')
 }
 
+/** Aligned as the formatter leaves it. */
+function table(rows) {
+  const widths = HEAD.map((title, column) => Math.max(title.length, ...rows.map((row) => row[column].length)))
+  const line = (cells) => `| ${cells.map((cell, column) => cell.padEnd(widths[column])).join(' | ')} |\n`
+  return [HEAD, widths.map((width) => '-'.repeat(width)), ...rows].map(line).join('')
+}
+
 test('the manual has the table of limits (to rewrite it: npx vitest run test/runtime/limits -u)', async () => {
-  const rows = Object.entries(LIMITS).map(
-    ([name, [value, bounds, beyond]]) => `| \`${name}\` | ${amount(name, value)} | ${bounds} | ${beyond} |\n`,
-  )
-  const [text] = readFileSync(PAGE, 'utf8').split(HEAD)
-  await expect(text + HEAD + rows.join('')).toMatchFileSnapshot(PAGE)
+  const rows = Object.entries(LIMITS).map(([name, [value, ...words]]) => [`\`${name}\``, amount(name, value), ...words])
+  const [text] = readFileSync(PAGE, 'utf8').split(/^\| Limit /m)
+  await expect(text + table(rows)).toMatchFileSnapshot(PAGE)
 })
 
 test.each([

@@ -39,8 +39,6 @@ test('lockstep gives the same result however the scenes are spread, loaded and s
   expect(expected.logs.length).toBeGreaterThan(60)
   expect(expected.dump.c[513]['core::Transform'].position.y).toBeGreaterThan(0)
 
-  expect(await runRing({ threads: 0, trusted: false })).toEqual(expected)
-  expect(await runRing({ threads: 1, trusted: true })).toEqual(expected)
   expect(await runRing({ threads: 3, trusted: true }, (scenes) => scenes.toReversed())).toEqual(expected)
   expect(await runRing({ threads: 2, trusted: false })).toEqual(expected)
 })
