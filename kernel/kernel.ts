@@ -6,7 +6,7 @@ import { type Clock, systemClock } from '../pulse/clock.js'
 import { METRICS_TYPE } from '../pulse/monitoring/exposition.js'
 import type { KernelHooks } from '../scenes/avatars/hooks.js'
 import type { Mirror, RequestOptions } from '../scenes/library/requester/types.js'
-import { joinWorld, type Membership } from './cluster/membership.js'
+import { Membership } from './cluster/membership.js'
 import { type NatsOptions, natsSettingsOf } from './cluster/options.js'
 import type { KernelEvents, SceneStatus } from './events.js'
 import { Inspector } from './inspector/service.js'
@@ -117,13 +117,13 @@ export function openKernel(options: KernelOptions): {
     }),
   })
   const renderers = new RendererService(world)
-  const membership = nats && joinWorld(world, renderers, nats)
+  const membership = nats && new Membership(world, renderers, nats)
   const islands = new Islands(world.avatarScene)
   const routes = new Routes()
   const guests = new GuestRelay(limits)
   routes.sockets.set('/', renderers.route()).set('/pulse', guests)
   routes.pages.set('/', VIEWER_PAGE)
-  const meter = new Meter(world)
+  const meter = new Meter(world, () => membership?.metrics() ?? [])
   routes.pages.set('/metrics', { get: async () => ({ type: METRICS_TYPE, body: await meter.scrape() }) })
   const opened: { close(): unknown }[] = [renderers]
 
@@ -156,18 +156,20 @@ export function openKernel(options: KernelOptions): {
       return world.host.requester.request(request)
     },
     async joinPulse(pulse) {
-      const link = linkPulse(pulse, islands, clock, () => kernel.scenes)
+      const link = linkPulse(pulse, islands, clock, () => [...kernel.scenes, ...(membership?.scenes ?? [])])
       opened.push(link)
       guests.pulse ??= pulse
       world.entitlements.sources.add(link)
       world.events.on('scene', link.follow)
+      world.events.on('elsewhere', link.follow)
       await link.ready
     },
     getPlayerEntitlement: world.entitlements.read,
     metrics: () => meter.scrape(),
     async listen(where) {
       // It keeps a journal, which a kernel without a port has no use for.
-      if (!routes.sockets.has('/inspector')) routes.sockets.set('/inspector', new Inspector(world, guests))
+      if (!routes.sockets.has('/inspector'))
+        routes.sockets.set('/inspector', new Inspector(world, guests, () => membership?.survey() ?? []))
       const endpoint = await listen(routes, where)
       opened.push(endpoint)
       return endpoint

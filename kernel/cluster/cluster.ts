@@ -46,6 +46,11 @@ export class Cluster implements Home {
     this.directory = new Directory(world, this.mesh, () => clock.now())
   }
 
+  /** The kernels that have been heard. */
+  get met(): Peer[] {
+    return [...this.peers].filter(({ name }) => name !== undefined)
+  }
+
   /** Resolves when the scenes of the kernels that are already there are known. */
   async join(): Promise<void> {
     const present = await this.mesh.callRoll(WAIT_MS)
@@ -55,7 +60,7 @@ export class Cluster implements Home {
     this.renderers.widen = (request) => this.openSession(request)
     this.mesh.start()
 
-    const isMet = (id: string): boolean => [...this.peers].some((peer) => peer.id === id && peer.name !== undefined)
+    const isMet = (id: string): boolean => this.met.some((peer) => peer.id === id)
     const allMet = new Promise<void>((resolve) => {
       this.checkRoll = () => present.every(isMet) && resolve()
     })
@@ -92,8 +97,7 @@ export class Cluster implements Home {
   }
 
   private openSession(request: AttachRequest): WorldSession {
-    const met = [...this.peers].filter(({ name }) => name !== undefined)
-    const session = new WorldSession(this, request, met, () => this.sessions.delete(session))
+    const session = new WorldSession(this, request, this.met, () => this.sessions.delete(session))
     this.sessions.add(session)
     return session
   }

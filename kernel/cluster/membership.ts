@@ -1,40 +1,63 @@
+import type { SceneRow } from '../../proto/generated/scenelink/inspector.js'
 import { systemClock } from '../../pulse/clock.js'
+import { counter, gauge, type Metric } from '../../pulse/monitoring/exposition.js'
+import { type SceneInfo, sceneInfoOf } from '../../scenes/library/watcher.js'
 import type { RendererService } from '../renderer/service.js'
 import type { World } from '../world/world.js'
 import { Cluster } from './cluster.js'
 import type { NatsSettings } from './options.js'
 
-export interface Membership {
+/** All that the rest of a kernel knows of the others. Whatever the kernel's own clock, the network's is the system's. */
+export class Membership {
   /** Absent until NATS has been reached. */
   cluster: Cluster | undefined
   readonly ready: Promise<void>
-  close(): Promise<void>
-}
 
-/** Makes a kernel one of a world's. Whatever the kernel's own clock, the network's time is the system's. */
-export function joinWorld(world: World, renderers: RendererService, settings: NatsSettings): Membership {
-  async function join(): Promise<void> {
+  constructor(world: World, renderers: RendererService, settings: NatsSettings) {
+    this.ready = this.join(world, renderers, settings)
+    // Whoever awaits `ready`, loads a scene or attaches a renderer hears of a failure.
+    this.ready.catch(() => {})
+    world.admit = (name) => this.ready.then(() => this.cluster?.directory.admit(name))
+    renderers.ready = this.ready
+  }
+
+  /** Those that run on other kernels. */
+  get scenes(): SceneInfo[] {
+    return this.cluster?.directory.elsewhere.map(({ owner }) => sceneInfoOf(owner.info)) ?? []
+  }
+
+  survey(): SceneRow[] {
+    return this.cluster?.met.flatMap((peer) => peer.survey()) ?? []
+  }
+
+  metrics(): Metric[] {
+    if (!this.cluster) return []
+    const { met, mesh } = this.cluster
+    const { sent, sentBytes, received, receivedBytes } = mesh.traffic
+    const eachWay = (out: number, back: number): [{ direction: string }, number][] => [
+      [{ direction: 'sent' }, out],
+      [{ direction: 'received' }, back],
+    ]
+    return [
+      gauge('scenelink_nats_kernels', 'The other kernels that this one is in touch with.', met.length),
+      counter('scenelink_nats_messages', 'NATS messages.', eachWay(sent, received)),
+      counter('scenelink_nats_bytes', 'The payload of NATS messages.', eachWay(sentBytes, receivedBytes)),
+    ]
+  }
+
+  async close(): Promise<void> {
+    await this.ready.catch(() => {})
+    await this.cluster?.close()
+  }
+
+  private async join(world: World, renderers: RendererService, settings: NatsSettings): Promise<void> {
     // The client is loaded only now, so a kernel on its own never pays for it.
     const { connectNats } = await import('./nats.js')
     const bus = await connectNats(settings)
-    membership.cluster = new Cluster(world, renderers, bus, systemClock, settings)
-    await membership.cluster.join().catch(async (error) => {
+    this.cluster = new Cluster(world, renderers, bus, systemClock, settings)
+    await this.cluster.join().catch(async (error) => {
       await bus.close()
       throw error
     })
   }
-
-  const membership: Membership = {
-    cluster: undefined,
-    ready: join(),
-    close: () =>
-      membership.ready.then(
-        () => membership.cluster?.close(),
-        () => {},
-      ),
-  }
-  // Whoever awaits `ready` or loads a scene hears of a failure.
-  membership.ready.catch(() => {})
-  world.admit = (name) => membership.ready.then(() => membership.cluster?.directory.admit(name))
-  return membership
 }

@@ -1,5 +1,7 @@
-import { type Claim, Frame } from '../../proto/generated/scenelink/cluster.js'
+import { type Call, type Claim, Frame, type Reply } from '../../proto/generated/scenelink/cluster.js'
+import { SceneRow } from '../../proto/generated/scenelink/inspector.js'
 import { AVATARS } from '../../scenes/avatars/avatar-scene.js'
+import { sceneRow } from '../inspector/scene-row.js'
 import type { RendererService } from '../renderer/service.js'
 import type { World } from '../world/world.js'
 import { IncomingBatches, OutgoingBatches } from './batches.js'
@@ -35,6 +37,8 @@ export class Peer implements LinkUser, Claimant {
   private readonly claims = new Map<string, RemoteClaim>()
   /** The claims that it has been told of. Absent until the first frame. */
   private told: ReadonlyMap<string, LocalClaim> | undefined
+  private figures = new Map<string, SceneRow>()
+  private isSurveying = false
   private isAwake = false
   private isClosed = false
 
@@ -48,7 +52,7 @@ export class Peer implements LinkUser, Claimant {
     this.standIns = new StandIns(world.exchange, (name, life) => directory.ownerOf(name, life))
     this.servedViews = new ServedViews(renderers, directory)
     this.calls = new Calls(
-      (call) => this.servedViews.serve(call),
+      (call) => this.serve(call),
       () => this.resume(),
     )
     this.views = new Views(world, this.calls)
@@ -57,6 +61,13 @@ export class Peer implements LinkUser, Claimant {
 
   async catchUp(): Promise<void> {
     await this.calls.make().catch(() => {})
+  }
+
+  /** Its scenes, for an inspector, which waits for nobody: the figures are those that the last survey brought. */
+  survey(): SceneRow[] {
+    if (!this.isSurveying) void this.fetchFigures()
+    const standing = [...this.claims].filter(([name, claim]) => this.home.directory.holderOf(name) === claim)
+    return standing.map(([name]) => SceneRow.fromPartial({ ...this.figures.get(name), name, kernel: this.name }))
   }
 
   /** Sends a frame once the code that is running has had its say. */
@@ -98,6 +109,7 @@ export class Peer implements LinkUser, Claimant {
     for (const request of frame.requests) this.standIns.hear(request)
     this.calls.hear(frame.calls, frame.replies)
     if (frame.kernelName !== undefined) this.home.onMet(this)
+    if (frame.claims.length > 0) this.home.world.events.emit('elsewhere')
     if (frame.claims.length + frame.unlisted.length + frame.requests.length > 0) this.resume()
   }
 
@@ -109,6 +121,19 @@ export class Peer implements LinkUser, Claimant {
     this.servedViews.close()
     this.calls.close(new Error(`The kernel "${this.name}" is out of reach, because ${reason}.`))
     this.home.onLost(this, reason)
+  }
+
+  private async serve(call: Call): Promise<Partial<Reply>> {
+    if (!call.request) return {}
+    if (call.request.$case !== 'survey') return this.servedViews.serve(call)
+    return { scenes: [...this.home.directory.local.values()].map(({ scene }) => sceneRow(scene)) }
+  }
+
+  private async fetchFigures(): Promise<void> {
+    this.isSurveying = true
+    const reply = await this.calls.make({ request: { $case: 'survey', survey: true } }).catch(() => undefined)
+    this.figures = new Map(reply?.scenes.map((row) => [row.name, row]))
+    this.isSurveying = false
   }
 
   private claimsToTell(): Pick<Frame, 'unlisted' | 'claims'> {

@@ -25,8 +25,7 @@ export class ServedViews {
   ) {}
 
   async serve({ view: id, request, epoch }: Call): Promise<Partial<Reply>> {
-    if (!request) return {}
-    if (request.$case === 'attach') {
+    if (request?.$case === 'attach') {
       // Each kernel has its own avatar scene, and a scene that has lost its name is no part of the world.
       const session = this.renderers.open(
         request.attach,
@@ -36,7 +35,7 @@ export class ServedViews {
       return {}
     }
     const view = this.views.get(id)
-    if (!view) throw new Error('Call Attach first.')
+    if (!view || !request) throw new Error('Call Attach first.')
     const { session, epochs } = view
     if (request.$case === 'readFile') return session.readFile(request.readFile)
     if (request.$case === 'findFiles') return session.findFiles(request.findFiles)

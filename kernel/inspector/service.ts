@@ -13,17 +13,13 @@ import type { GuestRelay } from '../renderer/guests.js'
 import type { SocketRoute } from '../renderer/routes.js'
 import { transportOf } from '../renderer/rpc-socket.js'
 import { HOST } from '../world/host-requester.js'
-import type { Scene } from '../world/scene.js'
 import type { World } from '../world/world.js'
 import { entityDetail, sceneDetail } from './entities.js'
 import { Journal } from './journal.js'
 import { mirrorRows } from './mirrors.js'
+import { sceneRow } from './scene-row.js'
 
 const MOST_UNREAD = 64 * 1024 * 1024
-
-function sceneRow({ name, stopped, ticks, busyMs, store }: Scene): SceneRow {
-  return { name, kernel: '', stopped, ticks, tickMs: busyMs, entities: store.entityCount, stateBytes: store.bytes }
-}
 
 /** Serves `InspectorService`. It has no timer and no subscription: between calls, only the journal is kept. */
 export class Inspector implements SocketRoute {
@@ -35,6 +31,8 @@ export class Inspector implements SocketRoute {
   constructor(
     private readonly world: World,
     private readonly guests: GuestRelay,
+    /** The scenes that run on other kernels. */
+    private readonly elsewhere: () => SceneRow[],
   ) {
     this.journal = new Journal(world)
   }
@@ -71,10 +69,12 @@ export class Inspector implements SocketRoute {
 
   private look({ logAfter, logOf }: LookRequest): Overview {
     const { world, journal } = this
+    const rows = [...[...world.scenes.values()].map(sceneRow), ...this.elsewhere()]
     return {
       pace: this.pace(),
       timeMs: world.now(),
-      scenes: [...world.scenes.values()].map(sceneRow),
+      // A scene that has lost its name to another kernel gives way to the one that has it.
+      scenes: [...new Map(rows.map((row) => [row.name, row])).values()],
       ...mirrorRows(world),
       refusals: journal.latestRefusals(),
       log: journal.linesAfter(logAfter, logOf),

@@ -26,7 +26,11 @@ export class Meter {
   private burst = new Burst(0)
   private firstTimings: Promise<void> | undefined
 
-  constructor(private readonly world: World) {
+  /** `more` gives what other parts of the kernel count themselves. */
+  constructor(
+    private readonly world: World,
+    private readonly more: () => Metric[] = () => [],
+  ) {
     this.recorder = new Recorder(world)
     const { events } = world
     events.on('ticked', ({ scene, output }) => this.noteTick(scene, output))
@@ -55,7 +59,7 @@ export class Meter {
     await this.firstTimings
     this.endBurst()
     this.reportSpills()
-    return expose([...this.totals(), ...this.series.metrics([...world.scenes.values()])])
+    return expose([...this.totals(), ...this.more(), ...this.series.metrics([...world.scenes.values()])])
   }
 
   private noteTick(scene: Scene, { busyMs = 0, pushed, logs = [], timings }: TickOutput): void {

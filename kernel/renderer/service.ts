@@ -36,6 +36,8 @@ export interface Session extends Pick<RendererSession, 'pull' | 'readFile' | 'fi
 export class RendererService {
   /** In a world of several kernels, opens a session on all of them. */
   widen: ((request: AttachRequest) => Session) | undefined
+  /** Until this resolves, it is not known what a renderer is to be shown. */
+  ready: Promise<void> | undefined
   private readonly transports = new Set<Transport>()
   private readonly drivers = new Map<string, RendererSession>()
   private nextWriter = FIRST_RENDERER_WRITER
@@ -80,6 +82,8 @@ export class RendererService {
       if (token !== undefined && !isSameSecret(request.token, token)) throw new Error('The token is missing or wrong.')
       if (!/^(0x[0-9a-f]{40})?$/i.test(request.player))
         throw new Error('"player" must be a wallet address: 0x and 40 hex digits.')
+      if (this.ready) await this.ready
+      if (!this.transports.has(transport)) return {}
       session?.close()
       session = (!request.local && this.widen?.(request)) || this.open(request)
       onAttached?.()

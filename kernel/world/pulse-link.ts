@@ -1,9 +1,10 @@
+import { isDeepStrictEqual } from 'node:util'
 import type { TrustOptions } from '../../pulse/client/entitlements.js'
 import type { Identity } from '../../pulse/client/identity.js'
 import { type Island, watchIsland } from '../../pulse/client/island.js'
 import type { ObserverCallbacks } from '../../pulse/client/subjects.js'
 import type { Clock } from '../../pulse/clock.js'
-import type { ParcelRect } from '../../pulse/protocol/parcels.js'
+import { GRID, type ParcelRect } from '../../pulse/protocol/parcels.js'
 import type { Dial } from '../../pulse/transport/connection.js'
 import { dialUrl } from '../../pulse/transport/dial.js'
 import type { SceneInfo } from '../../scenes/library/watcher.js'
@@ -15,13 +16,16 @@ export interface PulseOptions extends TrustOptions {
   /** The wallet that the server allows to listen. With any other, the kernel joins as a player who stands in a scene. */
   identity?: Identity
   realm?: string
-  /** `'island'` watches every parcel, and `'scenes'` those around the loaded scenes. Default: `'scenes'`. */
+  /** `'island'` watches every parcel, and `'scenes'` those around the world's scenes. Default: `'scenes'`. */
   area?: 'island' | 'scenes'
   onStatus?(text: string): void
 }
 
 /** Players are seen this many parcels before they reach a scene. */
 const MARGIN = 1
+/** Well within one message to Pulse, and more than the grid has blocks. */
+const MOST_RECTS = 128
+const BLOCK_PARCELS = 32
 
 function rectsAround(scenes: readonly SceneInfo[]): ParcelRect[] {
   return scenes
@@ -34,6 +38,19 @@ function rectsAround(scenes: readonly SceneInfo[]): ParcelRect[] {
     })
 }
 
+/** In place of too many rectangles, the blocks of the grid that they touch. */
+function fewEnough(rects: ParcelRect[]): ParcelRect[] {
+  if (rects.length <= MOST_RECTS) return rects
+  const blocks: ParcelRect[] = []
+  for (let minX = GRID.minX; minX <= GRID.maxX; minX += BLOCK_PARCELS) {
+    for (let minZ = GRID.minZ; minZ <= GRID.maxZ; minZ += BLOCK_PARCELS)
+      blocks.push({ minX, minZ, maxX: minX + BLOCK_PARCELS - 1, maxZ: minZ + BLOCK_PARCELS - 1 })
+  }
+  return blocks.filter((a) =>
+    rects.some((b) => a.minX <= b.maxX && b.minX <= a.maxX && a.minZ <= b.maxZ && b.minZ <= a.maxZ),
+  )
+}
+
 /** Connects an observer to a Pulse server. Call `follow` whenever the scenes have changed. */
 export function linkPulse(
   { server, area = 'scenes', ...options }: PulseOptions,
@@ -42,9 +59,10 @@ export function linkPulse(
   scenes: () => readonly SceneInfo[],
 ): Pick<Island, 'ready' | 'close' | 'subjects' | 'getPlayerEntitlement'> & { follow(): void } {
   const rects = (): ParcelRect[] | undefined => {
-    const around = area === 'scenes' ? rectsAround(scenes()) : []
+    const around = area === 'scenes' ? fewEnough(rectsAround(scenes())) : []
     return around.length > 0 ? around : undefined
   }
+  let watched = rects()
   const { x = 0, z = 0 } = scenes().find(({ parcels }) => parcels.length > 0)?.origin ?? {}
   const { onJoin, onMove, onTeleport, onEmoteStart, onEmoteStop, onProfile, onLeave } = observer
   const island = watchIsland({
@@ -52,7 +70,7 @@ export function linkPulse(
     ...{ onJoin, onMove, onTeleport, onEmoteStart, onEmoteStop, onProfile, onLeave },
     dial: typeof server === 'string' ? dialUrl(server) : server,
     clock,
-    parcels: rects(),
+    parcels: watched,
     standAt: { x: x + PARCEL_METRES / 2, y: 0, z: z + PARCEL_METRES / 2 },
   })
 
@@ -63,8 +81,10 @@ export function linkPulse(
     getPlayerEntitlement: island.getPlayerEntitlement,
     follow() {
       const parcels = rects()
+      if (!parcels || isDeepStrictEqual(parcels, watched)) return
+      watched = parcels
       try {
-        if (parcels) island.setParcels(parcels)
+        island.setParcels(parcels)
       } catch (error) {
         options.onStatus?.((error as Error).message)
       }

@@ -42,6 +42,8 @@ export interface WorldSettings {
 
 type WorldEvents = KernelEvents & {
   feeds: { scene: Scene; feeds: readonly Feed[] }
+  /** Scenes have begun on another kernel. */
+  elsewhere: undefined
   ticked: { scene: Scene; output: TickOutput }
 }
 

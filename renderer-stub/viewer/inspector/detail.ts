@@ -33,7 +33,10 @@ function sceneBody(context: Context, scene: string): TemplateResult {
   const { model, select } = context
   const mirrors = model.overview.mirrors.filter(({ requester, owner }) => requester === scene || owner === scene)
   const { shares = [], entities = [], entityCount = 0 } = model.scene ?? {}
-  const isLoaded = model.overview.scenes.some(({ name }) => name === scene)
+  const kernel = model.overview.scenes.find(({ name }) => name === scene)?.kernel
+  const absence = kernel
+    ? `It runs on the kernel "${kernel}", whose inspector has its shares, entities and log.`
+    : 'No scene of this name is loaded here.'
   const row = ({ entity, components }: EntityRow): TemplateResult =>
     html`<button class="entity" @click=${() => select({ scene, entity })}>
       <b>${entityName(entity)}</b> <span>${components.map(componentName).join(', ')}</span>
@@ -45,7 +48,7 @@ function sceneBody(context: Context, scene: string): TemplateResult {
     ${entityCount > entities.length ? html`<p class="blank">${entityCount - entities.length} more</p>` : nothing}`
   return html`${mirrors.slice(0, MOST_CARDS).map((mirror) => mirrorCard(context, mirror))}
     ${shares.map((share) => shareCard(context, share))}
-    ${isLoaded ? list : html`<p class="blank">No scene of this name is loaded here.</p>`}`
+    ${kernel === '' ? list : html`<p class="blank">${absence}</p>`}`
 }
 
 /** Custom components come first, since they say most about what an entity is. */

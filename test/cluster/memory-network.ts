@@ -1,0 +1,44 @@
+/** What core NATS promises and no more, in memory: order between two ends, and any message may be lost. */
+export function memoryNetwork() {
+  const subscriptions = []
+  const queue = []
+  const network = {
+    maxPayload: 1024 * 1024,
+    /** Asked for each message and receiver. The two ends are named as in `connect`. */
+    loses: (_from, _to) => false,
+
+    connect(name) {
+      return {
+        get maxPayload() {
+          return network.maxPayload
+        },
+        publish(subject, bytes) {
+          if (bytes.length > network.maxPayload) throw new Error(`${bytes.length} bytes are over the limit`)
+          queue.push({ from: name, subject, bytes })
+        },
+        subscribe: (subject, receive) => subscriptions.push({ to: name, subject, receive }),
+        ask: async () => undefined,
+        flush: async () => {},
+        onReconnect() {},
+        close: async () => {},
+      }
+    },
+
+    /** Passes on the oldest messages. */
+    deliver(count = queue.length) {
+      for (const { from, subject, bytes } of queue.splice(0, count)) {
+        for (const it of subscriptions)
+          if (it.subject === subject && !network.loses(from, it.to)) it.receive(bytes, () => {})
+      }
+    },
+
+    /** Until nothing more is said. */
+    async drain() {
+      do {
+        network.deliver()
+        await new Promise(setImmediate)
+      } while (queue.length > 0)
+    },
+  }
+  return network
+}
