@@ -86,9 +86,14 @@ export function describeRunCommand(): Command {
     .option('--dump <FILE>', "at exit, write the renderer's CRDT as JSON")
     .option('--watch', 'reload a scene when its files change')
     .addOption(new Option('--log <FORMAT>', LOG_MEANING).choices(LOG_FORMATS).default('auto').env('SCENELINK_LOG'))
-    .option('--port <N>', 'the port for renderers; 0 takes any free one', wholeUpTo(LAST_PORT), DEFAULT_PORT)
+    .option(
+      '--port <N>',
+      'the port for the viewer and renderers; 0 takes any free one',
+      wholeUpTo(LAST_PORT),
+      DEFAULT_PORT,
+    )
     .option('--host <HOST>', 'the address to listen on; off loopback it needs --token', '127.0.0.1')
-    .addOption(new Option('--token <TEXT>', 'what renderers have to present').env('SCENELINK_TOKEN'))
+    .addOption(new Option('--token <TEXT>', 'what every client of that port has to present').env('SCENELINK_TOKEN'))
     .option(
       '--pulse <URL>',
       'take players from an outside Pulse server (udp:// or ws://); repeat it for each island',

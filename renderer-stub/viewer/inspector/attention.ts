@@ -5,6 +5,7 @@ import { badge, type Context, sceneLink, stateOf, type Tone } from './parts.js'
 
 const MOST_CARDS = 50
 const MOST_NAMES = 4
+const ONGOING_MS = 2000
 const URGENCY: Tone[] = ['bad', 'warn', 'note']
 
 interface Finding {
@@ -47,7 +48,11 @@ function findingsOf(overview: Overview): Finding[] {
   const stops = overview.scenes.flatMap(({ name, stopped }): Finding[] =>
     stopped === undefined ? [] : [{ word: 'stopped', tone: 'bad', scenes: [name], reason: stopped }],
   )
-  const all = [...stops, ...overview.refusals.map(refusalFinding), ...mirrorFindings(overview)]
+  // Those that keep coming would otherwise keep changing places.
+  const ageOf = ({ timeMs }: RefusalRow): number => Math.max(ONGOING_MS, overview.timeMs - timeMs)
+  const nameOf = ({ requester, owner, component, reason }: RefusalRow): string => requester + owner + component + reason
+  const refusals = overview.refusals.toSorted((a, b) => ageOf(a) - ageOf(b) || nameOf(a).localeCompare(nameOf(b)))
+  const all = [...stops, ...refusals.map(refusalFinding), ...mirrorFindings(overview)]
   return all.sort((a, b) => URGENCY.indexOf(a.tone) - URGENCY.indexOf(b.tone))
 }
 

@@ -9,7 +9,7 @@ import { type Context, stateOf, type Tone, trafficOf } from './parts.js'
 /** More would be too small to read. */
 const MOST_EDGES = 24
 const LONGEST_NAME = 20
-const NODE = { height: 26, padding: 34, perCharacter: 7.2 }
+const NODE = { height: 26, padding: 42, perCharacter: 6.8 }
 const LABEL = { width: 124, height: 26 }
 
 interface Point {
@@ -27,11 +27,13 @@ interface Edge {
   isFlowing?: boolean
 }
 
+type Node = Point & { name: string; width: number }
+
 interface Layout {
   width: number
   height: number
-  nodes: (Point & { name: string; width: number })[]
-  edges: (Point & { points: Point[] })[]
+  nodes: Node[]
+  edges: (Point & { points: Point[]; from: Node; to: Node })[]
 }
 
 function edgesOf(model: Model): Edge[] {
@@ -69,7 +71,8 @@ function layoutOf(edges: readonly Edge[]): Layout {
   const names = [...new Set(edges.flatMap(({ owner, requester }) => [owner, requester]))]
   const ends = edges.map(({ owner, requester }, index) => ({
     v: `n${names.indexOf(owner)}`,
-    w: `n${names.indexOf(requester)}`,
+    // A scene that mirrors itself is drawn twice.
+    w: `n${owner === requester ? names.push(owner) - 1 : names.indexOf(requester)}`,
     name: `e${index}`,
   }))
   const graph = new Graph({ multigraph: true })
@@ -82,12 +85,13 @@ function layoutOf(edges: readonly Edge[]): Layout {
   layout(graph)
 
   const nodes = names.map((name, index) => ({ ...graph.node(`n${index}`), name }))
-  latest = { key, layout: { ...graph.graph(), nodes, edges: ends.map((end) => graph.edge(end)) } }
+  const routes = ends.map((end) => ({ ...graph.edge(end), from: graph.node(end.v), to: graph.node(end.w) }))
+  latest = { key, layout: { ...graph.graph(), nodes, edges: routes } }
   return latest.layout
 }
 
 /** Level through its label, and from the side of one node to the side of the other. */
-function pathOf({ x, y, points }: Layout['edges'][number], from: Layout['nodes'][number], to: typeof from): string {
+function pathOf({ x, y, points, from, to }: Layout['edges'][number]): string {
   const way = Math.sign(to.x - from.x) || 1
   const between = points.slice(1, -1).flatMap((point) => {
     const reach = (way * (point.x === x && point.y === y ? LABEL.width - 20 : 40)) / 2
@@ -109,12 +113,11 @@ function pathOf({ x, y, points }: Layout['edges'][number], from: Layout['nodes']
 function picture({ model, select }: Context, edges: readonly Edge[]): TemplateResult {
   const { width, height, nodes, edges: routes } = layoutOf(edges)
   const { scene } = model.selection
-  const nodeOf = (name: string): Layout['nodes'][number] => nodes.find((node) => node.name === name) as never
 
   const lines = edges.map((edge, index) => {
     const { owner, requester, tone, grant, traffic, isFlowing } = edge
     const route = routes[index] as Layout['edges'][number]
-    const path = pathOf(route, nodeOf(owner), nodeOf(requester))
+    const path = pathOf(route)
     const isDimmed = scene !== undefined && scene !== owner && scene !== requester
     return svg`<g class="edge ${tone} ${isDimmed ? 'dimmed' : ''}" .style=${`--scene: ${colourOf(owner)}`}
         @click=${() => select({ scene: requester })}>

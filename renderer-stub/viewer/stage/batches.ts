@@ -110,7 +110,8 @@ export class Batches extends Group {
     // Its bounds would have to be worked out again for each frame.
     mesh.boundingSphere = new Sphere(undefined, Number.POSITIVE_INFINITY)
     mesh.frustumCulled = false
-    mesh.castShadow = !material.transparent
+    // A plane has no back face of its own, and would shade itself.
+    mesh.castShadow = !material.transparent && material.side === FrontSide
     mesh.receiveShadow = true
     this.add(mesh)
     return mesh

@@ -33,6 +33,7 @@ export class Lens {
   private readonly controls: OrbitControls
   private readonly sun = new DirectionalLight('#fff3e0', 2)
   private readonly fog = new Fog(SKY)
+  private isSteered = false
 
   /** Throws where the browser has no WebGL. */
   constructor(
@@ -44,7 +45,7 @@ export class Lens {
     this.renderer.setClearColor(SKY)
     this.renderer.shadowMap.enabled = true
     sun.castShadow = true
-    sun.shadow.mapSize.setScalar(2048)
+    sun.shadow.mapSize.setScalar(MathUtils.clamp(MathUtils.ceilPowerOfTwo(canvas.clientWidth * 1.1), 512, 2048))
     sun.shadow.normalBias = 0.05
     scene.fog = this.fog
     scene.add(this.world, sun, sun.target, new HemisphereLight('#dfe9ff', '#6a6680', 1.7))
@@ -54,6 +55,9 @@ export class Lens {
     const limits = { minDistance: 2, maxDistance: 2000, maxPolarAngle: Math.PI * 0.49, screenSpacePanning: false }
     this.controls = Object.assign(new OrbitControls(camera, canvas), limits)
     this.controls.addEventListener('change', onChange)
+    this.controls.addEventListener('start', () => {
+      this.isSteered = true
+    })
     canvas.addEventListener('webglcontextrestored', onChange)
     new ResizeObserver(onChange).observe(canvas)
   }
@@ -78,18 +82,26 @@ export class Lens {
 
   /** From the same side as before, and unless it is given from the same distance. */
   lookAt(point: Vector3, distance = this.controls.getDistance()): void {
+    this.isSteered = true
+    this.aim(point, distance)
+  }
+
+  private aim(point: Vector3, distance: number): void {
     const { camera, controls } = this
     camera.position.sub(controls.target).setLength(distance).add(mirrored(point))
     controls.target.copy(mirrored(point))
     controls.update()
   }
 
+  /** Shows all of an area, unless the view has been chosen already. */
   frame(bounds: Box3): void {
-    const radius = bounds.getSize(new Vector3()).length() / 2
+    if (this.isSteered) return
+    const size = bounds.getSize(new Vector3())
+    const radius = size.length() / 2
     const slope = Math.tan(MathUtils.degToRad(FIELD_OF_VIEW / 2))
     const aspect = this.canvas.clientWidth / this.canvas.clientHeight || 1
     // The ground is seen at a slant, so it needs less height than width.
-    this.lookAt(bounds.getCenter(new Vector3()), (radius / slope) * Math.max(0.64, 1.1 / aspect))
+    this.aim(bounds.getCenter(new Vector3()), Math.max(0.64 * radius, 0.57 * size.z, (1.1 * radius) / aspect) / slope)
   }
 
   /** In CSS pixels from the canvas's corner. Nothing, if the point is out of sight. */

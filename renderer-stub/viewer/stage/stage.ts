@@ -52,7 +52,6 @@ export class Stage {
   private sceneNames: Inscription[] = []
   private selection: Selection = {}
   private guest: Guest | undefined
-  private isFramed = false
   private isStale = true
 
   constructor(
@@ -79,10 +78,9 @@ export class Stage {
     const names = new Set(scenes.map(({ name }) => name))
     for (const name of this.sceneries.keys()) if (!names.has(name)) this.sceneries.delete(name)
     const first = scenes.find(({ parcels }) => parcels.length > 0)
-    if (first && !this.isFramed) {
+    if (first) {
       const all = boundsOf(scenes)
       this.lens.frame(all.getSize(new Vector3()).length() > WIDEST_VIEW ? boundsOf([first]) : all)
-      this.isFramed = true
     }
     drawGround(this.ground, scenes, this.selection.scene)
     this.isStale = true
