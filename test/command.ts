@@ -1,4 +1,4 @@
-import { spawn } from 'node:child_process'
+import { type ChildProcess, spawn } from 'node:child_process'
 import { once } from 'node:events'
 import { mkdirSync, mkdtempSync, realpathSync, rmSync, writeFileSync } from 'node:fs'
 import { tmpdir } from 'node:os'
@@ -11,6 +11,12 @@ const MAIN = fileURLToPath(new URL('../dist/kernel/cli/main.js', import.meta.url
 /** Starts the real command. It is killed with its test, if it still runs. */
 export function scenelink(args: string[], { env = {}, cwd = process.cwd() } = {}) {
   const child = spawn(process.execPath, [MAIN, ...args], { env: { ...process.env, ...env }, cwd })
+  onTestFinished(() => void child.kill('SIGKILL'))
+  return watched(child)
+}
+
+/** A process, with what it has printed. */
+export function watched(child: ChildProcess) {
   const exitCode = once(child, 'close').then(([code]) => code)
   const run = {
     child,
@@ -31,7 +37,6 @@ export function scenelink(args: string[], { env = {}, cwd = process.cwd() } = {}
       }),
   }
   for (const name of ['stdout', 'stderr']) child[name].setEncoding('utf8').on('data', (text) => (run[name] += text))
-  onTestFinished(() => void child.kill('SIGKILL'))
   return run
 }
 

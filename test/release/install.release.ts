@@ -1,0 +1,116 @@
+// What a user does first: install the package into an empty folder outside the checkout, and use each part of it.
+import { execFile, spawn } from 'node:child_process'
+import { mkdirSync, mkdtempSync, rmSync, writeFileSync } from 'node:fs'
+import { tmpdir } from 'node:os'
+import { delimiter, dirname, join } from 'node:path'
+import { pathToFileURL } from 'node:url'
+import { promisify } from 'node:util'
+import { afterAll, beforeAll, beforeEach, describe, expect, onTestFinished, test } from 'vitest'
+import { watched } from '../command.js'
+import { need } from '../shared-folder.js'
+
+const CHECKOUT = join(import.meta.dirname, '../..')
+const NODES = { 20: process.execPath, 24: process.env.SCENELINK_NODE_24 }
+const QUIETLY = ['--no-audit', '--no-fund', '--loglevel=error']
+const scratch = mkdtempSync(join(tmpdir(), 'scenelink-install-'))
+afterAll(() => rmSync(scratch, { recursive: true, force: true }))
+
+const HOST = `
+  import { components, createKernel } from 'scenelink'
+  import { createPulseServer } from 'scenelink/pulse'
+  import { connectRenderer } from 'scenelink/renderer'
+  import { createTestWorld } from 'scenelink/testing'
+
+  const kernel = createKernel()
+  const renderer = await connectRenderer(kernel)
+  const world = await createTestWorld()
+  const { entity } = await world.join({ position: { x: 8, y: 0, z: 8 } })
+  const x: number = world.scene('avatars').get(entity, components.Transform).position.x
+  // @ts-expect-error If the types were missing, this would pass.
+  kernel.step.noSuchMember
+  console.log(Math.round(x), (await renderer.pull())[0]?.scene, typeof createPulseServer)
+  await Promise.all([kernel.close(), world.close()])`
+
+async function run(cwd: string, command: string, args: string[], node = process.execPath) {
+  const env = { ...process.env, PATH: dirname(node) + delimiter + process.env.PATH }
+  // The type checker and the test runner write their faults to stdout.
+  const { stdout } = await promisify(execFile)(command, args, { cwd, env }).catch((error) => {
+    throw new Error(error.message + error.stdout)
+  })
+  return stdout
+}
+
+const tool = (name: string) => join(CHECKOUT, 'node_modules/.bin', name)
+
+const SOURCES = {
+  'a tarball': async () => {
+    const packed = await run(CHECKOUT, 'npm', ['pack', '--ignore-scripts', '--pack-destination', scratch, ...QUIETLY])
+    return join(scratch, packed.trim().split('\n').at(-1))
+  },
+  'a git URL': async () =>
+    `git+${pathToFileURL(CHECKOUT)}#${(await run(CHECKOUT, 'git', ['rev-parse', 'HEAD'])).trim()}`,
+}
+
+describe.each(Object.keys(SOURCES))('installed from %s', (source) => {
+  const folder = join(scratch, source)
+  beforeAll(async () => {
+    mkdirSync(folder)
+    writeFileSync(join(folder, 'package.json'), '{}')
+    await run(folder, 'npm', ['install', await SOURCES[source](), ...QUIETLY])
+    await run(folder, 'npx', ['--no', 'scenelink', 'init'])
+    writeFileSync(join(folder, 'host.mts'), HOST)
+  })
+
+  test('every entry point has types, and the starter type-checks', async () => {
+    const strictly = ['--strict', '--module', 'nodenext', '--target', 'es2022', '--skipLibCheck', '--ignoreConfig']
+    await expect(run(folder, tool('tsc'), ['--noEmit', ...strictly, 'host.mts'])).resolves.toBe('')
+    await expect(run(folder, tool('tsc'), ['-p', '.'])).resolves.toBe('')
+  })
+
+  test('scenelink/scene and scenelink/renderer go through a bundler, for a browser', async () => {
+    writeFileSync(join(folder, 'page.js'), "export * from 'scenelink/renderer'")
+    const bundle = (file) => run(folder, tool('esbuild'), [file, '--bundle', '--external:~system/*', '--outdir=out'])
+
+    await expect(bundle('switch/index.ts')).resolves.toBe('')
+    await expect(bundle('page.js')).resolves.toBe('')
+  })
+
+  describe.each(Object.entries(NODES))('on Node %s', (version, node) => {
+    beforeEach((context) => need(context, !!node, 'Set SCENELINK_NODE_24 to the path of a Node 24.'))
+
+    test('the other entry points import and work', async () => {
+      await run(folder, tool('esbuild'), ['host.mts', '--outfile=host.mjs'])
+
+      expect(await run(folder, 'node', ['--version'], node)).toMatch(new RegExp(`^v${version}\\.`))
+      expect(await run(folder, 'node', ['host.mjs'], node)).toBe('8 avatars function\n')
+    })
+
+    test("the starter's test passes", async () => {
+      expect(await run(folder, 'node', ['--test', '--test-reporter=tap'], node)).toMatch(/# pass 1\n# fail 0/)
+    })
+
+    test('npx scenelink run serves the examples and the viewer, and Ctrl-C leaves nothing running', async () => {
+      const env = { ...process.env, PATH: dirname(node) + delimiter + process.env.PATH }
+      // A group of its own, which a signal reaches as Ctrl-C does in a terminal.
+      const child = spawn('npx', ['--no', 'scenelink', 'run', '--port', '0'], { cwd: folder, env, detached: true })
+      const command = watched(child)
+      const signalGroup = (signal) => () => process.kill(-child.pid, signal)
+      onTestFinished(() => void (child.exitCode ?? child.signalCode ?? signalGroup('SIGKILL')()))
+      const [address] = await command.printed(/http:\/\/127\.0\.0\.1:\d+/)
+      await command.printed(/\[greeter\] Welcome/)
+
+      const page = await fetch(address)
+      expect([page.status, await page.text()]).toEqual([200, expect.stringContaining('<script')])
+
+      signalGroup('SIGINT')()
+      await command.exitCode
+      await expect.poll(() => runningIn(child.pid), { timeout: 30_000 }).toEqual([])
+    })
+  })
+})
+
+/** The processes of a group, less those that have ended and wait to be reaped. */
+async function runningIn(group: number) {
+  const rows = (await run(scratch, 'ps', ['-A', '-o', 'pgid=,stat=,args='])).split('\n')
+  return rows.filter((row) => new RegExp(`^\\s*${group}\\s+[^Z\\s]`).test(row))
+}
