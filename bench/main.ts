@@ -9,6 +9,7 @@ const SUITES: Record<string, () => Promise<{ suite: Suite }>> = {
   replication: () => import('./replication/suite.js'),
   scale: () => import('./replication/scale-suite.js'),
   pulse: () => import('./pulse/suite.js'),
+  'end-to-end': () => import('./end-to-end/suite.js'),
   metrics: () => import('./metrics/suite.js'),
 }
 

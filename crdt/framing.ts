@@ -121,13 +121,13 @@ export class MessageWriter {
 
   /** A put, or a component delete where there is no value. */
   write(entity: number, componentId: number, timestamp: number, value: Uint8Array | undefined): this {
-    if (value) this.withValue(PUT, entity, componentId, timestamp, memoryOf(value), 0, value.length)
+    if (value) this.withBytes(PUT, entity, componentId, timestamp, value)
     else this.header(DELETE_COMPONENT_BYTES, DELETE_COMPONENT, entity, componentId, timestamp)
     return this
   }
 
   append(entity: number, componentId: number, value: Uint8Array): this {
-    this.withValue(APPEND, entity, componentId, 0, memoryOf(value), 0, value.length)
+    this.withBytes(APPEND, entity, componentId, 0, value)
     return this
   }
 
@@ -168,6 +168,13 @@ export class MessageWriter {
     const bytes = this.length === 0 ? NO_BYTES : this.memory.bytes.slice(0, this.length)
     this.length = 0
     return bytes
+  }
+
+  /** It makes no view of the value, since that moves a small array out of the heap, which is slow. */
+  private withBytes(type: number, entity: number, componentId: number, timestamp: number, value: Uint8Array): void {
+    const at = this.header(VALUE_OFFSET + value.length, type, entity, componentId, timestamp)
+    this.memory.view.setUint32(at + 20, value.length, true)
+    this.memory.bytes.set(value, at + VALUE_OFFSET)
   }
 
   private header(length: number, type: number, entity: number, componentId: number, timestamp: number): number {

@@ -1,6 +1,6 @@
 // Transform is the one component whose layout the runtime knows: ten little-endian float32 (position, rotation,
 // scale), then the parent's id as uint32.
-import { viewOf } from './bytes.js'
+import { memoryOf } from './bytes.js'
 
 export const TRANSFORM_ID = 1
 export const TRANSFORM_BYTES = 44
@@ -29,25 +29,35 @@ export function decodeTransform(view: DataView, at: number): object {
   }
 }
 
+const scratch = memoryOf(new Uint8Array(TRANSFORM_BYTES))
+
+/** A view of a copy, until the next call. Copying so few bytes is several times faster than making a view of them. */
+function borrow(transform: Uint8Array): DataView {
+  scratch.bytes.set(transform)
+  return scratch.view
+}
+
+export function positionAt(view: DataView, at: number): Vector {
+  return { x: view.getFloat32(at, true), y: view.getFloat32(at + 4, true), z: view.getFloat32(at + 8, true) }
+}
+
 export function positionIn(transform: Uint8Array): Vector {
-  const view = viewOf(transform)
-  return { x: view.getFloat32(0, true), y: view.getFloat32(4, true), z: view.getFloat32(8, true) }
+  return positionAt(borrow(transform), 0)
 }
 
 export function parentIn(transform: Uint8Array): number {
-  return viewOf(transform).getUint32(PARENT_OFFSET, true)
+  return borrow(transform).getUint32(PARENT_OFFSET, true)
 }
 
 /** A copy under another parent. With frames, the position is carried from the origin `from` to the origin `to`. */
 export function reframed(transform: Uint8Array, parent: number, frames?: { from: Vector; to: Vector }): Uint8Array {
-  const result = new Uint8Array(transform)
-  const view = viewOf(result)
+  const view = borrow(transform)
   view.setUint32(PARENT_OFFSET, parent, true)
   if (frames) {
-    const { x, y, z } = positionIn(transform)
+    const { x, y, z } = positionAt(view, 0)
     view.setFloat32(0, x + frames.from.x - frames.to.x, true)
     view.setFloat32(4, y + frames.from.y - frames.to.y, true)
     view.setFloat32(8, z + frames.from.z - frames.to.z, true)
   }
-  return result
+  return scratch.bytes.slice()
 }

@@ -29,7 +29,7 @@ interface Member {
 }
 
 const WITNESSES = 3
-const TIMED = 50
+const TIMED = 20
 const JOINING_AT_ONCE = 16
 /** Players are not in step with each other, so each input period is cut into slices, which take turns. */
 const SLICES = 10

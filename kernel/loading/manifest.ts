@@ -146,8 +146,10 @@ export function readManifest(metadata: unknown, where: string, limits: Limits): 
 
 /** Tells whether a place in the world lies in a scene. A portable scene is everywhere. */
 export function areaOf({ parcels }: Manifest): (place: Vector) => boolean {
-  const keys = new Set(parcels.map(({ x, z }) => `${x},${z}`))
-  return ({ x, z }) => keys.size === 0 || keys.has(`${Math.floor(x / PARCEL_METRES)},${Math.floor(z / PARCEL_METRES)}`)
+  const columns = new Map<number, Set<number>>()
+  for (const { x, z } of parcels) columns.set(x, (columns.get(x) ?? new Set<number>()).add(z))
+  return ({ x, z }) =>
+    columns.size === 0 || !!columns.get(Math.floor(x / PARCEL_METRES))?.has(Math.floor(z / PARCEL_METRES))
 }
 
 function placeOf(

@@ -23,7 +23,9 @@ export class Islands implements Required<ObserverCallbacks> {
       this.cross(known, subject)
       return
     }
-    const shown = { ...subject }
+    // Named one by one, since writing to a spread copy is many times slower, and each move does that.
+    const { id, address, realm, profileVersion, emote, state } = subject
+    const shown = { id, address, realm, profileVersion, emote, state }
     this.wallets.set(subject.address, { shown, sightings: [subject] })
     this.observer.onJoin(shown)
   }

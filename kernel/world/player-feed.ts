@@ -4,7 +4,7 @@ import { decode } from '../../crdt/mirror/codec.js'
 import { Filter } from '../../crdt/store/filter.js'
 import type { Store } from '../../crdt/store/store.js'
 import { Subscription } from '../../crdt/store/subscription.js'
-import { positionIn, reframed, TRANSFORM_ID, type Vector } from '../../crdt/transform.js'
+import { positionAt, reframed, TRANSFORM_ID, type Vector } from '../../crdt/transform.js'
 import { ecs } from '../../scenes/components.js'
 import { areaOf, type Manifest } from '../loading/manifest.js'
 import { guestValues, PLAYER_ENTITY, standingAt } from './static-entities.js'
@@ -29,6 +29,8 @@ export class PlayerFeed {
   /** The local id of each avatar that has one. */
   private readonly placed = new Map<number, number>()
   private readonly waiting = new Set<number>()
+  /** The avatars that stand in the scene. */
+  private readonly inside = new Set<number>()
   private readonly addresses = new Map<number, string>()
   /** The next id of each free slot, lowest number first. */
   private readonly free = Array.from({ length: LAST_SLOT - FIRST_SLOT + 1 }, (_, index) => FIRST_SLOT + index)
@@ -59,12 +61,17 @@ export class PlayerFeed {
   others(): { avatar: number; address: string; isInside: boolean }[] {
     return [...this.addresses]
       .filter(([avatar]) => avatar !== this.local.avatar)
-      .map(([avatar, address]) => ({ avatar, address, isInside: this.isInside(avatar) }))
+      .map(([avatar, address]) => ({ avatar, address, isInside: this.inside.has(avatar) }))
   }
 
   private translate(message: MessageReader): void {
     const { type, entity, componentId, timestamp } = message
+    if (type === PUT && componentId === TRANSFORM_ID) {
+      if (this.covers(positionAt(message.memory.view, message.valueStart))) this.inside.add(entity)
+      else this.inside.delete(entity)
+    }
     if (type === DELETE_ENTITY) {
+      this.inside.delete(entity)
       this.unplace(entity)
       this.waiting.delete(entity)
       this.addresses.delete(entity)
@@ -92,21 +99,17 @@ export class PlayerFeed {
   /** When the slots run out, a player inside the scene takes the place of one outside it. */
   private fillSlots(): void {
     if (this.waiting.size === 0) return
-    const inside = [...this.waiting].filter((avatar) => this.isInside(avatar))
+    const inside = [...this.waiting].filter((avatar) => this.inside.has(avatar))
     for (const [avatar, local] of inside.length > this.free.length ? this.placed : []) {
-      if (local !== PLAYER_ENTITY && !this.isInside(avatar)) this.unplace(avatar)
+      if (local !== PLAYER_ENTITY && !this.inside.has(avatar)) this.unplace(avatar)
       if (inside.length <= this.free.length) break
     }
+    if (this.free.length === 0) return
     for (const avatar of new Set([...inside, ...this.waiting])) {
       const local = this.free.shift()
       if (local === undefined) break
       this.place(avatar, local)
     }
-  }
-
-  private isInside(avatar: number): boolean {
-    const transform = this.avatars.value(avatar, TRANSFORM_ID)
-    return transform !== undefined && this.covers(positionIn(transform))
   }
 
   private place(avatar: number, local: number): void {

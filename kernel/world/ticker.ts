@@ -60,8 +60,7 @@ export class Ticker {
     this.stopTimer ??= every(this.clock, FRAME_MS, () => {
       if (this.inFlight.size > 0) this.afterTicks?.()
       this.now = this.clock.now() + offset
-      for (const scene of this.due()) if (scene.isIdle) this.track(this.tickAlone(scene))
-      if (!this.isHostTicking) this.track(this.tickHost())
+      this.track(this.beginFrame())
     })
   }
 
@@ -75,6 +74,15 @@ export class Ticker {
   private due(): Scene[] {
     const due = this.scenes().filter(({ stopped, dueAt }) => stopped === undefined && dueAt <= this.now + FRAME_MS / 2)
     return due.sort((a, b) => (a.name < b.name ? -1 : 1))
+  }
+
+  /** The avatar scene ticks at once and reads nothing, so it goes first. The others then see the players a frame sooner. */
+  private async beginFrame(): Promise<void> {
+    const avatars = this.due().find(({ hosted, isIdle }) => !hosted && isIdle)
+    if (avatars) await this.tickAlone(avatars)
+    if (!this.isRunning) return
+    for (const scene of this.due()) if (scene.hosted && scene.isIdle) this.track(this.tickAlone(scene))
+    if (!this.isHostTicking) this.track(this.tickHost())
   }
 
   private async tickAlone(scene: Scene): Promise<void> {

@@ -158,7 +158,20 @@ export class AvatarScene implements ObserverCallbacks {
     const halfYaw = (state.yaw * Math.PI) / 360
     const rotation = { x: 0, y: Math.sin(halfYaw), z: 0, w: Math.cos(halfYaw) }
     this.put(avatar, Transform, { position: state.position, rotation, scale: { x: 1, y: 1, z: 1 } })
-    this.put(avatar, AvatarMotion, { ...state, teleports: avatar.teleports })
+    // Named one by one, since a spread makes this several times slower.
+    const { velocity, movementBlend, slideBlend, headYaw, headPitch, stateFlags, glideState, jumpCount } = state
+    const { teleports } = avatar
+    this.put(avatar, AvatarMotion, {
+      velocity,
+      movementBlend,
+      slideBlend,
+      headYaw,
+      headPitch,
+      stateFlags,
+      glideState,
+      jumpCount,
+      teleports,
+    })
   }
 
   /** Pulse does not say whether an emote loops, so `loop` is false and the end of each is appended too. */
