@@ -1,4 +1,4 @@
-import * as utf8 from '@protobufjs/utf8'
+import utf8 from '@protobufjs/utf8'
 import { Listeners } from '../../crdt/mirror/listeners.js'
 import type { Unsubscribe } from '../../crdt/mirror/types.js'
 import type { Link } from '../link.js'
