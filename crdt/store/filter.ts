@@ -20,6 +20,8 @@ export class Filter {
   /** Equal for filters that are equal. */
   readonly key: string
   private readonly conditions: readonly number[]
+  /** By selection. A renderer's has some two thousand ids. */
+  private readonly componentSets: readonly (ReadonlySet<number> | undefined)[]
   private readonly from: number
   private readonly to: number
   /** Cells come in runs of one component, so the latest answer of `ofComponent` is kept. */
@@ -34,6 +36,7 @@ export class Filter {
     const described = selections.map(({ from, to, componentIds, having }) => [from, to, componentIds, having])
     this.key = JSON.stringify([without, described])
     this.conditions = [...new Set([...selections.flatMap(({ having }) => having ?? []), without ?? []].flat())]
+    this.componentSets = selections.map(({ componentIds }) => componentIds && new Set(componentIds))
     this.from = Math.min(...selections.map(({ from }) => from))
     this.to = Math.max(...selections.map(({ to }) => to))
   }
@@ -44,7 +47,7 @@ export class Filter {
       this.lastComponentId = componentId
       this.lastMask = 0
       for (let index = 0; index < this.selections.length; index++) {
-        if (this.selections[index]?.componentIds?.includes(componentId) ?? true) this.lastMask |= 1 << index
+        if (this.componentSets[index]?.has(componentId) ?? true) this.lastMask |= 1 << index
       }
     }
     return this.lastMask
