@@ -48,7 +48,7 @@ test("at the address that the command prints, a click on the lever opens the oth
   )
 })
 
-test('meshes and text are drawn in their colours, through their parents, with east to the right of west', async () => {
+test('meshes, text and models are drawn in their colours, through their parents, with east to the right of west', async () => {
   const source = `
     const west = box([1, 0, 0], 2, 1, 8)
     const east = box([0, 1, 0], 12, 0, 0, { parent: west })
@@ -57,6 +57,10 @@ test('meshes and text are drawn in their colours, through their parents, with ea
     const sign = engine.addEntity()
     Transform.create(sign, { position: { x: 8, y: 2, z: 4 } })
     ecs.TextShape.create(sign, { text: 'HI', fontSize: 30, textColor: { r: 1, g: 0, b: 1, a: 1 } })
+
+    const model = engine.addEntity()
+    Transform.create(model, { position: { x: 2, y: 1, z: 14 } })
+    ecs.GltfContainer.create(model, { src: 'models/well.glb' })
 
     const ring = box([1, 1, 1], 0, 0, 0)
     Transform.getMutable(ring).parent = box([1, 1, 1], 0, 0, 0, { parent: ring })
@@ -69,6 +73,11 @@ test('meshes and text are drawn in their colours, through their parents, with ea
   expect(east.x).toBeGreaterThan(west.x + 100)
   expect(above.y).toBeLessThan(east.y - 20)
   expect(hidden).toBe(null)
+
+  await selectEntity(page, 'boxes', 'GltfContainer')
+  const model = await placeOf(page.locator('.marker'))
+  await page.mouse.move(model.x, model.y)
+  await page.locator('.hint', { hasText: 'models/well.glb' }).waitFor()
 
   await page.mouse.click(east.x, east.y)
   await eventually(() => spotsOf(page, [RED])).toEqual([null])

@@ -112,7 +112,7 @@ function pathOf({ x, y, points, from, to }: Layout['edges'][number]): string {
 
 function picture({ model, select }: Context, edges: readonly Edge[]): TemplateResult {
   const { width, height, nodes, edges: routes } = layoutOf(edges)
-  const { scene } = model.selection
+  const scene = model.focus
 
   const lines = edges.map((edge, index) => {
     const { owner, requester, tone, grant, traffic, isFlowing } = edge
@@ -148,9 +148,9 @@ function picture({ model, select }: Context, edges: readonly Edge[]): TemplateRe
 
 /** Who mirrors whom. An arrow points the way that entities go, from the owner to the requester. */
 export function graphPanel(context: Context): TemplateResult {
-  const { selection, overview } = context.model
+  const { focus, overview } = context.model
   const all = edgesOf(context.model)
-  const near = all.filter(({ owner, requester }) => selection.scene === owner || selection.scene === requester)
+  const near = all.filter(({ owner, requester }) => focus === owner || focus === requester)
   const shown = (all.length > MOST_EDGES && near.length > 0 ? near : all).slice(0, MOST_EDGES)
   const note = shown.length < all.length ? `${shown.length} shown. Select a scene for its own.` : 'owner → requester'
   return html`<section class="graph" aria-label="Mirrors">

@@ -7,11 +7,11 @@ import { type Context, sceneLink } from './parts.js'
 const TONES: Record<string, string> = { error: 'bad', exception: 'bad', warning: 'warn' }
 
 export function logPanel(context: Context): TemplateResult {
-  const { log, selection } = context.model
+  const { log, focus } = context.model
   const line = ({ timeMs, scene, level, text }: LogRow): TemplateResult =>
     html`<li class=${TONES[level] ?? ''}><time>${timeName(timeMs)}</time>${sceneLink(context, scene)}<span>${text}</span></li>`
   return html`<section class="log" aria-label="Log">
-    <h2>Log <span class="aside">${selection.scene ?? 'every scene'}</span></h2>
+    <h2>Log <span class="aside">${focus ?? 'every scene'}</span></h2>
     <div class="scroll"><ol>${repeat(log, ({ sequence }) => sequence, line)}</ol></div>
     ${log.length === 0 ? html`<p class="blank">Nothing has been logged.</p>` : nothing}
   </section>`

@@ -45,13 +45,19 @@ export class Model {
 
   constructor(private readonly onChange: () => void) {}
 
+  /** The scene that the log and the graph keep to. A click on an entity narrows neither, so that its effects show. */
+  get focus(): string | undefined {
+    return this.selection.entity === undefined ? this.selection.scene : undefined
+  }
+
   select(selection: Selection): void {
+    const { focus } = this
     if (selection.scene !== this.selection.scene) {
       this.scene = undefined
       this.search = ''
-      this.log = []
     }
     this.selection = selection
+    if (this.focus !== focus) this.log = []
     this.entity = undefined
     this.onChange()
     this.wake()
@@ -114,7 +120,7 @@ export class Model {
     const { selection, search } = this
     const { scene, entity } = selection
     const [overview, sceneDetail, entityDetail] = await Promise.all([
-      service.look({ logAfter: this.log.at(-1)?.sequence ?? 0, logOf: scene ?? '' }),
+      service.look({ logAfter: this.log.at(-1)?.sequence ?? 0, logOf: this.focus ?? '' }),
       // The selection may name a scene that is not loaded, such as one that a request waits for.
       scene && entity === undefined ? service.inspectScene({ scene, search }).catch(() => undefined) : undefined,
       scene && entity !== undefined ? service.inspectEntity({ scene, entity }).catch(() => undefined) : undefined,

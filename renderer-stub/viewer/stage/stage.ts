@@ -120,9 +120,8 @@ export class Stage {
       const target = parent instanceof Batches ? parent.targetOf(hit) : (userData as Target)
       return target ? { scene: target.scene, entity: target.entity, thing: this.thingAt(target), ray } : []
     })
-    // Text and placeholders are not solid: a click goes through them to what listens for one.
-    const isSolid = ({ thing }: Pick): boolean => !thing || !!thing.avatar || (!!thing.solid && !thing.model)
-    const stop = picks.find((pick) => isSolid(pick) || pick.thing?.pointerEvents.length)
+    // As in a Decentraland client, only a collider stands in the way of a click.
+    const stop = picks.find(({ thing }) => thing?.hasCollider || thing?.pointerEvents.length)
     return stop?.thing?.pointerEvents.length ? stop : picks[0]
   }
 

@@ -30,6 +30,7 @@ export interface Thing extends Target {
   readonly text: PBTextShape | undefined
   readonly avatar: PBAvatarShape | undefined
   readonly teleports: number
+  readonly hasCollider: boolean
   readonly pointerEvents: readonly PBPointerEvents_Entry[]
 }
 
@@ -105,6 +106,7 @@ export function readThing(view: SceneView, { scene, entity }: Target): Thing | u
     childrenVisible: visibility?.propagateToChildren ? visible : undefined,
     billboard: billboard ? (billboard.billboardMode ?? ALL_AXES) : 0,
     solid: form && paint ? { ...form, ...paint, ...(!drawn && { opacity: 0 }) } : model ? PLACEHOLDER : undefined,
+    hasCollider: view.has(entity, components.MeshCollider),
     girth: form?.girth ?? 1,
     teleports: (avatar && read(components.AvatarMotion)?.teleports) ?? 0,
   }

@@ -11,7 +11,7 @@ const REACH = 2
 export async function main(): Promise<void> {
   const lever = addProp('Box', '#e5484d', [8, 1.4, 8], [0.5, 3, 0.5])
   MeshCollider.setBox(lever)
-  addProp('Sphere', '#ffd166', [0, 0.5, 0], [1.8, 0.3, 1.8], lever)
+  addProp('Sphere', '#ffd166', [0, 0.41, 0], [1.9, 0.32, 1.9], lever)
   addProp('Cylinder', '#8593b3', [8, 0.3, 8], [3.2, 0.6, 3.2])
   addTree(13.5, 12.5)
 
