@@ -118,7 +118,7 @@ export function openKernel(options: KernelOptions): {
   })
   const renderers = new RendererService(world)
   const membership = nats && new Membership(world, renderers, nats)
-  const islands = new Islands(world.avatarScene)
+  const islands = new Islands(world.avatarScene, world.entitlements)
   const routes = new Routes()
   const guests = new GuestRelay(limits)
   routes.sockets.set('/', renderers.route()).set('/pulse', guests)

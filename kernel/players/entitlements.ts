@@ -2,19 +2,31 @@ import type { RpcServerPort } from '@dcl/rpc'
 import { registerService } from '@dcl/rpc/dist/codegen.js'
 import { EntitlementServiceDefinition } from '../../proto/generated/scenelink/entitlements.js'
 import type { Island } from '../../pulse/client/island.js'
+import type { Subject } from '../../pulse/client/subjects.js'
 
 type Source = Pick<Island, 'subjects' | 'getPlayerEntitlement'>
 
 /** The entitlements that a kernel's Pulse servers have sent it. They enter no store. */
 export class Entitlements {
   readonly sources = new Set<Source>()
+  /** The server on which each player is followed. It has the word, and not one that the player is leaving. */
+  private readonly followed = new Map<string, Source>()
 
-  /** The server that a player is on has the word, and not one that it has just left. */
   readonly read = (address: string): Uint8Array | undefined => {
-    const sources = [...this.sources]
-    const present = sources.filter(({ subjects }) => subjects.has(address.toLowerCase()))
-    const answers = (present.length > 0 ? present : sources).map((source) => source.getPlayerEntitlement(address))
-    return answers.find(Boolean)
+    const followed = this.followed.get(address.toLowerCase())
+    return (followed ? [followed] : [...this.sources]).map((it) => it.getPlayerEntitlement(address)).find(Boolean)
+  }
+
+  /** Takes the word of the server that this subject is from, and returns what that says. */
+  follow(subject: Subject): Uint8Array | undefined {
+    for (const source of this.sources) {
+      if (source.subjects.get(subject.address) === subject) this.followed.set(subject.address, source)
+    }
+    return this.read(subject.address)
+  }
+
+  unfollow(address: string): void {
+    this.followed.delete(address)
   }
 }
 

@@ -1,10 +1,14 @@
+import { isDeepStrictEqual } from 'node:util'
 import type { ObserverCallbacks, Subject } from '../../pulse/client/subjects.js'
+import type { Entitlements } from '../players/entitlements.js'
 
 interface Wallet {
   /** The one subject that the observer knows it by. */
   readonly shown: Subject
   /** Its subject on each island that has it, in the order of joining. The last one is followed. */
   readonly sightings: Subject[]
+  /** As it was when the observer was told of the join. */
+  readonly entitlement: Uint8Array | undefined
 }
 
 /**
@@ -14,20 +18,19 @@ interface Wallet {
 export class Islands implements Required<ObserverCallbacks> {
   private readonly wallets = new Map<string, Wallet>()
 
-  constructor(private readonly observer: Required<ObserverCallbacks>) {}
+  constructor(
+    private readonly observer: Required<ObserverCallbacks>,
+    private readonly entitlements: Entitlements,
+  ) {}
 
   onJoin = (subject: Subject): void => {
     const known = this.wallets.get(subject.address)
     if (known) {
       known.sightings.push(subject)
       this.cross(known, subject)
-      return
+    } else {
+      this.show(subject, [subject])
     }
-    // Named one by one, since writing to a spread copy is many times slower, and each move does that.
-    const { id, address, realm, profileVersion, emote, state } = subject
-    const shown = { id, address, realm, profileVersion, emote, state }
-    this.wallets.set(subject.address, { shown, sightings: [subject] })
-    this.observer.onJoin(shown)
   }
 
   onMove = (subject: Subject): void => this.pass(subject, this.observer.onMove)
@@ -49,10 +52,11 @@ export class Islands implements Required<ObserverCallbacks> {
     const other = wallet.sightings.at(-1)
     if (!other) {
       this.wallets.delete(subject.address)
+      this.entitlements.unfollow(subject.address)
       this.observer.onLeave(wallet.shown)
     } else if (at === wallet.sightings.length) {
       this.cross(wallet, other)
-      if (other.emote) this.observer.onEmoteStart(wallet.shown)
+      if (other.emote) this.onEmoteStart(other)
     }
   }
 
@@ -61,8 +65,24 @@ export class Islands implements Required<ObserverCallbacks> {
     if (wallet?.sightings.at(-1) === subject) callback(copy(subject, wallet.shown))
   }
 
-  /** A change of island is a jump, and ends the emote that ran on the former. */
-  private cross({ shown }: Wallet, to: Subject): void {
+  private show(subject: Subject, sightings: Subject[]): void {
+    // Named one by one, since writing to a spread copy is many times slower, and each move does that.
+    const { id, address, realm, profileVersion, emote, state } = subject
+    const shown = { id, address, realm, profileVersion, emote, state }
+    this.wallets.set(address, { shown, sightings, entitlement: this.entitlements.follow(subject) })
+    this.observer.onJoin(shown)
+  }
+
+  /**
+   * A change of island is a jump, and ends the emote that ran on the former. With another entitlement it is a leave and
+   * a join, since hooks and scenes read that when a player enters.
+   */
+  private cross({ shown, sightings, entitlement }: Wallet, to: Subject): void {
+    if (!isDeepStrictEqual(this.entitlements.follow(to), entitlement)) {
+      this.observer.onLeave(shown)
+      this.show(to, sightings)
+      return
+    }
     if (shown.emote) {
       shown.emote = undefined
       this.observer.onEmoteStop(shown, 'cancelled')
