@@ -1,9 +1,13 @@
+import type { Performance as NodePerformance } from 'node:perf_hooks'
+
 /** Time, passed in so that the whole system also runs on a virtual clock. */
 export interface Clock {
   /** Milliseconds since 1970. It never goes back, and may have a fraction. */
   now(): number
   /** Calls `callback` once, `ms` from now. Returns a function that cancels the call. */
   after(ms: number, callback: () => void): () => void
+  /** How long this thread has waited with nothing to do or to read. A clock without it counts as often idle. */
+  idleMs?(): number
 }
 
 const { timeOrigin } = performance
@@ -14,6 +18,7 @@ export const systemClock: Clock = {
     const timer = setTimeout(callback, ms)
     return () => clearTimeout(timer)
   },
+  idleMs: () => (performance as unknown as NodePerformance).nodeTiming.idleTime,
 }
 
 /** Calls `callback` every `ms` without drift. Calls that are missed are not made up. Returns a function that stops it. */

@@ -13,7 +13,7 @@ import type { Subject } from './simulation/subject.js'
 
 /** A client need not wait for the answer to its handshake. This many of its messages wait with it. */
 const MAX_HELD = 16
-/** A pause of the server's own this long makes honest inputs arrive in a burst. */
+/** A server that has been paused or never idle for this long has a backlog, in which honest inputs come as a burst. */
 const STALL_MS = 250
 const FORGIVE_MS = 1000
 
@@ -29,7 +29,9 @@ function decode(bytes: Uint8Array): ClientMessage | undefined {
 /** Takes each message from a peer through the limits and checks, and then into the world. */
 export class Inbox {
   readonly logins: Logins
-  private tickedAt = 0
+  /** The last tick before which the server had been idle, and so had read all that there was. */
+  private caughtUpAt = 0
+  private idleMs: number | undefined
   private forgiveUntil = 0
 
   constructor(
@@ -60,7 +62,9 @@ export class Inbox {
 
   tick(now: number): void {
     this.noteStall(now)
-    this.tickedAt = now
+    const idleMs = this.peers.clock.idleMs?.()
+    if (idleMs === undefined || idleMs !== this.idleMs) this.caughtUpAt = now
+    this.idleMs = idleMs
     for (const peer of this.peers.all) {
       if (peer.nextProfile === undefined || !peer.limits.profiles.take(now)) continue
       peer.member?.subject?.announceProfile(peer.nextProfile)
@@ -69,7 +73,7 @@ export class Inbox {
   }
 
   private noteStall(now: number): void {
-    if (now - this.tickedAt > this.peers.settings.tickMs + STALL_MS) this.forgiveUntil = now + FORGIVE_MS
+    if (now - this.caughtUpAt > this.peers.settings.tickMs + STALL_MS) this.forgiveUntil = now + FORGIVE_MS
   }
 
   private route(peer: Peer, request: Request): void {
@@ -143,9 +147,10 @@ export class Inbox {
   }
 
   private allowsInput(peer: Peer, now: number): boolean {
+    const couldBeLate = peer.limits.lateInputs.take(now)
     if (peer.limits.inputs.take(now)) return true
     this.noteStall(now)
-    if (now < this.forgiveUntil) return true
+    if (couldBeLate && now < this.forgiveUntil) return true
     this.peers.counters.inputRateThrottled++
     this.peers.drop(peer, Reason.InputRate)
     return false

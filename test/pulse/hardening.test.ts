@@ -115,6 +115,21 @@ test("inputs that pile up during a pause of the server's own are not held agains
   expect(raw.reason).toBe(9)
 })
 
+test('a server that ticks on time but is never idle forgives a backlog of inputs, and still not a flood', () => {
+  const { joinRaw, clock } = createStage({ clock: { ...createVirtualClock(), idleMs: () => 0 } })
+  const raw = joinRaw()
+  const burst = (inputs) => {
+    clock.advance(2000)
+    for (let count = 0; count < inputs; count++) raw.send('input', { state: CORNER })
+    clock.advance(0)
+  }
+
+  burst(40)
+  expect(raw.reason).toBeUndefined()
+  burst(700)
+  expect(raw.reason).toBe(9)
+})
+
 test('ticks that overrun leave a third of the time to the sockets', () => {
   const virtual = createVirtualClock()
   let busy = 0

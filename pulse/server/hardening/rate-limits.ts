@@ -1,12 +1,22 @@
 import { TokenBucket } from '../../protocol/token-bucket.js'
 import type { Settings } from '../settings.js'
 
+/** No server falls further behind than this and keeps its connections. So a larger burst is a flood, however busy it is. */
+const MAX_BACKLOG_SECONDS = 30
+
 /** One peer's allowance for each kind of message. */
-export type RateLimits = Record<'inputs' | 'events' | 'resyncs' | 'profiles' | 'corrupt' | 'handshakes', TokenBucket>
+export type RateLimits = Record<
+  'inputs' | 'lateInputs' | 'events' | 'resyncs' | 'profiles' | 'corrupt' | 'handshakes',
+  TokenBucket
+>
 
 export function createRateLimits(settings: Settings): RateLimits {
   return {
     inputs: new TokenBucket(settings.inputsPerSecond, settings.inputBurst),
+    lateInputs: new TokenBucket(
+      settings.inputsPerSecond,
+      settings.inputBurst + settings.inputsPerSecond * MAX_BACKLOG_SECONDS,
+    ),
     events: new TokenBucket(settings.eventsPerSecond, settings.eventBurst),
     resyncs: new TokenBucket(settings.resyncsPerSecond, settings.resyncsPerSecond),
     profiles: new TokenBucket(settings.profilesPerSecond, settings.profilesPerSecond),
