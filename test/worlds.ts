@@ -1,6 +1,6 @@
-import { createTestWorld, type InlineScene, type TestWorld, type TestWorldOptions } from 'scenelink/testing'
+import type { InlineScene, TestWorld, TestWorldOptions } from 'scenelink/testing'
 import { onTestFinished } from 'vitest'
-import { createTrioWorld } from './cluster/trio.js'
+import { createWorld } from './cluster/trio.js'
 
 const PRELUDE = `
 import * as ecs from '@dcl/sdk/ecs'
@@ -11,12 +11,6 @@ import { AvatarMotion, interpolate, mapEntities, requestEntities, shareEntities,
 /** A scene from TypeScript text, with the usual imports in front. Any other component is `ecs.Name`. */
 export function scene(name: string, source: string, more: Omit<InlineScene, 'name'> | object = {}): InlineScene {
   return { name, source: PRELUDE + source, ...more }
-}
-
-/** One kernel, or three if SCENELINK_TEST_NATS has the address of a NATS server for them. */
-export function createWorld(options: TestWorldOptions): Promise<TestWorld> {
-  const servers = process.env.SCENELINK_TEST_NATS
-  return servers ? createTrioWorld(servers, options) : createTestWorld(options)
 }
 
 /** A world that closes with its test. Scenes run in V8, which is quicker, unless SCENELINK_TEST_SANDBOX is set. */

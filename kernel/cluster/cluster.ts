@@ -10,7 +10,7 @@ import { type Home, Peer } from './peer.js'
 import { WorldSession } from './world-session.js'
 
 /** The longest wait for other kernels, at the start and at the end. One that is later still is met when it answers. */
-const WAIT_MS = 1000
+const WAIT_MS = 3000
 
 export type ClusterSettings = Pick<NatsSettings, 'world' | 'name' | 'staleMs' | 'onStatus'>
 

@@ -1,4 +1,6 @@
 import { readFile } from 'node:fs/promises'
+import { isIP } from 'node:net'
+import { type ConnectionOptions, checkServerIdentity, type PeerCertificate } from 'node:tls'
 import {
   type Authenticator,
   connect,
@@ -29,9 +31,22 @@ async function authenticatorFrom(path: string): Promise<Authenticator> {
     : nkeyAuthenticator(Buffer.from(seed))
 }
 
-async function tlsFrom({ caFile, certFile, keyFile }: NonNullable<NatsSettings['tls']>): Promise<TlsOptions> {
-  const [ca, cert, key] = await Promise.all([caFile, certFile, keyFile].map((path) => path && read(path)))
-  return { ca, cert, key }
+/**
+ * The client hands these to Node, and gives it no name for a server that is reached by its IP address. Node would then
+ * want a certificate for "localhost", so it is told to take one for any of the addresses that were given.
+ */
+async function tlsFrom(
+  files: NonNullable<NatsSettings['tls']>,
+  servers: string[],
+): Promise<TlsOptions & ConnectionOptions> {
+  const paths = [files.caFile, files.certFile, files.keyFile]
+  const [ca, cert, key] = await Promise.all(paths.map((path) => path && read(path)))
+  const addresses = servers.map((server) => server.replace(/^\[|\]?:\d+$/g, '')).filter((host) => isIP(host))
+  function check(host: string, certificate: PeerCertificate): Error | undefined {
+    const faults = (isIP(host) ? addresses : [host]).map((name) => checkServerIdentity(name, certificate))
+    return faults.includes(undefined) ? undefined : faults[0]
+  }
+  return { ca, cert, key, ...(addresses.length > 0 && { host: addresses[0], checkServerIdentity: check }) }
 }
 
 /** The first connection has to succeed, so that a wrong address or login is an error. Later ones are tried for ever. */
@@ -42,7 +57,7 @@ export async function connectNats(settings: NatsSettings): Promise<Bus> {
       servers,
       ...login,
       ...(credentialsFile && { authenticator: await authenticatorFrom(credentialsFile) }),
-      ...(tls && { tls: await tlsFrom(tls) }),
+      ...(tls && { tls: await tlsFrom(tls, servers) }),
       name: `scenelink ${name}`,
       // So that one permission, on the world's subjects, covers everything.
       inboxPrefix: `${subjectRoot(world)}.inbox`,

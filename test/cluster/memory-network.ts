@@ -4,6 +4,7 @@ export function memoryNetwork() {
   const queue = []
   const network = {
     maxPayload: 1024 * 1024,
+    carriedBytes: 0,
     /** Asked for each message and receiver. The two ends are named as in `connect`. */
     loses: (_from, _to) => false,
 
@@ -14,6 +15,7 @@ export function memoryNetwork() {
         },
         publish(subject, bytes) {
           if (bytes.length > network.maxPayload) throw new Error(`${bytes.length} bytes are over the limit`)
+          network.carriedBytes += bytes.length
           queue.push({ from: name, subject, bytes })
         },
         subscribe: (subject, receive) => subscriptions.push({ to: name, subject, receive }),

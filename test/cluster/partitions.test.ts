@@ -1,4 +1,5 @@
 import { describe, expect, test } from 'vitest'
+import { WINDOW_BYTES } from '../../dist/kernel/cluster/link.js'
 import { kernelsInMemory, STALE_MS } from './kernels.js'
 
 const STALE_TICKS = (STALE_MS * 30) / 1000
@@ -60,6 +61,21 @@ describe('when a kernel is cut off', () => {
     await lever.run('my.mirror.close()')
     await step(3)
     for (const { kernel } of [east, west]) expect(new Set(Object.values(kernel.usage))).toEqual(new Set([0]))
+  })
+
+  test('its link fills one window, and what changes after that crosses as the latest state alone', async () => {
+    const { network, gate, lever, step, cutOff, heal } = await gateAndLever()
+    await gate.run('TextShape.create(512); shareEntities({ components: [TextShape] })')
+    await step(5)
+    cutOff('west')
+    await gate.run(`let tick = 0
+      engine.addSystem(() => { if (tick < 15) TextShape.getMutable(512).text = String(++tick).padEnd(${WINDOW_BYTES / 4}) })`)
+    await step(15)
+    const before = network.carriedBytes
+    heal()
+    await step(10)
+    expect(await lever.read('[seen, my.mirror.getComponent(TextShape).get(512).text.trim()]')).toEqual([[], '15'])
+    expect(Math.round((network.carriedBytes - before) / (WINDOW_BYTES / 4))).toBe(4 + 1)
   })
 
   test('a request times out by the clock of its own kernel', async () => {

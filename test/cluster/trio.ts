@@ -1,13 +1,16 @@
 // A test world whose scenes are dealt over three kernels. They step together, and the network is drained between steps.
 import { randomUUID } from 'node:crypto'
+import { createTestWorld, type TestWorld, type TestWorldOptions } from 'scenelink/testing'
 import { openKernel } from '../../dist/kernel/kernel.js'
 import { testWorldOn } from '../../dist/test/kit/test-world.js'
 
 /** No kernel is given up for lost, however slow the machine. */
 export const NEVER_STALE = 3_600_000
 
-export function createTrioWorld(servers, options) {
-  return testWorldOn((settings) => openTrio(servers, settings), options)
+/** One kernel, or three if SCENELINK_TEST_NATS has the address of a NATS server for them. */
+export function createWorld(options: TestWorldOptions): Promise<TestWorld> {
+  const servers = process.env.SCENELINK_TEST_NATS
+  return servers ? testWorldOn((settings) => openTrio(servers, settings), options) : createTestWorld(options)
 }
 
 /** Gives a function that resolves when nothing more is on its way between these kernels. */

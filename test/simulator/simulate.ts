@@ -1,7 +1,7 @@
 // One seeded run: three scenes share, write, stall and reload at random, and are then held to the design's guarantees.
 import assert from 'node:assert/strict'
 import { readFileSync } from 'node:fs'
-import { createTestWorld } from 'scenelink/testing'
+import { createWorld } from '../cluster/trio.js'
 import { grantOf } from './model.js'
 import { createScript, NAMES } from './script.js'
 import { checkMessages, checkMirrors, checkOwnership, checkRenderer } from './verdict.js'
@@ -15,7 +15,7 @@ const MOST_REQUESTS = 6
 
 /** Rejects, with the seed in its message, if a guarantee is broken. */
 export async function simulate(seed) {
-  const world = await createTestWorld({ seed, trusted: true, allowErrors: true, limits: NO_DEADLINES })
+  const world = await createWorld({ seed, trusted: true, allowErrors: true, limits: NO_DEADLINES })
   try {
     await new Simulation(world, createScript(seed)).run()
   } catch (error) {

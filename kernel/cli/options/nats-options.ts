@@ -46,7 +46,7 @@ export function addNatsOptions(command: Command): Command {
 /** They are checked here and not as they are parsed, since the parser would repeat an address with its password. */
 export function natsOptionsOrExit(command: Command, flags: NatsFlags & { ticks?: number }): NatsOptions | undefined {
   const { nats: servers, world, kernelName, staleMs, natsCreds, natsCa, natsCert, natsKey, ticks } = flags
-  const refuse = (text: string): never => command.error(`error: ${text}`)
+  const refuse = (text: string): never => command.error(`error: ${text}`, { exitCode: 2 })
   const isFromEnvironment = command.getOptionValueSource('nats') === 'env'
   if (servers === undefined || (isFromEnvironment && (servers === '' || ticks !== undefined))) {
     const given = [world, kernelName, staleMs, natsCreds, natsCa, natsCert, natsKey].findIndex((it) => it !== undefined)

@@ -1,0 +1,163 @@
+import { execFileSync, spawnSync } from 'node:child_process'
+import { readFileSync, writeFileSync } from 'node:fs'
+import { join } from 'node:path'
+import { nkeys } from '@nats-io/transport-node'
+import { createKernel } from 'scenelink'
+import { beforeEach, describe, expect, onTestFinished, test } from 'vitest'
+import { folderOf, folderWith, scenelink } from '../command.js'
+import { need } from '../shared-folder.js'
+import { needNats, startNats } from './nats-server.js'
+
+const EMPTY = { name: 'empty', source: 'export function main() {}' }
+
+async function serverWith(config) {
+  const server = await startNats(config)
+  onTestFinished(() => server.close())
+  return server
+}
+
+function kernelOn(nats) {
+  const kernel = createKernel({ trusted: true, threads: 0, nats })
+  onTestFinished(() => kernel.close())
+  return kernel
+}
+
+/** Two kernels with these options are in one world if the second is refused the first one's scene name. */
+async function expectToMeet(nats) {
+  await kernelOn({ ...nats, name: 'first' }).load(EMPTY)
+  await expect(kernelOn(nats).load(EMPTY)).rejects.toThrow('already runs on the kernel "first"')
+}
+
+/** A JWT as NATS signs them. */
+function jwt(issuer, subject, nats) {
+  const encode = (value) =>
+    Buffer.from(value instanceof Uint8Array ? value : JSON.stringify(value)).toString('base64url')
+  const claims = { iat: 1, iss: issuer.getPublicKey(), sub: subject.getPublicKey(), nats: { version: 2, ...nats } }
+  const signed = `${encode({ typ: 'JWT', alg: 'ed25519-nkey' })}.${encode(claims)}`
+  return `${signed}.${encode(issuer.sign(Buffer.from(signed)))}`
+}
+
+describe('with a real server', () => {
+  beforeEach((context) => needNats(context))
+
+  test("a login needs the world's subjects and no others, and a wrong password is not repeated", async () => {
+    const subjects = '"scenelink.main.>"'
+    const permissions = `{ publish: ${subjects}, subscribe: ${subjects} }`
+    const { port } = await serverWith(
+      `authorization { users: [{ user: kernel, password: "p@ss,/word", permissions: ${permissions} }] }`,
+    )
+    const servers = `nats://kernel:${encodeURIComponent('p@ss,/word')}@127.0.0.1:${port}`
+    await expectToMeet({ servers })
+    await expect(kernelOn({ servers, world: 'other' }).ready).rejects.toThrow(
+      'publish and subscribe to "scenelink.other.>"',
+    )
+    await expect(kernelOn({ servers: `nats://kernel:hunter2@127.0.0.1:${port}` }).load(EMPTY)).rejects.toThrow(
+      new RegExp(`^Cannot join the world "main" through NATS at 127.0.0.1:${port}: Authorization Violation.$`),
+    )
+  })
+
+  test('a token goes in the address', async () => {
+    const { port } = await serverWith('authorization { token: "open-sesame" }')
+    await expectToMeet({ servers: `open-sesame@127.0.0.1:${port}` })
+  })
+
+  test('an NKey seed or a .creds file is read, however it was saved', async () => {
+    const [operator, account, user] = [nkeys.createOperator(), nkeys.createAccount(), nkeys.createUser()]
+    const seed = Buffer.from(user.getSeed()).toString()
+    const unlimited = { subs: -1, data: -1, payload: -1 }
+    const creds = [
+      [
+        '-----BEGIN NATS USER JWT-----',
+        jwt(account, user, { type: 'user', ...unlimited }),
+        '------END NATS USER JWT------',
+      ],
+      ['', '-----BEGIN USER NKEY SEED-----', seed, '------END USER NKEY SEED------'],
+    ].flat()
+    const folder = folderWith({
+      'user.nk': `${seed}\n`,
+      'user.creds': `\ufeff${creds.join('\r\n')}`,
+      'notes.txt': 'hello',
+    })
+
+    const byKey = await serverWith(`authorization { users: [{ nkey: ${user.getPublicKey()} }] }`)
+    await expectToMeet({ servers: byKey.url, credentialsFile: join(folder, 'user.nk') })
+    const accountJwt = jwt(operator, account, { type: 'account', limits: { ...unlimited, conn: -1 } })
+    const byJwt = await serverWith(`
+      operator: "${jwt(operator, operator, { type: 'operator' })}"
+      resolver: MEMORY
+      resolver_preload: { ${account.getPublicKey()}: "${accountJwt}" }`)
+    await expectToMeet({ servers: byJwt.url, credentialsFile: join(folder, 'user.creds') })
+
+    const readyWith = (file) => kernelOn({ servers: byJwt.url, credentialsFile: join(folder, file) }).ready
+    await expect(readyWith('notes.txt')).rejects.toThrow('notes.txt is neither a .creds file nor an NKey seed')
+    await expect(readyWith('absent')).rejects.toThrow('absent cannot be read (ENOENT)')
+  })
+
+  test('TLS checks both sides, and tls:// never falls back to plain text', async (context) => {
+    need(context, !spawnSync('openssl', ['version']).error, 'openssl is not installed.')
+    const folder = folderWith()
+    const [certFile, keyFile] = [join(folder, 'cert.pem'), join(folder, 'key.pem')]
+    const request =
+      'req -x509 -newkey ec -pkeyopt ec_paramgen_curve:P-256 -nodes -subj /CN=test -addext subjectAltName=IP:127.0.0.1'
+    execFileSync('openssl', [...request.split(' '), '-out', certFile, '-keyout', keyFile], { stdio: 'ignore' })
+    const { port } = await serverWith(
+      `tls { cert_file: "${certFile}", key_file: "${keyFile}", ca_file: "${certFile}", verify: true, timeout: 60 }`,
+    )
+    const servers = `tls://127.0.0.1:${port}`
+    const caFile = join(folder, 'from-windows.pem')
+    writeFileSync(caFile, `\ufeff${readFileSync(certFile, 'utf8').replaceAll('\n', '\r\n')}`)
+
+    await expectToMeet({ servers, tls: { caFile, certFile, keyFile } })
+    await expect(kernelOn({ servers, tls: { certFile, keyFile } }).ready).rejects.toThrow(/self.signed certificate/)
+    await expect(kernelOn({ servers, tls: { caFile } }).ready).rejects.toThrow('Cannot join the world')
+    await expect(
+      kernelOn({ servers: `tls://localhost:${port}`, tls: { caFile, certFile, keyFile } }).ready,
+    ).rejects.toThrow('does not match')
+    const plain = await serverWith('')
+    await expect(kernelOn({ servers: `tls://127.0.0.1:${plain.port}` }).ready).rejects.toThrow(/tls/i)
+  })
+
+  test('the command fails where no server answers, and where its scene runs already', async () => {
+    const server = await serverWith('')
+    const scene = folderOf('empty', { 'scene.json': { main: 'index.ts' }, 'index.ts': EMPTY.source })
+    const run = () =>
+      scenelink(['run', scene, '--port', '0', '--world', 'town'], { env: { SCENELINK_NATS: server.url } }).ended()
+    const first = kernelOn({ servers: server.url, world: 'town', name: 'first' })
+    await first.load(EMPTY)
+    expect(await run()).toMatchObject({
+      code: 1,
+      stderr: expect.stringContaining('already runs on the kernel "first"'),
+    })
+    await first.close()
+    await server.kill()
+    expect(await run()).toMatchObject({
+      code: 1,
+      stderr: expect.stringMatching(/Cannot join the world "town".*refused/),
+    })
+  })
+})
+
+test.each([
+  [{ servers: 'http://127.0.0.1:1' }, 'an address looks like nats://host:4222'],
+  [{ servers: '' }, 'an address looks like'],
+  [{ servers: [] }, '"servers" must'],
+  [{ servers: 'nats://a:100%@127.0.0.1:1' }, 'written as %25'],
+  [{ servers: ['a:b@127.0.0.1:1', 'c:d@127.0.0.1:1'] }, 'different logins'],
+  [{ world: ' ' }, '"world" must have 1 to 64 characters'],
+  [{ staleMs: 5 }, '"staleMs" must be a whole number from 500'],
+  [{ tls: { certFile: 'cert.pem' } }, 'a certificate and its key go together'],
+  [{ wrold: 'x' }, 'wrold'],
+])('the options %j are refused at once', (nats, message) => {
+  expect(() => createKernel({ nats: { servers: '127.0.0.1:1', ...nats } })).toThrow(message)
+})
+
+test.each([
+  ['--world town', '--world needs --nats'],
+  ['--nats 127.0.0.1:1 --ticks 1', 'cannot be used with --nats'],
+  ['--nats 127.0.0.1:1 --stale-ms soon', '--stale-ms must be a whole number'],
+  ['--nats ws://user:hunter2@127.0.0.1:1', 'an address looks like'],
+])('run %s is wrong usage', async (flags, message) => {
+  const { code, stderr } = await scenelink(['run', ...flags.split(' ')]).ended()
+  expect([code, stderr]).toEqual([2, expect.stringContaining(message)])
+  expect(stderr).not.toContain('hunter2')
+})
