@@ -20,7 +20,8 @@ export async function startRemote<T>(module: URL, name: string, ...args: unknown
   const exited = once(child, 'exit')
 
   async function call(method: string, values: unknown[]): Promise<unknown> {
-    child.send([method, values])
+    // A process that has ended is told of below.
+    child.send([method, values], () => {})
     const [answer] = await Promise.race([once(child, 'message'), exited])
     if (answer?.isDone) return answer.result
     throw new Error(`The process of "${name}" ended during "${method}".`)

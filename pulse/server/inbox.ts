@@ -147,10 +147,10 @@ export class Inbox {
   }
 
   private allowsInput(peer: Peer, now: number): boolean {
-    const couldBeLate = peer.limits.lateInputs.take(now)
-    if (peer.limits.inputs.take(now)) return true
     this.noteStall(now)
-    if (couldBeLate && now < this.forgiveUntil) return true
+    // A forgiven input takes none of the usual allowance, which a player at the full rate could never earn back.
+    const isForgiven = peer.limits.lateInputs.take(now) && now < this.forgiveUntil
+    if (isForgiven || peer.limits.inputs.take(now)) return true
     this.peers.counters.inputRateThrottled++
     this.peers.drop(peer, Reason.InputRate)
     return false

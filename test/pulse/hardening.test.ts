@@ -115,6 +115,24 @@ test("inputs that pile up during a pause of the server's own are not held agains
   expect(raw.reason).toBe(9)
 })
 
+test('a player at the full rate has its whole burst again after a backlog', () => {
+  const virtual = createVirtualClock()
+  let paused = 0
+  const { joinRaw, clock } = createStage({ clock: { ...virtual, now: () => virtual.now() + paused } })
+  const raw = joinRaw()
+  const send = (inputs) => {
+    for (let count = 0; count < inputs; count++) raw.send('input', { state: CORNER })
+    clock.advance(50)
+  }
+
+  paused = 2000
+  send(40)
+  for (let tick = 0; tick < 60; tick++) send(1)
+  send(10)
+
+  expect(raw.reason).toBeUndefined()
+})
+
 test('a server that ticks on time but is never idle forgives a backlog of inputs, and still not a flood', () => {
   const { joinRaw, clock } = createStage({ clock: { ...createVirtualClock(), idleMs: () => 0 } })
   const raw = joinRaw()
