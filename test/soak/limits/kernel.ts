@@ -1,0 +1,185 @@
+import { mkdtemp, truncate, writeFile } from 'node:fs/promises'
+import { join } from 'node:path'
+import { setTimeout as sleep } from 'node:timers/promises'
+import type { Limits } from 'scenelink'
+import { connectPlayer, createIdentity, createPulseServer, type Identity } from 'scenelink/pulse'
+import { connectRenderer } from 'scenelink/renderer'
+import type { Provocation, Trial } from './trial.js'
+
+const IDLE = { bundle: 'exports.onUpdate = () => {}', scenelink: { tickRate: 0.1, players: false } }
+const NEIGHBOUR = `const mirror = await requestEntities({ scene: 'neighbour', mode: 'write' });`
+
+/** A scene runs this code, in which `N` is the amount. */
+function inScene(code: string, more: Partial<Provocation> & { name?: string } = {}): Provocation {
+  return { offer: ({ scene }, amount) => scene(`const N = ${amount}; ${code}`, more.name), ...more }
+}
+
+/** For what would take the sandbox longer to prepare than a tick may last. */
+const inV8 = (code: string, more: Partial<Provocation> = {}): Provocation => inScene(code, { ...more, name: 'trusted' })
+
+function appending(code: string): Provocation {
+  return {
+    expect: /missed events/,
+    async offer({ kernel, scene, hear }, amount) {
+      const waiting = `const N = ${amount}; await new Promise((go) => shareEntities({ components: [], channels: ['go'] }).onMessage('go', go));`
+      await scene(waiting + code, 'trusted', { share: [{ components: ['core::PointerEventsResult'] }] })
+      await sleep(500)
+      const mirror = await kernel.requestEntities({ scene: 'trusted' })
+      mirror.onMissedEvents(() => hear('the reader was told of missed events'))
+      while (
+        !(await Promise.resolve()
+          .then(() => mirror.send('go'))
+          .catch(() => false))
+      )
+        await sleep(100)
+    },
+  }
+}
+
+async function joinPulse({ kernel }: Trial) {
+  const identity = createIdentity()
+  const { dial } = createPulseServer({ listeners: [identity.address] })
+  await kernel.joinPulse({ server: dial, identity, area: 'island' })
+  return async (identity?: Identity) => {
+    const player = connectPlayer({ dial, identity, position: { x: 8, y: 0, z: 8 } })
+    player.announceProfile(1)
+    await player.ready
+    return player
+  }
+}
+
+/** One for each row of the table of limits. A `value` lowers a limit whose default would cost too much to pass. */
+export const KERNEL: Record<keyof Limits, Provocation> = {
+  scenes: {
+    offer: ({ kernel, refused }, amount) =>
+      Promise.all(Array.from({ length: amount }, (_, n) => kernel.load({ name: `s${n}`, ...IDLE }).catch(refused))),
+  },
+  fileBytes: {
+    async offer({ kernel, refused }, amount) {
+      const folder = await mkdtemp('scene-')
+      await writeFile(join(folder, 'scene.json'), '{ "main": "index.js" }')
+      await writeFile(join(folder, 'index.js'), IDLE.bundle)
+      await truncate(join(folder, 'index.js'), amount)
+      await kernel.load(folder).catch(refused)
+    },
+  },
+  memoryBytes: inScene('const kept = []; while (kept.length < N / MB) kept.push(new Uint8Array(MB).fill(1))'),
+  threadHeapMb: inV8('const kept = []; while (kept.length < N) kept.push(new Array(MB / 8).fill(0.5))', { value: 256 }),
+  startMs: {
+    offer: ({ kernel, refused }, amount) =>
+      kernel
+        .load({ name: 'slow', bundle: `for (const end = Date.now() + ${amount}; Date.now() < end; );` })
+        .catch(refused),
+  },
+  tickMs: inScene('for (const end = Date.now() + N; Date.now() < end; );'),
+  pushBytes: inScene('await api.crdtSendToRenderer({ data: new Uint8Array(N) })'),
+  stateBytes: inScene(
+    'for (let n = 0; n < N / MB; n += 8) await raw(PUT, 8, MB, (i) => [512 + n + i, 5000]), await tick()',
+  ),
+  entities: inScene('await raw(PUT, N, 4, (i) => [512 + i, 5000])', { value: 6500 }),
+  valueBytes: inScene('await raw(PUT, 1, N, () => [512, 5000])'),
+  components: inScene('await raw(PUT, N, 4, (i) => [512, 5000 + i])'),
+  appendLogEntries: appending('await raw(APPEND, N, 0, () => [512, 1063])'),
+  appendLogBytes: appending(
+    'for (let n = 0; n < N / MB; n += 10) await raw(APPEND, 10, MB, () => [512, 1063]), await tick()',
+  ),
+  shares: inScene('times(N, () => shareEntities({ components: [Transform] }))'),
+  subscriptions: inScene(
+    `for (let n = 0; n < N; n += 64) await Promise.all(times(64, () => requestEntities({ scene: 'neighbour' })))`,
+  ),
+  pendingRequests: inScene(`await Promise.all(times(N, () => requestEntities({ scene: 'nobody' })))`),
+  proposalBytes: inV8(`${NEIGHBOUR} for (let n = 0; n < 4; n++) {
+    times(100, (i) => mirror.getComponent(TextShape).createOrReplace(512 + i, { text: String(n).repeat(N / 400) }))
+    await tick() }`),
+  messageBytes: inScene(`${NEIGHBOUR} await mirror.send('chat', 'x'.repeat(N))`),
+  pendingMessages: inScene(`${NEIGHBOUR} times(N, () => mirror.send('chat'))`),
+  backlogBytes: {
+    async offer({ scene }, amount) {
+      await scene(`await requestEntities({ scene: 'trusted', timeoutMs: Infinity })`, 'reader', { tickRate: 0.2 })
+      const talk = `for (let n = 0; n < ${amount} / (8 * MB); n++) times(256, () => share.send('chat', 'x'.repeat(32 * KB))), await tick()`
+      const share = `const share = shareEntities({ components: [], channels: ['chat'], onRequest: (it) => (go(), it) })`
+      await scene(`let go; ${share}; await new Promise((resolve) => (go = resolve)); await tick(); ${talk}`, 'trusted')
+    },
+  },
+  eventsPerTick: inV8(`${NEIGHBOUR} times(N, () => mirror.releaseOwnership(512))`),
+  pendingCalls: inScene('times(N, () => api.isServer({}))'),
+  callBytes: inScene('const data = new Uint8Array(MB); times(N / MB, () => api.isServer({ data }))'),
+  callsInARow: inScene(
+    `let ticks = 0; engine.addSystem(() => ticks++)
+    for (let n = 0; n < N; n++) await api.isServer({})
+    console.log('answered over', ticks, 'ticks')`,
+    { expect: /answered over ([4-9]|\d\d+) ticks/ },
+  ),
+  connections: inScene(`times(N, () => fetch(web + '/slow/5000'))`),
+  networkBytes: inScene(`await fetch(web + '/bytes/' + N)`),
+  networkMs: inScene(`await fetch(web + '/slow/' + N)`),
+  redirects: inScene(`await fetch(web + '/redirects/' + N)`),
+  logLinesPerSecond: inScene('times(N, (index) => console.log(index))'),
+  logLineLength: inScene(`console.log('x'.repeat(N))`, { expect: /^x{16384}…$/ }),
+  profileFetches: {
+    expect: /^8 fetches at once/,
+    async offer(trial, amount) {
+      let [open, most, done] = [0, 0, 0]
+      trial.provider.fetch = async () => {
+        most = Math.max(most, ++open)
+        await trial.until(() => joined)
+        open--
+        done++
+        return {}
+      }
+      let joined = false
+      const join = await joinPulse(trial)
+      for (let count = 0; count < amount; count++) await join()
+      joined = true
+      await trial.until(() => done >= amount)
+      trial.hear(`${most} fetches at once, and all ${amount} in the end`)
+    },
+  },
+  profileMs: {
+    async offer(trial, amount) {
+      trial.provider.fetch = () => sleep(amount, {})
+      await (await joinPulse(trial))()
+    },
+  },
+  cachedProfiles: {
+    value: 4,
+    expect: /fetched again/,
+    async offer(trial, amount) {
+      const fetched: string[] = []
+      trial.provider.fetch = ({ address }) => {
+        if (fetched.includes(address)) trial.hear('the oldest was fetched again')
+        fetched.push(address)
+        return {}
+      }
+      const [join, first] = [await joinPulse(trial), createIdentity()]
+      for (let count = 0; count < amount; count++) {
+        const player = await join(count === 0 ? first : undefined)
+        await trial.until(() => fetched.includes(player.address))
+        player.close()
+      }
+      await join(first)
+    },
+  },
+  renderers: {
+    async offer({ kernel, refused }, amount) {
+      const { url } = await kernel.listen({ port: 0 })
+      for (let count = 0; count < amount; count++) await connectRenderer(url).catch(refused)
+    },
+  },
+}
+
+/** Limits of a kernel that are not in that table. */
+export const METRICS: Record<string, Provocation> = {
+  'metric series': {
+    value: 100,
+    expect: /^10[01] series of systems/,
+    async offer({ kernel, scene, until, hear }, amount) {
+      let isCapped = false
+      kernel.on('log', ({ text }) => (isCapped ||= /series/.test(text)))
+      await scene(`times(${amount}, (index) => engine.addSystem(() => {}, 1, 'system ' + index))`, 'trusted')
+      setInterval(kernel.metrics, 500)
+      await until(() => isCapped)
+      hear(`${(await kernel.metrics()).match(/^scenelink_system_calls_total/gm)?.length} series of systems`)
+    },
+  },
+}

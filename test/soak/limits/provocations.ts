@@ -1,0 +1,22 @@
+import { LIMITS } from '../../../kernel/limits.js'
+import { KERNEL, METRICS } from './kernel.js'
+import { PULSE } from './pulse.js'
+import type { Provocation } from './trial.js'
+
+/** A child that is resident with more is killed. */
+export const CAP_MB = 1024
+
+export const PROVOCATIONS: Record<string, Provocation> = { ...KERNEL, ...METRICS, ...PULSE }
+
+export interface Outcome {
+  said: string
+  afterMs: number
+  /** The neighbour's longest time without a tick. */
+  pauseMs: number
+  peakMb: number
+  harm: string | undefined
+}
+
+export const valueFor = (name: string): number => PROVOCATIONS[name].value ?? LIMITS[name as keyof typeof LIMITS][0]
+
+export const unprovoked = (): string[] => Object.keys(LIMITS).filter((name) => !Object.hasOwn(PROVOCATIONS, name))
