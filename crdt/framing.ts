@@ -33,6 +33,7 @@ export class MessageReader {
   valueStart = 0
   valueLength = 0
   readonly memory: Memory
+  private readonly size: number
   private start = 0
   private end = 0
 
@@ -41,14 +42,15 @@ export class MessageReader {
     private readonly onFault: OnFault,
   ) {
     this.memory = memoryOf(bytes)
+    this.size = bytes.length
   }
 
   /** Moves to the next sound message. A wrong length ends the buffer, since nothing after it can be trusted. */
   next(): boolean {
     const { view } = this.memory
-    while (this.end < view.byteLength) {
+    while (this.end < this.size) {
       this.start = this.end
-      const left = view.byteLength - this.start
+      const left = this.size - this.start
       if (left < HEADER_BYTES) return this.giveUp(`${left} bytes are too few for a message`)
       const length = view.getUint32(this.start, true)
       if (length < HEADER_BYTES || length > left) return this.giveUp(`a message claims ${length} of ${left} bytes`)
@@ -109,7 +111,7 @@ export class MessageReader {
   }
 
   private giveUp(reason: string): false {
-    this.end = this.memory.bytes.length
+    this.end = this.size
     this.onFault(`${reason}, so the buffer was dropped from byte ${this.start}`)
     return false
   }

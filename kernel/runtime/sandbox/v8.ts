@@ -17,7 +17,7 @@ function absorbRejection(reason: unknown, promise: Promise<unknown>): void {
   if (process.listenerCount('unhandledRejection') === 1) throw reason
 }
 
-/** A trusted scene shares its memory with the host, and either side may go on to reuse a buffer. */
+/** A scene may go on to reuse a buffer that it has sent. The host never does, so what it sends is not copied. */
 function copyOf(buffer: ArrayBuffer): ArrayBuffer {
   return new Uint8Array(buffer).slice().buffer
 }
@@ -50,7 +50,7 @@ export const createV8Sandbox: CreateSandbox = async ({ admit, onPost }) => {
   return {
     evaluate: (source, filename) => parse(source, filename).runInContext(context, AS_THROWN),
     post([text, ...buffers]) {
-      message.push(text, ...buffers.map(copyOf))
+      message.push(text, ...buffers)
       DELIVER.runInContext(context, AS_THROWN)
     },
   }
