@@ -1,7 +1,7 @@
 // The servers that the load can be aimed at.
 import { execFileSync } from 'node:child_process'
 import { readFileSync } from 'node:fs'
-import { createPulseServer, type PulseServerOptions } from 'scenelink/pulse'
+import { createPulseServer, dialUrl, type PulseServerOptions } from 'scenelink/pulse'
 
 export interface ServerReading {
   /** On all threads, since the start. */
@@ -45,7 +45,9 @@ export async function scenelink(options: PulseServerOptions): Promise<Server> {
 const STAT = { user: 11, system: 12, pages: 21 }
 
 /** A server that is running already, on this Linux machine. */
-export function outside(url: string, pid: number): Server {
+export function outside(url: string, pid: string): Server {
+  // It throws for an address that is none.
+  dialUrl(url)
   function readFields(): number[] {
     try {
       const stat = readFileSync(`/proc/${pid}/stat`, 'utf8')
@@ -57,6 +59,7 @@ export function outside(url: string, pid: number): Server {
       throw new Error(`There is no /proc/${pid}. Give --pid the id of the server's process, on Linux.`)
     }
   }
+  if (!/^\d+$/.test(pid)) throw new Error(`--pid must be a process id, not ${JSON.stringify(pid)}.`)
   readFields()
   const setting = (name: string): number => Number(execFileSync('getconf', [name], { encoding: 'utf8' }))
   const microsPerUnit = 1e6 / setting('CLK_TCK')

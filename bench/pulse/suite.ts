@@ -142,7 +142,7 @@ export const suite: Suite = async function* ({ cases, server, pid }) {
     return
   }
   for (const { title, players, metres } of casesOf(cases ?? 'near')) {
-    const figures = figuresOf(await measure(outside(server, Number(pid)), { players, metres }))
+    const figures = figuresOf(await measure(outside(server, pid as string), { players, metres }))
     yield { title: `The server at ${server}, with its own settings: ${title.split(', ')[0]}`, figures }
   }
 }

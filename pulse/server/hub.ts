@@ -7,7 +7,7 @@ import type { ExtensionOptions } from './entitlements/extensions.js'
 import { BanList } from './hardening/ban-list.js'
 import { Inbox } from './inbox.js'
 import { pulseMetrics } from './metrics.js'
-import { everyWithRests } from './pace.js'
+import { everyWithRests, watchIdleness } from './pace.js'
 import { Peers } from './peers.js'
 import type { Settings } from './settings.js'
 import { Shedding } from './shedding.js'
@@ -22,6 +22,7 @@ export class Hub {
   private readonly bans: BanList
   private readonly inbox: Inbox
   private readonly shedding: Shedding
+  private readonly wasIdle: () => boolean
   private readonly stopTicking: () => void
   private draining?: { peerCount: number; endsAt: number; onDrained(): void }
 
@@ -35,6 +36,7 @@ export class Hub {
     this.bans = new BanList(settings.banned)
     this.inbox = new Inbox(this.peers, this.bans)
     this.shedding = new Shedding(settings, clock)
+    this.wasIdle = watchIdleness(clock)
     this.stopTicking = everyWithRests(clock, settings.tickMs, () => this.tick())
   }
 
@@ -82,7 +84,9 @@ export class Hub {
     const now = peers.now()
     const startedAt = performance.now()
     peers.dropOverdue()
-    this.inbox.tick(now)
+    const hasCaughtUp = this.wasIdle()
+    this.inbox.tick(now, hasCaughtUp)
+    this.shedding.noteReading(hasCaughtUp)
     peers.world.tick(now, this.shedding)
     this.counters.noteTick(performance.now() - startedAt)
     if (!draining) return

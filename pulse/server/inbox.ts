@@ -31,7 +31,6 @@ export class Inbox {
   readonly logins: Logins
   /** The last tick before which the server had been idle, and so had read all that there was. */
   private caughtUpAt = 0
-  private idleMs: number | undefined
   private forgiveUntil = 0
 
   constructor(
@@ -60,11 +59,9 @@ export class Inbox {
     if (!peer.limits.corrupt.take(this.peers.now())) this.peers.drop(peer, Reason.Corrupt)
   }
 
-  tick(now: number): void {
+  tick(now: number, hasCaughtUp: boolean): void {
     this.noteStall(now)
-    const idleMs = this.peers.clock.idleMs?.()
-    if (idleMs === undefined || idleMs !== this.idleMs) this.caughtUpAt = now
-    this.idleMs = idleMs
+    if (hasCaughtUp) this.caughtUpAt = now
     for (const peer of this.peers.all) {
       if (peer.nextProfile === undefined || !peer.limits.profiles.take(now)) continue
       peer.member?.subject?.announceProfile(peer.nextProfile)

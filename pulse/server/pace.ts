@@ -29,3 +29,13 @@ export function everyWithRests(clock: Clock, ms: number, work: () => void): () =
     cancel()
   }
 }
+
+/** Returns a function that says whether the thread has been idle since the last call, and so has read all there was. */
+export function watchIdleness(clock: Clock): () => boolean {
+  let idleMs: number | undefined
+  return () => {
+    const before = idleMs
+    idleMs = clock.idleMs?.()
+    return idleMs === undefined || idleMs !== before
+  }
+}

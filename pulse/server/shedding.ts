@@ -2,19 +2,28 @@ import type { Clock } from '../clock.js'
 import type { Settings } from './settings.js'
 import type { Allowance } from './simulation/interest.js'
 
-/** The part of a tick that the players' updates may take. With the rest that follows, the next tick is on time. */
-const TICK_SHARE = 0.6
-const LEAST_BUDGET_SHARE = 0.25
-/** What a tick that ran out of time leaves of the budget, and what one that did not gives back of the whole. */
-const CUT = 0.9
-const RECOVERY_SHARE = 0.005
+/** A share that falls fast under strain and rises slowly without, as TCP's window does. */
+class Share {
+  value: number
+
+  constructor(private readonly rule: { least: number; most: number; cut: number; gain: number }) {
+    this.value = rule.most
+  }
+
+  adapt(isStrained: boolean): void {
+    const { least, most, cut, gain } = this.rule
+    this.value = isStrained ? Math.max(least, this.value * (1 - cut)) : Math.min(most, this.value + gain)
+  }
+}
 
 /**
- * Keeps an overloaded server's ticks on time. Players for whom a tick has no time left come first in the next, and the
- * budget shrinks until there is time for all again. With an `observerBudget` of 0 it does neither.
+ * Keeps an overloaded server's ticks on time and its sockets read. Players for whom a tick has no time left come first
+ * in the next, and the budget shrinks until there is time for all again. With an `observerBudget` of 0 it does nothing.
  */
 export class Shedding implements Allowance {
-  private share = 1
+  /** Of a tick, for the players' updates. At the most, the rest that follows still ends before the next tick. */
+  private readonly time = new Share({ least: 0.2, most: 0.6, cut: 0.05, gain: 0.01 })
+  private readonly budget = new Share({ least: 0.25, most: 1, cut: 0.1, gain: 0.005 })
   private endsAt = 0
 
   constructor(
@@ -22,10 +31,15 @@ export class Shedding implements Allowance {
     private readonly clock: Clock,
   ) {}
 
+  /** Reading goes before sending: inputs that queue up make every update old, and push acknowledgements out. */
+  noteReading(hasCaughtUp: boolean): void {
+    this.time.adapt(!hasCaughtUp)
+  }
+
   begin(): number {
     const { tickMs, observerBudget } = this.settings
-    this.endsAt = this.clock.now() + tickMs * TICK_SHARE
-    return Math.ceil(observerBudget * this.share)
+    this.endsAt = this.clock.now() + tickMs * this.time.value
+    return Math.ceil(observerBudget * this.budget.value)
   }
 
   hasTime(): boolean {
@@ -33,6 +47,6 @@ export class Shedding implements Allowance {
   }
 
   end(servedAll: boolean): void {
-    this.share = servedAll ? Math.min(1, this.share + RECOVERY_SHARE) : Math.max(LEAST_BUDGET_SHARE, this.share * CUT)
+    this.budget.adapt(!servedAll)
   }
 }

@@ -148,6 +148,26 @@ test('a server that ticks on time but is never idle forgives a backlog of inputs
   expect(raw.reason).toBe(9)
 })
 
+test('a server that is never idle gives the players a fifth of each tick, and 60% again once it has caught up', () => {
+  const virtual = createVirtualClock()
+  let busy = 0
+  let idleMs = () => 0
+  const clock = { ...virtual, now: () => virtual.now() + busy, idleMs: () => idleMs() }
+  const { join, dialThrough, counters } = hubStage({ clock })
+  const dial = dialThrough((connection) => ({ ...connection, flush: () => (busy += 8) }))
+  for (let count = 0; count < 6; count++) join(at(1, 1), { dial })
+  function updatesPerTickAfter(ms) {
+    clock.advance(ms)
+    const { ticks, playerUpdates } = counters
+    clock.advance(500)
+    return (counters.playerUpdates - playerUpdates) / (counters.ticks - ticks)
+  }
+
+  expect(updatesPerTickAfter(2000)).toBe(2)
+  idleMs = virtual.now
+  expect(updatesPerTickAfter(2000)).toBe(4)
+})
+
 test('ticks that overrun leave a third of the time to the sockets', () => {
   const virtual = createVirtualClock()
   let busy = 0
