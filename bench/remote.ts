@@ -16,7 +16,7 @@ const HERE = fileURLToPath(import.meta.url)
 
 /** Calls the function `name` of a module in a new process, and gives what that returns. */
 export async function startRemote<T>(module: URL, name: string, ...args: unknown[]): Promise<Remote<T>> {
-  const child = fork(HERE, [module.href], { serialization: 'advanced' })
+  const child = fork(HERE, [module.href], { serialization: 'advanced', execArgv: [...process.execArgv, '--expose-gc'] })
   const exited = once(child, 'exit')
 
   async function call(method: string, values: unknown[]): Promise<unknown> {

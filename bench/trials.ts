@@ -1,7 +1,6 @@
 // Runs experiments side by side. Each has a process of its own, so that none warms or litters for another, and they take
 // turns, so that a busy moment of the machine falls on all alike.
-import { type ChildProcess, fork } from 'node:child_process'
-import { fileURLToPath } from 'node:url'
+import { type Remote, startRemote } from './remote.js'
 
 export interface Experiment {
   sample(): Promise<number>
@@ -12,35 +11,21 @@ export interface Experiment {
 /** A function that a module exports, which makes an `Experiment` from these arguments. */
 export type Plan = [module: URL, name: string, ...args: unknown[]]
 
-function ask(child: ChildProcess, order: Plan | 'sample' | 'finish'): Promise<number> {
-  return new Promise((resolve, reject) => {
-    const fail = (): void => reject(new Error(`An experiment failed at ${JSON.stringify(order)}.`))
-    child.once('exit', fail).once('message', (value) => {
-      child.off('exit', fail)
-      resolve(value as number)
-    })
-    child.send(order)
-  })
-}
-
 export async function runTrials<Name extends string>(
   plans: Record<Name, Plan>,
   rounds: number,
 ): Promise<Record<Name, number[]>> {
-  const trials = Object.entries<Plan>(plans).map(([name, plan]) => {
-    const child = fork(fileURLToPath(new URL('trial.ts', import.meta.url)), {
-      execArgv: [...process.execArgv, '--expose-gc'],
-    })
-    return { name, plan, child, samples: [] as number[] }
-  })
+  const trials: { name: string; experiment: Remote<Experiment>; samples: number[] }[] = []
   try {
-    for (const { child, plan } of trials) await ask(child, plan)
-    for (let round = 0; round < rounds; round++) {
-      for (const { child, samples } of trials) samples.push(await ask(child, 'sample'))
+    for (const [name, plan] of Object.entries<Plan>(plans)) {
+      trials.push({ name, experiment: await startRemote<Experiment>(...plan), samples: [] })
     }
-    for (const { child } of trials) await ask(child, 'finish')
+    for (let round = 0; round < rounds; round++) {
+      for (const { experiment, samples } of trials) samples.push(await experiment.sample())
+    }
+    for (const { experiment } of trials) await experiment.finish()
   } finally {
-    for (const { child } of trials) child.kill()
+    await Promise.all(trials.map(({ experiment }) => experiment.kill()))
   }
   return Object.fromEntries(trials.map(({ name, samples }) => [name, samples])) as Record<Name, number[]>
 }

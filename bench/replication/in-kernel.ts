@@ -2,7 +2,7 @@
 import type { Kernel, KernelOptions } from 'scenelink'
 import type { Experiment } from '../trials.js'
 import { type Contender, perTick, type Schedule } from './contender.js'
-import { kernelWith, sceneOf } from './kernels.js'
+import { type Hosts, hostsWith, sceneOf } from './kernels.js'
 import type { Load, Tally } from './workload.js'
 
 const LAST_NUMBER = 65_535
@@ -12,32 +12,38 @@ export interface Variant extends KernelOptions {
   distinctFilters?: boolean
   /** Samples the microseconds that the owner's own code runs, in place of the process's CPU. */
   ownerOnly?: boolean
+  /** The address of a NATS server. The readers are then on two other kernels. */
+  servers?: string
 }
 
 /** `lag` is how many ticks the readers are behind the scene named "owner". */
-function contenderOf(kernel: Kernel, lag: number): Contender {
+function contenderOf({ kernels, step, drain }: Hosts, lag: number): Contender {
+  const [kernel] = kernels as [Kernel]
   return {
-    tick: () => kernel.step(),
+    tick: step,
     async finish() {
       const tallies: Tally[] = []
       const last = (kernel.scenes.find(({ name }) => name === 'owner')?.ticks ?? 0) - lag
-      kernel.on('log', ({ text }) => tallies.push(JSON.parse(text)))
+      for (const each of kernels) each.on('log', ({ text }) => tallies.push(JSON.parse(text)))
       await kernel.load({ name: 'report', bundle: '' })
-      await kernel.step()
-      await kernel.close()
+      await drain()
+      await step()
+      await Promise.all(kernels.map((each) => each.close()))
       return { tallies, last }
     },
   }
 }
 
 export async function scenelink(load: Load, schedule: Schedule, variant: Variant = {}): Promise<Experiment> {
-  const { distinctFilters, ownerOnly, ...options } = variant
-  const kernel = kernelWith(options)
+  const { distinctFilters, ownerOnly, servers, ...options } = variant
+  const hosts = await hostsWith(options, servers)
+  const [kernel, ...others] = hosts.kernels as [Kernel, ...Kernel[]]
   await kernel.load(sceneOf('owner', 'owner', `own(${load.entities})`))
   for (let index = 0; index < load.readers; index++) {
-    await kernel.load(sceneOf(`reader-${index}`, 'reader', `read(${LAST_NUMBER - (distinctFilters ? index : 0)})`))
+    const home: Kernel = others[index % others.length] ?? kernel
+    await home.load(sceneOf(`reader-${index}`, 'reader', `read(${LAST_NUMBER - (distinctFilters ? index : 0)})`))
   }
-  const contender = contenderOf(kernel, 1)
+  const contender = contenderOf(hosts, 1)
   if (!ownerOnly) return perTick(contender, load, schedule)
 
   let ownerMs = 0
@@ -57,7 +63,7 @@ export async function scenelink(load: Load, schedule: Schedule, variant: Variant
 }
 
 export async function stock(load: Load, schedule: Schedule, options: KernelOptions = {}): Promise<Experiment> {
-  const kernel = kernelWith(options)
-  await kernel.load(sceneOf('owner', 'stock', `replicate(${JSON.stringify(load)})`))
-  return perTick(contenderOf(kernel, 0), load, schedule)
+  const hosts = await hostsWith(options)
+  await hosts.kernels[0]?.load(sceneOf('owner', 'stock', `replicate(${JSON.stringify(load)})`))
+  return perTick(contenderOf(hosts, 0), load, schedule)
 }

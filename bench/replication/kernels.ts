@@ -1,6 +1,9 @@
+import { randomUUID } from 'node:crypto'
 import { fileURLToPath } from 'node:url'
-import { createKernel, type InlineScene, type Kernel, type KernelOptions } from 'scenelink'
+import type { InlineScene, Kernel, KernelOptions } from 'scenelink'
 import { createVirtualClock } from 'scenelink/pulse'
+import { openKernel } from '../../dist/kernel/kernel.js'
+import { drainerOf, NEVER_STALE } from '../../test/cluster/trio.js'
 
 /** A scene that calls one function of a file in `scenes/`. If that returns a function, it is the scene's `onUpdate`. */
 export function sceneOf(name: string, file: string, call: string, scenelink: object = {}): InlineScene {
@@ -11,15 +14,43 @@ export function sceneOf(name: string, file: string, call: string, scenelink: obj
   return { name, source, scenelink: { players: false, ...scenelink } }
 }
 
+/** Kernels that step together. The first is the owner's. */
+export interface Hosts {
+  readonly kernels: Kernel[]
+  step(): Promise<void>
+  /** Resolves when nothing is on its way between them. */
+  drain(): Promise<void>
+}
+
 /** A kernel in lockstep, with its default limits but for time, in which any mishap ends the benchmark. */
-export function kernelWith(options: KernelOptions = {}): Kernel {
+export function kernelWith(options: KernelOptions = {}): ReturnType<typeof openKernel> {
   const limits = { tickMs: 120_000, startMs: 120_000 }
-  const kernel = createKernel({ trusted: true, threads: 0, clock: createVirtualClock(), limits, ...options })
-  kernel.on('log', ({ scene, level, text }) => {
+  const opened = openKernel({ trusted: true, threads: 0, clock: createVirtualClock(), limits, ...options })
+  opened.kernel.on('log', ({ scene, level, text }) => {
     if (level !== 'log') throw new Error(`${scene}: ${text}`)
   })
-  kernel.on('scene', ({ name, reason }) => {
+  opened.kernel.on('scene', ({ name, reason }) => {
     if (reason) throw new Error(`${name}: ${reason}`)
   })
-  return kernel
+  return opened
+}
+
+/** One kernel, or with the address of a NATS server three, whose network is drained after each step. */
+export async function hostsWith(options: KernelOptions, servers?: string): Promise<Hosts> {
+  const nats = servers ? { servers, world: randomUUID(), staleMs: NEVER_STALE } : undefined
+  const members: ReturnType<typeof openKernel>[] = []
+  while (members.length < (nats ? 3 : 1)) {
+    members.push(kernelWith({ ...options, nats }))
+    await members.at(-1)?.kernel.ready
+  }
+  const kernels = members.map(({ kernel }) => kernel)
+  const drain = nats ? drainerOf(members) : async () => {}
+  return {
+    kernels,
+    drain,
+    async step() {
+      await Promise.all(kernels.map((kernel) => kernel.step()))
+      await drain()
+    },
+  }
 }

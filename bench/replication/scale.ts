@@ -11,7 +11,7 @@ const WARM_UP_UPDATES = 2_000_000
 const EMPTY_RANGE = { from: 65_000, to: 65_000 }
 
 async function kernelOwning(entities: number, moves: boolean): Promise<Kernel> {
-  const kernel = kernelWith()
+  const { kernel } = kernelWith()
   await kernel.load(sceneOf('owner', 'raw-owner', `ownRaw(${entities}, ${moves})`, SHARE))
   await kernel.step()
   return kernel

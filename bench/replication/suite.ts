@@ -1,3 +1,4 @@
+import { NATS_SERVER, startNats } from '../../test/cluster/nats-server.js'
 import type { Suite } from '../main.js'
 import { type Figure, figureOf, ratioOf, type Section } from '../report.js'
 import { type Plan, runTrials } from '../trials.js'
@@ -73,6 +74,13 @@ async function variantOf(title: string, variant: Variant): Promise<Section> {
   return { title, figures: perUpdate(load, { scenelink: less(busy, idle), 'scenelink, gross': busy }) }
 }
 
+async function onThreeKernels(): Promise<Section> {
+  const title = "The same on three kernels, without nats-server's own CPU"
+  if (!NATS_SERVER) return { title: `${title}: skipped, since it is not installed`, figures: [] }
+  const server = await startNats()
+  return variantOf(title, { servers: server.url }).finally(() => server.close())
+}
+
 async function inSandbox(): Promise<Section> {
   const load = { entities: 100, readers: 50 }
   const sandbox = { trusted: false }
@@ -101,6 +109,7 @@ async function ownerCost(): Promise<Section> {
 export const suite: Suite = async function* () {
   for (const readers of [50, 10, 1]) yield await besidePeers(readers)
   yield await variantOf('The same with a different filter for each of 50 readers', { distinctFilters: true })
+  yield await onThreeKernels()
   yield await inSandbox()
   yield await ownerCost()
 }
