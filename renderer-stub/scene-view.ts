@@ -21,7 +21,7 @@ export type SceneDump = Record<number, Record<string, unknown>>
 
 /** A scene's entities as values, for tests and tools. */
 export class SceneView {
-  /** `describe` supplies the definitions of custom components. */
+  /** @internal `describe` supplies the definitions of custom components. */
   constructor(
     private readonly current: () => MirrorEngine,
     private readonly describe: (componentId: number) => Component | undefined = () => undefined,

@@ -6,7 +6,7 @@ import type { Batch } from './batch.js'
 export interface Connection {
   /** Queues a message. The bytes may be kept and shared, so they must not change afterwards. */
   send(message: Uint8Array, reliable: boolean): void
-  /** Queues each as an unreliable message. A transport has this if it knows a cheaper way than `send`. */
+  /** @internal Queues each as an unreliable message. A transport has this if it knows a cheaper way than `send`. */
   sendBatch?(batch: Batch): void
   /** Sends what is queued. */
   flush(): void

@@ -20,6 +20,7 @@ export interface Stage {
 
 /** What the kernel has delivered to a scene's mirror. The scene's own unconfirmed writes are not in it. */
 export class MirrorView extends SceneView {
+  /** @internal */
   constructor(
     owner: string,
     private readonly seen: () => SeenMirror | undefined,
@@ -41,14 +42,18 @@ export class MirrorView extends SceneView {
 
 /** A scene in a test world. It reads what the scene has pushed, custom components too, and follows it through reloads. */
 export class TestScene extends SceneView {
+  readonly name: string
+
+  /** @internal */
   constructor(
     private readonly stage: Stage,
-    readonly name: string,
+    name: string,
   ) {
     super(
       () => stage.replicas.storeOf(stage.world.sceneNamed(name).name) ?? createEngine(name),
       (componentId) => stage.describe(name, componentId),
     )
+    this.name = name
   }
 
   get status(): SceneStatus {

@@ -14,31 +14,47 @@ const withoutComments = (file: string) =>
     .replace(/[ \t]+$/gm, '')
     .replace(/\n+/g, '\n')
 
-/** The declarations that a .d.ts file exports, by name, through its re-exports. */
-function declarationsOf(file: string): Map<string, string> {
-  const found = new Map<string, string>()
+/** What each name stands for in a .d.ts file: a declaration there, or the file that it comes from. */
+function scopeOf(file: string): Map<string, { text?: string; from?: string }> {
+  const scope = new Map()
   for (const statement of withoutComments(file).split(/^(?=[a-z])/m)) {
-    const [, names, from] = /^export (?:type )?\{(.*)\} from '(.*)\.js'/s.exec(statement) ?? []
-    const [, name] = /^export (?:declare )?(?:abstract )?\w+ (\w+)/.exec(statement) ?? []
-    if (name) found.set(name, statement.replace(/^\s*private .*\n/gm, '').trim())
-    const source = from && declarationsOf(join(dirname(file), `${from}.d.ts`))
-    for (const each of names?.match(/\w+(?=\s*(,|$))/g) ?? []) found.set(each, source.get(each))
+    const [, names, from] = /^(?:export|import) (?:type )?\{(.*)\} from '(\..*)\.js'/s.exec(statement) ?? []
+    for (const each of names?.match(/\w+(?=\s*(,|$))/g) ?? [])
+      scope.set(each, { from: join(dirname(file), `${from}.d.ts`) })
+    const [, name] =
+      /^(?:export )?(?:declare )?(?:interface|type|function|const|enum|(?:abstract )?class) (\w+)/.exec(statement) ?? []
+    if (name) scope.set(name, { text: statement.replace(/^\s*private .*\n/gm, '').trim() })
   }
-  return found
+  return scope
 }
 
-test('the exports', async () => {
-  const sections = Object.entries<string>(exports)
-    .filter(([, file]) => file.endsWith('.js'))
-    .map(([entry, file]) => {
-      const declarations = [...declarationsOf(file.replace(/\.js$/, '.d.ts'))].sort(([a], [b]) =>
-        a.localeCompare(b, 'en'),
-      )
-      expect(declarations.filter(([, text]) => !text)).toEqual([])
-      return [`# ${join('scenelink', entry)}`, ...declarations.map(([, text]) => text)].join('\n')
-    })
+/** Adds a name's declaration, and those of the types that it mentions. */
+function collect(file: string, name: string, found: Set<string>): void {
+  const scope = scopeOf(file)
+  const { text, from } = scope.get(name) ?? expect.unreachable(`${file} does not declare ${name}`)
+  if (from && !from.includes('generated')) collect(from, name, found)
+  if (!text || found.has(text)) return
+  found.add(text)
+  for (const word of new Set(text.match(/\b[A-Z]\w*/g))) if (scope.has(word)) collect(file, word, found)
+}
 
-  await expect(`${sections.join('\n\n')}\n`).toMatchFileSnapshot('surface/exports.txt')
+test('the exports, and the types that they reach', async () => {
+  const declarations = new Set<string>()
+  const names = Object.entries<string>(exports)
+    .filter(([, file]) => file.endsWith('.js'))
+    .flatMap(([entry, script]) => {
+      const file = script.replace(/\.js$/, '.d.ts')
+      const exported = withoutComments(file)
+        .match(/^export (declare \w+ \w+|(type )?\{.*\})/gm)
+        .join(',')
+      const own = exported.match(/\w+(?=\s*(,|\}|$))/g).sort()
+      for (const name of own) collect(file, name, declarations)
+      return own.map((name) => `${join('scenelink', entry)}: ${name}`)
+    })
+  const types = [...declarations].map((text) => text.replace(/^(export )?(declare )?/, '')).sort()
+
+  await expect(`${names.join('\n')}\n`).toMatchFileSnapshot('surface/exports.txt')
+  await expect(`${types.join('\n')}\n`).toMatchFileSnapshot('surface/types.txt')
 })
 
 test('the commands, with their flags and variables', async () => {
