@@ -10,6 +10,7 @@ const SUITES: Record<string, () => Promise<{ suite: Suite }>> = {
   scale: () => import('./replication/scale-suite.js'),
   pulse: () => import('./pulse/suite.js'),
   'end-to-end': () => import('./end-to-end/suite.js'),
+  nats: () => import('./nats/suite.js'),
   metrics: () => import('./metrics/suite.js'),
 }
 

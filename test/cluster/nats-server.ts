@@ -20,6 +20,9 @@ export async function startNats(config = '') {
   const server = {
     port: -1,
     log: '',
+    get pid() {
+      return child.pid
+    },
     get url() {
       return `nats://127.0.0.1:${server.port}`
     },

@@ -1,0 +1,105 @@
+// What it costs a scene that its neighbours are on other kernels. The same ring of scenes runs on one kernel and on
+// three, in turns, and all in this process, whose CPU time so holds both ends of every link.
+import { readdirSync, readFileSync } from 'node:fs'
+import { fileURLToPath } from 'node:url'
+import { openKernel } from '../../dist/kernel/kernel.js'
+import { NATS_SERVER, startNats } from '../../test/cluster/nats-server.js'
+import { drainerOf, NEVER_STALE } from '../../test/cluster/trio.js'
+import type { Suite } from '../main.js'
+import { figureOf, type Section } from '../report.js'
+import { cpuOf } from '../trials.js'
+
+const SCENES = 30
+const ENTITIES = 50
+const ROUNDS = 9
+const NO_DEADLINES = { tickMs: 600_000, startMs: 600_000 }
+const PLOT = JSON.stringify(fileURLToPath(new URL('plot.ts', import.meta.url)))
+
+const nameOf = (index: number): string => `plot-${(index + SCENES) % SCENES}`
+
+/** With a server, neighbours are always on different kernels. */
+async function ring(trusted: boolean, servers?: string) {
+  const members: ReturnType<typeof openKernel>[] = []
+  for (const _ of servers ? [1, 2, 3] : [1]) {
+    const nats = servers ? { servers, staleMs: NEVER_STALE } : undefined
+    const member = openKernel({ trusted, threads: 0, limits: NO_DEADLINES, nats })
+    member.kernel.on('log', ({ scene, text }) => {
+      throw new Error(`${scene}: ${text}`)
+    })
+    await member.kernel.ready
+    members.push(member)
+  }
+  for (let index = 0; index < SCENES; index++) {
+    const neighbours = JSON.stringify([nameOf(index - 1), nameOf(index + 1)])
+    const source = `import { plot } from ${PLOT}; plot(${ENTITIES}, ${neighbours})`
+    await members[index % members.length]?.kernel.load({ name: nameOf(index), source, scenelink: { players: false } })
+  }
+  const drain = servers ? drainerOf(members) : undefined
+  await drain?.()
+  return {
+    async step(ticks: number): Promise<void> {
+      for (let tick = 0; tick < ticks; tick++) {
+        await Promise.all(members.map(({ kernel }) => kernel.step()))
+        await drain?.()
+      }
+    },
+    sentBytes: () => members.reduce((sum, it) => sum + (it.membership?.cluster?.mesh.traffic.sentBytes ?? 0), 0),
+    mirrors: () => members.reduce((sum, { kernel }) => sum + kernel.usage.subscriptions, 0),
+    close: () => Promise.all(members.map(({ kernel }) => kernel.close())),
+  }
+}
+
+/** Microseconds that another process has run, on Linux. */
+function cpuOfProcess(pid: number): number {
+  const threads = readdirSync(`/proc/${pid}/task`)
+  return threads.reduce(
+    (sum, id) => sum + Number.parseFloat(readFileSync(`/proc/${pid}/task/${id}/schedstat`, 'utf8')) / 1000,
+    0,
+  )
+}
+
+async function compare(trusted: boolean, ticks: number): Promise<Section> {
+  const server = await startNats()
+  const [one, three] = [await ring(trusted), await ring(trusted, server.url)]
+  try {
+    for (const world of [one, three]) await world.step(2 * ticks)
+    if (three.mirrors() !== 2 * SCENES) throw new Error(`Only ${three.mirrors()} mirrors are open.`)
+    const each = (total: number): number => total / ticks / SCENES
+    const samples = { alone: [], apart: [], more: [], server: [], bytes: [] } as Record<string, number[]>
+    for (let round = 0; round < ROUNDS; round++) {
+      const [serverBefore, bytesBefore] = [cpuOfProcess(server.pid), three.sentBytes()]
+      const alone = each(await cpuOf(() => one.step(ticks)))
+      const apart = each(await cpuOf(() => three.step(ticks)))
+      const taken = {
+        alone,
+        apart,
+        more: apart - alone,
+        server: each(cpuOfProcess(server.pid) - serverBefore),
+        bytes: each(three.sentBytes() - bytesBefore),
+      }
+      for (const [key, value] of Object.entries(taken)) samples[key].push(value)
+    }
+    return {
+      title: `A tick of a scene that moves ${ENTITIES} entities and reads two neighbours, in ${trusted ? 'V8' : 'QuickJS'}`,
+      figures: [
+        figureOf('on one kernel', 'µs', samples.alone),
+        figureOf('with both on other kernels', 'µs', samples.apart),
+        figureOf('the difference, round by round', 'µs', samples.more),
+        figureOf('nats-server', 'µs', samples.server),
+        figureOf('sent', 'bytes', samples.bytes),
+      ],
+    }
+  } finally {
+    await Promise.all([one.close(), three.close()])
+    await server.close()
+  }
+}
+
+export const suite: Suite = async function* () {
+  if (!NATS_SERVER || process.platform !== 'linux') {
+    console.warn('Skipped the suite "nats", which needs nats-server and Linux.')
+    return
+  }
+  yield await compare(true, 60)
+  yield await compare(false, 5)
+}
