@@ -49,6 +49,13 @@ async function tlsFrom(
   return { ca, cert, key, ...(addresses.length > 0 && { host: addresses[0], checkServerIdentity: check }) }
 }
 
+function hintFor(cause: string, { tls }: NatsSettings): string {
+  if (/self.signed|unable to (verify|get)/.test(cause)) return " Give the certificate of the server's authority."
+  if (cause.includes('PEM routines')) return ' The certificate and the key have to be PEM files, each in its own place.'
+  // With TLS 1.3 the server turns a client down after the handshake, and all that this one notices is silence.
+  return cause === 'timeout' && tls ? " The server may want a certificate of the kernel's that it was not given." : ''
+}
+
 /** The first connection has to succeed, so that a wrong address or login is an error. Later ones are tried for ever. */
 export async function connectNats(settings: NatsSettings): Promise<Bus> {
   const { servers, login, name, world, staleMs, credentialsFile, tls } = settings
@@ -71,9 +78,12 @@ export async function connectNats(settings: NatsSettings): Promise<Bus> {
     return new NatsBus(connection, settings)
   } catch (error) {
     const cause = (error as Error)?.message || 'the server closed the connection'
-    throw new Error(`Cannot join the world "${world}" through NATS at ${servers.join(', ')}: ${cause}.`, {
-      cause: error,
-    })
+    throw new Error(
+      `Cannot join the world "${world}" through NATS at ${servers.join(', ')}: ${cause}.${hintFor(cause, settings)}`,
+      {
+        cause: error,
+      },
+    )
   }
 }
 

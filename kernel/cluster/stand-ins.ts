@@ -1,4 +1,4 @@
-import type { TieOpening, TieRequest, TieUpdate } from '../../proto/generated/scenelink/cluster.js'
+import { type TieOpening, type TieRequest, TieUpdate } from '../../proto/generated/scenelink/cluster.js'
 import type { Feed } from '../../scenes/link.js'
 import type { Exchange } from '../sharing/exchange.js'
 import type { Owner } from '../sharing/owner.js'
@@ -21,6 +21,7 @@ interface StandIn {
  */
 export class StandIns {
   private readonly ties = new Map<number, StandIn>()
+  private readonly refused: TieUpdate[] = []
 
   constructor(
     private readonly exchange: Exchange,
@@ -45,7 +46,7 @@ export class StandIns {
 
   /** All are pulled at one moment, so those with one filter stay at one cursor and share their batches. */
   collect(batches: OutgoingBatches): TieUpdate[] {
-    const updates: TieUpdate[] = []
+    const updates = this.refused.splice(0)
     for (const [tie, standIn] of this.ties) {
       const { pairing } = standIn
       const update = pairing.hasNews || !pairing.wasLive ? this.updateOf(tie, standIn, batches) : undefined
@@ -62,8 +63,16 @@ export class StandIns {
   }
 
   private open(tie: number, { owner, life, requester, pairingId, request }: TieOpening): void {
-    const wish = request && wishOf(request, Number.POSITIVE_INFINITY)
-    if (typeof wish !== 'object' || this.ties.has(tie)) throw new Error(`tie ${tie} cannot be opened`)
+    if (!request || this.ties.has(tie)) throw new Error(`tie ${tie} cannot be opened`)
+    const wish = wishOf(request, this.exchange.limits.components)
+    // This kernel's limits may be the tighter, and one scene's request must not end the link for all.
+    if (typeof wish === 'string') {
+      const refusal = { code: 'invalid-request', message: `The kernel of "${owner}" refused the request: ${wish}.` }
+      this.refused.push(
+        TieUpdate.fromPartial({ tie, events: [{ event: { $case: 'response', response: { refusal } } }] }),
+      )
+      return
+    }
     // Rate, threshold and timeout follow the requester's own ticks, so its kernel sees to them.
     const unpaced = { ...wish, scene: owner, intervalMs: 0, thresholds: undefined }
     const pairing = new Pairing(pairingId, { name: requester, exchange: this.exchange }, unpaced)

@@ -1,10 +1,14 @@
 import type { Call, Reply, ViewUpdate } from '../../proto/generated/scenelink/cluster.js'
 import type { AttachRequest, PushRequest, SceneUpdate } from '../../proto/generated/scenelink/renderer.js'
 import type { SceneInfo } from '../../proto/generated/scenelink/scene_info.js'
+import { past } from '../limits.js'
 import type { World } from '../world/world.js'
 import { Backlog } from './backlog.js'
 import type { IncomingBatches } from './batches.js'
 import type { Calls } from './calls.js'
+
+/** About what a call costs in memory beside its data. */
+const CALL_BYTES = 256
 
 interface ViewedScene {
   info: SceneInfo
@@ -18,6 +22,8 @@ interface ViewedScene {
 export class View {
   scenes = new Map<string, ViewedScene>()
   drivable = new Set<string>()
+  /** Of the pushes that have no answer yet. */
+  private pushedBytes = 0
 
   constructor(
     readonly id: number,
@@ -47,11 +53,17 @@ export class View {
   }
 
   async push(push: PushRequest): Promise<string[]> {
+    const { limits } = this.world.settings
+    if (this.pushedBytes > limits.pushBytes)
+      return [`the scene's kernel has yet to take earlier pushes: ${past(limits, 'pushBytes')}`]
+    const bytes = CALL_BYTES + push.data.length
+    this.pushedBytes += bytes
     const epoch = this.scenes.get(push.scene)?.pulledEpoch ?? 0
     const request = { $case: 'push', push } as const
     const { dropped } = await this.calls
       .make({ view: this.id, epoch, request })
       .catch((error: Error) => ({ dropped: [error.message] }))
+    this.pushedBytes -= bytes
     return dropped
   }
 

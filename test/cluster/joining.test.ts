@@ -108,8 +108,9 @@ describe('with a real server', () => {
     writeFileSync(caFile, `\ufeff${readFileSync(certFile, 'utf8').replaceAll('\n', '\r\n')}`)
 
     await expectToMeet({ servers, tls: { caFile, certFile, keyFile } })
-    await expect(kernelOn({ servers, tls: { certFile, keyFile } }).ready).rejects.toThrow(/self.signed certificate/)
-    await expect(kernelOn({ servers, tls: { caFile } }).ready).rejects.toThrow('Cannot join the world')
+    await expect(kernelOn({ servers, tls: { certFile, keyFile } }).ready).rejects.toThrow("the server's authority")
+    const swapped = { caFile, certFile: keyFile, keyFile: certFile }
+    await expect(kernelOn({ servers, tls: swapped }).ready).rejects.toThrow('have to be PEM files')
     await expect(
       kernelOn({ servers: `tls://localhost:${port}`, tls: { caFile, certFile, keyFile } }).ready,
     ).rejects.toThrow('does not match')

@@ -9,18 +9,24 @@ import { memoryNetwork } from './memory-network.js'
 export const STALE_MS = 1000
 
 /** Kernels on one virtual clock and a network in memory, where a test decides who hears whom, and when. */
-export async function kernelsInMemory(names, options = {}) {
+export async function kernelsInMemory(names, optionsOf = (_name) => ({})) {
   const clock = createVirtualClock()
   const network = memoryNetwork()
   const kernels = {}
   for (const name of names) {
-    const { kernel, world } = openKernel({ trusted: true, threads: 0, clock: { ...clock, advance() {} }, ...options })
+    const { kernel, world } = openKernel({
+      trusted: true,
+      threads: 0,
+      clock: { ...clock, advance() {} },
+      ...optionsOf(name),
+    })
     const settings = { world: 'test', name, staleMs: STALE_MS, onStatus() {} }
-    const cluster = new Cluster(world, new RendererService(world), network.connect(name), clock, settings)
+    const renderers = new RendererService(world)
+    const cluster = new Cluster(world, renderers, network.connect(name), clock, settings)
     world.admit = (scene) => cluster.directory.admit(scene)
     await cluster.join()
     onTestFinished(() => kernel.close())
-    kernels[name] = { kernel, world, host: (scene) => host(kernel, world, scene) }
+    kernels[name] = { kernel, world, renderers, host: (scene) => host(kernel, world, scene) }
   }
 
   async function step(ticks = 1) {

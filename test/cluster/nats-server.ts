@@ -10,8 +10,16 @@ export const NATS_SERVER = [...(process.env.PATH ?? '').split(delimiter), '/usr/
   .map((folder) => join(folder, 'nats-server'))
   .find(existsSync)
 
-export const needNats = (context) =>
-  need(context, NATS_SERVER !== undefined, 'nats-server is not installed (Debian: apt-get install nats-server).')
+let hasWarned = false
+
+/** Says why once for each file, and not for each of its tests. */
+export function needNats(context) {
+  const missing = 'nats-server is not installed (Debian: apt-get install nats-server).'
+  if (NATS_SERVER) return
+  if (hasWarned && !process.env.CI) context.skip(missing)
+  hasWarned = true
+  need(context, false, missing)
+}
 
 /** A real server on a free loopback port. `config` is text in its own format. */
 export async function startNats(config = '') {

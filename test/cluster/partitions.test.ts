@@ -13,8 +13,8 @@ const MIRRORING = `requestEntities({ scene: 'gate', mode: 'write' }).then((mirro
   mirror.onStatus((status) => seen.push(status))
 })`
 
-async function gateAndLever(options = {}) {
-  const all = await kernelsInMemory(['east', 'west', 'north'], options)
+async function gateAndLever(optionsOf = undefined) {
+  const all = await kernelsInMemory(['east', 'west', 'north'], optionsOf)
   const [gate, lever] = [await all.east.host('gate'), await all.west.host('lever')]
   await gate.run(sharing(1))
   await lever.run(MIRRORING)
@@ -87,7 +87,7 @@ describe('when a kernel is cut off', () => {
   })
 
   test('a writer that floods meanwhile loses its own writes, and its neighbour none', async () => {
-    const { west, gate, lever, step, cutOff, heal } = await gateAndLever({ limits: { proposalBytes: 1000 } })
+    const { west, gate, lever, step, cutOff, heal } = await gateAndLever(() => ({ limits: { proposalBytes: 1000 } }))
     const calm = await west.host('calm')
     await calm.run(MIRRORING)
     await step(5)
@@ -105,6 +105,31 @@ describe('when a kernel is cut off', () => {
     expect(receipts).toContain(false)
     expect(await lever.read('my.doors.get(512).speed')).toBe(1)
   })
+})
+
+test("a request past the limits of the owner's kernel is refused, and other mirrors go on", async () => {
+  const { west, lever, step } = await gateAndLever((name) => ({ limits: { components: name === 'east' ? 20 : 512 } }))
+  await lever.run(
+    `link.requestEntitiesUpdates({ sceneName: 'gate', componentIds: Array.from({ length: 21 }, (_, id) => id + 1) })`,
+  )
+  const refusals = []
+  west.kernel.on('pairing', ({ error }) => refusals.push(error?.message))
+  await step(5)
+  expect(refusals).toEqual(['The kernel of "gate" refused the request: it names over 20 components.'])
+  expect(await lever.read('[seen, my.mirror.status]')).toEqual([[], 'live'])
+})
+
+test("a renderer's pushes to a kernel that does not answer are bounded, and all fail when it is given up", async () => {
+  const { west, step, cutOff } = await gateAndLever(() => ({ limits: { pushBytes: 100_000 } }))
+  const session = west.renderers.widen({ token: '', player: '', standby: false })
+  await step()
+  session.pull()
+  cutOff('east')
+  const pushes = [1, 2, 3].map(() => session.push({ scene: 'gate', data: new Uint8Array(60_000) }))
+  expect(await pushes[2]).toEqual([expect.stringContaining('"pushBytes" is 100000')])
+  await step(STALE_TICKS + 1)
+  expect(await pushes[0]).toEqual(['The kernel "east" is out of reach, because it has gone silent.'])
+  expect(session.pull().scenes.map(({ name }) => name)).toEqual(['avatars', 'lever'])
 })
 
 describe('two claims on one name', () => {
