@@ -1,6 +1,6 @@
 import type { Clock } from '../clock.js'
 import type { Settings } from './settings.js'
-import type { Allowance } from './simulation/interest.js'
+import type { Allowance } from './simulation/interest/interest.js'
 
 /** A share that falls fast under strain and rises slowly without, as TCP's window does. */
 class Share {

@@ -1,5 +1,5 @@
 import { MAX_PEERS } from '../../protocol/limits.js'
-import { IdSet } from './id-set.js'
+import { IdSet } from './interest/id-set.js'
 
 const KEPT_TICKS = 8
 

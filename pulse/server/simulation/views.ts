@@ -1,4 +1,4 @@
-import type { Agenda } from './agenda.js'
+import type { Agenda } from './interest/agenda.js'
 import { NONE } from './subject.js'
 
 /** The columns of a view: what one observer has been told of one subject. */

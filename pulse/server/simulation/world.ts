@@ -3,11 +3,11 @@ import type { Counters } from '../counters.js'
 import type { Settings } from '../settings.js'
 import { Board } from './board.js'
 import { Deltas } from './deltas.js'
-import { type Allowance, Interest, searchMetres } from './interest.js'
+import { type Allowance, Interest, searchMetres } from './interest/interest.js'
+import { SpatialHash } from './interest/spatial-hash.js'
 import type { ListenerArea } from './listener-area.js'
 import * as messages from './messages.js'
 import { Observer, type Outlet, type Shared } from './observer.js'
-import { SpatialHash } from './spatial-hash.js'
 import { Subject } from './subject.js'
 
 /** A player has a subject, a listener an area. */

@@ -1,5 +1,5 @@
-import { MAX_PEERS } from '../../protocol/limits.js'
-import type { Board } from './board.js'
+import { MAX_PEERS } from '../../../protocol/limits.js'
+import type { Board } from '../board.js'
 import { IdSet } from './id-set.js'
 
 /** Sorting tells this many distances apart, from nought to the radius: about 10 cm each, by default. */

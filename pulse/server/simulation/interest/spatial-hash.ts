@@ -1,5 +1,5 @@
-import { MAX_PEERS } from '../../protocol/limits.js'
-import type { Board } from './board.js'
+import { MAX_PEERS } from '../../../protocol/limits.js'
+import type { Board } from '../board.js'
 
 /** More than there are cells across the world, so that each cell has a key of its own. */
 const ROW_LENGTH = 1 << 14

@@ -1,8 +1,8 @@
-import { MAX_PEERS } from '../../protocol/limits.js'
-import type { Settings } from '../settings.js'
+import { MAX_PEERS } from '../../../protocol/limits.js'
+import type { Settings } from '../../settings.js'
+import type { Tier } from '../deltas.js'
+import type { Observer, Shared } from '../observer.js'
 import { Agenda } from './agenda.js'
-import type { Tier } from './deltas.js'
-import type { Observer, Shared } from './observer.js'
 import { Sight } from './sight.js'
 import type { SpatialHash } from './spatial-hash.js'
 
@@ -139,6 +139,7 @@ export class Interest {
   /** Turns go by observer, so that one with nobody near gets a few full datagrams and not many nearly empty ones. */
   private serveAll(observer: Observer): void {
     const { sight } = this
+    // Any phase would do. This is the one that the replay of the recorded transcripts expects.
     const turn = observer.turn + observer.id + 1
     for (let index = 0; index < sight.count; index++) this.consider(observer, sight.at(index), turn)
     observer.serve(this.agenda)

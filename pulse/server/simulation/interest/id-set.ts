@@ -1,4 +1,4 @@
-import { MAX_PEERS } from '../../protocol/limits.js'
+import { MAX_PEERS } from '../../../protocol/limits.js'
 
 const WORDS = Math.ceil(MAX_PEERS / 32)
 

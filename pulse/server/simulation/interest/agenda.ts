@@ -1,5 +1,5 @@
-import { MAX_PEERS } from '../../protocol/limits.js'
-import type { Tier } from './deltas.js'
+import { MAX_PEERS } from '../../../protocol/limits.js'
+import type { Tier } from '../deltas.js'
 
 // An entry is one integer: whether it is the subject's turn, then its tier, then its id.
 const TIER_SHIFT = 12
