@@ -34,8 +34,8 @@ export const LIMITS = {
   subscriptions: [256, 'Mirrors of one requester, open or asked for', 'The request fails as `limit`'],
   pendingRequests: [128, 'Requests of one scene that have no answer yet', 'The request fails as `limit`'],
   proposalBytes: [
-    4 * MB,
-    "One requester's writes and messages that one owner has yet to see",
+    MB,
+    "One requester's writes and messages that one owner has yet to see, plus 64 bytes for each",
     'The writes are undone, and `send` resolves to false',
   ],
   messageBytes: [64 * KB, 'One channel message, as JSON', '`send` throws'],
@@ -48,7 +48,7 @@ export const LIMITS = {
   eventsPerTick: [
     16_384,
     'Sharing events that a scene sends in one tick, which `pushBytes` bounds in size',
-    'The call is rejected',
+    'The scene is stopped',
   ],
   pendingCalls: [4096, 'Calls to `~system` modules that have no answer yet', 'The call is rejected'],
   callBytes: [

@@ -29,7 +29,8 @@ export async function openSocket(url: string): Promise<Transport> {
     socket.onopen = resolve
     socket.onerror = (event) => {
       const cause = (event as Partial<ErrorEvent>).message || 'the connection failed'
-      reject(new Error(`There is no kernel at ${url}: ${cause}.`))
+      const full = `${url} answers 503, as a kernel does when its limit "renderers" is reached.`
+      reject(new Error(cause.endsWith('response: 503') ? full : `There is no kernel at ${url}: ${cause}.`))
     }
   }).finally(() => clearTimeout(deadline))
   return transport

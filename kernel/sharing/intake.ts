@@ -66,8 +66,7 @@ export class Intake {
     this.holders.collect(events)
     // The owner is still blocked on the last lot. The rest waits in the queue, which has a limit.
     if (this.outcomes.length > 0) return
-    this.queuedBytes.clear()
-    for (const { pairing, item } of this.queue.splice(0)) {
+    for (const { pairing, item } of this.takeDue()) {
       let isAccepted = true
       if (item.$case === 'proposal') this.takeProposal(pairing, item.proposal, events)
       else if (item.$case === 'ownership') isAccepted = this.takeOwnership(pairing, item.ownership)
@@ -80,8 +79,11 @@ export class Intake {
         sendReceipt(pairing, item, isAccepted && isCommitted)
       })
     }
-    for (const [pairing, sequence] of this.overflowed) this.settle(pairing, sequence)
-    this.overflowed.clear()
+    for (const [pairing, sequence] of this.overflowed) {
+      if (this.queuedBytes.has(pairing.requester.name)) continue
+      this.settle(pairing, sequence)
+      this.overflowed.delete(pairing)
+    }
   }
 
   /** While `onUpdate` is blocked the engine has the writes, but has not pushed them. */
@@ -102,6 +104,24 @@ export class Intake {
     const { exchange, info, shares } = this.owner
     const component = componentId === 0 ? undefined : shares.nameOf(componentId)
     exchange.onRefusedWrite({ requester: scene, owner: info.name, entity, component, reason })
+  }
+
+  /**
+   * The owner pays for all this out of its own `tickMs`, so one tick gets no more than one requester may queue. Each
+   * requester's lot stays whole, and those who have waited longest come first.
+   */
+  private takeDue(): Intake['queue'] {
+    let room = this.owner.exchange.limits.proposalBytes
+    for (const [name, bytes] of this.queuedBytes) {
+      if (bytes > room && room < this.owner.exchange.limits.proposalBytes) break
+      room -= bytes
+      this.queuedBytes.delete(name)
+    }
+    if (this.queuedBytes.size === 0) return this.queue.splice(0)
+    const waits = ({ pairing }: { pairing: Pairing }): boolean => this.queuedBytes.has(pairing.requester.name)
+    const due = this.queue.filter((entry) => !waits(entry))
+    this.queue = this.queue.filter(waits)
+    return due
   }
 
   private takeProposal(pairing: Pairing, { data, sequence }: Proposal, events: Event[]): void {
@@ -177,8 +197,16 @@ export class Intake {
   }
 }
 
+function countWrites(data: Uint8Array): number {
+  let count = 0
+  for (const message = new MessageReader(data, () => count++); message.next(); ) count++
+  return count
+}
+
+/** Each write counts as an event, since a small one takes the owner as long as a message does. */
 export function sizeOf(item: Item): number {
-  if (item.$case === 'proposal') return EVENT_BYTES + item.proposal.data.length
+  if (item.$case === 'proposal')
+    return EVENT_BYTES * Math.max(1, countWrites(item.proposal.data)) + item.proposal.data.length
   return EVENT_BYTES + (item.$case === 'message' ? item.message.json.length + item.message.channel.length : 0)
 }
 

@@ -11,6 +11,9 @@ import type { Provider } from './provider.js'
 import { schemaDifference } from './schema-diff.js'
 import { type Declaration, type OpenShare, Shares } from './shares.js'
 
+/** The part of `eventsPerTick` that an owner may need for answers. Further questions wait, so that no crowd stops it. */
+const ANSWERS_SHARE = 1 / 4
+
 /** One life of a scene as an owner: it turns requests and shares into grants. */
 export class Owner implements Provider {
   readonly shares: Shares
@@ -74,9 +77,10 @@ export class Owner implements Provider {
   /** Adds what the owner has to hear in the tick that begins. */
   begin(events: Event[]): void {
     this.reconcile()
+    let room = this.exchange.limits.eventsPerTick * ANSWERS_SHARE
     for (const pairing of this.unsettled) {
       for (const [share, verdict] of pairing.verdicts) {
-        if (verdict.state !== 'open' || verdict.questionId !== undefined) continue
+        if (verdict.state !== 'open' || verdict.questionId !== undefined || room-- <= 0) continue
         const questionId = ++this.lastQuestionId
         verdict.questionId = questionId
         this.questions.set(questionId, { pairing, share })

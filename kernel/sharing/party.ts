@@ -74,6 +74,13 @@ export class Party implements SceneCommunicationService {
   }
 
   async pushEvents(request: PushEventsRequest): Promise<object> {
+    // The host is the operator's own code, and could not be stopped for passing these limits.
+    if (this.owner) this.admit(request)
+    for (const { event } of request.events) if (event) this.said.push(event)
+    return {}
+  }
+
+  private admit(request: PushEventsRequest): void {
     const { limits } = this.exchange
     const bytes = this.saidBytes + PushEventsRequest.encode(request).len
     if (bytes > limits.pushBytes)
@@ -82,8 +89,6 @@ export class Party implements SceneCommunicationService {
       throw new Error(`This tick has too many sharing events: ${past(limits, 'eventsPerTick')}.`)
     }
     this.saidBytes = bytes
-    for (const { event } of request.events) if (event) this.said.push(event)
-    return {}
   }
 
   noteScene(info: SceneInfo): void {

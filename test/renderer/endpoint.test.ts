@@ -37,6 +37,7 @@ test('a renderer past the limit is refused', async () => {
   const { endpoint, connect } = await listening([], { limits: { renderers: 1 } })
   await connect()
   expect(await statusOfUpgrade(endpoint.url, {})).toBe(503)
+  await expect(connect()).rejects.toThrow('its limit "renderers" is reached')
 })
 
 test.each([

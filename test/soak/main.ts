@@ -1,7 +1,5 @@
 // npm run soak -- [--minutes N | --limits [NAME...]]
 import { parseArgs } from 'node:util'
-import { tryLimits } from './limits/run.js'
-import { soak } from './soak.js'
 
 /** Once all is closed, the process has this long to end by itself. */
 const EXIT_MS = 10_000
@@ -26,7 +24,10 @@ if (!(minutes > 0 && minutes <= 1440) || (positionals.length > 0 && !values.limi
 }
 
 if (!values.limits) giveUpAfter(minutes * 60_000 + OVERTIME_MS, () => 'The soak hangs.')
-const failures = values.limits ? tryLimits(positionals) : await soak(minutes)
+// Only one is loaded, so that the other is not in the heap that is measured.
+const failures = values.limits
+  ? (await import('./limits/run.js')).tryLimits(positionals)
+  : await (await import('./soak.js')).soak(minutes)
 console.log(failures.length > 0 ? `\nFailed:\n${failures.slice(0, 20).join('\n')}` : '\nPassed.')
 process.exitCode = failures.length > 0 ? 1 : 0
 giveUpAfter(EXIT_MS, () => `Still open after closing: ${process.getActiveResourcesInfo().join(', ')}.`)

@@ -116,10 +116,15 @@ async function call({ id, name, args }: ToGuest & { type: 'call' }): Promise<voi
   }
 }
 
+/** The scene's mirrors and shares would go on as if the kernel had heard what they said in this tick. */
+function stopUnheard(error: Error): void {
+  post({ type: 'fatal', reason: `its sharing events were refused. ${error.message.replace(/\.$/, '')}` })
+}
+
 function receive(text: string, ...buffers: ArrayBuffer[]): void {
   const message = unpack<ToGuest>(text, buffers)
   if (message.type === 'begin') void begin(message)
-  else if (message.type === 'end') for (const hook of hooks) hook.end().catch(reportError)
+  else if (message.type === 'end') for (const hook of hooks) hook.end().catch(stopUnheard)
   else if (message.type === 'reply') settle(message)
   else if (message.type === 'call') void call(message)
   else if (message.type === 'timings') obeyTimings(message.order)

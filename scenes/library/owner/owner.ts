@@ -9,12 +9,16 @@ import type { Share, ShareOptions } from './types.js'
 
 type Writable = LastWriteWinElementSetComponentDefinition<unknown>
 
+/** In one tick. Each report is an event of this scene, whose limit a writer must not be able to use up. */
+const REFUSALS_REPORTED = 1024
+
 /** Answers requests for this scene's entities, and applies other scenes' writes to its engine. */
 export class Owner implements Role {
   private readonly shares = new Map<number, DeclaredShare>()
   /** Shares of whose end the kernel has been told. They last one more tick, to hear that their entities are back. */
   private readonly withdrawn: number[] = []
   private lastShareId = 0
+  private refusals = 0
   private questions: Question[] = []
 
   constructor(
@@ -54,6 +58,7 @@ export class Owner implements Role {
   }
 
   end(): void {
+    this.refusals = 0
     for (const question of this.questions.splice(0)) {
       const answer = this.shares.get(question.shareId)?.answer(question)
       if (answer) this.participant.say({ $case: 'answer', answer })
@@ -72,7 +77,7 @@ export class Owner implements Role {
       this.participant.link.reportError(error)
       reason = 'the guard failed'
     }
-    if (!reason) return
+    if (!reason || ++this.refusals > REFUSALS_REPORTED) return
     const { entity, componentId } = write
     this.participant.say({ $case: 'refusedWrite', refusedWrite: { scene, entity, componentId, reason } })
   }
