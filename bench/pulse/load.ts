@@ -36,7 +36,7 @@ const SLICES = 10
 const DELTA_TAG = 0x1a
 /** Inside any server's range of sight, whatever the rounding. */
 const SURE_METRES = 99
-const SETTLE_PATIENCE_MS = 30_000
+const SETTLE_PATIENCE_MS = 120_000
 
 /** Resolves when all have joined, and have set off. */
 export async function startLoad(url: string, crowd: Crowd): Promise<Load> {
@@ -71,25 +71,14 @@ export async function startLoad(url: string, crowd: Crowd): Promise<Load> {
     }
   }
   await Promise.all(Array.from({ length: JOINING_AT_ONCE }, joinInTurn))
+  await untilSeen(witnesses, members)
 
-  const walkers = [...members.values()].slice(0, crowd.walkers)
+  const walkers = [...members.values()]
   const stop = inSlices(walkers, (member) => {
     member.sentAt?.push(systemClock.now())
     member.walker.stepTo(++member.steps % STEPS_PER_LAP, false)
     counts.inputs++
   })
-
-  /** The first whom a witness should see, and does not see where it is. */
-  function misplacedFor(witness: Witness): string | undefined {
-    const placeOf = ({ circle, steps }: Member) => motionAt(circle, steps).position
-    const here = placeOf(members.get(witness.address) as Member)
-    for (const [address, member] of members) {
-      if (address === witness.address || distance(here, placeOf(member)) > SURE_METRES) continue
-      const seen = witness.subjects.get(address)?.state.position
-      if (!seen || stepAt(member.circle, seen) !== member.steps % STEPS_PER_LAP) return address
-    }
-    return undefined
-  }
 
   return {
     read() {
@@ -102,13 +91,30 @@ export async function startLoad(url: string, crowd: Crowd): Promise<Load> {
       stop()
       await sleep(INPUT_MS)
       for (const { walker, steps } of walkers) walker.stepTo(steps % STEPS_PER_LAP, true)
-      for (const deadline = performance.now() + SETTLE_PATIENCE_MS; ; await sleep(100)) {
-        const misplaced = witnesses.map(misplacedFor).find(Boolean)
-        if (!misplaced) break
-        if (performance.now() > deadline) throw new Error(`A witness does not see ${misplaced} where it stopped.`)
-      }
+      await untilSeen(witnesses, members)
       for (const { walker } of members.values()) walker.close()
     },
+  }
+}
+
+/** The first whom a witness should see, and does not see where it is. */
+function misplacedFor(witness: Witness, members: Map<string, Member>): string | undefined {
+  const placeOf = ({ circle, steps }: Member) => motionAt(circle, steps).position
+  const here = placeOf(members.get(witness.address) as Member)
+  for (const [address, member] of members) {
+    if (address === witness.address || distance(here, placeOf(member)) > SURE_METRES) continue
+    const seen = witness.subjects.get(address)?.state.position
+    if (!seen || stepAt(member.circle, seen) !== member.steps % STEPS_PER_LAP) return address
+  }
+  return undefined
+}
+
+/** Waits, while all stand still, until each witness has everybody in its range in the right place. */
+async function untilSeen(witnesses: Witness[], members: Map<string, Member>): Promise<void> {
+  for (const deadline = performance.now() + SETTLE_PATIENCE_MS; ; await sleep(100)) {
+    const misplaced = witnesses.map((witness) => misplacedFor(witness, members)).find(Boolean)
+    if (!misplaced) return
+    if (performance.now() > deadline) throw new Error(`A witness does not see ${misplaced} where it stands.`)
   }
 }
 

@@ -5,8 +5,6 @@ export interface Crowd {
   players: number
   /** The side of the square, around the world's origin, over which the circles' centres are scattered. */
   metres: number
-  /** How many of the players walk. The rest stand. Default: all. */
-  walkers?: number
 }
 
 export interface Circle {
