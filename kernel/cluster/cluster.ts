@@ -2,12 +2,12 @@ import type { AttachRequest } from '../../proto/generated/scenelink/renderer.js'
 import type { Clock } from '../../pulse/clock.js'
 import type { RendererService } from '../renderer/service.js'
 import type { World } from '../world/world.js'
-import { type Bus, subjectRoot } from './bus.js'
 import { Directory } from './directory.js'
-import { Mesh } from './mesh.js'
+import { type Bus, subjectRoot } from './network/bus.js'
+import { Mesh } from './network/mesh.js'
 import type { NatsSettings } from './options.js'
 import { type Home, Peer } from './peer.js'
-import { WorldSession } from './world-session.js'
+import { WorldSession } from './renderers/world-session.js'
 
 /** The longest wait for other kernels, at the start and at the end. One that is later still is met when it answers. */
 const WAIT_MS = 3000

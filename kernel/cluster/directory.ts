@@ -3,7 +3,7 @@ import { LoadError } from '../loading/load-error.js'
 import type { Owner } from '../sharing/owner.js'
 import type { Scene } from '../world/scene.js'
 import type { World } from '../world/world.js'
-import type { RemoteOwner } from './ties.js'
+import type { RemoteOwner } from './mirrors/ties.js'
 
 /** The kernel behind a claim. */
 export interface Claimant {

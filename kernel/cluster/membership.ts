@@ -52,7 +52,7 @@ export class Membership {
 
   private async join(world: World, renderers: RendererService, settings: NatsSettings): Promise<void> {
     // The client is loaded only now, so a kernel on its own never pays for it.
-    const { connectNats } = await import('./nats.js')
+    const { connectNats } = await import('./network/nats.js')
     const bus = await connectNats(settings)
     this.cluster = new Cluster(world, renderers, bus, systemClock, settings)
     await this.cluster.join().catch(async (error) => {

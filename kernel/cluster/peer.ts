@@ -7,12 +7,12 @@ import type { World } from '../world/world.js'
 import { IncomingBatches, OutgoingBatches } from './batches.js'
 import { Calls } from './calls.js'
 import type { Claimant, Directory, LocalClaim, RemoteClaim } from './directory.js'
-import type { Link } from './link.js'
-import type { LinkUser } from './mesh.js'
-import { ServedViews } from './served-views.js'
-import { StandIns } from './stand-ins.js'
-import { RemoteOwner, Ties } from './ties.js'
-import { Views } from './views.js'
+import { StandIns } from './mirrors/stand-ins.js'
+import { RemoteOwner, Ties } from './mirrors/ties.js'
+import type { Link } from './network/link.js'
+import type { LinkUser } from './network/mesh.js'
+import { ServedViews } from './renderers/served-views.js'
+import { Views } from './renderers/views.js'
 
 /** What a peer needs of the kernel that it is on. */
 export interface Home {

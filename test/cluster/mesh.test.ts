@@ -1,6 +1,6 @@
 import { expect, test } from 'vitest'
-import { WINDOW_BYTES } from '../../dist/kernel/cluster/link.js'
-import { Mesh } from '../../dist/kernel/cluster/mesh.js'
+import { WINDOW_BYTES } from '../../dist/kernel/cluster/network/link.js'
+import { Mesh } from '../../dist/kernel/cluster/network/mesh.js'
 import { createVirtualClock } from '../../dist/pulse/clock.js'
 import { seededRandom } from '../../dist/pulse/random.js'
 import { memoryNetwork } from './memory-network.js'

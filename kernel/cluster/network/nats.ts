@@ -9,8 +9,8 @@ import {
   nkeyAuthenticator,
   type TlsOptions,
 } from '@nats-io/transport-node'
+import type { NatsSettings } from '../options.js'
 import { type Bus, subjectRoot } from './bus.js'
-import type { NatsSettings } from './options.js'
 
 const CONNECT_MS = 10_000
 const RECONNECT_MS = 200

@@ -1,9 +1,9 @@
-import type { Call, Reply, ViewUpdate } from '../../proto/generated/scenelink/cluster.js'
-import type { SceneInfo } from '../../proto/generated/scenelink/scene_info.js'
-import type { RendererService } from '../renderer/service.js'
-import { NOT_PULLED, type RendererSession } from '../renderer/session.js'
-import type { OutgoingBatches } from './batches.js'
-import type { Directory } from './directory.js'
+import type { Call, Reply, ViewUpdate } from '../../../proto/generated/scenelink/cluster.js'
+import type { SceneInfo } from '../../../proto/generated/scenelink/scene_info.js'
+import type { RendererService } from '../../renderer/service.js'
+import { NOT_PULLED, type RendererSession } from '../../renderer/session.js'
+import type { OutgoingBatches } from '../batches.js'
+import type { Directory } from '../directory.js'
 
 interface ServedView {
   readonly session: RendererSession

@@ -6,11 +6,11 @@ import type {
   PushRequest,
   ReadFileRequest,
   ReadFileResponse,
-} from '../../proto/generated/scenelink/renderer.js'
-import type { SceneInfo } from '../../proto/generated/scenelink/scene_info.js'
-import type { Session } from '../renderer/service.js'
-import { type RendererSession, UNLOADED } from '../renderer/session.js'
-import type { Home, Peer } from './peer.js'
+} from '../../../proto/generated/scenelink/renderer.js'
+import type { SceneInfo } from '../../../proto/generated/scenelink/scene_info.js'
+import type { Session } from '../../renderer/service.js'
+import { type RendererSession, UNLOADED } from '../../renderer/session.js'
+import type { Home, Peer } from '../peer.js'
 import type { View } from './views.js'
 
 /** One renderer's connection to the whole world: a session on this kernel, and a view on each of the others. */

@@ -1,11 +1,11 @@
-import type { Call, Reply, ViewUpdate } from '../../proto/generated/scenelink/cluster.js'
-import type { AttachRequest, PushRequest, SceneUpdate } from '../../proto/generated/scenelink/renderer.js'
-import type { SceneInfo } from '../../proto/generated/scenelink/scene_info.js'
-import { past } from '../limits.js'
-import type { World } from '../world/world.js'
-import { Backlog } from './backlog.js'
-import type { IncomingBatches } from './batches.js'
-import type { Calls } from './calls.js'
+import type { Call, Reply, ViewUpdate } from '../../../proto/generated/scenelink/cluster.js'
+import type { AttachRequest, PushRequest, SceneUpdate } from '../../../proto/generated/scenelink/renderer.js'
+import type { SceneInfo } from '../../../proto/generated/scenelink/scene_info.js'
+import { past } from '../../limits.js'
+import type { World } from '../../world/world.js'
+import { Backlog } from '../backlog.js'
+import type { IncomingBatches } from '../batches.js'
+import type { Calls } from '../calls.js'
 
 /** About what a call costs in memory beside its data. */
 const CALL_BYTES = 256

@@ -1,5 +1,5 @@
-import { NO_BYTES } from '../../crdt/bytes.js'
-import type { Packet } from '../../proto/generated/scenelink/cluster.js'
+import { NO_BYTES } from '../../../crdt/bytes.js'
+import type { Packet } from '../../../proto/generated/scenelink/cluster.js'
 
 /** The most that is on its way to one kernel, and so the most that a stalled kernel costs the server for each sender. */
 export const WINDOW_BYTES = 2 * 1024 * 1024
