@@ -26,7 +26,7 @@ function row({ model, select }: Context, scene: SceneRow): TemplateResult {
   return html`<button class="scene" aria-pressed=${isSelected} .style=${`--scene: ${colourOf(name)}`}
       @click=${() => select(isSelected && model.selection.entity === undefined ? {} : { scene: name })}>
     <span class="dot ${stopped === undefined ? '' : 'stopped'}"></span>
-    <span class="name">${name}${kernel ? html` <span class="faint">on ${kernel}</span>` : nothing}</span>
+    <span class="name">${name}</span>
     ${
       stopped === undefined
         ? html`${chart(times)}<span class="figure ${tickMs > FRAME_MS ? 'bad' : ''}">${tickMs.toFixed(2)}</span>`
@@ -34,6 +34,7 @@ function row({ model, select }: Context, scene: SceneRow): TemplateResult {
     }
     <span class="figure">${entities}</span>
     <span class="figure faint">${bytesName(stateBytes)}</span>
+    ${kernel ? html`<span class="kernel faint">on ${kernel}</span>` : nothing}
   </button>`
 }
 
