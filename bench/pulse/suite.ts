@@ -3,6 +3,7 @@ import type { PulseServerOptions } from 'scenelink/pulse'
 import type { Suite } from '../main.js'
 import { type Remote, startRemote } from '../remote.js'
 import { type Figure, figureOf, percentile, type Section } from '../report.js'
+import { datagrams } from './datagrams.js'
 import type { Load } from './load.js'
 import { outside, type Server } from './servers.js'
 import { type Crowd, INPUT_MS, ONE_SPOT_METRES } from './walk.js'
@@ -139,6 +140,7 @@ export const suite: Suite = async function* ({ cases, server, pid }) {
   if ((server === undefined) !== (pid === undefined)) throw new Error('Give --server and --pid together.')
   if (server === undefined) {
     for (const each of casesOf(cases)) yield* ours(each)
+    yield await datagrams()
     return
   }
   for (const { title, players, metres } of casesOf(cases ?? 'near')) {
