@@ -31,7 +31,7 @@ const DEEDS = [
 /** How long anything may take that should take a moment. It is generous, since the machine may be busy. */
 const PATIENCE_MS = 60_000
 /** Caches are small enough to be full after the first third, and a busy machine stops no innocent scene. */
-const LIMITS = { cachedProfiles: 64, appendLogEntries: 64, tickMs: 5000 }
+const LIMITS = { cachedProfiles: 64, appendLogEntries: 64, tickMs: 5000, memoryBytes: 48 * 2 ** 20 }
 
 const cells = (values: (string | number)[]): string =>
   values.map((value) => (typeof value === 'number' ? +value.toFixed(2) : value).toString().padStart(16)).join('')

@@ -2,7 +2,7 @@
 import { setTimeout as sleep } from 'node:timers/promises'
 import { Worker } from 'node:worker_threads'
 import { LIMITS } from '../../../kernel/limits.js'
-import { CAP_MB, type Outcome, PROVOCATIONS, valueFor } from './provocations.js'
+import { CAP_MB, CAP_MS, type Outcome, PROVOCATIONS, valueFor } from './provocations.js'
 import { openTrial } from './trial.js'
 
 const TICKS_AFTERWARDS = 30
@@ -10,7 +10,8 @@ const TICKS_AFTERWARDS = 30
 const PATIENT = { tickMs: 20_000 }
 /** On a thread of its own, so that it works while this one is stuck. */
 const WATCHDOG = `setInterval(() => {
-  if (process.memoryUsage.rss() > ${CAP_MB} * 2 ** 20) process.kill(process.pid, 'SIGKILL')
+  const isOrphan = process.uptime() * 1000 > ${2 * CAP_MS}
+  if (isOrphan || process.memoryUsage.rss() > ${CAP_MB} * 2 ** 20) process.kill(process.pid, 'SIGKILL')
 }, 20)`
 
 const [name] = process.argv.slice(2)

@@ -4,7 +4,7 @@ import { setTimeout as sleep } from 'node:timers/promises'
 import type { Limits } from 'scenelink'
 import { connectPlayer, createIdentity, createPulseServer, type Identity } from 'scenelink/pulse'
 import { connectRenderer } from 'scenelink/renderer'
-import type { Provocation, Trial } from './trial.js'
+import { IN_V8, type Provocation, type Trial } from './trial.js'
 
 const IDLE = { bundle: 'exports.onUpdate = () => {}', scenelink: { tickRate: 0.1, players: false } }
 const NEIGHBOUR = `const mirror = await requestEntities({ scene: 'neighbour', mode: 'write' });`
@@ -42,7 +42,6 @@ async function joinPulse({ kernel }: Trial) {
   await kernel.joinPulse({ server: dial, identity, area: 'island' })
   return async (identity?: Identity) => {
     const player = connectPlayer({ dial, identity, position: { x: 8, y: 0, z: 8 } })
-    player.announceProfile(1)
     await player.ready
     return player
   }
@@ -122,23 +121,26 @@ export const KERNEL: Record<keyof Limits, Provocation> = {
       let [open, most, done] = [0, 0, 0]
       trial.provider.fetch = async () => {
         most = Math.max(most, ++open)
-        await trial.until(() => joined)
+        await sleep(200)
         open--
         done++
         return {}
       }
-      let joined = false
       const join = await joinPulse(trial)
-      for (let count = 0; count < amount; count++) await join()
-      joined = true
+      const players = []
+      while (players.length < amount) players.push(await join())
+      trial.offeredAt = performance.now()
+      for (const player of players) player.announceProfile(1)
       await trial.until(() => done >= amount)
       trial.hear(`${most} fetches at once, and all ${amount} in the end`)
     },
   },
   profileMs: {
+    expect: /within 5000 ms/,
     async offer(trial, amount) {
       trial.provider.fetch = () => sleep(amount, {})
-      await (await joinPulse(trial))()
+      const player = await (await joinPulse(trial))()
+      player.announceProfile(1)
     },
   },
   cachedProfiles: {
@@ -154,10 +156,11 @@ export const KERNEL: Record<keyof Limits, Provocation> = {
       const [join, first] = [await joinPulse(trial), createIdentity()]
       for (let count = 0; count < amount; count++) {
         const player = await join(count === 0 ? first : undefined)
+        player.announceProfile(1)
         await trial.until(() => fetched.includes(player.address))
         player.close()
       }
-      await join(first)
+      ;(await join(first)).announceProfile(1)
     },
   },
   renderers: {
@@ -168,8 +171,32 @@ export const KERNEL: Record<keyof Limits, Provocation> = {
   },
 }
 
-/** Limits of a kernel that are not in that table. */
-export const METRICS: Record<string, Provocation> = {
+/** What else a kernel bounds. */
+export const OTHERS: Record<string, Provocation> = {
+  'writers at the limit': {
+    value: 1,
+    expect: /longest tick was 1?\d{1,3} ms/,
+    async offer({ kernel, scene, until, hear }) {
+      const share = 'shareEntities({ components: [Transform], writable: [Transform] })'
+      await scene(
+        `times(7000, () => Transform.create(engine.addEntity())); await tick(); await tick(); ${share}`,
+        'owner',
+      )
+      let [answered, longest] = [0, 0]
+      kernel.on('log', ({ text }) => text === 'answered' && answered++)
+      const write = `const mirror = await requestEntities({ scene: 'owner', mode: 'write', timeoutMs: Infinity })
+        await requestEntities({ scene: 'starter', timeoutMs: Infinity })
+        times(7000, (index) => mirror.getComponent(Transform).getMutable(512 + index).position.x = Math.random())
+        await tick(); await mirror.takeOwnership(512); console.log('answered')`
+      for (const name of IN_V8) await scene(write, name)
+      await scene('shareEntities({ components: [Transform] })', 'starter')
+      await until(() => {
+        longest = Math.max(longest, kernel.scenes[2].tickMs)
+        return answered === IN_V8.length
+      })
+      hear(`they took turns, and the owner's longest tick was ${longest.toFixed()} ms`)
+    },
+  },
   'metric series': {
     value: 100,
     expect: /^10[01] series of systems/,

@@ -1,12 +1,13 @@
 import { LIMITS } from '../../../kernel/limits.js'
-import { KERNEL, METRICS } from './kernel.js'
+import { KERNEL, OTHERS } from './kernel.js'
 import { PULSE } from './pulse.js'
 import type { Provocation } from './trial.js'
 
-/** A child that is resident with more is killed. */
+/** A child is killed past either. */
 export const CAP_MB = 1024
+export const CAP_MS = 90_000
 
-export const PROVOCATIONS: Record<string, Provocation> = { ...KERNEL, ...METRICS, ...PULSE }
+export const PROVOCATIONS: Record<string, Provocation> = { ...KERNEL, ...OTHERS, ...PULSE }
 
 export interface Outcome {
   said: string

@@ -3,10 +3,9 @@ import { mkdtempSync, rmSync } from 'node:fs'
 import { tmpdir } from 'node:os'
 import { join } from 'node:path'
 import { fileURLToPath } from 'node:url'
-import { CAP_MB, type Outcome, PROVOCATIONS, unprovoked, valueFor } from './provocations.js'
+import { CAP_MB, CAP_MS, type Outcome, PROVOCATIONS, unprovoked, valueFor } from './provocations.js'
 
 const CHILD = fileURLToPath(new URL('child.ts', import.meta.url))
-const CAP_MS = 90_000
 /** How soon the answer has to come. A limit on time has its own value on top. */
 const QUICK_MS = 20_000
 const LONGEST_PAUSE_MS = 2000

@@ -15,6 +15,9 @@ export interface Provocation {
 
 export type Trial = Awaited<ReturnType<typeof openTrial>>
 
+/** The names of the scenes that are trusted. The others are in the sandbox. */
+export const IN_V8 = Array.from({ length: 10 }, (_, index) => `trusted${index || ''}`)
+
 /** In front of each scene. `raw` pushes CRDT messages of one type, past the engine, and `tell` logs an error. */
 const PRELUDE = `
 import { engine, TextShape, Transform } from '@dcl/sdk/ecs'
@@ -57,7 +60,7 @@ export async function openTrial(limits: KernelOptions['limits'], hear: (text: st
     threads: 2,
     limits,
     allowedHosts: [web],
-    permissions: { trusted: { trusted: true } },
+    permissions: Object.fromEntries(IN_V8.map((name) => [name, { trusted: true }])),
     hooks: { fetchProfile: (request) => provider.fetch(request) },
   })
   kernel.on('log', ({ text }) => hear(text))
@@ -65,7 +68,7 @@ export async function openTrial(limits: KernelOptions['limits'], hear: (text: st
   kernel.on('pairing', ({ error }) => error && hear(error.message))
   kernel.on('refusedWrite', ({ reason }) => hear(reason))
 
-  /** Loads a scene whose `main` is this code, and resolves when that begins. The one named `trusted` runs in V8. */
+  /** Loads a scene whose `main` is this code, and resolves when that begins. */
   async function scene(code: string, name = 'offender', scenelink = {}): Promise<void> {
     const main = `async function run() { await tick(); await tick(); ${code} }`
     const source = `${PRELUDE}; const web = 'http://${web}'; ${main}; export const main = () => void run().catch(tell)`
