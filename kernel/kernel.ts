@@ -1,48 +1,25 @@
-import { availableParallelism } from 'node:os'
 import type { Transport } from '@dcl/rpc'
 import type { Unsubscribe } from '../crdt/mirror/types.js'
-import { transportOver } from '../proto/rpc-transport.js'
-import { type Clock, systemClock } from '../pulse/clock.js'
-import { METRICS_TYPE } from '../pulse/monitoring/exposition.js'
-import type { KernelHooks } from '../scenes/avatars/hooks.js'
+import { transportPair } from '../proto/rpc-transport.js'
 import type { Mirror, RequestOptions } from '../scenes/library/requester/types.js'
 import { Membership } from './cluster/membership.js'
-import { type NatsOptions, natsSettingsOf } from './cluster/options.js'
+import { natsSettingsOf } from './cluster/options.js'
 import type { KernelEvents, SceneStatus } from './events.js'
-import { Inspector } from './inspector/service.js'
-import { type Limits, limitsWith } from './limits.js'
 import type { SceneSource } from './loading/definition.js'
 import { Meter } from './metrics/meter.js'
-import { type Endpoint, type ListenOptions, listen } from './renderer/endpoint.js'
-import { GuestRelay } from './renderer/guests.js'
-import { Routes } from './renderer/routes.js'
+import { type KernelOptions, worldSettingsOf } from './options.js'
+import type { JoinPulseOptions } from './players/pulse-link.js'
+import { PulseLinks } from './players/pulse-links.js'
+import { Ports } from './ports.js'
+import type { Endpoint, ListenOptions } from './renderer/endpoint.js'
 import { RendererService } from './renderer/service.js'
-import { VIEWER_PAGE } from './renderer/viewer-page.js'
-import { parseHosts } from './runtime/system/hosts.js'
 import type { Usage } from './sharing/exchange.js'
-import { Islands } from './world/islands.js'
-import { linkPulse, type PulseOptions } from './world/pulse-link.js'
-import { type Permissions, World } from './world/world.js'
-
-export interface KernelOptions extends Permissions {
-  /** Permissions for single scenes, by name. They replace the general ones above, key by key. */
-  permissions?: Record<string, Permissions>
-  /** With a virtual clock, `step()` moves it on, and scenes see its time as the date. Default: the system's. */
-  clock?: Clock
-  /** Makes each scene's `Math.random` repeatable. */
-  seed?: number
-  /** How many worker threads the scenes share. With 0 they run on this one. Default: one for each core. */
-  threads?: number
-  limits?: Partial<Limits>
-  /** Makes this kernel one of several that host a world together. Default: it is on its own. */
-  nats?: NatsOptions
-  /** Your own code about players: their profiles, and what their entitlements give them. */
-  hooks?: KernelHooks
-}
+import { World } from './world/world.js'
 
 export interface Kernel {
   /** The avatar scene, then the others in the order of loading. */
   readonly scenes: readonly SceneStatus[]
+  /** @internal */
   readonly usage: Usage
   /** Resolves when the kernel has joined its world over NATS, or at once without `nats`. `load` waits for it too. */
   readonly ready: Promise<void>
@@ -61,7 +38,7 @@ export interface Kernel {
   /** A mirror in the host, which asks under the name `@host`. It resolves only while the kernel ticks. */
   requestEntities(options: RequestOptions): Promise<Mirror>
   /** Feeds the avatar scene from a Pulse server, beside any joined before. Resolves when that has accepted the kernel. */
-  joinPulse(options: PulseOptions): Promise<void>
+  joinPulse(options: JoinPulseOptions): Promise<void>
   /** A copy of what the lobby says of this wallet, if Pulse lets this kernel read that. */
   getPlayerEntitlement(address: string): Uint8Array | undefined
   /** What `/metrics` gives: Prometheus text. Systems and components are timed for five minutes after each call. */
@@ -81,51 +58,27 @@ export function createKernel(options: KernelOptions = {}): Kernel {
 }
 
 /** A kernel together with its inside, for the command and the test kit. */
-export function openKernel(options: KernelOptions): {
+export interface OpenKernel {
   kernel: Kernel
   world: World
   meter: Meter
-  membership?: Membership
-} {
-  const {
-    clock = systemClock,
-    seed,
-    threads = availableParallelism(),
-    trusted,
-    allowedHosts,
-    entitlements,
-    hooks = {},
-    permissions = {},
-  } = options
-  if (!Number.isInteger(threads) || threads < 0)
-    throw new RangeError(`"threads" must be a whole number from 0, not ${threads}.`)
-  const limits = limitsWith(options.limits)
-  for (const granted of [options, ...Object.values(permissions)]) parseHosts(granted.allowedHosts ?? [])
+  membership: Membership | undefined
+}
+
+export function openKernel(options: KernelOptions): OpenKernel {
   const nats = options.nats && natsSettingsOf(options.nats)
-  const world = new World({
-    isOneOfMany: !!nats,
-    clock,
-    limits,
-    threads,
-    seed,
-    hooks,
-    permissions: (name) => ({
-      trusted,
-      allowedHosts,
-      entitlements,
-      ...(Object.hasOwn(permissions, name) ? permissions[name] : {}),
-    }),
-  })
+  const world = new World(worldSettingsOf(options))
   const renderers = new RendererService(world)
   const membership = nats && new Membership(world, renderers, nats)
-  const islands = new Islands(world.avatarScene, world.entitlements)
-  const routes = new Routes()
-  const guests = new GuestRelay(limits)
-  routes.sockets.set('/', renderers.route()).set('/pulse', guests)
-  routes.pages.set('/', VIEWER_PAGE)
+  const pulses = new PulseLinks(world, () => [...kernel.scenes, ...(membership?.scenes ?? [])])
   const meter = new Meter(world, () => membership?.metrics() ?? [])
-  routes.pages.set('/metrics', { get: async () => ({ type: METRICS_TYPE, body: await meter.scrape() }) })
-  const opened: { close(): unknown }[] = [renderers]
+  const ports = new Ports({ world, renderers, pulses, meter, elsewhere: () => membership?.survey() ?? [] })
+  let closing: Promise<void> | undefined
+
+  async function close(): Promise<void> {
+    await Promise.all([world.close(), renderers.close(), pulses.close(), ports.close()])
+    await membership?.close()
+  }
 
   const kernel: Kernel = {
     get scenes() {
@@ -142,40 +95,24 @@ export function openKernel(options: KernelOptions): {
     async step(ticks = 1) {
       if (!Number.isInteger(ticks) || ticks < 0)
         throw new RangeError(`step() takes a whole number of ticks, not ${ticks}.`)
-      if (world.ticker.isRunning) throw new Error('The kernel is ticking in real time. Call stop() before step().')
       for (let tick = 0; tick < ticks; tick++) await world.inTurn(() => world.ticker.step())
     },
     start() {
-      if (world.isClosed) throw new Error('The kernel is closed.')
+      world.checkOpen()
       world.ticker.start()
     },
     stop: () => world.ticker.stop(),
 
     async requestEntities(request) {
-      if (world.isClosed) throw new Error('The kernel is closed.')
+      world.checkOpen()
       return world.host.requester.request(request)
     },
-    async joinPulse(pulse) {
-      const link = linkPulse(pulse, islands, clock, () => [...kernel.scenes, ...(membership?.scenes ?? [])])
-      opened.push(link)
-      guests.pulse ??= pulse
-      world.entitlements.sources.add(link)
-      world.events.on('scene', link.follow)
-      world.events.on('elsewhere', link.follow)
-      await link.ready
-    },
+    joinPulse: (pulse) => pulses.join(pulse),
     getPlayerEntitlement: world.entitlements.read,
     metrics: () => meter.scrape(),
-    async listen(where) {
-      // It keeps a journal, which a kernel without a port has no use for.
-      if (!routes.sockets.has('/inspector'))
-        routes.sockets.set('/inspector', new Inspector(world, guests, () => membership?.survey() ?? []))
-      const endpoint = await listen(routes, where)
-      opened.push(endpoint)
-      return endpoint
-    },
+    listen: (where) => ports.open(where),
     openRendererTransport() {
-      if (world.isClosed) throw new Error('The kernel is closed.')
+      world.checkOpen()
       const [near, far] = transportPair()
       renderers.serve(far)
       return near
@@ -195,21 +132,10 @@ export function openKernel(options: KernelOptions): {
       world.events.on(type, guarded as () => void)
       return () => world.events.off(type, guarded as () => void)
     },
-    async close() {
-      await Promise.all([world.close(), ...opened.splice(0).map((it) => it.close())])
-      await membership?.close()
+    close() {
+      closing ??= close()
+      return closing
     },
   }
   return { kernel, world, meter, membership }
-}
-
-/** Two ends of a connection inside the process. */
-function transportPair(): [Transport, Transport] {
-  const endTo = (other: () => Transport): Transport =>
-    transportOver(
-      (bytes) => queueMicrotask(() => other().emit('message', bytes)),
-      () => other().close(),
-    )
-  const ends: [Transport, Transport] = [endTo(() => ends[1]), endTo(() => ends[0])]
-  return ends
 }

@@ -26,3 +26,14 @@ export function transportOver(send: (bytes: Uint8Array) => void, onClose: () => 
     },
   }
 }
+
+/** Two ends of a connection inside the process. */
+export function transportPair(): [Transport, Transport] {
+  const endTo = (other: () => Transport): Transport =>
+    transportOver(
+      (bytes) => queueMicrotask(() => other().emit('message', bytes)),
+      () => other().close(),
+    )
+  const ends: [Transport, Transport] = [endTo(() => ends[1]), endTo(() => ends[0])]
+  return ends
+}

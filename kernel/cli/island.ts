@@ -24,7 +24,7 @@ export async function populate(
   clock: Clock,
   closers: Closer[],
 ): Promise<{ joined: Promise<unknown>; server?: PulseServer }> {
-  const { realm, bots: count = 0, seed, pulse, ticks } = options
+  const { realm, serverId, bots: count = 0, seed, pulse, ticks } = options
   const random = seed === undefined ? undefined : seededRandom(seed)
   let isClosing = false
   const onStatus = (text: string): void => {
@@ -37,7 +37,7 @@ export async function populate(
   const allowed = { listeners: [identity.address], entitlementReaders: [identity.address] }
   const server = pulse
     ? undefined
-    : createPulseServer({ clock, hooks, onStatus, ...allowed, ...lobbySettingsOf(options) })
+    : createPulseServer({ clock, serverId, hooks, onStatus, ...allowed, ...lobbySettingsOf(options) })
   closers.push(() => {
     // The kernel is about to lose its server, which is no news.
     isClosing = true
@@ -56,6 +56,7 @@ export async function populate(
       server: server?.dial ?? dial,
       identity,
       realm,
+      serverId,
       area: server ? 'island' : 'scenes',
       lobbyKeys: options.lobbyKeys,
       trustRedeemed: server ? true : options.trustRedeemed,
@@ -63,7 +64,7 @@ export async function populate(
     })
     // The bots are dealt over the islands.
     const share = Math.ceil((count - index) / dials.length)
-    const bots = startBots({ dial, count: Math.max(0, share), parcels, realm, clock, random, onStatus: tell })
+    const bots = startBots({ dial, count: Math.max(0, share), parcels, realm, serverId, clock, random, onStatus: tell })
     closers.push(() => bots.close())
     return { listening, bots }
   })

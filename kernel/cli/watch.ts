@@ -8,7 +8,7 @@ import { complain, say } from './terminal.js'
 const QUIET_MS = 100
 
 /** Reloads each scene when a file that went into it changes. One that is broken is tried again on any change. */
-export async function watchScenes(world: World, paths: readonly string[]): Promise<{ close(): Promise<void> }> {
+export async function watchFolders(world: World, paths: readonly string[]): Promise<{ close(): Promise<void> }> {
   const folders = paths.map((path) => resolve(path))
   const timers = new Map<string, NodeJS.Timeout>()
   const sceneIn = (folder: string): Scene | undefined =>

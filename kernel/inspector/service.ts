@@ -9,7 +9,8 @@ import {
   Pace,
   type SceneRow,
 } from '../../proto/generated/scenelink/inspector.js'
-import type { GuestRelay } from '../renderer/guests.js'
+import { DEFAULT_REALM } from '../../pulse/client/player.js'
+import type { PulseLinks } from '../players/pulse-links.js'
 import type { SocketRoute } from '../renderer/routes.js'
 import { transportOf } from '../renderer/rpc-socket.js'
 import { HOST } from '../world/host-requester.js'
@@ -30,7 +31,7 @@ export class Inspector implements SocketRoute {
 
   constructor(
     private readonly world: World,
-    private readonly guests: GuestRelay,
+    private readonly pulses: PulseLinks,
     /** The scenes that run on other kernels. */
     private readonly elsewhere: () => SceneRow[],
   ) {
@@ -69,6 +70,7 @@ export class Inspector implements SocketRoute {
 
   private look({ logAfter, logOf }: LookRequest): Overview {
     const { world, journal } = this
+    const pulse = this.pulses.first
     const rows = [...[...world.scenes.values()].map(sceneRow), ...this.elsewhere()]
     return {
       pace: this.pace(),
@@ -78,7 +80,8 @@ export class Inspector implements SocketRoute {
       ...mirrorRows(world),
       refusals: journal.latestRefusals(),
       log: journal.linesAfter(logAfter, logOf),
-      realm: this.guests.realm,
+      realm: pulse && (pulse.realm ?? DEFAULT_REALM),
+      serverId: pulse?.serverId ?? '',
     }
   }
 

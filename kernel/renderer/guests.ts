@@ -1,11 +1,11 @@
 import type { WebSocket } from 'ws'
-import { DEFAULT_REALM } from '../../pulse/client/player.js'
 import { Reason } from '../../pulse/protocol/reasons.js'
 import { type Connection, MAX_TRANSPORT_BYTES, type Receiver } from '../../pulse/transport/connection.js'
 import { dialUrl } from '../../pulse/transport/dial.js'
 import { connectionOver } from '../../pulse/transport/websocket.js'
 import type { Limits } from '../limits.js'
-import type { PulseOptions } from '../world/pulse-link.js'
+import type { JoinPulseOptions } from '../players/pulse-link.js'
+import type { PulseLinks } from '../players/pulse-links.js'
 import type { SocketRoute } from './routes.js'
 
 /** Either side is dropped once this much is waiting for it. */
@@ -17,21 +17,19 @@ const MOST_BACKLOG = 1024 * 1024
  */
 export class GuestRelay implements SocketRoute {
   readonly maxPayload = MAX_TRANSPORT_BYTES
-  pulse: PulseOptions | undefined
   private connections = 0
 
-  constructor(private readonly limits: Limits) {}
-
-  get realm(): string | undefined {
-    return this.pulse && (this.pulse.realm ?? DEFAULT_REALM)
-  }
+  constructor(
+    private readonly pulses: PulseLinks,
+    private readonly limits: Limits,
+  ) {}
 
   isAvailable(): boolean {
-    return this.pulse !== undefined && this.connections < this.limits.renderers
+    return this.pulses.first !== undefined && this.connections < this.limits.renderers
   }
 
   serve(socket: WebSocket): void {
-    const { server } = this.pulse as PulseOptions
+    const { server } = this.pulses.first as JoinPulseOptions
     const dial = typeof server === 'string' ? dialUrl(server) : server
 
     function hangUp(reason: Reason): void {

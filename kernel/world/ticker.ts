@@ -18,6 +18,7 @@ export class Ticker {
   private stopTimer: (() => void) | undefined
   private readonly inFlight = new Set<Promise<unknown>>()
   private isHostTicking = false
+  private isStepping = false
 
   constructor(
     private readonly clock: Clock,
@@ -34,11 +35,23 @@ export class Ticker {
     return 'advance' in this.clock ? this.clock.now() : undefined
   }
 
+  async step(): Promise<void> {
+    if (this.isRunning) throw new Error('The kernel is ticking in real time. Call stop() before step().')
+    this.isStepping = true
+    try {
+      // Those of real time, if nobody waited for `stop`.
+      if (this.inFlight.size > 0) await Promise.all(this.inFlight)
+      await this.tickTogether()
+    } finally {
+      this.isStepping = false
+    }
+  }
+
   /**
    * Every scene pulls before any pushes, and they push in the order of their names. So the result depends neither on the
    * order of loading nor on which thread finishes first.
    */
-  async step(): Promise<void> {
+  private async tickTogether(): Promise<void> {
     this.now += FRAME_MS
     ;(this.clock as Partial<VirtualClock>).advance?.(FRAME_MS)
     // Whatever the clock's timers set off, such as an in-memory Pulse, runs its course first.
@@ -58,6 +71,7 @@ export class Ticker {
   start(): void {
     const offset = this.now - this.clock.now()
     this.stopTimer ??= every(this.clock, FRAME_MS, () => {
+      if (this.isStepping) return
       if (this.inFlight.size > 0) this.afterTicks?.()
       this.now = this.clock.now() + offset
       this.track(this.beginFrame())

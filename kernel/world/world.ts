@@ -171,9 +171,13 @@ export class World implements Surroundings {
     throw new Error(`No scene "${name}" is loaded. There are: ${[...this.scenes.keys()].join(', ')}.`)
   }
 
+  checkOpen(): void {
+    if (this.isClosed) throw new Error('The kernel is closed.')
+  }
+
   inTurn<T>(task: () => T | Promise<T>): Promise<T> {
     const result = this.queue.then(() => {
-      if (this.isClosed) throw new Error('The kernel is closed.')
+      this.checkOpen()
       return task()
     })
     this.queue = result.catch(() => {})
@@ -181,7 +185,6 @@ export class World implements Surroundings {
   }
 
   async close(): Promise<void> {
-    if (this.isClosed) return
     this.isClosed = true
     const ticking = this.ticker.stop()
     for (const scene of this.scenes.values()) scene.end('the kernel was closed')
@@ -209,7 +212,7 @@ export class World implements Surroundings {
   /** Starts a new life of a scene, and ends the former if there is one. */
   private async begin(definition: Definition): Promise<SceneStatus> {
     if (this.admit) await this.admit(definition.name)
-    if (this.isClosed) throw new Error('The kernel is closed.')
+    this.checkOpen()
     const { name, code, folder, manifest } = definition
     const { limits, seed, permissions } = this.settings
     const { trusted = false, allowedHosts = [] } = permissions(name)

@@ -1,6 +1,6 @@
 import { MathUtils, Vector3 } from 'three'
 import { PlayerAnimationFlags } from '../../proto/generated/decentraland/pulse/pulse_shared.js'
-import { connectPlayer, type Player } from '../../pulse/client/player.js'
+import { connectPlayer, type Player, type PlayerOptions } from '../../pulse/client/player.js'
 import { GRID, PARCEL_METRES } from '../../pulse/protocol/parcels.js'
 import { socketUrl } from './address.js'
 import { browserDial } from './pulse-dial.js'
@@ -24,9 +24,9 @@ export class Guest {
   private readonly velocity = new Vector3()
   private jumpCount = 0
 
-  constructor(start: Vector3, realm: string, onStatus: (text: string) => void) {
+  constructor(start: Vector3, options: Pick<PlayerOptions, 'realm' | 'serverId' | 'onStatus'>) {
     this.position = start.clone().setY(0).clamp(LOWEST, HIGHEST)
-    this.player = connectPlayer({ dial: browserDial(socketUrl('pulse')), position: this.position, realm, onStatus })
+    this.player = connectPlayer({ dial: browserDial(socketUrl('pulse')), position: this.position, ...options })
   }
 
   /** `heading` is where the camera looks, and `keys` holds the `code` of each that is down. Returns whether it moved. */

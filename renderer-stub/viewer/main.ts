@@ -53,8 +53,11 @@ const controls: Controls = {
   },
   control: (action) => model.control(action).catch(({ message }) => tell(message.replace(/^RemoteError: /, ''))),
   toggleGuest() {
-    const { realm } = model.overview
-    const next = stage && !guest && realm !== undefined ? new Guest(stage.lens.target, realm, tell) : undefined
+    const { realm, serverId } = model.overview
+    const next =
+      stage && !guest && realm !== undefined
+        ? new Guest(stage.lens.target, { realm, serverId, onStatus: tell })
+        : undefined
     becomeGuest(next)
     next?.player.ready.catch(({ message }) => {
       if (guest !== next) return

@@ -25,16 +25,15 @@ test.each(['udp', 'ws'])(
   async (scheme) => {
     const listenerKey = '42'.repeat(32)
     const { address } = createIdentity({ privateKey: listenerKey })
-    const pulse = scenelink(['pulse', '--port', '0', '--listeners', address])
+    const pulse = scenelink(['pulse', '--port', '0', '--listeners', address, '--server-id', 'east'])
     const [pulseUrl] = await pulse.printed(new RegExp(`${scheme}://[\\d.]+:\\d+`))
     const manifest = { main: 'index.ts', scene: { base: '10,-5', parcels: ['10,-5'] } }
     const cwd = folderWith({ 'follower/scene.json': manifest, 'follower/index.ts': FOLLOWER })
-    const kernel = scenelink(['run', 'follower', '--port', '0', '--pulse', pulseUrl, '--listener-key', listenerKey], {
-      cwd,
-    })
+    const joining = ['--pulse', pulseUrl, '--listener-key', listenerKey, '--server-id', 'east']
+    const kernel = scenelink(['run', 'follower', '--port', '0', ...joining], { cwd })
     const [, port] = await kernel.printed(/hosting follower.*127\.0\.0\.1:(\d+)/)
 
-    const bot = connectPlayer({ dial: dialUrl(pulseUrl), position: { x: 168, y: 0, z: -72 } })
+    const bot = connectPlayer({ dial: dialUrl(pulseUrl), serverId: 'east', position: { x: 168, y: 0, z: -72 } })
     onTestFinished(() => bot.close())
     await kernel.printed(new RegExp(`\\[follower\\] ${bot.address} is at 168 -72`))
     bot.move({ position: { x: 169, y: 0, z: -71 } })

@@ -74,12 +74,22 @@ test.each([
   [['--ticks', '1', '--watch'], /--ticks.*--watch/],
   [['--limit', 'speed=3'], /no limit "speed"/],
   [['--pulse', 'http://127.0.0.1'], /ws:\/\//],
+  [['--realm', ''], /--realm.*realm/],
+  [['--server-id', 'two words'], /--server-id.*letters, digits/],
   [['--tick', '1'], /Did you mean --ticks/],
 ])('%j is wrong usage', async (flags, message) => {
   const { code, stderr } = await scenelink(['run', ...flags]).ended()
 
   expect(code).toBe(2)
   expect(stderr).toMatch(message)
+})
+
+test('bots join beside a scene that lies off the grid of Pulse', async () => {
+  const cwd = folderWith(sceneIn('far', '', { main: 'index.ts', scene: { base: '500,500' } }))
+
+  const { code, stdout } = await scenelink(['run', 'far', '--ticks', '30', '--bots', '1', ...QUICK], { cwd }).ended()
+
+  expect([code, stdout]).toEqual([0, 'scenelink: 1 bot has joined\n'])
 })
 
 test('a port that is in use is named, with the way out', async () => {

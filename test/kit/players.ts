@@ -3,7 +3,7 @@ import type { ForeignEntity } from '../../crdt/mirror/types.js'
 import type { Vector } from '../../crdt/transform.js'
 import type { LobbySettings } from '../../kernel/cli/options/player-options.js'
 import type { Kernel } from '../../kernel/kernel.js'
-import { PARCEL_METRES } from '../../kernel/loading/manifest.js'
+import { meetingPointOf } from '../../kernel/players/pulse-link.js'
 import { createIdentity } from '../../pulse/client/identity.js'
 import { connectPlayer, type Player } from '../../pulse/client/player.js'
 import type { TicketSource } from '../../pulse/client/ticket-holder.js'
@@ -59,8 +59,7 @@ export class Players {
   /** `findAvatar` steps the world until the player has an entity. */
   async join(options: JoinOptions, findAvatar: (player: Player) => Promise<ForeignEntity>): Promise<TestPlayer> {
     const { clock, random } = this.setup
-    const { x = 0, z = 0 } = this.kernel.scenes.find(({ parcels }) => parcels.length > 0)?.origin ?? {}
-    const { position = { x: x + PARCEL_METRES / 2, y: 0, z: z + PARCEL_METRES / 2 }, privateKey } = options
+    const { position = meetingPointOf(this.kernel.scenes), privateKey } = options
     const identity = createIdentity({ clock, random, privateKey })
     const ticket = await this.ticketFor(identity.address, options)
     const player = connectPlayer({ dial: this.start().dial, identity, clock, position, ticket })

@@ -1,8 +1,9 @@
 import { setImmediate as nextTurn } from 'node:timers/promises'
 import type { Component, ForeignEntity } from '../../crdt/mirror/types.js'
 import type { LobbySettings } from '../../kernel/cli/options/player-options.js'
-import { type Kernel, type KernelOptions, openKernel } from '../../kernel/kernel.js'
+import { type Kernel, type OpenKernel, openKernel } from '../../kernel/kernel.js'
 import type { SceneSource } from '../../kernel/loading/definition.js'
+import type { KernelOptions } from '../../kernel/options.js'
 import { type Hooks, loadHooks } from '../../kernel/players/hooks-file.js'
 import { FRAME_MS } from '../../kernel/world/ticker.js'
 import { createVirtualClock } from '../../pulse/clock.js'
@@ -54,8 +55,6 @@ export interface TestWorld {
   close(): Promise<void>
 }
 
-type Opened = ReturnType<typeof openKernel>
-
 const MAX_TICKS = 600
 /** Longer than any pause in the delivery of a change, such as the one before a player's last input is repeated. */
 const QUIET_TICKS = 15
@@ -67,7 +66,7 @@ export function createTestWorld(options: TestWorldOptions = {}): Promise<TestWor
 
 /** `open` is there for this project's own tests, which also run on several kernels dressed as one. */
 export async function testWorldOn(
-  open: (options: KernelOptions) => Opened | Promise<Opened>,
+  open: (options: KernelOptions) => OpenKernel | Promise<OpenKernel>,
   { scenes = [], allowErrors = false, pulse = {}, ...options }: TestWorldOptions,
 ): Promise<TestWorld> {
   if (!Array.isArray(scenes)) throw new TypeError('"scenes" must be an array of folders, or of { name, source }.')

@@ -1,8 +1,13 @@
 import { Command, InvalidArgumentError, Option } from 'commander'
+import { DEFAULT_REALM } from '../../../pulse/client/player.js'
 import { MAX_PEERS } from '../../../pulse/protocol/limits.js'
+import { realmFault } from '../../../pulse/protocol/validity.js'
+import { parseSettings } from '../../../pulse/server/settings.js'
 import { dialUrl } from '../../../pulse/transport/dial.js'
 import { type Limits, limitsWith } from '../../limits.js'
+import type { KernelOptions } from '../../options.js'
 import { parseHosts } from '../../runtime/system/hosts.js'
+import type { Permissions } from '../../world/world.js'
 import { LOG_FORMATS, LOG_MEANING, type LogFormat } from '../terminal.js'
 import type { PlayerOptions } from './player-options.js'
 
@@ -17,6 +22,7 @@ export interface RunOptions extends PlayerOptions {
   pulsePort: number
   listenerKey?: string
   realm: string
+  serverId?: string
   trusted?: boolean
   trust?: string[]
   allowHost?: string[]
@@ -62,6 +68,14 @@ const collectUrl = checked<string[]>((url, previous = []) => {
   return previous.includes(url) ? previous : [...previous, url]
 })
 
+const parseRealm = checked<string>((realm) => {
+  const fault = realmFault(realm)
+  if (fault) throw new Error(`It is refused: ${fault}.`)
+  return realm
+})
+
+const parseServerId = checked<string>((serverId) => parseSettings({ serverId }).serverId)
+
 const collect = (value: string, previous: string[] = []): string[] => [...previous, value]
 
 const collectHost = checked<string[]>((host, previous) => {
@@ -105,11 +119,29 @@ export function describeRunCommand(): Command {
         'SCENELINK_LISTENER_KEY',
       ),
     )
-    .option('--realm <NAME>', 'the realm whose players the scenes see', 'main')
+    .option('--realm <NAME>', 'the realm whose players the scenes see', parseRealm, DEFAULT_REALM)
+    .option('--server-id <TEXT>', 'the id that handshakes with Pulse are signed for', parseServerId)
     .option('--trusted', 'run every scene in V8: faster, and no security boundary')
     .option('--trust <SCENE>', 'the same for one scene; can be repeated', collect)
     .option('--allow-host <HOST>', 'let fetch and WebSocket reach this host; can be repeated', collectHost)
     .option('--threads <N>', 'worker threads for the scenes (default: one for each core)', wholeUpTo(MOST_THREADS))
     .option('--seed <N>', 'seed the bots and Math.random (default with --ticks: 1)', wholeUpTo(2 ** 32 - 1))
     .option('--limit <NAME=N>', 'change a limit, such as tickMs=5000; can be repeated', parseLimit)
+}
+
+export function kernelOptionsOf(options: RunOptions): KernelOptions {
+  const { seed, threads, trusted, allowHost, limit, trust = [], allowEntitlements = [] } = options
+  const permissions = new Map<string, Permissions>()
+  const allow = (name: string, more: Permissions): unknown =>
+    permissions.set(name, { ...permissions.get(name), ...more })
+  for (const name of trust) allow(name.normalize(), { trusted: true })
+  for (const name of allowEntitlements) allow(name.normalize(), { entitlements: true })
+  return {
+    seed,
+    threads,
+    trusted,
+    allowedHosts: allowHost,
+    limits: limit,
+    permissions: Object.fromEntries(permissions),
+  }
 }

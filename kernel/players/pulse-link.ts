@@ -1,24 +1,31 @@
 import { isDeepStrictEqual } from 'node:util'
+import type { Vector } from '../../crdt/transform.js'
 import type { TrustOptions } from '../../pulse/client/entitlements.js'
 import type { Identity } from '../../pulse/client/identity.js'
 import { type Island, watchIsland } from '../../pulse/client/island.js'
 import type { ObserverCallbacks } from '../../pulse/client/subjects.js'
 import type { Clock } from '../../pulse/clock.js'
-import { GRID, type ParcelRect } from '../../pulse/protocol/parcels.js'
+import { GRID, isOnGrid, PARCEL_METRES, type ParcelRect } from '../../pulse/protocol/parcels.js'
 import type { Dial } from '../../pulse/transport/connection.js'
 import { dialUrl } from '../../pulse/transport/dial.js'
 import type { SceneInfo } from '../../scenes/library/watcher.js'
-import { PARCEL_METRES } from '../loading/manifest.js'
 
-export interface PulseOptions extends TrustOptions {
+export interface JoinPulseOptions extends TrustOptions {
   /** A `ws://`, `wss://` or `udp://` address, or a server's `dial`. */
   server: string | Dial
   /** The wallet that the server allows to listen. With any other, the kernel joins as a player who stands in a scene. */
   identity?: Identity
   realm?: string
+  /** For a server that wants its id in each handshake. */
+  serverId?: string
   /** `'island'` watches every parcel, and `'scenes'` those around the world's scenes. Default: `'scenes'`. */
   area?: 'island' | 'scenes'
   onStatus?(text: string): void
+}
+
+export interface PulseLink extends Omit<Island, 'setParcels'> {
+  /** Call it whenever the scenes have changed. */
+  follow(): void
 }
 
 /** Players are seen this many parcels before they reach a scene. */
@@ -26,6 +33,15 @@ const MARGIN = 1
 /** Well within one message to Pulse, and more than the grid has blocks. */
 const MOST_RECTS = 128
 const BLOCK_PARCELS = 32
+
+/** The middle of the first base parcel on which a player can stand. A scene may lie off Pulse's grid. */
+export function meetingPointOf(scenes: readonly SceneInfo[]): Vector {
+  const { x = 0, z = 0 } =
+    scenes.find(
+      ({ parcels, origin }) => parcels.length > 0 && isOnGrid(origin.x / PARCEL_METRES, origin.z / PARCEL_METRES),
+    )?.origin ?? {}
+  return { x: x + PARCEL_METRES / 2, y: 0, z: z + PARCEL_METRES / 2 }
+}
 
 function rectsAround(scenes: readonly SceneInfo[]): ParcelRect[] {
   return scenes
@@ -51,19 +67,18 @@ function fewEnough(rects: ParcelRect[]): ParcelRect[] {
   )
 }
 
-/** Connects an observer to a Pulse server. Call `follow` whenever the scenes have changed. */
+/** Connects an observer to a Pulse server. */
 export function linkPulse(
-  { server, area = 'scenes', ...options }: PulseOptions,
+  { server, area = 'scenes', ...options }: JoinPulseOptions,
   observer: ObserverCallbacks,
   clock: Clock,
   scenes: () => readonly SceneInfo[],
-): Pick<Island, 'ready' | 'close' | 'subjects' | 'getPlayerEntitlement'> & { follow(): void } {
+): PulseLink {
   const rects = (): ParcelRect[] | undefined => {
     const around = area === 'scenes' ? fewEnough(rectsAround(scenes())) : []
     return around.length > 0 ? around : undefined
   }
   let watched = rects()
-  const { x = 0, z = 0 } = scenes().find(({ parcels }) => parcels.length > 0)?.origin ?? {}
   const { onJoin, onMove, onTeleport, onEmoteStart, onEmoteStop, onProfile, onLeave } = observer
   const island = watchIsland({
     ...options,
@@ -71,7 +86,7 @@ export function linkPulse(
     dial: typeof server === 'string' ? dialUrl(server) : server,
     clock,
     parcels: watched,
-    standAt: { x: x + PARCEL_METRES / 2, y: 0, z: z + PARCEL_METRES / 2 },
+    standAt: meetingPointOf(scenes()),
   })
 
   return {
