@@ -10,8 +10,9 @@ export function isHttpUrl(text: string): boolean {
 }
 
 /** Settles by the deadline, or when `cancel` aborts, even if `work` ignores its signal. The time is real, as networks are. */
-export async function withDeadline<T>(
-  ms: number,
+export async function withDeadline<T, Name extends string>(
+  limits: Record<NoInfer<Name>, number>,
+  name: Name,
   cancel: AbortSignal,
   work: (signal: AbortSignal) => T | Promise<T>,
 ): Promise<T> {
@@ -19,7 +20,8 @@ export async function withDeadline<T>(
   const ended = new Promise<never>((_, reject) => {
     attempt.signal.addEventListener('abort', () => reject(attempt.signal.reason))
   })
-  const timer = setTimeout(() => attempt.abort(new PlainError(`it did not answer within ${ms} ms`)), ms)
+  const ms = limits[name]
+  const timer = setTimeout(() => attempt.abort(new PlainError(`it did not answer within ${ms} ms ("${name}")`)), ms)
   const giveUp = (): void => attempt.abort(new PlainError('the answer is no longer needed'))
   cancel.addEventListener('abort', giveUp)
   try {

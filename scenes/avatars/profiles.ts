@@ -85,7 +85,7 @@ export class Profiles {
     this.busy.set(address, () => closing.abort())
     this.fetching++
     try {
-      const answer = await withDeadline(limits.profileMs, closing.signal, (signal) =>
+      const answer = await withDeadline(limits, 'profileMs', closing.signal, (signal) =>
         this.provider({ address, version, signal }),
       )
       if (answer !== undefined && answer !== null) this.take(address, version, checkedProfile(answer))

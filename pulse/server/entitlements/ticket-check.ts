@@ -81,7 +81,7 @@ export class TicketCheck {
     const { counters, settings } = this.server
     counters.redeemsInFlight++
     try {
-      const answer = await withDeadline(settings.lobbyTimeoutMs, gone, (signal) =>
+      const answer = await withDeadline(settings, 'lobbyTimeoutMs', gone, (signal) =>
         this.redeemTicket?.({ ticket, address, serverId: settings.serverId, signal }),
       )
       return this.entitlementIn(answer)

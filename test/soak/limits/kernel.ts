@@ -136,7 +136,6 @@ export const KERNEL: Record<keyof Limits, Provocation> = {
     },
   },
   profileMs: {
-    expect: /within 5000 ms/,
     async offer(trial, amount) {
       trial.provider.fetch = () => sleep(amount, {})
       const player = await (await joinPulse(trial))()

@@ -187,7 +187,7 @@ export const PULSE: Record<string, Provocation> = {
   'an entitlement': row(4000, /4,?000/, withTicket, {
     hooks: { redeemTicket: () => ({ entitlement: new Uint8Array(40_000) }) },
   }),
-  lobbyTimeoutMs: row(DEFAULTS.lobbyTimeoutMs, /3000 ms|3 s/, withTicket, {
+  lobbyTimeoutMs: row(DEFAULTS.lobbyTimeoutMs, /"lobbyTimeoutMs"/, withTicket, {
     hooks: { redeemTicket: () => sleep(10 * DEFAULTS.lobbyTimeoutMs, { refused: 'unknown' }) },
   }),
 }
