@@ -2,6 +2,7 @@ import { ABSENT, Arena, type Span } from './arena.js'
 import { compareValues, copyOf } from './bytes.js'
 import { numberOf, versionOf } from './entity.js'
 import { APPEND, DELETE_COMPONENT, DELETE_ENTITY, type MessageReader, PUT } from './framing.js'
+import { NumberMap } from './number-map.js'
 import { NumberTable } from './number-table.js'
 
 /** Values that an append set keeps, as the SDK's own grow-only components do. */
@@ -19,7 +20,7 @@ export interface Cell extends Span {
 /** One component of every entity, by entity number. */
 export interface Column<C extends Cell> {
   readonly componentId: number
-  readonly cells: Map<number, C>
+  readonly cells: NumberMap<C>
   readonly sets: Map<number, Uint8Array[]>
 }
 
@@ -115,7 +116,7 @@ export abstract class CrdtState<C extends Cell> {
   /** Back to the empty state, deleted generations included. */
   protected clear(): void {
     for (const column of this.columns.values()) {
-      for (const number of column.cells.keys()) this.drop(column, number)
+      for (const { entity } of column.cells.values()) this.drop(column, numberOf(entity))
     }
     this.lives.clear()
     this.entityCount = 0
@@ -123,7 +124,7 @@ export abstract class CrdtState<C extends Cell> {
 
   private columnFor(componentId: number): Column<C> {
     if (this.lastColumn?.componentId === componentId) return this.lastColumn
-    const column = this.columns.get(componentId) ?? { componentId, cells: new Map(), sets: new Map() }
+    const column = this.columns.get(componentId) ?? { componentId, cells: new NumberMap(), sets: new Map() }
     this.columns.set(componentId, column)
     this.lastColumn = column
     return column

@@ -72,8 +72,8 @@ export class MirrorEngine {
   getEntitiesWith<C extends [Component, ...Component[]]>(...components: C): Iterable<[ForeignEntity, ...Readings<C>]> {
     const [first, ...others] = components.map((component) => this.viewOf(component))
     if (!first) throw new TypeError('getEntitiesWith() needs at least one component.')
-    const cells = this.replica.columns.get(first.componentId)?.cells ?? new Map()
-    const query = new Query(cells.values(), this.drafts.additionsTo(first.componentId), first, others)
+    const cells = this.replica.columns.get(first.componentId)?.cells
+    const query = new Query(cells, this.drafts.additionsTo(first.componentId), first, others)
     return query as Iterable<[ForeignEntity, ...Readings<C>]>
   }
 

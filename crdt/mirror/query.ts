@@ -1,3 +1,5 @@
+import { numberOf } from '../entity.js'
+import type { NumberMap } from '../number-map.js'
 import type { Cell } from '../state.js'
 import { type ComponentView, NOTHING } from './component-view.js'
 
@@ -8,9 +10,11 @@ const DONE = { done: true, value: undefined } as const
  * can fold that into the reader's loop, and leave out the objects that nobody keeps, which it cannot do with a generator.
  */
 export class Query implements IterableIterator<unknown[]> {
+  private nextNumber = 0
+
   /** `drafted` gives the entities that have the first component by a draft alone. */
   constructor(
-    private readonly cells: Iterator<Cell>,
+    private readonly cells: NumberMap<Cell> | undefined,
     private readonly drafted: Iterator<number>,
     private readonly first: ComponentView,
     private readonly others: readonly ComponentView[],
@@ -21,8 +25,8 @@ export class Query implements IterableIterator<unknown[]> {
   }
 
   next(): IteratorResult<unknown[]> {
-    for (let cell = this.cells.next(); !cell.done; cell = this.cells.next()) {
-      const row = this.rowOf(cell.value.entity, this.first.readCell(cell.value))
+    for (let cell = this.nextCell(); cell !== undefined; cell = this.nextCell()) {
+      const row = this.rowOf(cell.entity, this.first.readCell(cell))
       if (row) return { done: false, value: row }
     }
     for (let entity = this.drafted.next(); !entity.done; entity = this.drafted.next()) {
@@ -30,6 +34,12 @@ export class Query implements IterableIterator<unknown[]> {
       if (row) return { done: false, value: row }
     }
     return DONE
+  }
+
+  private nextCell(): Cell | undefined {
+    const cell = this.cells?.firstFrom(this.nextNumber)
+    if (cell !== undefined) this.nextNumber = numberOf(cell.entity) + 1
+    return cell
   }
 
   private rowOf(entity: number, first: unknown): unknown[] | undefined {
