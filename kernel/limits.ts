@@ -71,7 +71,7 @@ export const LIMITS = {
   profileMs: [5000, 'One fetch of a profile', 'The avatar stays as it was'],
   cachedProfiles: [16_384, 'Profiles that are kept', 'The least recently used goes'],
   renderers: [64, 'Renderers connected at once', 'The connection is refused'],
-} as const satisfies Record<string, readonly [value: number, bounds: string, beyond: string]>
+} satisfies Record<string, [value: number, bounds: string, beyond: string]>
 
 export type Limits = Record<keyof typeof LIMITS, number>
 

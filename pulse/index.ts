@@ -9,6 +9,7 @@ export { createTicketSigner, type TicketOptions, type TicketSigner } from './ent
 export type { ParcelRect } from './protocol/parcels.js'
 export type { AvatarState, Motion } from './protocol/state.js'
 export { type Random, seededRandom } from './random.js'
+export type { PulseAddress, PulseListenOptions } from './server/endpoint.js'
 export { createPulseServer, type PulseServer, type PulseServerOptions } from './server/server.js'
 export type { Dial } from './transport/connection.js'
 export { dialUrl } from './transport/dial.js'

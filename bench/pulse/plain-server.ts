@@ -1,13 +1,15 @@
 // The baseline: for each observer and each subject near it, diff two states and encode the delta with the generated
 // code. It has our ENet, one tier, and no signatures, limits or events.
+
 import { createSocket } from 'node:dgram'
 import { once } from 'node:events'
+import type { Vector } from '../../crdt/transform.js'
 import { ClientMessage } from '../../proto/generated/decentraland/pulse/pulse_client.js'
 import { type PlayerStateDeltaTier0, ServerMessage } from '../../proto/generated/decentraland/pulse/pulse_server.js'
 import type { PlayerState } from '../../proto/generated/decentraland/pulse/pulse_shared.js'
 import { systemClock } from '../../pulse/clock.js'
 import { LINK_HEADER } from '../../pulse/protocol/auth-chain.js'
-import { positionOf, type Vector3 } from '../../pulse/protocol/parcels.js'
+import { positionOf } from '../../pulse/protocol/parcels.js'
 import { STATE_FIELDS } from '../../pulse/protocol/state.js'
 import { everyWithRests } from '../../pulse/server/pace.js'
 import type { Connection, Receiver } from '../../pulse/transport/connection.js'
@@ -18,7 +20,7 @@ interface Snapshot {
   sequence: number
   serverTick: number
   state: PlayerState
-  position: Vector3
+  position: Vector
 }
 
 interface Player {

@@ -69,7 +69,7 @@ function withoutRepeats(print: (text: string) => void): (text: string) => void {
 export function botsCommand(): Command {
   const command = new Command('bots')
     .description('put walking players on a Pulse server')
-    .argument('<url>', 'udp://HOST:PORT, ws://HOST:PORT or wss://HOST:PORT')
+    .argument('<URL>', 'udp://HOST:PORT, ws://HOST:PORT or wss://HOST:PORT')
   const source = new CommandSettings(command, SCHEMA)
 
   return command.action(async (url: string) => {

@@ -45,6 +45,7 @@ export interface Definition {
 }
 
 const TYPESCRIPT = /\.[cm]?tsx?$/i
+const LEAST_MANIFEST = '{ "main": "index.ts" }'
 const LONGEST_NAME = 100
 /** Tests load the same text again and again, and compiling is most of what a load costs. */
 const compiledInline = new Map<string, Compiled>()
@@ -89,8 +90,8 @@ async function readFolder(path: string, limits: Limits): Promise<Definition> {
   const read = (file: string): Promise<Uint8Array | undefined> => optional(readInScene(folder, file, limits))
 
   const json = await read('scene.json')
-  if (!json) throw new LoadError(`${where} is missing. Create it, with at least { "main": "index.ts" }.`)
-  const manifest = readManifest(parseJson(decodeText(json), where), where, limits)
+  if (!json) throw new LoadError(`${where} is missing. Create it, with at least ${LEAST_MANIFEST}.`)
+  const manifest = readManifest(parseJson(decodeText(json), where, LEAST_MANIFEST), where, limits)
   const { main, sdk } = manifest
   const name = checkedName(manifest.name ?? basename(folder), where)
   const mainCrdt = await read('main.crdt')

@@ -12,7 +12,7 @@ function fixFor(code: string, character: string): string {
 }
 
 /** Parses JSON as people write it, with comments and trailing commas. A key given twice is ambiguous, and refused. */
-export function parseJson(text: string, file: string): unknown {
+export function parseJson(text: string, file: string, example: string): unknown {
   function fail(offset: number, problem: string): never {
     const lines = text.slice(0, offset).split(/\r\n|\r|\n/)
     throw new LoadError(`${file}, line ${lines.length}, column ${(lines.at(-1)?.length ?? 0) + 1}: ${problem}`)
@@ -32,7 +32,7 @@ export function parseJson(text: string, file: string): unknown {
     return Object.fromEntries(entries)
   }
 
-  if (text.trim() === '') throw new LoadError(`${file} is empty. It needs at least { "main": "index.ts" }.`)
+  if (text.trim() === '') throw new LoadError(`${file} is empty. It needs at least ${example}.`)
   let depth = 0
   const enter = (offset: number): void => {
     if (++depth > DEEPEST) fail(offset, `this is nested too deeply, past ${DEEPEST} levels.`)

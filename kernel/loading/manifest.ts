@@ -3,6 +3,7 @@ import { LAST_NUMBER } from '../../crdt/entity.js'
 import { GROW_ONLY } from '../../crdt/mirror/types.js'
 import type { Vector } from '../../crdt/transform.js'
 import type { Parcel } from '../../proto/generated/scenelink/scene_info.js'
+import { PARCEL_METRES } from '../../pulse/protocol/parcels.js'
 import { builtInComponent, componentIdOf } from '../../scenes/components.js'
 import { rangeFault } from '../../scenes/library/options.js'
 import type { Limits } from '../limits.js'
@@ -10,7 +11,6 @@ import type { Declaration } from '../sharing/shares.js'
 import { BACKSLASH_FIX } from './json.js'
 import { LoadError } from './load-error.js'
 
-export const PARCEL_METRES = 16
 export const TICK_RATE = 30
 
 /** What the kernel takes from a `scene.json`. */

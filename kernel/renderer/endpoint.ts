@@ -1,9 +1,10 @@
 import { once } from 'node:events'
-import { createServer, type IncomingMessage, STATUS_CODES } from 'node:http'
+import { type IncomingMessage, STATUS_CODES } from 'node:http'
 import { type AddressInfo, isIPv6 } from 'node:net'
 import { type WebSocket, WebSocketServer } from 'ws'
 import { LOOPBACK, refusalOf } from '../../pulse/monitoring/access.js'
-import type { Page, Routes, SocketRoute } from './routes.js'
+import { closePageServer, createPageServer, pathOf } from '../../pulse/monitoring/pages.js'
+import type { Routes, SocketRoute } from './routes.js'
 
 export interface ListenOptions {
   /** Default: 127.0.0.1. */
@@ -19,28 +20,6 @@ export interface Endpoint {
   /** For `connectRenderer`. */
   readonly url: string
   close(): Promise<void>
-}
-
-const PAGE_HEADERS = {
-  'cache-control': 'no-store',
-  'cross-origin-resource-policy': 'same-origin',
-  'referrer-policy': 'no-referrer',
-  'x-content-type-options': 'nosniff',
-}
-
-const pathOf = ({ url = '' }: IncomingMessage): string => url.replace(/\?.*/, '')
-
-async function pageFor(request: IncomingMessage, { pages }: Routes, token: string | undefined): Promise<Page> {
-  const route = pages.get(pathOf(request))
-  const refusal = route?.isPublic ? undefined : refusalOf(request, token)
-  if (refusal) {
-    const headers = refusal.status === 401 ? { 'www-authenticate': 'Bearer' } : {}
-    return { status: refusal.status, headers, body: `${refusal.reason}\n` }
-  }
-  if (!route) return { status: 404, body: `This scenelink kernel serves ${[...pages.keys()].join(', ')}.\n` }
-  if (request.method !== 'GET' && request.method !== 'HEAD')
-    return { status: 405, headers: { allow: 'GET, HEAD' }, body: 'Use GET.\n' }
-  return route.get(request)
 }
 
 /** The route that takes an upgrade, or the status that refuses it. */
@@ -60,13 +39,7 @@ export async function listen(routes: Routes, options: ListenOptions): Promise<En
     throw new Error(`${host} can be reached from other machines, so it needs a token.`)
   const sockets = new Set<WebSocket>()
 
-  const server = createServer(async (request, response) => {
-    const page = await pageFor(request, routes, token).catch(
-      (error: Error): Page => ({ status: 500, body: `${error.message}\n` }),
-    )
-    const { status = 200, type = 'text/plain; charset=utf-8', headers, body } = page
-    response.writeHead(status, { ...PAGE_HEADERS, 'content-type': type, ...headers }).end(body)
-  })
+  const server = createPageServer(routes.pages, (request) => refusalOf(request, token))
 
   server.on('upgrade', (request, stream, head) => {
     const route = socketFor(request, routes, token)
@@ -92,8 +65,7 @@ export async function listen(routes: Routes, options: ListenOptions): Promise<En
     url: `ws://${isIPv6(host) ? `[${host}]` : host}:${bound}`,
     async close() {
       for (const socket of sockets) socket.terminate()
-      server.closeAllConnections()
-      await new Promise((resolve) => server.close(resolve))
+      await closePageServer(server)
     },
   }
 }

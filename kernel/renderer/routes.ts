@@ -1,20 +1,5 @@
-import type { IncomingMessage, OutgoingHttpHeaders } from 'node:http'
 import type { WebSocket } from 'ws'
-
-export interface Page {
-  /** Default: 200. */
-  status?: number
-  /** Default: plain text. */
-  type?: string
-  headers?: OutgoingHttpHeaders
-  body: string | Uint8Array
-}
-
-export interface PageRoute {
-  /** It needs no token, and answers under any Host. */
-  isPublic?: boolean
-  get(request: IncomingMessage): Page | Promise<Page>
-}
+import type { PageRoute } from '../../pulse/monitoring/pages.js'
 
 export interface SocketRoute {
   /** The largest frame that it takes. */

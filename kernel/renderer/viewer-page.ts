@@ -1,6 +1,6 @@
 import { createHash } from 'node:crypto'
 import { readFile } from 'node:fs/promises'
-import type { Page, PageRoute } from './routes.js'
+import type { Page, PageRoute } from '../../pulse/monitoring/pages.js'
 
 const read = (name: string): Promise<string> => readFile(new URL(`../../viewer/${name}`, import.meta.url), 'utf8')
 const hashOf = (text: string): string => `'sha256-${createHash('sha256').update(text).digest('base64')}'`

@@ -6,7 +6,7 @@ import { lookOf } from '../../scenes/avatars/look.js'
 import { ecs } from '../../scenes/components.js'
 import { REALM } from '../runtime/system/realm.js'
 
-export const ROOT_ENTITY = 0
+const ROOT_ENTITY = 0
 export const PLAYER_ENTITY = 1
 export const CAMERA_ENTITY = 2
 

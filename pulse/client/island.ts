@@ -1,6 +1,7 @@
+import type { Vector } from '../../crdt/transform.js'
 import { SceneListenerAoi } from '../../proto/generated/decentraland/pulse/pulse_client.js'
 import { MAX_MESSAGE_BYTES } from '../protocol/limits.js'
-import { GRID, type ParcelRect, placeOf, type Vector3 } from '../protocol/parcels.js'
+import { GRID, type ParcelRect, placeOf } from '../protocol/parcels.js'
 import { realmFault, throwIf } from '../protocol/validity.js'
 import { EntitlementReader, type TrustOptions } from './entitlements.js'
 import { DEFAULT_REALM, joinAsPlayer } from './player.js'
@@ -12,7 +13,7 @@ export interface IslandOptions extends ClientOptions, TrustOptions {
   /** The whole grid by default. What lies off the grid is cut away. */
   parcels?: ParcelRect[]
   /** Where to join as an ordinary player, in world metres, if the server refuses or ignores listeners. */
-  standAt?: Vector3
+  standAt?: Vector
 }
 
 export interface Island {

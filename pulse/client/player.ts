@@ -1,5 +1,6 @@
+import type { Vector } from '../../crdt/transform.js'
 import type { PlayerState } from '../../proto/generated/decentraland/pulse/pulse_shared.js'
-import { placeOf, type Vector3 } from '../protocol/parcels.js'
+import { placeOf } from '../protocol/parcels.js'
 import { afterTeleport, encodeState, type Motion } from '../protocol/state.js'
 import { TokenBucket } from '../protocol/token-bucket.js'
 import { emoteFault, integerFault, MAX_INT32, realmFault, stateFault, throwIf } from '../protocol/validity.js'
@@ -10,7 +11,7 @@ import type { TicketSource } from './ticket-holder.js'
 export interface PlayerOptions extends ClientOptions {
   realm?: string
   /** In world metres. */
-  position: Vector3
+  position: Vector
   /** From the server's lobby. A function is asked again if the server no longer holds the entitlement after a reconnect. */
   ticket?: TicketSource
 }
@@ -24,7 +25,7 @@ export interface Player {
   readonly subjects: ReadonlyMap<string, Subject>
   /** Call it as often as you like: the latest motion is sent, 20 times a second at most. `yaw` stays if left out. */
   move(motion: Motion): void
-  teleport(position: Vector3, realm?: string): void
+  teleport(position: Vector, realm?: string): void
   /** Without `durationMs` the emote loops until `stopEmote()`. */
   emote(id: string, options?: { durationMs?: number; mask?: number }): void
   stopEmote(): void
@@ -53,7 +54,7 @@ export function connectPlayer(options: PlayerOptions): Player {
   return joinAsPlayer(createClient(options), options.position, options.realm ?? DEFAULT_REALM, options.ticket)
 }
 
-export function joinAsPlayer(client: Client, start: Vector3, realm: string, ticket?: TicketSource): Player {
+export function joinAsPlayer(client: Client, start: Vector, realm: string, ticket?: TicketSource): Player {
   throwIf(realmFault(realm))
   const { clock } = client
   let state = encodeState({ position: start })

@@ -1,4 +1,5 @@
-import { PARCEL_METRES, type Parcel, type Vector3 } from '../protocol/parcels.js'
+import type { Vector } from '../../crdt/transform.js'
+import { PARCEL_METRES, type Parcel } from '../protocol/parcels.js'
 import type { Random } from '../random.js'
 import type { Player } from './player.js'
 
@@ -18,14 +19,14 @@ const SIDES = [
   [0, -1],
 ] as const
 
-export function pick<T>(items: readonly T[], random: Random): T {
+function pick<T>(items: readonly T[], random: Random): T {
   return items[Math.floor(random() * items.length)] as T
 }
 
 /** A walk from point to point, with pauses and emotes. Each leg ends in the same parcel or one beside it. */
 export class Stroll {
-  position: Vector3
-  private goal: Vector3
+  position: Vector
+  private goal: Vector
   private gait = WALK
   private restMs = 0
 
@@ -72,7 +73,7 @@ export class Stroll {
     this.goal = this.nextGoal()
   }
 
-  private nextGoal(): Vector3 {
+  private nextGoal(): Vector {
     const { x, z } = this.parcel
     const choices = SIDES.map(([east, north]) => ({ x: x + east, z: z + north })).filter(this.isWalkable)
     this.parcel = pick(choices, this.random)
@@ -80,7 +81,7 @@ export class Stroll {
     return this.pointInParcel()
   }
 
-  private pointInParcel(): Vector3 {
+  private pointInParcel(): Vector {
     const inside = (): number => MARGIN_METRES + this.random() * (PARCEL_METRES - 2 * MARGIN_METRES)
     return { x: this.parcel.x * PARCEL_METRES + inside(), y: 0, z: this.parcel.z * PARCEL_METRES + inside() }
   }

@@ -1,7 +1,7 @@
 // What any ticket looks like. A player needs only this, so it runs in a browser too.
 
 /** A handshake holds its metadata twice, beside the auth chain and the initial state, in 4,096 bytes. */
-export const MAX_TICKET_LENGTH = 1300
+const MAX_TICKET_LENGTH = 1300
 
 /** These need no escaping in JSON, which would make a handshake larger. */
 const TICKET = new RegExp(`^[\\w.~+/=:-]{1,${MAX_TICKET_LENGTH}}$`)

@@ -7,7 +7,7 @@ import { type Clock, systemClock } from '../clock.js'
 import { ADDRESS } from '../protocol/signatures.js'
 
 /** What the longest ticket has room for. */
-export const MAX_SIGNED_BYTES = 512
+const MAX_SIGNED_BYTES = 512
 /** One message to a reader holds this much. */
 export const MAX_ENTITLEMENT_BYTES = 4000
 

@@ -1,10 +1,5 @@
+import type { Vector } from '../../crdt/transform.js'
 import { ALTITUDE, IN_PARCEL } from './quantize.js'
-
-export interface Vector3 {
-  x: number
-  y: number
-  z: number
-}
 
 export interface Parcel {
   x: number
@@ -50,7 +45,7 @@ export function parcelAt(index: number): Parcel {
 }
 
 /** Throws for a position off the grid, whose index would name a parcel in another row. */
-export function placeOf({ x, y, z }: Vector3): Place {
+export function placeOf({ x, y, z }: Vector): Place {
   const parcelX = Math.floor(x / PARCEL_METRES)
   const parcelZ = Math.floor(z / PARCEL_METRES)
   if (!isOnGrid(parcelX, parcelZ) || !Number.isFinite(y)) {
@@ -64,7 +59,7 @@ export function placeOf({ x, y, z }: Vector3): Place {
   }
 }
 
-export function positionOf(place: Place): Vector3 {
+export function positionOf(place: Place): Vector {
   const parcel = parcelAt(place.parcelIndex)
   return {
     x: Math.fround(parcel.x * PARCEL_METRES + IN_PARCEL.decode(place.positionX)),

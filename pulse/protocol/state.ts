@@ -1,11 +1,12 @@
+import type { Vector } from '../../crdt/transform.js'
 import { PlayerAnimationFlags as Flags, PlayerState } from '../../proto/generated/decentraland/pulse/pulse_shared.js'
-import { type Place, placeOf, positionOf, type Vector3 } from './parcels.js'
+import { type Place, placeOf, positionOf } from './parcels.js'
 import { ANGLE, MOVEMENT_BLEND, POINT_AT_GROUND, POINT_AT_HEIGHT, SLIDE_BLEND, VELOCITY } from './quantize.js'
 
 /** An avatar's continuous state, in world metres and degrees. */
 export interface AvatarState {
-  position: Vector3
-  velocity: Vector3
+  position: Vector
+  velocity: Vector
   yaw: number
   /** From 0 (standing) to 3 (running). */
   movementBlend: number
@@ -18,7 +19,7 @@ export interface AvatarState {
   /** A value of the protocol's `GlideState`. */
   glideState: number
   jumpCount: number
-  pointAt?: Vector3
+  pointAt?: Vector
 }
 
 /** What is left out is at rest: no velocity, on the ground, the head straight. */

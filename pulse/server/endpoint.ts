@@ -1,15 +1,16 @@
 import { once } from 'node:events'
-import { createServer, type IncomingMessage, type OutgoingHttpHeaders, type Server } from 'node:http'
+import type { Server } from 'node:http'
 import type { AddressInfo } from 'node:net'
 import { LOOPBACK, type Refusal, refusalOf } from '../monitoring/access.js'
 import { METRICS_TYPE } from '../monitoring/exposition.js'
+import { closePageServer, createPageServer, type Page, type PageRoute } from '../monitoring/pages.js'
 import { MAX_PEERS } from '../protocol/limits.js'
 import type { Accept } from '../transport/connection.js'
 import { acceptUdp } from '../transport/udp.js'
 import { acceptWebSockets } from '../transport/websocket.js'
 import type { Hub } from './hub.js'
 
-export interface ListenOptions {
+export interface PulseListenOptions {
   /** Loopback by default. */
   host?: string
   /** Both a TCP and a UDP port. 0 takes any number that is free for both. */
@@ -30,7 +31,6 @@ export interface Endpoint extends PulseAddress {
   close(): Promise<void>
 }
 
-const REQUEST_TIMEOUT_MS = 10_000
 /** A free TCP port may be taken for UDP. */
 const ANY_PORT_ATTEMPTS = 8
 
@@ -41,58 +41,28 @@ const ADVICE: Record<string, string> = {
   ENOTFOUND: 'that name is unknown. Choose another host',
 }
 
-interface Answer {
-  status: number
-  body: string
-  headers?: OutgoingHttpHeaders
-}
-
 const NO_TOKEN: Refusal = {
   status: 403,
   reason: 'This server can be reached from other machines, so /metrics is off until it has a metrics token.',
 }
 
-async function answer(
-  request: IncomingMessage,
-  hub: Hub,
-  { host, metricsToken }: Required<ListenOptions>,
-): Promise<Answer> {
-  const path = request.url?.split('?')[0]
-  if (path === '/health') return hub.accepting ? { status: 200, body: 'ok\n' } : { status: 503, body: 'draining\n' }
-  if (path !== '/metrics') return { status: 404, body: 'not found\n' }
-  const refusal = metricsToken || LOOPBACK.test(host) ? refusalOf(request, metricsToken) : NO_TOKEN
-  if (refusal) {
-    const headers = refusal.status === 401 ? { 'www-authenticate': 'Bearer' } : {}
-    return { status: refusal.status, headers, body: `${refusal.reason}\n` }
-  }
-  if (request.method !== 'GET' && request.method !== 'HEAD')
-    return { status: 405, headers: { allow: 'GET, HEAD' }, body: 'Use GET.\n' }
-  return { status: 200, headers: { 'content-type': METRICS_TYPE }, body: await hub.metrics() }
-}
-
-function createHttp(hub: Hub, options: Required<ListenOptions>): Server {
-  const timeouts = { headersTimeout: REQUEST_TIMEOUT_MS, requestTimeout: REQUEST_TIMEOUT_MS }
-  const http = createServer(timeouts, async (request, response) => {
-    const { status, headers, body } = await answer(request, hub, options).catch(
-      (error: Error): Answer => ({ status: 500, body: `${error.message}\n` }),
-    )
-    response.writeHead(status, { 'content-type': 'text/plain', 'cache-control': 'no-store', ...headers }).end(body)
-  })
+function createHttp(hub: Hub, host: string, metricsToken: string | undefined): Server {
+  const health = (): Page => (hub.accepting ? { body: 'ok\n' } : { status: 503, body: 'draining\n' })
+  const pages = new Map<string, PageRoute>([
+    ['/health', { isPublic: true, get: health }],
+    ['/metrics', { get: async () => ({ type: METRICS_TYPE, body: await hub.metrics() }) }],
+  ])
+  const isGuarded = metricsToken || LOOPBACK.test(host)
+  const http = createPageServer(pages, (request) => (isGuarded ? refusalOf(request, metricsToken) : NO_TOKEN))
   http.maxConnections = 2 * MAX_PEERS
   return http
-}
-
-async function closeHttp(http: Server): Promise<void> {
-  const closed = once(http.close(), 'close')
-  http.closeAllConnections()
-  await closed
 }
 
 async function bind(http: Server, host: string, wanted: number, accept: Accept): Promise<Endpoint> {
   await once(http.listen(wanted, host), 'listening')
   const { address, family, port } = http.address() as AddressInfo
   const closeUdp = await acceptUdp(address, port, accept).catch(async (error) => {
-    await closeHttp(http)
+    await closePageServer(http)
     throw error
   })
   const authority = `${family === 'IPv6' ? `[${address}]` : address}:${port}`
@@ -101,17 +71,17 @@ async function bind(http: Server, host: string, wanted: number, accept: Accept):
     url: `ws://${authority}`,
     udpUrl: `udp://${authority}`,
     async close() {
-      await Promise.all([closeUdp(), closeHttp(http)])
+      await Promise.all([closeUdp(), closePageServer(http)])
     },
   }
 }
 
 /** Opens one port number for ENet on UDP, and for WebSocket, `/health` and `/metrics` on TCP. */
-export async function openEndpoint(options: ListenOptions, hub: Hub): Promise<Endpoint> {
+export async function openEndpoint(options: PulseListenOptions, hub: Hub): Promise<Endpoint> {
   // To Node an empty host means every address.
   const host = options.host || '127.0.0.1'
-  const { port, metricsToken = '' } = options
-  const http = createHttp(hub, { host, port, metricsToken })
+  const { port, metricsToken } = options
+  const http = createHttp(hub, host, metricsToken)
   acceptWebSockets(http, (connection, address) => hub.accept(connection, address, 'websocket'))
   for (let attempt = 1; ; attempt++) {
     try {

@@ -2,7 +2,7 @@ import { type Clock, systemClock } from '../clock.js'
 import type { Dial } from '../transport/connection.js'
 import { memoryDial } from '../transport/memory.js'
 import type { Counters } from './counters.js'
-import { type Endpoint, type ListenOptions, openEndpoint, type PulseAddress } from './endpoint.js'
+import { type Endpoint, openEndpoint, type PulseAddress, type PulseListenOptions } from './endpoint.js'
 import type { ExtensionOptions } from './entitlements/extensions.js'
 import { Hub } from './hub.js'
 import { parseSettings, type Settings } from './settings.js'
@@ -14,11 +14,12 @@ export interface PulseServerOptions extends Partial<Settings>, ExtensionOptions 
 export interface PulseServer {
   /** Connects from inside this process, on the server's clock. */
   readonly dial: Dial
+  /** @internal */
   readonly counters: Readonly<Counters>
   /** What `/metrics` gives: Prometheus text. */
   metrics(): Promise<string>
   /** Opens a port for ENet, WebSocket, `/health` and `/metrics`. */
-  listen(options: ListenOptions): Promise<PulseAddress>
+  listen(options: PulseListenOptions): Promise<PulseAddress>
   /** A copy of what the lobby says of this wallet, from its login until `entitlementGraceMs` after it has left. */
   getPlayerEntitlement(address: string): Uint8Array | undefined
   /** Replaces the ban list, and disconnects those on it. */

@@ -6,7 +6,7 @@ import type { Batch } from './batch.js'
 export interface Connection {
   /** Queues a message. The bytes may be kept and shared, so they must not change afterwards. */
   send(message: Uint8Array, reliable: boolean): void
-  /** @internal Queues each as an unreliable message. A transport has this if it knows a cheaper way than `send`. */
+  /** Queues each as an unreliable message. A transport has this if it knows a cheaper way than `send`. */
   sendBatch?(batch: Batch): void
   /** Sends what is queued. */
   flush(): void
@@ -23,8 +23,13 @@ export interface Receiver {
   onClose(reason: Reason, detail?: string): void
 }
 
-/** Opens one client connection. No event fires before it returns, and nothing may be sent before `onOpen`. */
-export type Dial = (events: Receiver & { onOpen(): void }) => Connection
+/** A way to reach a Pulse server: its own `dial`, or one from `dialUrl`. */
+export interface Dial {
+  /** @internal Opens one connection. No event fires before it returns, and nothing may be sent before `onOpen`. */
+  (events: Receiver & { onOpen(): void }): Connection
+  /** It has no value, and keeps an address from passing for a dial. */
+  readonly __dial?: true
+}
 
 /** Takes a connection that a client opened. `address` is its IP address, if it came over a network. */
 export type Accept = (connection: Connection, address?: string) => Receiver

@@ -1,35 +1,17 @@
-import { spawn } from 'node:child_process'
-import { once } from 'node:events'
-import { mkdtempSync, rmSync, writeFileSync } from 'node:fs'
-import { tmpdir } from 'node:os'
+import { writeFileSync } from 'node:fs'
 import { join } from 'node:path'
 import { connectPlayer, createIdentity, dialUrl, watchIsland } from 'scenelink/pulse'
 import { expect, onTestFinished, test } from 'vitest'
 import { readSettingsFile } from '../../kernel/cli/options/settings-file.js'
+import { folderWith, scenelink } from '../command.js'
 import { at, eventually } from './stage.js'
 
-function scenelink(args, env = {}) {
-  const child = spawn(process.execPath, ['dist/kernel/cli/main.js', ...args], {
-    env: { ...process.env, ...env },
-  })
-  const run = { child, stdout: '', stderr: '', exitCode: once(child, 'close').then(([code]) => code) }
-  for (const stream of ['stdout', 'stderr']) child[stream].on('data', (data) => (run[stream] += data))
-  onTestFinished(() => child.kill('SIGKILL'))
-  return run
-}
+const fileWith = (content) => join(folderWith({ 'pulse.json': content }), 'pulse.json')
 
 async function pulse(args, env) {
-  const run = scenelink(['pulse', ...args], env)
-  await eventually(() => run.stdout).toMatch(/listens on .*\n/)
-  const [, udpUrl, url, port] = /(udp:\S+) and (ws:\S+:(\d+))/.exec(run.stdout)
+  const run = scenelink(['pulse', ...args], { env })
+  const [, udpUrl, url, port] = await run.printed(/(udp:\S+) and (ws:\S+:(\d+))\n/)
   return Object.assign(run, { udpUrl, url, port })
-}
-
-function fileWith(content) {
-  const folder = mkdtempSync(join(tmpdir(), 'pulse-'))
-  onTestFinished(() => rmSync(folder, { recursive: true }))
-  writeFileSync(join(folder, 'pulse.json'), content)
-  return join(folder, 'pulse.json')
 }
 
 test('bots walk on a server that is set by a file, variables and flags, until it drains', async () => {
@@ -100,11 +82,11 @@ test.each([
   ],
   [['pulse'], { SCENELINK_PULSE_PROT: '1' }, 'SCENELINK_PULSE_PROT is "1", but does not exist'],
   [['pulse', '--config', 'missing.json'], {}, 'missing.json cannot be read'],
-  [['bots'], {}, 'url'],
+  [['bots'], {}, 'URL'],
   [['bots', 'localhost'], {}, 'not a Pulse address'],
   [['bots', 'udp://127.0.0.1:1', '--to', '900,0'], {}, '--to is "900,0", but must be one parcel'],
 ])('%j with %j is one line, and exits with 2', async (args, env, message) => {
-  const run = scenelink(args, env)
+  const run = scenelink(args, { env })
 
   expect(await run.exitCode).toBe(2)
   expect(run.stderr.trim().split('\n')).toEqual([expect.stringContaining(message)])
@@ -118,8 +100,8 @@ test.each([
 })
 
 test.each([
-  ['{\n"port": 1\n"host": "a" }', /line 3: comma expected/],
-  ['{ "banned": [],\n"banned": [] }', /line 2: "banned" is set twice/],
+  ['{\n"port": 1\n"host": "a" }', /line 3, .*comma expected/],
+  ['{ "banned": [],\n"banned": 1 }', /line 2, .*"banned" is given twice/],
   ['[]', /one JSON object/],
 ])('the settings file %j is refused', (content, error) => {
   expect(() => readSettingsFile(fileWith(content))).toThrow(error)

@@ -8,7 +8,7 @@ import { dashed, USAGE_EXIT_CODE } from './settings.js'
 
 export type LobbySettings = Partial<Pick<Settings, 'lobbyUrl' | 'lobbySecret' | 'lobbyKeys' | 'ticketRequired'>>
 
-export interface PlayerOptions extends LobbySettings {
+export interface PlayerFlags extends LobbySettings {
   trustRedeemed?: boolean
   allowEntitlements?: string[]
   hooks?: string
@@ -39,12 +39,12 @@ export function addPlayerOptions(command: Command): Command {
     .option('--catalyst <URL>', "fetch players' profiles from this Catalyst")
 }
 
-export function lobbySettingsOf({ lobbyUrl, lobbySecret, lobbyKeys, ticketRequired }: PlayerOptions): LobbySettings {
+export function lobbySettingsOf({ lobbyUrl, lobbySecret, lobbyKeys, ticketRequired }: PlayerFlags): LobbySettings {
   return { lobbyUrl, lobbySecret, lobbyKeys, ticketRequired }
 }
 
 /** Loads the hooks that these options name. A wrong option or file ends the program. */
-export async function hooksOrExit(command: Command, options: PlayerOptions): Promise<Hooks> {
+export async function hooksOrExit(command: Command, options: PlayerFlags): Promise<Hooks> {
   try {
     const settings = parseSettings(lobbySettingsOf(options))
     const hooks = options.hooks === undefined ? {} : await loadHooks(options.hooks)

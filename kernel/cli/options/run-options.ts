@@ -9,9 +9,9 @@ import type { KernelOptions } from '../../options.js'
 import { parseHosts } from '../../runtime/system/hosts.js'
 import type { Permissions } from '../../world/world.js'
 import { LOG_FORMATS, LOG_MEANING, type LogFormat } from '../terminal.js'
-import type { PlayerOptions } from './player-options.js'
+import type { PlayerFlags } from './player-options.js'
 
-export interface RunOptions extends PlayerOptions {
+export interface RunOptions extends PlayerFlags {
   ticks?: number
   bots?: number
   dump?: string

@@ -31,9 +31,9 @@ function fromText(text: string, fallback: unknown): unknown {
 }
 
 function placeholderFor(fallback: unknown): string {
-  if (Array.isArray(fallback)) return '<a,b,...>'
+  if (Array.isArray(fallback)) return '<A,B,...>'
   if (typeof fallback === 'boolean') return '[true|false]'
-  return typeof fallback === 'number' ? '<n>' : '<text>'
+  return typeof fallback === 'number' ? '<N>' : '<TEXT>'
 }
 
 /** Gives a command a flag, a variable and a key in a file for each field of a schema. Flags win, then variables. */
@@ -47,7 +47,7 @@ export class CommandSettings {
   ) {
     this.defaults = new Map(Object.entries(schema.parse({})))
     this.prefix = `SCENELINK_${command.name().toUpperCase()}_`
-    command.option('--config <file>', 'a JSON file of these settings, with names in camelCase')
+    command.option('--config <FILE>', 'a JSON file of these settings, with names in camelCase')
     for (const [name, fallback] of this.defaults) {
       const shown = String(fallback) === '' ? '' : ` (default: ${fallback})`
       const option = new Option(

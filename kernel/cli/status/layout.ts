@@ -30,10 +30,10 @@ const textOf = (span: Span): string =>
 const styleOf = (span: Span): Style | undefined => (typeof span === 'string' ? undefined : span.style)
 const measure = (text: string): number => (/^[ -~·─]*$/.test(text) ? text.length : stringWidth(text))
 
-export const widthOf = (line: Line): number => line.reduce((width: number, span) => width + measure(textOf(span)), 0)
+const widthOf = (line: Line): number => line.reduce((width: number, span) => width + measure(textOf(span)), 0)
 
 /** Ends a line that is too wide with an ellipsis. */
-export function cut(line: Line, width: number): Line {
+function cut(line: Line, width: number): Line {
   if (widthOf(line) <= width) return line
   const kept: Span[] = []
   let left = width - 1

@@ -26,7 +26,7 @@ const LOG_LINES = 200
 const RATE_LOOKS = 8
 export const CHART_LOOKS = 40
 
-export const keyOf = ({ requester, id }: MirrorRow): string => `${id} ${requester}`
+const keyOf = ({ requester, id }: MirrorRow): string => `${id} ${requester}`
 
 /** All that the panels show. It asks the kernel again and again, but only while the page is in sight. */
 export class Model {
