@@ -155,8 +155,9 @@ export class Intake {
     if (message.type !== PUT && message.type !== DELETE_COMPONENT) return 'only components can be written'
     if (through.length === 0) return 'it is outside the grant, or the entity is gone'
     if (message.valueLength > limits.valueBytes) return past(limits, 'valueBytes')
-    const holder = this.holders.of(message.entity)?.requester.name
-    return holder === undefined || holder === pairing.requester.name ? undefined : `"${holder}" holds the entity`
+    const { requester, via } = this.holders.of(message.entity) ?? pairing
+    const isHolder = requester.name === pairing.requester.name && via === pairing.via
+    return isHolder ? undefined : `"${requester.name}" holds the entity`
   }
 
   /** A stock engine neither checks nor echoes, so the kernel commits for it, after its own changes of this tick. */

@@ -145,7 +145,7 @@ export class Owner implements Provider {
     const share = this.shares.find(shareId)
     if (!share) return
     if (scene === undefined) this.shares.open = this.shares.open.filter((other) => other !== share)
-    else if (share.revoked.size < this.exchange.limits.scenes) share.revoked.add(scene)
+    else if (share.revoked.size < this.exchange.limits.scenes) share.revoked.add(scene.normalize())
   }
 
   private takeAnswer({ questionId, clause: answered, denial }: Answer): void {
@@ -212,7 +212,7 @@ export class Owner implements Provider {
       const isGranted = pairing.granted.some(
         ({ share, clause }) => share.id === shareId && clause.channels.includes(channel),
       )
-      if (!isGranted || (scene !== undefined && scene !== pairing.requester.name)) continue
+      if (!isGranted || (scene !== undefined && scene.normalize() !== pairing.requester.name)) continue
       pairing.tell({ $case: 'message', message: { pairingId: pairing.id, channel, json, ticket: 0 } })
     }
   }

@@ -65,6 +65,8 @@ export class Pairing {
     readonly id: number,
     readonly requester: Pick<Party, 'name' | 'exchange'>,
     readonly wish: Wish,
+    /** Stands for the requester's kernel, if that is another. Every kernel's host has the same name. */
+    readonly via?: object,
   ) {}
 
   /** Whether the requester's tick that is now ending saw the present owner's state. */

@@ -31,7 +31,8 @@ export class Shares {
 
   add({ shareId, offer, restricted, scenes }: Share): void {
     if (!offer || this.find(shareId)) return
-    this.open.push({ id: shareId, offer, scenes: restricted ? scenes : undefined, revoked: new Set() })
+    const names = scenes.map((name) => name.normalize())
+    this.open.push({ id: shareId, offer, scenes: restricted ? names : undefined, revoked: new Set() })
   }
 
   /** What a share could give a requester, before the owner is asked. */

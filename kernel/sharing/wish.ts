@@ -44,7 +44,7 @@ export function wishOf(request: RequestEntitiesUpdatesRequest, mostComponents: n
   const hasThreshold = positionThreshold !== undefined || rotationThreshold !== undefined
   return {
     request,
-    scene: sceneName || request.sceneId,
+    scene: sceneName.normalize() || request.sceneId,
     bounds: {
       entityFrom,
       entityTo,

@@ -189,6 +189,8 @@ export class World implements Surroundings {
     const ticking = this.ticker.stop()
     for (const scene of this.scenes.values()) scene.end('the kernel was closed')
     await Promise.all([ticking, this.pool.close(), this.queue])
+    // A message that an owner has had must not be reported as lost.
+    await this.host.pull()
     this.host.requester.abandon({ code: 'unknown-scene', message: 'The kernel was closed.' })
   }
 

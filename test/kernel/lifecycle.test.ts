@@ -48,6 +48,16 @@ test('a port that is still opening closes with its kernel', async () => {
   await eventually(servers).toBeLessThanOrEqual(before)
 })
 
+test("what the host has sent resolves to false when its kernel closes before the owner's tick", async () => {
+  const world = await worldOf([scene('board', "shareEntities({ components: [], channels: ['score'] })")])
+  const board = await world.requestEntities({ scene: 'board' })
+
+  const sending = [board.send('score', 1), board.takeOwnership(512)]
+  await world.close()
+
+  expect(await Promise.all(sending.map((it) => Promise.race([it, 'pending'])))).toEqual([false, false])
+})
+
 test('a second close() waits for the first', async () => {
   const kernel = kernelWith({ threads: 1 })
   await kernel.load(scene('idle', ''))
@@ -98,4 +108,25 @@ test('permissions find their scene however its accents are spelt', async () => {
   const world = await worldOf([scene('café'.normalize('NFD'), source)], { permissions })
 
   expect(await world.scene('café').call('ask')).toBe('none')
+})
+
+test('requests, shares, messages and revocations find their scene however its accents are spelt', async () => {
+  const [cafe, creche] = ['café', 'crèche'].map((name) => name.normalize('NFD'))
+  const owner = `const share = shareEntities({ components: [], channels: ['news'], with: ['${creche}'] })
+    export const tell = () => share.send('news', 'open', '${creche}')
+    export const revoke = () => share.revoke('${creche}')`
+  const requester = `export async function main() {
+      const mirror = await requestEntities({ scene: '${cafe}' })
+      mirror.onMessage('news', console.log)
+      mirror.onStatus(console.log)
+    }`
+  const world = await worldOf([scene(cafe, owner), scene(creche, requester)])
+  await world.settle()
+
+  await world.scene(cafe).call('tell')
+  await world.settle()
+  await world.scene(cafe).call('revoke')
+  await world.settle()
+
+  expect(world.scene(creche).logs).toEqual(['open', 'closed'])
 })

@@ -75,7 +75,7 @@ export class StandIns {
     }
     // Rate, threshold and timeout follow the requester's own ticks, so its kernel sees to them.
     const unpaced = { ...wish, scene: owner, intervalMs: 0, thresholds: undefined }
-    const pairing = new Pairing(pairingId, { name: requester, exchange: this.exchange }, unpaced)
+    const pairing = new Pairing(pairingId, { name: requester, exchange: this.exchange }, unpaced, this)
     this.ties.set(tie, { pairing, ownerName: owner, isClosed: false, atTimeout: '' })
     // If that life is over, the other kernel is about to hear so, and will close the tie.
     this.ownerOf(owner, life)?.attach(pairing)

@@ -52,6 +52,12 @@ export class Dialogue {
     if (event.$case === 'message') this.channels.deliver(event.message.channel, event.message.json, this.mirror.scene)
   }
 
+  /** No receipt will come any more. */
+  abandon(): void {
+    for (const resolve of this.tickets.values()) resolve(false)
+    this.tickets.clear()
+  }
+
   dropOwnership(): void {
     for (const entity of this.held) this.setHeld(entity, false)
   }

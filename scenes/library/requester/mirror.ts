@@ -186,6 +186,10 @@ export class PairedMirror implements Mirror {
     this.statusListeners.emit('closed')
   }
 
+  abandon(): void {
+    this.openDialogue?.abandon()
+  }
+
   private get dialogue(): Dialogue {
     this.openDialogue ??= new Dialogue(this.participant, this.pairingId, this)
     return this.openDialogue

@@ -56,7 +56,10 @@ export class Requester implements Role {
 
   /** Ends every mirror and request, for a requester that outlives its kernel. */
   abandon(refusal: Refusal): void {
-    for (const pairingId of this.mirrors.keys()) this.refuse({ pairingId, refusal })
+    for (const [pairingId, mirror] of this.mirrors) {
+      this.refuse({ pairingId, refusal })
+      mirror.abandon()
+    }
   }
 
   private hear(event: Heard): void {
