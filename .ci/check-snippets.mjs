@@ -3,6 +3,7 @@
 import { spawnSync } from 'node:child_process'
 import { mkdirSync, mkdtempSync, readdirSync, readFileSync, rmSync, writeFileSync } from 'node:fs'
 import { basename, dirname, join } from 'node:path'
+import { transformSync } from 'esbuild'
 
 const CONFIG = {
   extends: '../../scenes/examples/tsconfig.json',
@@ -13,6 +14,7 @@ const CONFIG = {
 const pages = ['README.md', ...readdirSync('docs').map((name) => join('docs', name))].filter((it) => it.endsWith('.md'))
 // Inside the checkout, where `scenelink` resolves to this package.
 const folder = mkdtempSync('.ci/snippets-')
+const scenes = []
 let count = 0
 for (const page of pages) {
   const text = readFileSync(page, 'utf8')
@@ -22,11 +24,14 @@ for (const page of pages) {
     mkdirSync(dirname(file), { recursive: true })
     // Blank lines in front give a fault the page's own line number.
     writeFileSync(file, '\n'.repeat(line) + code, { flag: 'wx' })
+    if (/^import .* from 'scenelink\/scene'/m.test(code)) scenes.push([page, '\n'.repeat(line) + code])
     count++
   }
 }
 writeFileSync(join(folder, 'tsconfig.json'), JSON.stringify(CONFIG))
 const { status } = spawnSync(process.execPath, ['node_modules/typescript/bin/tsc', '-p', folder], { stdio: 'inherit' })
 rmSync(folder, { recursive: true })
+// The type checker takes a top-level await, which no scene may have.
+for (const [sourcefile, code] of scenes) transformSync(code, { sourcefile, loader: 'ts', target: 'es2020' })
 console.log(`Compiled ${count} snippets of ${pages.length} pages.`)
 process.exitCode = status ?? 1

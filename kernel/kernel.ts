@@ -1,6 +1,7 @@
 import type { Transport } from '@dcl/rpc'
 import type { Unsubscribe } from '../crdt/mirror/types.js'
 import { transportPair } from '../proto/rpc-transport.js'
+import { checkKeys } from '../scenes/library/options.js'
 import type { Mirror, RequestOptions } from '../scenes/library/requester/types.js'
 import { Membership } from './cluster/membership.js'
 import { natsSettingsOf } from './cluster/options.js'
@@ -15,6 +16,20 @@ import type { Endpoint, ListenOptions } from './renderer/endpoint.js'
 import { RendererService } from './renderer/service.js'
 import type { Usage } from './sharing/exchange.js'
 import { World } from './world/world.js'
+
+/** @internal */
+export const KERNEL_OPTIONS = Object.keys({
+  trusted: true,
+  allowedHosts: true,
+  entitlements: true,
+  permissions: true,
+  clock: true,
+  seed: true,
+  threads: true,
+  limits: true,
+  nats: true,
+  hooks: true,
+} satisfies Record<keyof KernelOptions, true>)
 
 export interface Kernel {
   /** The avatar scene, then the others in the order of loading. */
@@ -54,6 +69,7 @@ export interface Kernel {
 }
 
 export function createKernel(options: KernelOptions = {}): Kernel {
+  checkKeys('createKernel()', options, KERNEL_OPTIONS)
   return openKernel(options).kernel
 }
 

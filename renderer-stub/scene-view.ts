@@ -21,10 +21,11 @@ export type SceneDump = Record<number, Record<string, unknown>>
 
 /** A scene's entities as values, for tests and tools. */
 export class SceneView {
-  /** @internal `describe` supplies the definitions of custom components. */
+  /** @internal `describe` supplies the definitions of custom components, and `checkName` throws for a misspelt one. */
   constructor(
     private readonly current: () => MirrorEngine,
     private readonly describe: (componentId: number) => Component | undefined = () => undefined,
+    private readonly checkName: (name: string) => void = () => {},
   ) {}
 
   /** The ids of the entities that have a component, in order. */
@@ -41,7 +42,7 @@ export class SceneView {
   }
 
   has(entity: number, ref: ComponentRef): boolean {
-    return this.current().replica.has(entity, typeof ref === 'string' ? componentIdOf(ref) : ref.componentId)
+    return this.current().replica.has(entity, this.definitionOf(ref)?.componentId ?? componentIdOf(ref as string))
   }
 
   /** Throws if the entity has no such component. A grow-only one reads as an empty set. */
@@ -80,14 +81,12 @@ export class SceneView {
     if (typeof ref === 'object') return ref
     const componentId = typeof ref === 'string' ? componentIdOf(ref) : ref
     const definition = builtInComponent(componentId) ?? this.describe(componentId)
-    if (
-      !definition &&
-      typeof ref === 'string' &&
-      (ref.startsWith('core::') || builtInComponent(componentIdOf(`core::${ref}`)))
-    ) {
+    if (definition || typeof ref === 'number') return definition
+    if (ref.startsWith('core::') || builtInComponent(componentIdOf(`core::${ref}`))) {
       throw new Error(`There is no component "${ref}". Core components are named like "core::Transform".`)
     }
-    return definition
+    this.checkName(ref)
+    return undefined
   }
 }
 

@@ -33,6 +33,16 @@ export const SUPPLIED: Record<string, string> = {
   'scenelink/scene': join(DIST, 'scenes/library/index.js'),
 }
 
+/** The other entry points are for Node, and would fail on each of its modules that they import. */
+const REFUSE_HOST_MODULES: Plugin = {
+  name: 'host modules',
+  setup(plugin) {
+    plugin.onResolve({ filter: /^scenelink(\/(testing|pulse|renderer))?$/ }, ({ path }) => ({
+      errors: [{ text: `"${path}" is for hosts and tests, and a scene imports "scenelink/scene"` }],
+    }))
+  },
+}
+
 function inlineModule(name: string, text: string, resolveDir: string): Plugin {
   return {
     name: 'inline',
@@ -73,7 +83,7 @@ export async function compile(entry: Entry, lastStaticNumber: number): Promise<C
       logLevel: 'silent',
       external: ['~system/*'],
       alias: SUPPLIED,
-      plugins: 'text' in entry ? [inlineModule(entry.name, entry.text, folder)] : [],
+      plugins: [REFUSE_HOST_MODULES, ...('text' in entry ? [inlineModule(entry.name, entry.text, folder)] : [])],
       define: {
         DEBUG: 'false',
         'process.env.NODE_ENV': '"production"',
@@ -113,9 +123,14 @@ export function describeBuildFailure(failure: Partial<BuildFailure>, folder: str
   const place = location
     ? `${relative('.', resolve(folder, location.file))}:${location.line}:${location.column + 1}`
     : folder
-  const fix = text.startsWith('Could not resolve')
-    ? `Check the path, or install the package beside it: only ${Object.keys(SUPPLIED).join(', ')} are supplied.`
-    : 'Correct it, then load it again.'
   const more = others.length > 0 ? ` (and ${others.length} more)` : ''
-  return new LoadError(`${place} does not compile: ${text}${more}. ${fix}`)
+  return new LoadError(`${place} does not compile: ${text}${more}. ${fixFor(text)}`)
+}
+
+function fixFor(fault: string): string {
+  if (fault.startsWith('Could not resolve')) {
+    return `Check the path, or install the package beside it: only ${Object.keys(SUPPLIED).join(', ')} are supplied.`
+  }
+  if (fault.startsWith('Top-level await')) return 'Move it into "export async function main()".'
+  return 'Correct it, then load it again.'
 }

@@ -38,6 +38,7 @@ export class Shares {
   /** What a share could give a requester, before the owner is asked. */
   match({ offer, scenes }: OpenShare, requester: string, bounds: Bounds): Clause | undefined {
     if (scenes && !scenes.includes(requester)) return undefined
+    if (bounds.componentIds?.length === 0) return cut({ ...offer, componentIds: [] }, bounds)
     const componentIds = offer.componentIds.filter(
       (id) => this.isAvailable(id) && (bounds.componentIds?.includes(id) ?? true),
     )
@@ -64,6 +65,9 @@ export class Shares {
       return `"${owner}" shares the entities ${ranges}, but the request is for ${bounds.entityFrom} to ${bounds.entityTo}.`
     }
 
+    if (bounds.componentIds?.length === 0) {
+      return `The request names no component, so it is for messages, but "${owner}" shares no channel. Name a component here, or add "channels" there.`
+    }
     const offered = inRange.flatMap(({ offer }) => offer.componentIds)
     const wanted = bounds.componentIds ?? offered
     const names = wanted.map((id) => this.nameOf(id, schemas)).join(' or ')

@@ -41,6 +41,7 @@ export function wishOf(request: RequestEntitiesUpdatesRequest, mostComponents: n
     return 'a timeout or threshold is negative'
   }
 
+  const named = request.componentIds.length > 0 ? request.componentIds.map((id) => id >>> 0) : undefined
   const hasThreshold = positionThreshold !== undefined || rotationThreshold !== undefined
   return {
     request,
@@ -48,7 +49,7 @@ export function wishOf(request: RequestEntitiesUpdatesRequest, mostComponents: n
     bounds: {
       entityFrom,
       entityTo,
-      componentIds: request.componentIds.length > 0 ? request.componentIds.map((id) => id >>> 0) : undefined,
+      componentIds: request.messagesOnly ? [] : named,
       writableIds: mode === EntityAccessMode.ACCESS_WRITE ? undefined : [],
     },
     schemas,

@@ -1,6 +1,7 @@
 import { vec3 } from 'gl-matrix'
 import type { Vector } from '../../crdt/transform.js'
 import { ecs } from '../../scenes/components.js'
+import { checkKeys } from '../../scenes/library/options.js'
 import type { StubScene } from '../stub-scene.js'
 import { hitOf, solidOf } from './shapes.js'
 import { CAMERA_ENTITY, directionTo, FORWARD, fromVec, ROOT_ENTITY, type Space, toVec, unit } from './space.js'
@@ -53,7 +54,9 @@ export class Pointer {
     private readonly space: Space,
   ) {}
 
-  add(entity: number, { button = 'pointer', gesture = 'click', ray }: ClickOptions): void {
+  add(entity: number, options: ClickOptions): void {
+    checkKeys('click()', options, ['button', 'gesture', 'ray'])
+    const { button = 'pointer', gesture = 'click', ray } = options
     const { engine, info } = this.scene
     const codes = { button: chosen(BUTTONS, button, 'button'), states: chosen(GESTURES, gesture, 'gesture') }
     if (!engine.replica.contains(entity)) throw new Error(`"${info.name}" renders no entity ${entity}.`)

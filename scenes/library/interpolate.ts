@@ -39,7 +39,6 @@ export function interpolate(mirror: Mirror, options: InterpolateOptions = {}): I
   checkAmount('interpolate()', 'snapDistance', options.snapDistance)
   const { snapDistance = DEFAULT_SNAP_DISTANCE } = options
   const transforms = mirror.getComponent(Transform)
-  const motions = mirror.getComponent(AvatarMotion)
   const glides = new Map<ForeignEntity, Glide>()
   let now = 0
 
@@ -49,7 +48,8 @@ export function interpolate(mirror: Mirror, options: InterpolateOptions = {}): I
       return
     }
     const last = glides.get(entity)
-    const teleports = motions.getOrNull(entity)?.teleports
+    const hasMotion = mirror.grant.componentIds.includes(AvatarMotion.componentId)
+    const teleports = hasMotion ? mirror.getComponent(AvatarMotion).getOrNull(entity)?.teleports : undefined
     const isStep =
       last !== undefined &&
       last.teleports === teleports &&

@@ -5,7 +5,8 @@ import type { ComponentSchema } from '../../proto/generated/scenelink/scene_comm
 import { invalid } from './errors.js'
 
 export function checkKeys(call: string, options: unknown, known: readonly string[]): void {
-  if (typeof options !== 'object' || options === null) throw invalid(`${call} takes an object of options.`)
+  if (typeof options !== 'object' || options === null || Array.isArray(options))
+    throw invalid(`${call} takes an object of options.`)
   const unknown = Object.keys(options).find((key) => !known.includes(key))
   if (unknown) throw invalid(`${call} has no option "${unknown}". It takes ${known.join(', ')}.`)
 }

@@ -15,6 +15,7 @@ import type { Random } from '../../pulse/random.js'
 import { redeemAt } from '../../pulse/server/entitlements/lobby.js'
 import { createPulseServer, type PulseServer } from '../../pulse/server/server.js'
 import { parseSettings } from '../../pulse/server/settings.js'
+import { checkKeys } from '../../scenes/library/options.js'
 
 export interface JoinOptions {
   /** In world metres. Default: the middle of the first scene's base parcel. */
@@ -58,6 +59,7 @@ export class Players {
 
   /** `findAvatar` steps the world until the player has an entity. */
   async join(options: JoinOptions, findAvatar: (player: Player) => Promise<ForeignEntity>): Promise<TestPlayer> {
+    checkKeys('join()', options, ['position', 'privateKey', 'entitlement', 'ticket'])
     const { clock, random } = this.setup
     const { position = meetingPointOf(this.kernel.scenes), privateKey } = options
     const identity = createIdentity({ clock, random, privateKey })
@@ -68,7 +70,11 @@ export class Players {
     return {
       address: player.address,
       entity: await findAvatar(player),
-      move: (to) => player.move('position' in to ? to : { position: to }),
+      move(to) {
+        if (typeof to !== 'object' || to === null)
+          throw new TypeError('move() takes a position, as in { x: 8, y: 0, z: 8 }.')
+        player.move('position' in to ? to : { position: to })
+      },
       teleport: (to, realm) => player.teleport(to, realm),
       emote: (id, how) => player.emote(id, how),
       stopEmote: () => player.stopEmote(),

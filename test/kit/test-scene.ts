@@ -13,6 +13,7 @@ export interface Stage {
   readonly replicas: Replicas
   logsOf(scene: string): string[]
   describe(scene: string, componentId: number): Component | undefined
+  checkName(component: string): void
   click(scene: string, entity: number, options?: ClickOptions): void
   /** Steps until the promise settles. */
   stepUntil<T>(promise: Promise<T>, what: string): Promise<T>
@@ -24,9 +25,13 @@ export class MirrorView extends SceneView {
   constructor(
     owner: string,
     private readonly seen: () => SeenMirror | undefined,
-    describe: (componentId: number) => Component | undefined,
+    { describe, checkName }: Stage,
   ) {
-    super(() => seen()?.engine ?? createEngine(owner), describe)
+    super(
+      () => seen()?.engine ?? createEngine(owner),
+      (componentId) => describe(owner, componentId),
+      checkName,
+    )
   }
 
   /** `undefined` until a request has been granted. The view is empty until then. */
@@ -52,6 +57,7 @@ export class TestScene extends SceneView {
     super(
       () => stage.replicas.storeOf(stage.world.sceneNamed(name).name) ?? createEngine(name),
       (componentId) => stage.describe(name, componentId),
+      stage.checkName,
     )
     this.name = name
   }
@@ -67,10 +73,10 @@ export class TestScene extends SceneView {
 
   /** This scene's mirror of another. Where it has several, `index` chooses by the order in which they were granted. */
   mirror(owner: string, index = 0): MirrorView {
-    const { replicas, world, describe } = this.stage
+    const { replicas, world } = this.stage
     const seen = (): SeenMirror | undefined => replicas.mirrorsOf(this.name, owner)[index]
     if (!seen()) world.sceneNamed(owner)
-    return new MirrorView(owner, seen, (componentId) => describe(owner, componentId))
+    return new MirrorView(owner, seen, this.stage)
   }
 
   /** Presses and releases a button on an entity. The scene hears of it in its next tick. */

@@ -1,20 +1,21 @@
 import { setImmediate as nextTurn } from 'node:timers/promises'
 import type { Component, ForeignEntity } from '../../crdt/mirror/types.js'
 import type { LobbySettings } from '../../kernel/cli/options/player-options.js'
-import { type Kernel, type OpenKernel, openKernel } from '../../kernel/kernel.js'
+import { KERNEL_OPTIONS, type Kernel, type OpenKernel, openKernel } from '../../kernel/kernel.js'
 import type { SceneSource } from '../../kernel/loading/definition.js'
 import type { KernelOptions } from '../../kernel/options.js'
 import { type Hooks, loadHooks } from '../../kernel/players/hooks-file.js'
 import { FRAME_MS } from '../../kernel/world/ticker.js'
 import { createVirtualClock } from '../../pulse/clock.js'
 import { seededRandom } from '../../pulse/random.js'
-import { connectRenderer } from '../../renderer-stub/connection.js'
 import { createRendererStub, type RendererStub } from '../../renderer-stub/stub.js'
 import { AVATARS } from '../../scenes/avatars/avatar-scene.js'
 import { describedComponent, ecs } from '../../scenes/components.js'
+import { checkKeys } from '../../scenes/library/options.js'
 import type { Mirror, RequestOptions } from '../../scenes/library/requester/types.js'
 import { type JoinOptions, Players, type TestPlayer } from './players.js'
 import { Replicas } from './replicas.js'
+import { openSeat } from './seat.js'
 import { type Stage, TestScene } from './test-scene.js'
 
 export interface TestWorldOptions extends Omit<KernelOptions, 'clock' | 'hooks' | 'nats'> {
@@ -36,12 +37,14 @@ export interface TickBudget {
 export interface TestWorld {
   /** Runs ticks of 1/30 s. Like everything that steps, it rejects if a scene threw or was stopped. */
   step(ticks?: number): Promise<void>
-  /** Steps until the condition gives something truthy, and resolves with that. */
+  /** Steps until the condition gives something truthy other than an empty array, and resolves with that. */
   until<T>(condition: () => T | Promise<T>, budget?: TickBudget): Promise<NonNullable<T>>
   /** Steps until nothing has changed or been on its way for `quietTicks` (default: 15). Rejects if things keep moving. */
   settle(options?: TickBudget & { quietTicks?: number }): Promise<void>
   /** Connects a player, and steps until it is in the scene `avatars`. */
   join(options?: JoinOptions): Promise<TestPlayer>
+  /** Makes a player every scene's `PlayerEntity`, and so the one who clicks. With `null` it is the guest again. */
+  playAs(player: TestPlayer | null): Promise<void>
   /** The world's date, in milliseconds. Signed tickets expire by it. */
   now(): number
   scene(name: string): TestScene
@@ -55,12 +58,14 @@ export interface TestWorld {
   close(): Promise<void>
 }
 
+const OPTIONS = ['scenes', 'allowErrors', 'pulse', ...KERNEL_OPTIONS.filter((it) => it !== 'clock' && it !== 'nats')]
 const MAX_TICKS = 600
 /** Longer than any pause in the delivery of a change, such as the one before a player's last input is repeated. */
 const QUIET_TICKS = 15
 
 /** A kernel, a Pulse server and a renderer stub on one virtual clock, without sockets. */
-export function createTestWorld(options: TestWorldOptions = {}): Promise<TestWorld> {
+export async function createTestWorld(options: TestWorldOptions = {}): Promise<TestWorld> {
+  checkKeys('createTestWorld()', options, OPTIONS)
   return testWorldOn(openKernel, options)
 }
 
@@ -82,7 +87,8 @@ export async function testWorldOn(
     hooks,
     onStatus: (text) => world.onLog({ scene: AVATARS, level: 'warning', text }),
   })
-  const stub = createRendererStub(await connectRenderer(kernel, { standby: true }))
+  const seat = await openSeat(kernel)
+  const stub = createRendererStub(seat.connection)
   const logs: string[] = []
   const logsByScene = new Map<string, string[]>()
   const described = new Map<string, Component | undefined>()
@@ -126,7 +132,7 @@ export async function testWorldOn(
   ): Promise<NonNullable<T>> {
     for (let tick = 0; ; tick++) {
       const result = await condition()
-      if (result) return result
+      if (result && !(Array.isArray(result) && result.length === 0)) return result
       if (tick >= maxTicks) throw new Error(`After ${maxTicks} ticks, ${failure()}`)
       await step()
     }
@@ -145,6 +151,15 @@ export async function testWorldOn(
       const schema = world.scenes.get(scene)?.owner.shares.schemas.get(componentId)
       if (schema) described.set(key, describedComponent(schema))
       return described.get(key)
+    },
+    checkName(component) {
+      const all = [...world.scenes.values()]
+      // A scene tells of its components in its first tick.
+      if (all.some(({ hosted, ticks }) => hosted && ticks === 0)) return
+      const defined = all.flatMap(({ owner }) => [...owner.shares.schemas.values()].map(({ name }) => name))
+      if (defined.includes(component)) return
+      const names = [...new Set(defined)].filter((name) => !/^(scenelink|core-schema)::/.test(name)).join(', ')
+      throw new Error(`No scene defines a component "${component}". There are: ${names || 'core components alone'}.`)
     },
     click(scene, entity, settings) {
       stub.click(scene, entity, settings)
@@ -205,6 +220,15 @@ export async function testWorldOn(
           () => `${address} has no avatar.`,
         )
       }),
+    async playAs(player) {
+      if (player !== null && typeof player?.address !== 'string')
+        throw new TypeError('playAs() takes a player from join(), or null. Did you await join()?')
+      // Clicks that were made before are the former player's.
+      if (hasClicks) await step()
+      seat.giveTo(player?.address)
+      await stub.update(0)
+      await step()
+    },
     now: clock.now,
     scene: (name) => new TestScene(stage, world.sceneNamed(name).name),
     load: async (source) => testWorld.scene((await kernel.load(source)).name),

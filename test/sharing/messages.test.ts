@@ -46,6 +46,26 @@ test('a share can be for messages alone', async () => {
   expect(await gate.read('seen')).toEqual(['hello'])
 })
 
+test('a request for no component gets the channels, and no entity', async () => {
+  const { world, gate, lever } = await gateAndLever(`components: [Door], channels: ['chat']`, 'components: []')
+  await gate.run(`my.share.onMessage('chat', (value) => seen.push(value))`)
+
+  expect(await lever.read(`my.mirror.send('chat', 'hello')`)).toBe(true)
+  await world.settle()
+
+  expect(await gate.read('seen')).toEqual(['hello'])
+  expect([lever.mirror('gate').grant.componentIds, lever.mirror('gate').entities()]).toEqual([[], []])
+})
+
+test('a request for no component is denied by an owner without channels', async () => {
+  const { lever } = await gateAndLever('components: [Door]')
+
+  expect(await lever.request(`{ scene: 'gate', components: [], timeoutMs: 200 }`)).toEqual({
+    code: 'denied',
+    message: expect.stringContaining('"gate" shares no channel'),
+  })
+})
+
 test('a channel has to be granted, whatever the library says', async () => {
   const { world, gate, lever } = await gateAndLever(CHAT)
   await gate.run(

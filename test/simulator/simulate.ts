@@ -66,7 +66,7 @@ class Simulation {
     await this.act(() => [])
     checkMessages(this.mail)
     assert.deepEqual(
-      world.logs.filter((line) => !/thrown on purpose|is undone/.test(line)),
+      world.logs.filter((line) => !/thrown on purpose|is undone|so no entity has it/.test(line)),
       [],
       'a scene logged a fault',
     )

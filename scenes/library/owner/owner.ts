@@ -100,10 +100,13 @@ export class Owner implements Role {
     for (const id of write.shareIds) {
       const guard = this.shares.get(id)?.options.guard
       if (!guard) continue
+      const given = value
       value = guard({ scene, entity, component, value })
       if (value === null) return 'the guard dropped it'
-      if (value instanceof Promise || (value === undefined && !isDelete)) {
-        throw invalid('guard() must return the value to apply or null, and cannot be async.')
+      // A `true` in place of an object would be written as the component's defaults.
+      const fits = value === undefined ? isDelete : typeof value === typeof (given ?? component.schema.create())
+      if (!fits || value instanceof Promise) {
+        throw invalid('guard() must return the value to apply, or null to drop it, and cannot be async.')
       }
     }
 

@@ -23,6 +23,8 @@ export class PairedMirror implements Mirror {
   readonly engine: MirrorEngine
 
   private clauses: readonly Clause[] = []
+  /** The components that the scene has asked this mirror for. */
+  private readonly read = new Set<Component>()
   /** Most mirrors only read, and never need it. */
   private openDialogue: Dialogue | undefined
   private readonly systems: Listeners<[number]>
@@ -47,11 +49,15 @@ export class PairedMirror implements Mirror {
   }
 
   getEntitiesWith<C extends [Component, ...Component[]]>(...components: C): Iterable<[ForeignEntity, ...Readings<C>]> {
-    return this.engine.getEntitiesWith<C>(...components)
+    const query = this.engine.getEntitiesWith<C>(...components)
+    for (const component of components) this.noteReading(component)
+    return query
   }
 
   getComponent<C extends Component>(component: C): MirrorComponent<C> {
-    return this.engine.getComponent(component)
+    const view = this.engine.getComponent(component)
+    this.noteReading(component)
+    return view
   }
 
   worldPosition(entity: ForeignEntity): Vector {
@@ -195,6 +201,17 @@ export class PairedMirror implements Mirror {
     return this.openDialogue
   }
 
+  /** No error, since an owner may narrow a grant, or widen it later. But it would read as an empty world. */
+  private noteReading(component: Component): void {
+    if (this.read.has(component)) return
+    this.read.add(component)
+    if (this.grant.componentIds.includes(component.componentId)) return
+    const fix = `Add it to "components", both in the request and in the share.`
+    this.participant.link.warn(
+      `The grant from "${this.scene}" lacks ${component.componentName}, so no entity has it. ${fix}`,
+    )
+  }
+
   private undoDrafts(): void {
     this.engine.drafts.discard()
     this.engine.feed(NO_BYTES)
@@ -202,8 +219,11 @@ export class PairedMirror implements Mirror {
   }
 
   private refuseWrite(entity: number, { componentId, componentName }: Component): Error | undefined {
-    if (this.mayWrite(entity, componentId)) return undefined
+    if (this.status !== 'closed' && this.mayWrite(entity, componentId)) return undefined
     const owner = `"${this.scene}"`
+    if (this.status === 'closed') {
+      return new ScenelinkError('denied', `The mirror of ${owner} is closed. Call requestEntities() for a new one.`)
+    }
     if (this.askedMode === 'read') {
       return new ScenelinkError(
         'denied',

@@ -97,12 +97,13 @@ export class Requester implements Role {
     checkAmount(CALL, 'timeoutMs', timeoutMs)
 
     const componentIds = idsOf(CALL, 'components', components)
-    const readable = components?.length ? components : [...this.defined()]
+    const readable = components ?? [...this.defined()]
     return {
       sceneId: typeof scene === 'number' ? scene : 0,
       sceneName: typeof scene === 'string' ? scene : '',
       ...rangeOf(CALL, options),
       componentIds,
+      messagesOnly: components?.length === 0,
       mode: ACCESS_MODES.indexOf(mode),
       schemas: readable.filter(({ componentId }) => componentId > LAST_CORE_COMPONENT).map(schemaOf),
       timeoutMs: finite(timeoutMs),

@@ -14,7 +14,7 @@ export interface RequestOptions {
   /** An inclusive range of entity numbers. Default: all. */
   from?: number
   to?: number
-  /** Default: all that is shared. */
+  /** Default: all that is shared. With `[]`, the mirror is for messages alone. */
   components?: readonly Component[]
   /** Default: `'read'`. The grant may be for reading only. */
   mode?: AccessMode

@@ -1,6 +1,6 @@
 // The owner: a lamp that lets the scene "switch" turn it on and off.
-import { engine, Material, MeshRenderer, Transform } from '@dcl/ecs'
-import { Color4, Vector3 } from '@dcl/ecs-math'
+import { engine, Material, MeshRenderer, Transform } from '@dcl/sdk/ecs'
+import { Color4, Vector3 } from '@dcl/sdk/math'
 import { shareEntities } from 'scenelink/scene'
 import { Power } from './power'
 

@@ -1,6 +1,6 @@
 // The requester: a button that toggles the lamp in the scene next door.
-import { engine, MeshCollider, MeshRenderer, pointerEventsSystem, Transform } from '@dcl/ecs'
-import { Vector3 } from '@dcl/ecs-math'
+import { engine, MeshCollider, MeshRenderer, pointerEventsSystem, Transform } from '@dcl/sdk/ecs'
+import { Vector3 } from '@dcl/sdk/math'
 import { requestEntities } from 'scenelink/scene'
 import { Power } from '../lamp/power'
 
