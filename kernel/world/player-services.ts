@@ -12,8 +12,8 @@ import { UserIdentityServiceDefinition } from '../../proto/generated/decentralan
 import { ecs } from '../../scenes/components.js'
 import { areaOf } from '../loading/manifest.js'
 import { MovePlayerService } from '../runtime/system/move-player.js'
+import { GUEST, PLAYER_ENTITY, standingAt } from './inbox/static-entities.js'
 import type { Scene } from './scene.js'
-import { GUEST, PLAYER_ENTITY, standingAt } from './static-entities.js'
 import { BY_KERNEL } from './writers.js'
 
 function read<T>(store: Store, entity: number, { componentId, schema }: Component<T>): T | undefined {

@@ -14,7 +14,7 @@ import type { Exchange } from '../sharing/exchange.js'
 import { Owner } from '../sharing/owner.js'
 import { Party } from '../sharing/party.js'
 import type { Declaration } from '../sharing/shares.js'
-import { Inbox } from './inbox.js'
+import { Inbox } from './inbox/inbox.js'
 import { SceneLog } from './scene-log.js'
 import { WRITER_SCENE } from './writers.js'
 

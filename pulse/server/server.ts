@@ -1,10 +1,10 @@
 import { type Clock, systemClock } from '../clock.js'
 import type { Dial } from '../transport/connection.js'
 import { memoryDial } from '../transport/memory.js'
-import type { Counters } from './counters.js'
 import { type Endpoint, openEndpoint, type PulseAddress, type PulseListenOptions } from './endpoint.js'
 import type { ExtensionOptions } from './entitlements/extensions.js'
 import { Hub } from './hub.js'
+import type { Counters } from './monitoring/counters.js'
 import { parseSettings, type Settings } from './settings.js'
 
 export interface PulseServerOptions extends Partial<Settings>, ExtensionOptions {

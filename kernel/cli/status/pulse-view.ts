@@ -1,6 +1,6 @@
 import { systemClock } from '../../../pulse/clock.js'
-import type { Counters } from '../../../pulse/server/counters.js'
-import { HARDENING, snakeCase } from '../../../pulse/server/metrics.js'
+import type { Counters } from '../../../pulse/server/monitoring/counters.js'
+import { HARDENING, snakeCase } from '../../../pulse/server/monitoring/metrics.js'
 import { amount, bytesPerSecond, counted, duration, percentiles, uptime } from './figures.js'
 import { flow, heading, type Line, type Span, styled } from './layout.js'
 import type { View } from './status.js'

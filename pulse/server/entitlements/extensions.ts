@@ -1,7 +1,7 @@
 import type { Clock } from '../../clock.js'
 import { checkHooks, describeFailure, type PulseHooks, refusePromise } from '../../entitlements/hooks.js'
 import { TokenBucket } from '../../protocol/token-bucket.js'
-import type { Counters } from '../counters.js'
+import type { Counters } from '../monitoring/counters.js'
 import { SettingError, type Settings } from '../settings.js'
 import type { Ledger } from './ledger.js'
 

@@ -1,6 +1,6 @@
 import { EntitlementFeed } from '../../../proto/generated/scenelink/entitlements.js'
 import type { Connection } from '../../transport/connection.js'
-import type { Counters } from '../counters.js'
+import type { Counters } from '../monitoring/counters.js'
 import type { Settings } from '../settings.js'
 
 /** An entitlement, and the ticket that it came in if the lobby signed that. Nothing changes it once it is made. */

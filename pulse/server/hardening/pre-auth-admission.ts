@@ -1,5 +1,5 @@
 import { Reason } from '../../protocol/reasons.js'
-import type { Counters } from '../counters.js'
+import type { Counters } from '../monitoring/counters.js'
 import type { Settings } from '../settings.js'
 
 /** Bounds the connections that have proved nothing yet, so that they cannot crowd out those that have. */

@@ -1,7 +1,7 @@
 import { MAX_PEERS } from '../../protocol/limits.js'
 import { STATE_FIELDS } from '../../protocol/state.js'
 import { Batch } from '../../transport/batch.js'
-import type { Counters } from '../counters.js'
+import type { Counters } from '../monitoring/counters.js'
 import { fieldMask, type SnapshotRing } from './snapshot-ring.js'
 import type { Subject } from './subject.js'
 

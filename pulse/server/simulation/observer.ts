@@ -1,6 +1,6 @@
 import { MAX_INT32 } from '../../protocol/validity.js'
 import type { Connection } from '../../transport/connection.js'
-import type { Counters } from '../counters.js'
+import type { Counters } from '../monitoring/counters.js'
 import type { Settings } from '../settings.js'
 import type { Board } from './board.js'
 import { type Deltas, TIER_FIELDS, type Tier } from './deltas.js'

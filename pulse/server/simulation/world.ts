@@ -1,5 +1,5 @@
 import { type Place, positionOf } from '../../protocol/parcels.js'
-import type { Counters } from '../counters.js'
+import type { Counters } from '../monitoring/counters.js'
 import type { Settings } from '../settings.js'
 import { Board } from './board.js'
 import { Deltas } from './deltas.js'

@@ -1,11 +1,11 @@
-import { MessageReader, MessageWriter } from '../../crdt/framing.js'
-import { EVERYTHING } from '../../crdt/store/filter.js'
-import type { Store } from '../../crdt/store/store.js'
-import { Subscription } from '../../crdt/store/subscription.js'
-import type { Definition } from '../loading/definition.js'
+import { MessageReader, MessageWriter } from '../../../crdt/framing.js'
+import { EVERYTHING } from '../../../crdt/store/filter.js'
+import type { Store } from '../../../crdt/store/store.js'
+import { Subscription } from '../../../crdt/store/subscription.js'
+import type { Definition } from '../../loading/definition.js'
+import { WRITER_KERNEL, WRITER_SCENE } from '../writers.js'
 import { PlayerFeed } from './player-feed.js'
 import { engineInfo, staticValues } from './static-entities.js'
-import { WRITER_KERNEL, WRITER_SCENE } from './writers.js'
 
 /** A write that was delivered this many pulls ago has been applied, and the tick that applied it committed. */
 const PULLS_IN_FLIGHT = 3

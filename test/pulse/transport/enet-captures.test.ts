@@ -1,11 +1,11 @@
 // Each capture is played twice: once with our host in the library server's place, once with our peer in the client's.
 import { describe, expect, test } from 'vitest'
-import { createVirtualClock } from '../../pulse/clock.js'
-import { EnetHost } from '../../pulse/transport/enet/host.js'
-import { EnetPeer } from '../../pulse/transport/enet/peer.js'
-import { proposeTerms } from '../../pulse/transport/enet/terms.js'
-import { Command, Kind, readHeader } from '../../pulse/transport/enet/wire.js'
-import captures from './recordings/enet-captures.json'
+import { createVirtualClock } from '../../../pulse/clock.js'
+import { EnetHost } from '../../../pulse/transport/enet/host.js'
+import { EnetPeer } from '../../../pulse/transport/enet/peer.js'
+import { proposeTerms } from '../../../pulse/transport/enet/terms.js'
+import { Command, Kind, readHeader } from '../../../pulse/transport/enet/wire.js'
+import captures from '../recordings/enet-captures.json'
 
 const hex = (bytes) => Buffer.from(bytes).toString('hex')
 const OUTGOING = { server: 's2c', client: 'c2s' }

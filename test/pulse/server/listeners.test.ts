@@ -1,5 +1,5 @@
 import { expect, test } from 'vitest'
-import { at, createStage, hubStage } from './stage.js'
+import { at, createStage, hubStage } from '../stage.js'
 
 const parcel = (x, z) => ({ minX: x, minZ: z, maxX: x, maxZ: z })
 const inParcel = (x, z) => at(x * 16 + 8, z * 16 + 8)

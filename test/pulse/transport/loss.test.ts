@@ -1,7 +1,7 @@
 import { expect, test } from 'vitest'
-import { decodeState, encodeState } from '../../pulse/protocol/state.js'
+import { decodeState, encodeState } from '../../../pulse/protocol/state.js'
+import { at, hubStage, near } from '../stage.js'
 import { createNetwork, HOSTILE } from './network.js'
-import { at, hubStage, near } from './stage.js'
 
 function randomMotion(random) {
   const upTo = (limit) => random() * limit

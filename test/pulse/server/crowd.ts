@@ -1,10 +1,10 @@
 import { createVirtualClock } from 'scenelink/pulse'
-import { ServerMessage } from '../../proto/generated/decentraland/pulse/pulse_server.js'
-import { placeOf, positionOf } from '../../pulse/protocol/parcels.js'
-import { Counters } from '../../pulse/server/counters.js'
-import { parseSettings } from '../../pulse/server/settings.js'
-import { Shedding } from '../../pulse/server/shedding.js'
-import { World } from '../../pulse/server/simulation/world.js'
+import { ServerMessage } from '../../../proto/generated/decentraland/pulse/pulse_server.js'
+import { placeOf, positionOf } from '../../../pulse/protocol/parcels.js'
+import { Counters } from '../../../pulse/server/monitoring/counters.js'
+import { parseSettings } from '../../../pulse/server/settings.js'
+import { Shedding } from '../../../pulse/server/shedding.js'
+import { World } from '../../../pulse/server/simulation/world.js'
 
 /** The simulation alone, for crowds whose signatures would take too long. */
 export function crowdAt(positions, settings = {}, clock = createVirtualClock()) {

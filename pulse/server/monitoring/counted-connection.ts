@@ -1,6 +1,6 @@
-import type { Reason } from '../protocol/reasons.js'
-import type { Batch } from '../transport/batch.js'
-import type { Connection } from '../transport/connection.js'
+import type { Reason } from '../../protocol/reasons.js'
+import type { Batch } from '../../transport/batch.js'
+import type { Connection } from '../../transport/connection.js'
 import type { Counters, Traffic } from './counters.js'
 
 /** A message starts with the tag of its one field, which has the field's number above three bits of wire type. */

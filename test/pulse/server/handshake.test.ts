@@ -2,7 +2,7 @@ import { Authenticator } from '@dcl/crypto'
 import { createUnsafeIdentity } from '@dcl/crypto/dist/crypto'
 import { connectPlayer, createIdentity, createVirtualClock } from 'scenelink/pulse'
 import { expect, test } from 'vitest'
-import { at, CORNER, createStage, rawClient } from './stage.js'
+import { at, CORNER, createStage, rawClient } from '../stage.js'
 
 const HOUR_MS = 3_600_000
 

@@ -1,11 +1,11 @@
 // Each recorded exchange with the real Pulse is played to our server, which must answer each client with the same
 // bytes. Where it is meant to answer otherwise, DIFFERENCES turns the recording into what is expected.
 import { expect, test } from 'vitest'
-import { ServerMessage } from '../../proto/generated/decentraland/pulse/pulse_server.js'
-import { createVirtualClock } from '../../pulse/clock.js'
-import { Hub } from '../../pulse/server/hub.js'
-import { parseSettings } from '../../pulse/server/settings.js'
-import transcripts from './recordings/pulse-transcripts.json'
+import { ServerMessage } from '../../../proto/generated/decentraland/pulse/pulse_server.js'
+import { createVirtualClock } from '../../../pulse/clock.js'
+import { Hub } from '../../../pulse/server/hub.js'
+import { parseSettings } from '../../../pulse/server/settings.js'
+import transcripts from '../recordings/pulse-transcripts.json'
 
 const SIGNED_AT = 1767225600000
 /** Pulse's shipped radii. It never repeats a state. */

@@ -1,7 +1,7 @@
 import fc from 'fast-check'
 import { expect, test } from 'vitest'
+import { at, CORNER, createStage, near } from '../stage.js'
 import { crowdAt } from './crowd.js'
-import { at, CORNER, createStage, near } from './stage.js'
 
 test('the tiers reach 20, 50 and 100 m, and update 20, 10 and 5 times a second', () => {
   const { tick, toldOf } = crowdAt([0, 19.9, 20.1, 49.9, 50.1, 99.9, 100.1].map((x) => at(x, 0)))

@@ -1,8 +1,8 @@
 import { createPulseServer, createVirtualClock } from 'scenelink/pulse'
 import { expect, test } from 'vitest'
-import { Hub } from '../../pulse/server/hub.js'
-import { parseSettings } from '../../pulse/server/settings.js'
-import { at, CORNER, createStage, hubStage, logging, near } from './stage.js'
+import { Hub } from '../../../pulse/server/hub.js'
+import { parseSettings } from '../../../pulse/server/settings.js'
+import { at, CORNER, createStage, hubStage, logging, near } from '../stage.js'
 
 test('one address may have only so many connections logging in, and gets them back', () => {
   const hub = new Hub(parseSettings({ preAuthPerAddress: 2, preAuthBudget: 3 }), createVirtualClock())

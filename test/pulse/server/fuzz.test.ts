@@ -1,11 +1,11 @@
 // Recorded traffic with seeded damage. Nothing may throw or hang, and a bystander must not notice.
 import { connectPlayer } from 'scenelink/pulse'
 import { expect, test } from 'vitest'
-import { MAX_TRANSPORT_BYTES } from '../../pulse/transport/connection.js'
-import { createNetwork } from './network.js'
-import captures from './recordings/enet-captures.json'
-import transcripts from './recordings/pulse-transcripts.json'
-import { at, createStage, hubStage, near } from './stage.js'
+import { MAX_TRANSPORT_BYTES } from '../../../pulse/transport/connection.js'
+import captures from '../recordings/enet-captures.json'
+import transcripts from '../recordings/pulse-transcripts.json'
+import { at, createStage, hubStage, near } from '../stage.js'
+import { createNetwork } from '../transport/network.js'
 
 const bytesOf = (entries) => entries.filter(({ hex }) => hex).map(({ hex }) => Buffer.from(hex, 'hex'))
 const STEPS = transcripts.scenarios.flatMap(({ steps }) => steps)

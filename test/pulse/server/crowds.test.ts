@@ -1,11 +1,11 @@
 import { seededRandom } from 'scenelink/pulse'
 import { expect, test } from 'vitest'
-import { ServerMessage } from '../../proto/generated/decentraland/pulse/pulse_server.js'
-import { SubjectTracker } from '../../pulse/client/subjects.js'
-import { placeOf, positionOf } from '../../pulse/protocol/parcels.js'
-import { decodeState, encodeState } from '../../pulse/protocol/state.js'
+import { ServerMessage } from '../../../proto/generated/decentraland/pulse/pulse_server.js'
+import { SubjectTracker } from '../../../pulse/client/subjects.js'
+import { placeOf, positionOf } from '../../../pulse/protocol/parcels.js'
+import { decodeState, encodeState } from '../../../pulse/protocol/state.js'
+import { at } from '../stage.js'
 import { crowdAt } from './crowd.js'
-import { at } from './stage.js'
 
 const between = (one, other) => Math.hypot(one.x - other.x, one.z - other.z)
 

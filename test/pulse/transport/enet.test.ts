@@ -1,6 +1,6 @@
 import { createVirtualClock, seededRandom } from 'scenelink/pulse'
 import { expect, test } from 'vitest'
-import { Command, Kind, readHeader } from '../../pulse/transport/enet/wire.js'
+import { Command, Kind, readHeader } from '../../../pulse/transport/enet/wire.js'
 import { createNetwork, HOSTILE, PERFECT } from './network.js'
 
 const SILENCE = { ...PERFECT, loss: 1 }

@@ -1,7 +1,7 @@
-import { EnetHost } from '../../pulse/transport/enet/host.js'
-import { EnetPeer } from '../../pulse/transport/enet/peer.js'
-import { proposeTerms } from '../../pulse/transport/enet/terms.js'
-import { readHeader } from '../../pulse/transport/enet/wire.js'
+import { EnetHost } from '../../../pulse/transport/enet/host.js'
+import { EnetPeer } from '../../../pulse/transport/enet/peer.js'
+import { proposeTerms } from '../../../pulse/transport/enet/terms.js'
+import { readHeader } from '../../../pulse/transport/enet/wire.js'
 
 export const PERFECT = { loss: 0, duplication: 0, reordering: 0 }
 export const HOSTILE = { loss: 0.2, duplication: 0.2, reordering: 0.2 }

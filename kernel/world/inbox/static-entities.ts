@@ -1,10 +1,10 @@
 // The entities that ADR-219 reserves, as a scene finds them before any renderer has written to them.
-import { encode, withDefaults } from '../../crdt/mirror/codec.js'
-import type { Component } from '../../crdt/mirror/types.js'
-import type { Vector } from '../../crdt/transform.js'
-import { lookOf } from '../../scenes/avatars/look.js'
-import { ecs } from '../../scenes/components.js'
-import { REALM } from '../runtime/system/realm.js'
+import { encode, withDefaults } from '../../../crdt/mirror/codec.js'
+import type { Component } from '../../../crdt/mirror/types.js'
+import type { Vector } from '../../../crdt/transform.js'
+import { lookOf } from '../../../scenes/avatars/look.js'
+import { ecs } from '../../../scenes/components.js'
+import { REALM } from '../../runtime/system/realm.js'
 
 const ROOT_ENTITY = 0
 export const PLAYER_ENTITY = 1

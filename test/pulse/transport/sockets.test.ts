@@ -3,7 +3,7 @@ import { once } from 'node:events'
 import { connectPlayer, createIdentity, createPulseServer, dialUrl, startBots } from 'scenelink/pulse'
 import { describe, expect, onTestFinished, test } from 'vitest'
 import { WebSocket } from 'ws'
-import { at, eventually } from './stage.js'
+import { at, eventually } from '../stage.js'
 
 async function listening(settings = {}, port = 0) {
   const server = createPulseServer(settings)
