@@ -5,6 +5,10 @@ export const FIRST_SCENE_NUMBER = 512
 export const LAST_NUMBER = 0xffff
 export const LAST_VERSION = 0xffff
 
+export const ROOT_ENTITY = 0
+export const PLAYER_ENTITY = 1
+export const CAMERA_ENTITY = 2
+
 export function numberOf(entity: number): number {
   return entity & LAST_NUMBER
 }

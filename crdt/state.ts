@@ -6,7 +6,7 @@ import { NumberMap } from './number-map.js'
 import { NumberTable } from './number-table.js'
 
 /** Values that an append set keeps, as the SDK's own grow-only components do. */
-export const SET_LIMIT = 100
+const SET_LIMIT = 100
 
 /** The timestamp of a cell that has seen neither a put nor a delete. */
 export const UNWRITTEN = -1

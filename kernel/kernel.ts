@@ -8,7 +8,7 @@ import { natsSettingsOf } from './cluster/options.js'
 import type { KernelEvents, SceneStatus } from './events.js'
 import type { SceneSource } from './loading/definition.js'
 import { Meter } from './metrics/meter.js'
-import { type KernelOptions, worldSettingsOf } from './options.js'
+import { KERNEL_OPTIONS, type KernelOptions, worldSettingsOf } from './options.js'
 import type { JoinPulseOptions } from './players/pulse-link.js'
 import { PulseLinks } from './players/pulse-links.js'
 import { Ports } from './ports.js'
@@ -16,20 +16,6 @@ import type { Endpoint, ListenOptions } from './renderer/endpoint.js'
 import { RendererService } from './renderer/service.js'
 import type { Usage } from './sharing/exchange.js'
 import { World } from './world/world.js'
-
-/** @internal */
-export const KERNEL_OPTIONS = Object.keys({
-  trusted: true,
-  allowedHosts: true,
-  entitlements: true,
-  permissions: true,
-  clock: true,
-  seed: true,
-  threads: true,
-  limits: true,
-  nats: true,
-  hooks: true,
-} satisfies Record<keyof KernelOptions, true>)
 
 export interface Kernel {
   /** The avatar scene, then the others in the order of loading. */

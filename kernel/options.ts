@@ -22,6 +22,19 @@ export interface KernelOptions extends Permissions {
   hooks?: KernelHooks
 }
 
+export const KERNEL_OPTIONS = Object.keys({
+  trusted: true,
+  allowedHosts: true,
+  entitlements: true,
+  permissions: true,
+  clock: true,
+  seed: true,
+  threads: true,
+  limits: true,
+  nats: true,
+  hooks: true,
+} satisfies Record<keyof KernelOptions, true>)
+
 /** Fills in the defaults. Throws a RangeError for an option that is wrong. */
 export function worldSettingsOf(options: KernelOptions): WorldSettings {
   const { clock = systemClock, threads = availableParallelism(), hooks = {}, seed } = options

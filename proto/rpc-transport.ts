@@ -37,3 +37,8 @@ export function transportPair(): [Transport, Transport] {
   const ends: [Transport, Transport] = [endTo(() => ends[1]), endTo(() => ends[0])]
   return ends
 }
+
+/** An error's own words, without what `@dcl/rpc` puts before those of the other end. */
+export function messageOf(error: unknown): string {
+  return String((error as Error)?.message ?? error).replace(/^RemoteError: /, '')
+}

@@ -2,6 +2,7 @@ import { createRpcClient, type Transport } from '@dcl/rpc'
 import { loadService, type RpcClientModule } from '@dcl/rpc/dist/codegen.js'
 import { MessageWriter } from '../crdt/framing.js'
 import { type PullResponse, RendererServiceDefinition } from '../proto/generated/scenelink/renderer.js'
+import { messageOf } from '../proto/rpc-transport.js'
 import { type SceneInfo, sceneInfoOf } from '../scenes/library/watcher.js'
 import { openSocket } from './socket.js'
 
@@ -71,7 +72,7 @@ async function attach(
 }
 
 function plain(error: Error): never {
-  throw new Error(error.message.replace(/^RemoteError: /, ''), { cause: error })
+  throw new Error(messageOf(error), { cause: error })
 }
 
 export async function connectRenderer(

@@ -13,7 +13,7 @@ export interface Selection {
 }
 
 /** A set of selections is a bit mask. */
-export const MAX_SELECTIONS = 32
+const MAX_SELECTIONS = 32
 
 /** The union of some selections, less the entities that have the component `without`. */
 export class Filter {

@@ -31,8 +31,6 @@ export interface CommitOptions {
   /** Who wrote it, so that it is not sent back there. */
   writer: number
   onFault: OnFault
-  /** Returns the reason to drop a message, if there is one. */
-  refuse?: (message: MessageReader) => string | undefined
 }
 
 /** About what a cell costs in memory beside its value. */
@@ -62,13 +60,13 @@ export class Store extends CrdtState<StoreCell> {
   }
 
   /** Applies buffers of messages. No pull can come between them, so a reader sees all of them or none. */
-  commit(buffers: readonly Uint8Array[], { writer, onFault, refuse }: CommitOptions): void {
+  commit(buffers: readonly Uint8Array[], { writer, onFault }: CommitOptions): void {
     this.pending = this.head + 1
     this.writer = writer
     for (const buffer of buffers) {
       const message = new MessageReader(buffer, onFault)
       while (message.next()) {
-        const reason = this.faultOf(message) ?? refuse?.(message)
+        const reason = this.faultOf(message)
         if (reason === undefined) this.applyMessage(message)
         else onFault(reason)
       }

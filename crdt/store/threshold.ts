@@ -3,7 +3,7 @@ import { APPEND, DELETE_ENTITY, MessageReader, MessageWriter, PUT } from '../fra
 import { positionIn, ROTATION_OFFSET, SCALE_OFFSET, TRANSFORM_ID } from '../transform.js'
 
 /** A Transform that has not changed for this long is at rest. It is longer than the gap between a player's updates. */
-export const REST_MS = 150
+const REST_MS = 150
 
 export interface Thresholds {
   /** Metres. */

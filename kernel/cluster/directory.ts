@@ -1,6 +1,6 @@
 import type { Claim } from '../../proto/generated/scenelink/cluster.js'
 import { LoadError } from '../loading/load-error.js'
-import type { Owner } from '../sharing/owner.js'
+import type { Owner } from '../sharing/owner/owner.js'
 import type { Scene } from '../world/scene.js'
 import type { World } from '../world/world.js'
 import type { RemoteOwner } from './mirrors/ties.js'

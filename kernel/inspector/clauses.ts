@@ -3,7 +3,7 @@ import type { Filter } from '../../crdt/store/filter.js'
 import type { ClauseRow } from '../../proto/generated/scenelink/inspector.js'
 import type { Clause } from '../../proto/generated/scenelink/scene_communication.js'
 import { filterOf } from '../sharing/clause.js'
-import { Owner } from '../sharing/owner.js'
+import { Owner } from '../sharing/owner/owner.js'
 import type { Provider } from '../sharing/provider.js'
 import { shortened } from './journal.js'
 

@@ -1,6 +1,6 @@
 import { FIRST_SCENE_NUMBER, LAST_NUMBER, numberOf } from '../../crdt/entity.js'
 import type { ComponentValue, EntityDetail, SceneDetail } from '../../proto/generated/scenelink/inspector.js'
-import type { Owner } from '../sharing/owner.js'
+import type { Owner } from '../sharing/owner/owner.js'
 import { clauseRow, holdersOf, nameIn } from './clauses.js'
 
 const MOST_ENTITIES = 200

@@ -7,7 +7,7 @@ import { PARCEL_METRES } from '../../pulse/protocol/parcels.js'
 import { builtInComponent, componentIdOf } from '../../scenes/components.js'
 import { rangeFault } from '../../scenes/library/options.js'
 import type { Limits } from '../limits.js'
-import type { Declaration } from '../sharing/shares.js'
+import type { Declaration } from '../sharing/owner/shares.js'
 import { BACKSLASH_FIX } from './json.js'
 import { LoadError } from './load-error.js'
 

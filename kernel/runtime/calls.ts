@@ -1,3 +1,4 @@
+import { messageOf } from '../../proto/rpc-transport.js'
 import { type Limits, past } from '../limits.js'
 import type { FromGuest, ToGuest } from './bridge.js'
 
@@ -89,7 +90,7 @@ export class Calls {
       return { type: 'reply', id, value: await called((args ?? {}) as never) }
     } catch (error) {
       if (error instanceof Unavailable) this.warn(error.message)
-      return { type: 'reply', id, error: String((error as Error)?.message ?? error).replace(/^RemoteError: /, '') }
+      return { type: 'reply', id, error: messageOf(error) }
     }
   }
 

@@ -11,7 +11,7 @@ import type { Feed, SceneCommunicationService } from '../../scenes/link.js'
 import type { PairingEvent } from '../events.js'
 import { past } from '../limits.js'
 import type { Exchange } from './exchange.js'
-import type { Owner } from './owner.js'
+import type { Owner } from './owner/owner.js'
 import { type Event, Pairing } from './pairing.js'
 import { LONGEST_NAME, wishOf } from './wish.js'
 

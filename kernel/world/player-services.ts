@@ -1,6 +1,8 @@
 // The `~system` modules about players. They read the same stores as a scene's player entities, and so agree with those.
+
 import type { RpcServerPort } from '@dcl/rpc'
 import { registerService } from '@dcl/rpc/dist/codegen.js'
+import { PLAYER_ENTITY } from '../../crdt/entity.js'
 import { decode } from '../../crdt/mirror/codec.js'
 import type { Component } from '../../crdt/mirror/types.js'
 import type { Store } from '../../crdt/store/store.js'
@@ -12,7 +14,7 @@ import { UserIdentityServiceDefinition } from '../../proto/generated/decentralan
 import { ecs } from '../../scenes/components.js'
 import { areaOf } from '../loading/manifest.js'
 import { MovePlayerService } from '../runtime/system/move-player.js'
-import { GUEST, PLAYER_ENTITY, standingAt } from './inbox/static-entities.js'
+import { GUEST, standingAt } from './inbox/static-entities.js'
 import type { Scene } from './scene.js'
 import { BY_KERNEL } from './writers.js'
 

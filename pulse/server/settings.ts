@@ -101,6 +101,8 @@ export const SETTINGS = z.strictObject({
 
 export type Settings = z.output<typeof SETTINGS>
 
+export type LobbySettings = Partial<Pick<Settings, 'lobbyUrl' | 'lobbySecret' | 'lobbyKeys' | 'ticketRequired'>>
+
 export class SettingError extends Error {
   constructor(
     readonly setting: string,

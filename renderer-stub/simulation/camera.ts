@@ -1,17 +1,15 @@
 import { vec3, vec4 } from 'gl-matrix'
+import { CAMERA_ENTITY, PLAYER_ENTITY, ROOT_ENTITY } from '../../crdt/entity.js'
 import type { Vector } from '../../crdt/transform.js'
 import { ecs } from '../../scenes/components.js'
 import type { News, StubScene } from '../stub-scene.js'
 import {
-  CAMERA_ENTITY,
   directionTo,
   facing,
   fromQuat,
   fromVec,
-  PLAYER_ENTITY,
   type Pose,
   putTransform,
-  ROOT_ENTITY,
   type Rotation,
   type Space,
   toQuat,

@@ -1,10 +1,11 @@
 import { vec3 } from 'gl-matrix'
+import { CAMERA_ENTITY, ROOT_ENTITY } from '../../crdt/entity.js'
 import type { Vector } from '../../crdt/transform.js'
 import { ecs } from '../../scenes/components.js'
 import { checkKeys } from '../../scenes/library/options.js'
 import type { StubScene } from '../stub-scene.js'
 import { hitOf, solidOf } from './shapes.js'
-import { CAMERA_ENTITY, directionTo, FORWARD, fromVec, ROOT_ENTITY, type Space, toVec, unit } from './space.js'
+import { directionTo, FORWARD, fromVec, type Space, toVec, unit } from './space.js'
 
 /** The values of `InputAction`. */
 const BUTTONS = {
@@ -22,10 +23,10 @@ const BUTTONS = {
   action5: 12,
   action6: 13,
   modifier: 14,
-} as const
+}
 
 /** The values of `PointerEventType` that each gesture sends. */
-const GESTURES = { click: [1, 0], down: [1], up: [0], enter: [2], leave: [3] } as const
+const GESTURES = { click: [1, 0], down: [1], up: [0], enter: [2], leave: [3] }
 
 const MOST_WAITING = 1024
 

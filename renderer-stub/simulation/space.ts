@@ -1,19 +1,17 @@
 // Where things are in a scene's own frame. gl-matrix is handed plain arrays, since its own hold only float32.
+
 import { mat4, quat, vec3 } from 'gl-matrix'
+import { ROOT_ENTITY } from '../../crdt/entity.js'
 import type { Vector } from '../../crdt/transform.js'
 import { ecs } from '../../scenes/components.js'
 import type { StubScene } from '../stub-scene.js'
-
-export const ROOT_ENTITY = 0
-export const PLAYER_ENTITY = 1
-export const CAMERA_ENTITY = 2
 
 export interface Rotation extends Vector {
   w: number
 }
 
-export const ZERO: Vector = { x: 0, y: 0, z: 0 }
-export const NO_TURN: Rotation = { x: 0, y: 0, z: 0, w: 1 }
+const ZERO: Vector = { x: 0, y: 0, z: 0 }
+const NO_TURN: Rotation = { x: 0, y: 0, z: 0, w: 1 }
 export const FORWARD: Readonly<vec3> = [0, 0, 1]
 
 export const toVec = ({ x, y, z }: Vector = ZERO): vec3 => [x, y, z]

@@ -1,6 +1,8 @@
 // The page that the kernel serves: a stage, which is a renderer like any other, and the inspector around it.
+
 import { html, nothing, render } from 'lit-html'
 import { Pace } from '../../proto/generated/scenelink/inspector.js'
+import { messageOf } from '../../proto/rpc-transport.js'
 import { Feed } from './feed.js'
 import { Guest } from './guest.js'
 import { attentionPanel } from './inspector/attention.js'
@@ -51,7 +53,7 @@ const controls: Controls = {
   get isGuest() {
     return stage && guest !== undefined
   },
-  control: (action) => model.control(action).catch(({ message }) => tell(message.replace(/^RemoteError: /, ''))),
+  control: (action) => model.control(action).catch((error) => tell(messageOf(error))),
   toggleGuest() {
     const { realm, serverId } = model.overview
     const next =

@@ -1,7 +1,6 @@
 import { setTimeout as sleep } from 'node:timers/promises'
 import type { ForeignEntity } from '../../crdt/mirror/types.js'
 import type { Vector } from '../../crdt/transform.js'
-import type { LobbySettings } from '../../kernel/cli/options/player-options.js'
 import type { Kernel } from '../../kernel/kernel.js'
 import { meetingPointOf } from '../../kernel/players/pulse-link.js'
 import { createIdentity } from '../../pulse/client/identity.js'
@@ -14,7 +13,7 @@ import type { Motion } from '../../pulse/protocol/state.js'
 import type { Random } from '../../pulse/random.js'
 import { redeemAt } from '../../pulse/server/entitlements/lobby.js'
 import { createPulseServer, type PulseServer } from '../../pulse/server/server.js'
-import { parseSettings } from '../../pulse/server/settings.js'
+import { type LobbySettings, parseSettings } from '../../pulse/server/settings.js'
 import { checkKeys } from '../../scenes/library/options.js'
 
 export interface JoinOptions {

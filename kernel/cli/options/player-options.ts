@@ -1,12 +1,10 @@
 // The flags of `run` about trusted player data.
 import { type Command, InvalidArgumentError, Option } from 'commander'
 import { checkOrigins } from '../../../pulse/server/entitlements/extensions.js'
-import { parseSettings, SettingError, type Settings } from '../../../pulse/server/settings.js'
+import { type LobbySettings, parseSettings, SettingError } from '../../../pulse/server/settings.js'
 import { catalystProfiles } from '../../players/catalyst.js'
 import { type Hooks, loadHooks } from '../../players/hooks-file.js'
 import { dashed, USAGE_EXIT_CODE } from './settings.js'
-
-export type LobbySettings = Partial<Pick<Settings, 'lobbyUrl' | 'lobbySecret' | 'lobbyKeys' | 'ticketRequired'>>
 
 export interface PlayerFlags extends LobbySettings {
   trustRedeemed?: boolean

@@ -1,7 +1,7 @@
 import { type TieOpening, type TieRequest, TieUpdate } from '../../../proto/generated/scenelink/cluster.js'
 import type { Feed } from '../../../scenes/link.js'
 import type { Exchange } from '../../sharing/exchange.js'
-import type { Owner } from '../../sharing/owner.js'
+import type { Owner } from '../../sharing/owner/owner.js'
 import { type Event, Pairing } from '../../sharing/pairing.js'
 import { wishOf } from '../../sharing/wish.js'
 import type { OutgoingBatches } from '../batches.js'

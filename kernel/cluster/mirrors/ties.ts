@@ -5,7 +5,7 @@ import type { SceneInfo } from '../../../proto/generated/scenelink/scene_info.js
 import type { ErrorCode } from '../../../scenes/library/errors.js'
 import { past } from '../../limits.js'
 import type { Exchange } from '../../sharing/exchange.js'
-import { type Item, sendReceipt, sizeOf, ticketOf } from '../../sharing/intake.js'
+import { type Item, sendReceipt, sizeOf, ticketOf } from '../../sharing/owner/intake.js'
 import type { Event, Pairing } from '../../sharing/pairing.js'
 import type { Provider } from '../../sharing/provider.js'
 import { Backlog } from '../backlog.js'

@@ -1,4 +1,4 @@
-import { entityId, LAST_NUMBER, LAST_VERSION, numberOf, versionOf } from '../../../crdt/entity.js'
+import { entityId, LAST_NUMBER, LAST_VERSION, numberOf, PLAYER_ENTITY, versionOf } from '../../../crdt/entity.js'
 import { APPEND, DELETE_ENTITY, MessageReader, MessageWriter, PUT } from '../../../crdt/framing.js'
 import { decode } from '../../../crdt/mirror/codec.js'
 import { Filter } from '../../../crdt/store/filter.js'
@@ -8,7 +8,7 @@ import { positionAt, reframed, TRANSFORM_ID, type Vector } from '../../../crdt/t
 import { ecs } from '../../../scenes/components.js'
 import { areaOf, type Manifest } from '../../loading/manifest.js'
 import { BY_KERNEL } from '../writers.js'
-import { guestValues, PLAYER_ENTITY, standingAt } from './static-entities.js'
+import { guestValues, standingAt } from './static-entities.js'
 
 const FIRST_SLOT = 32
 const LAST_SLOT = 255

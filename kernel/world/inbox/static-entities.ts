@@ -1,14 +1,11 @@
 // The entities that ADR-219 reserves, as a scene finds them before any renderer has written to them.
+import { CAMERA_ENTITY, PLAYER_ENTITY, ROOT_ENTITY } from '../../../crdt/entity.js'
 import { encode, withDefaults } from '../../../crdt/mirror/codec.js'
 import type { Component } from '../../../crdt/mirror/types.js'
 import type { Vector } from '../../../crdt/transform.js'
 import { lookOf } from '../../../scenes/avatars/look.js'
 import { ecs } from '../../../scenes/components.js'
 import { REALM } from '../../runtime/system/realm.js'
-
-const ROOT_ENTITY = 0
-export const PLAYER_ENTITY = 1
-export const CAMERA_ENTITY = 2
 
 /** Scenes count on a local player, so there is one: a guest who stands at the spawn point, until a renderer brings its own. */
 export const GUEST = { address: `0x${'0'.repeat(40)}`, name: 'Guest' }

@@ -1,8 +1,8 @@
 import { Euler, Matrix4, Quaternion, Vector3 } from 'three'
+import { ROOT_ENTITY } from '../../../crdt/entity.js'
 import type { SceneInfo, SceneView } from '../../index.js'
 import { readThing, type Thing } from './thing.js'
 
-const ROOT_ENTITY = 0
 const BILLBOARD_X = 1
 /** What is further or larger than this, or not a number, is not drawn. */
 const FURTHEST = 1e9

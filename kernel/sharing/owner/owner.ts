@@ -1,13 +1,18 @@
-import type { Store } from '../../crdt/store/store.js'
-import type { Answer, Refusal, Revocation, ShareMessage } from '../../proto/generated/scenelink/scene_communication.js'
-import type { SceneInfo } from '../../proto/generated/scenelink/scene_info.js'
-import type { Said } from '../../scenes/library/participant.js'
-import { past } from '../limits.js'
-import { cut } from './clause.js'
-import type { Exchange } from './exchange.js'
+import type { Store } from '../../../crdt/store/store.js'
+import type {
+  Answer,
+  Refusal,
+  Revocation,
+  ShareMessage,
+} from '../../../proto/generated/scenelink/scene_communication.js'
+import type { SceneInfo } from '../../../proto/generated/scenelink/scene_info.js'
+import type { Said } from '../../../scenes/library/participant.js'
+import { past } from '../../limits.js'
+import { cut } from '../clause.js'
+import type { Exchange } from '../exchange.js'
+import type { Event, Granted, Pairing } from '../pairing.js'
+import type { Provider } from '../provider.js'
 import { Intake, type Item } from './intake.js'
-import type { Event, Granted, Pairing } from './pairing.js'
-import type { Provider } from './provider.js'
 import { schemaDifference } from './schema-diff.js'
 import { type Declaration, type OpenShare, Shares } from './shares.js'
 

@@ -1,7 +1,7 @@
-import type { Clause, ComponentSchema, Share } from '../../proto/generated/scenelink/scene_communication.js'
-import { builtInComponent } from '../../scenes/components.js'
-import { LAST_CORE_COMPONENT } from '../../scenes/link.js'
-import { type Bounds, cut } from './clause.js'
+import type { Clause, ComponentSchema, Share } from '../../../proto/generated/scenelink/scene_communication.js'
+import { builtInComponent } from '../../../scenes/components.js'
+import { LAST_CORE_COMPONENT } from '../../../scenes/link.js'
+import { type Bounds, cut } from '../clause.js'
 
 /** A share as `scene.json` declares it. */
 export interface Declaration {

@@ -1,19 +1,19 @@
-import { DELETE_COMPONENT, MessageReader, PUT } from '../../crdt/framing.js'
+import { DELETE_COMPONENT, MessageReader, PUT } from '../../../crdt/framing.js'
 import type {
   ChannelMessage,
   ForeignWrite,
   Ownership,
   Proposal,
   RefusedWrite,
-} from '../../proto/generated/scenelink/scene_communication.js'
-import type { Said } from '../../scenes/library/participant.js'
-import { LAST_CORE_COMPONENT } from '../../scenes/link.js'
-import { past } from '../limits.js'
-import { valueFault } from '../world/values.js'
-import { WRITER_KERNEL } from '../world/writers.js'
+} from '../../../proto/generated/scenelink/scene_communication.js'
+import type { Said } from '../../../scenes/library/participant.js'
+import { LAST_CORE_COMPONENT } from '../../../scenes/link.js'
+import { past } from '../../limits.js'
+import { valueFault } from '../../world/values.js'
+import { WRITER_KERNEL } from '../../world/writers.js'
+import { EVENT_BYTES, type Event, type Granted, type Pairing } from '../pairing.js'
 import { Holders } from './holders.js'
 import type { Owner } from './owner.js'
-import { EVENT_BYTES, type Event, type Granted, type Pairing } from './pairing.js'
 
 /** What a requester can send an owner's way. */
 export type Item = Said & { $case: 'proposal' | 'ownership' | 'message' | 'close' }

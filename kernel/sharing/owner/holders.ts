@@ -1,4 +1,4 @@
-import type { Event, Granted, Pairing } from './pairing.js'
+import type { Event, Granted, Pairing } from '../pairing.js'
 
 interface Hold {
   readonly pairing: Pairing
