@@ -148,6 +148,7 @@ export class Scene {
     }
 
     const head = store.head
+    if (this.inbox && output.pushed.length > 0) this.inbox.hasPushed = true
     store.commit(output.pushed, { writer: WRITER_SCENE, onFault: (reason) => this.fault(reason) })
     for (const { entity, componentId } of output.standing ?? []) store.keepStanding(entity, componentId)
     this.party.commit(this.surroundings.now(), output.isBlocked ?? false)

@@ -1,4 +1,5 @@
 import { describe, expect, test } from 'vitest'
+import { scene } from '../worlds.js'
 import { cast, expectFreshMirrorToAgree, gateAndLever, stockScene } from './cast.js'
 
 const WRITABLE = 'components: [Transform, Door], writable: [Door]'
@@ -178,19 +179,22 @@ describe('forged bytes', () => {
 })
 
 describe('an owner that only declares "writable"', () => {
-  async function stockGate() {
+  async function stockGate(make = stockScene, options = {}) {
     const source = `
       const door = engine.addEntity()
       Transform.create(door)
       TextShape.create(door, { text: 'shut' })
       export const state = () => [Transform.getOrNull(door)?.position.x, TextShape.getOrNull(door)?.text]
       export const move = (x) => void (Transform.getMutable(door).position.x = x)
-      export const destroy = () => void engine.removeEntity(door)`
+      export const destroy = () => void engine.removeEntity(door)
+      let failures = 0
+      export const fail = (count) => void (failures = count)
+      engine.addSystem(() => { if (failures-- > 0) throw new Error('on purpose') })`
     const both = ['core::Transform', 'core::TextShape']
-    const all = await cast([
-      await stockScene('gate', source, { scenelink: { share: [{ components: both, writable: both }] } }),
-      'lever',
-    ])
+    const all = await cast(
+      [await make('gate', source, { scenelink: { share: [{ components: both, writable: both }] } }), 'lever'],
+      options,
+    )
     await all.lever.request(`{ scene: 'gate', ${WRITE} }`)
     return all
   }
@@ -213,13 +217,20 @@ describe('an owner that only declares "writable"', () => {
     expect(await gate.call('state')).toEqual([9, 'shut'])
   })
 
-  test.each([1, 2, 3])('does not revive an entity that it removes %i ticks after a write', async (ticks) => {
-    const { world, gate, lever } = await stockGate()
-    await lever.run('my.mirror.getComponent(Transform).getMutable(512).position.x = 9')
-    await world.step(ticks)
-    await gate.call('destroy')
-    await world.settle()
-    expect(await gate.call('state')).toEqual([null, null])
+  describe.each([
+    ['as a stock bundle', stockScene, 0],
+    ['while its updates throw', (name, source, more) => scene(name, `const { TextShape } = ecs;${source}`, more), 10],
+  ])('%s', (_how, make, failures) => {
+    test.each([1, 2, 3])('does not revive an entity that it removes %i ticks after a write', async (ticks) => {
+      const { world, gate, lever } = await stockGate(make, { allowErrors: failures > 0 })
+      await lever.run('my.mirror.getComponent(Transform).getMutable(512).position.x = 9')
+      await world.step(ticks)
+      await gate.call('destroy')
+      await gate.call('fail', failures)
+      await world.step(failures)
+      await world.settle()
+      expect(await gate.call('state')).toEqual([null, null])
+    })
   })
 })
 

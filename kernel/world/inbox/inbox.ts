@@ -7,19 +7,24 @@ import { WRITER_KERNEL, WRITER_SCENE } from '../writers.js'
 import { PlayerFeed } from './player-feed.js'
 import { engineInfo, staticValues } from './static-entities.js'
 
-/** A write that was delivered this many pulls ago has been applied, and the tick that applied it committed. */
-const PULLS_IN_FLIGHT = 3
+/**
+ * A write that was delivered this many pushes ago has been applied, and the update that applied it committed. Ticks would
+ * not do as the measure, since an update that throws takes its writes and pushes nothing.
+ */
+const PUSHES_IN_FLIGHT = 3
 
 /** All that goes into a scene's own engine: what others wrote into its store, the players, and the tick's number. */
 export class Inbox {
   readonly players: PlayerFeed | undefined
   /** Whether the last pull had more than the tick's number. */
   hadNews = false
+  /** Whether the scene has pushed anything since the last pull. */
+  hasPushed = false
   private readonly subscription: Subscription
   private readonly out = new MessageWriter()
   private pulls = 0
-  /** The entities that each of the latest pulls wrote to. */
-  private readonly recent: Set<number>[] = []
+  /** The entities that were written to between the latest pushes, newest first. */
+  private recent: [Set<number>, ...Set<number>[]] = [new Set()]
 
   /** Fills an empty store with the scene's first state. */
   constructor(
@@ -51,14 +56,17 @@ export class Inbox {
    */
   private pullStore(): Uint8Array {
     const out = new MessageWriter()
-    for (const entities of this.recent) {
-      for (const entity of entities)
-        if (!this.store.isAlive(entity) && entities.delete(entity)) out.deleteEntity(entity)
+    if (this.hasPushed) {
+      for (const entities of this.recent) {
+        for (const entity of entities)
+          if (!this.store.isAlive(entity) && entities.delete(entity)) out.deleteEntity(entity)
+      }
+      this.recent = [new Set(), ...this.recent.slice(0, PUSHES_IN_FLIGHT - 1)]
+      this.hasPushed = false
     }
     const bytes = this.subscription.pull()?.bytes ?? new Uint8Array()
-    const written = new Set<number>()
+    const [written] = this.recent
     for (const message = new MessageReader(bytes, () => {}); message.next(); ) written.add(message.entity)
-    if (this.recent.push(written) > PULLS_IN_FLIGHT) this.recent.shift()
     return out.framed(bytes).take()
   }
 
