@@ -6,7 +6,8 @@ import { fileURLToPath } from 'node:url'
 import { Command } from 'commander'
 import { say } from './terminal.js'
 
-const STARTER = fileURLToPath(new URL('../../../scenes/starter', import.meta.url))
+const PACKAGE = resolve(fileURLToPath(import.meta.url), '../../../..')
+const STARTER = join(PACKAGE, 'scenes/starter')
 const SCRIPTS = { start: 'scenelink run lamp switch --watch', test: 'node --test scenes.test.mjs' }
 
 export function initCommand(): Command {
@@ -35,9 +36,9 @@ async function init(folder: string): Promise<void> {
   say(`  ${SCRIPTS.test}`)
 }
 
+/** It depends on the very copy of scenelink that wrote it. */
 function packageJson(): string {
-  const { version } = createRequire(import.meta.url)('../../../package.json')
-  return `${JSON.stringify({ private: true, scripts: SCRIPTS, devDependencies: { scenelink: `^${version}` } }, null, 2)}\n`
+  return `${JSON.stringify({ private: true, scripts: SCRIPTS, devDependencies: { scenelink: `file:${PACKAGE}` } }, null, 2)}\n`
 }
 
 function findsScenelink(from: string): boolean {
