@@ -23,6 +23,7 @@ export async function loadCast(kernel: Kernel) {
   for (const name of MEMBERS) {
     const control = await kernel.requestEntities({ scene: name, timeoutMs: 60_000 })
     controls.set(name, control)
+    control.onMessage('noise', () => {})
     control.onMessage<Report>(CONTROL, (report) => {
       reports.set(name, report)
       for (const [deed, count] of Object.entries(report.deeds)) deeds[deed] = (deeds[deed] ?? 0) + count

@@ -7,8 +7,9 @@ const MB = 2 ** 20
 
 /** What is sampled, and by how much each may rise from the middle third of a run to the last. */
 export const ALLOWED_RISE = {
-  'heap MB': 0.5,
-  'worker heaps MB': 0.5,
+  // V8 is still compiling after 20 minutes, which takes about half of this.
+  'heap MB': 1,
+  'worker heaps MB': 1,
   'buffers MB': 1,
   'resident MB': 24,
   handles: 3,

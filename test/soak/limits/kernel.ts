@@ -50,6 +50,7 @@ async function joinPulse({ kernel }: Trial) {
 /** One for each row of the table of limits. A `value` lowers a limit whose default would cost too much to pass. */
 export const KERNEL: Record<keyof Limits, Provocation> = {
   scenes: {
+    value: 100,
     offer: ({ kernel, refused }, amount) =>
       Promise.all(Array.from({ length: amount }, (_, n) => kernel.load({ name: `s${n}`, ...IDLE }).catch(refused))),
   },

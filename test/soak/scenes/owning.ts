@@ -30,6 +30,8 @@ function create(): Entity {
 /** Shares entities that move, change, come and go, and that others write to. */
 export function startOwning() {
   const entities = Array.from({ length: ENTITIES }, create)
+  // Never removed, because the SDK's tween system keeps 10 KB for each entity that was removed with a Tween.
+  const [tweened] = entities
   const share = shareEntities<typeof Transform | typeof Tally>({
     components: [Transform, Tally, Chime],
     writable: [Transform, Tally],
@@ -58,10 +60,10 @@ export function startOwning() {
     if (chance(0.05)) share.reclaim(pick(entities))
     if (chance(0.05)) {
       const mode = Tween.Mode.Move({ start: somewhere(), end: somewhere() })
-      Tween.createOrReplace(pick(entities), { mode, duration: 300, easingFunction: 0 })
+      Tween.createOrReplace(tweened, { mode, duration: 300, easingFunction: 0 })
     }
     if (chance(0.2)) {
-      engine.removeEntity(entities.shift() as Entity)
+      engine.removeEntity(entities.splice(1, 1)[0])
       entities.push(create())
       deeds.note('entities replaced')
     }
