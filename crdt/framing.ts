@@ -121,6 +121,11 @@ export class MessageWriter {
   private memory = NO_MEMORY
   private length = 0
 
+  /** The bytes written since the last `take`. */
+  get size(): number {
+    return this.length
+  }
+
   /** A put, or a component delete where there is no value. */
   write(entity: number, componentId: number, timestamp: number, value: Uint8Array | undefined): this {
     if (value) this.withBytes(PUT, entity, componentId, timestamp, value)

@@ -148,14 +148,19 @@ export class Scene {
     }
 
     const head = store.head
-    if (this.inbox && output.pushed.length > 0) this.inbox.hasPushed = true
-    store.commit(output.pushed, { writer: WRITER_SCENE, onFault: (reason) => this.fault(reason) })
-    for (const { entity, componentId } of output.standing ?? []) store.keepStanding(entity, componentId)
+    this.write(output)
     this.party.commit(this.surroundings.now(), output.isBlocked ?? false)
     this.wasActive ||= store.head !== head
     if (!this.hosted) return
     if (store.bytes > limits.stateBytes) this.stop(`its state is too large: ${past(limits, 'stateBytes')}`)
     else if (store.entityCount > limits.entities) this.stop(`it has too many entities: ${past(limits, 'entities')}`)
+  }
+
+  /** Commits the scene's own changes to its store. */
+  write({ pushed, standing = [] }: Pick<TickOutput, 'pushed' | 'standing'>): void {
+    if (this.inbox && pushed.length > 0) this.inbox.hasPushed = true
+    this.store.commit(pushed, { writer: WRITER_SCENE, onFault: (reason) => this.fault(reason) })
+    for (const { entity, componentId } of standing) this.store.keepStanding(entity, componentId)
   }
 
   /** Calls a function that the scene exports. `returned` settles when that has, which may take ticks. */
@@ -171,7 +176,7 @@ export class Scene {
   }
 
   warn(text: string): void {
-    this.write({ level: 'warning', text })
+    this.print({ level: 'warning', text })
   }
 
   /** Ends this life. The store stays, for those who still read it. */
@@ -202,7 +207,7 @@ export class Scene {
 
   private absorb({ logs = [], droppedLogs = 0, returns = [] }: TickOutput): void {
     this.log.advance(this.surroundings.now())
-    for (const line of logs) this.write(line)
+    for (const line of logs) this.print(line)
     this.log.noteDropped(droppedLogs)
     for (const { id, value, error } of returns) {
       if (error === undefined) this.calls.get(id)?.resolve(value)
@@ -216,7 +221,7 @@ export class Scene {
     this.warn(`Dropped bad CRDT bytes: ${reason}.`)
   }
 
-  private write(line: LogLine): void {
+  private print(line: LogLine): void {
     this.log.add(line, this.surroundings.now())
   }
 }

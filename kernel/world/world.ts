@@ -73,6 +73,7 @@ export class World implements Surroundings {
       limits,
       entitlementOf: this.entitlements.read,
       log: (level, text) => this.onLog({ scene: AVATARS, level, text }),
+      onOverflow: (changes) => this.avatars.write(changes),
     })
     this.exchange = new Exchange(
       limits,

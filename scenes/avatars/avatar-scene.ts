@@ -29,12 +29,20 @@ const AVATAR_COMPONENTS: readonly Component[] = [
 /** The values of `EmoteState`. */
 const EMOTE_STATES = { started: 0, completed: 1, cancelled: 2 } as const
 
+export interface AvatarChanges {
+  pushed: Uint8Array[]
+  /** The emotes among them that are still running. */
+  standing: { entity: number; componentId: number }[]
+}
+
 export interface AvatarSceneOptions {
   hooks: KernelHooks
   clock: Clock
-  limits: ProfileLimits
+  limits: ProfileLimits & { appendLogBytes: number }
   entitlementOf(address: string): Uint8Array | undefined
   log(level: 'warning' | 'exception', text: string): void
+  /** Takes what cannot wait for the next tick, because the kernel is paused and Pulse is not. */
+  onOverflow(changes: AvatarChanges): void
 }
 
 interface Avatar {
@@ -59,8 +67,10 @@ export class AvatarScene implements ObserverCallbacks {
   private readonly out = new MessageWriter()
   private readonly hooks: PlayerHooks
   private readonly profiles: Profiles | undefined
+  private readonly spillIfFull: () => void
 
-  constructor({ hooks, clock, limits, entitlementOf, log }: AvatarSceneOptions) {
+  constructor({ hooks, clock, limits, entitlementOf, log, onOverflow }: AvatarSceneOptions) {
+    this.spillIfFull = () => this.out.size > limits.appendLogBytes && onOverflow(this.tick())
     this.hooks = new PlayerHooks(hooks, AVATAR_COMPONENTS, entitlementOf, (text) => log('exception', text))
     this.profiles =
       hooks.fetchProfile &&
@@ -70,6 +80,7 @@ export class AvatarScene implements ObserverCallbacks {
         onProfile: (address, profile) => {
           for (const [subject, avatar] of this.avatars)
             if (subject.address === address) this.dress(avatar, address, profile)
+          this.spillIfFull()
         },
         onFailure(address, error) {
           // A provider is given no entitlement, so its own words can be shown.
@@ -97,6 +108,7 @@ export class AvatarScene implements ObserverCallbacks {
       this.out.write(entity, componentId, ++avatar.timestamp, value)
     this.moved.add(subject)
     this.onProfile(subject)
+    this.spillIfFull()
   }
 
   onProfile = ({ address, profileVersion }: Subject): void => this.profiles?.want(address, profileVersion)
@@ -127,8 +139,8 @@ export class AvatarScene implements ObserverCallbacks {
     this.free.splice(place, 0, entityId(numberOf(entity), versionOf(entity) + 1))
   }
 
-  /** Everything since the last tick, and the emotes among it that are still running. */
-  tick(): { pushed: Uint8Array[]; standing: { entity: number; componentId: number }[] } {
+  /** Everything since the last call. */
+  tick(): AvatarChanges {
     for (const subject of this.moved) this.putMotion(subject)
     const standing = [...this.emoted].flatMap((subject) => {
       const entity = subject.emote && this.avatars.get(subject)?.entity
@@ -189,6 +201,7 @@ export class AvatarScene implements ObserverCallbacks {
     }
     this.out.append(avatar.entity, AvatarEmoteCommand.componentId, encode(AvatarEmoteCommand.schema, command))
     this.emoted.add(subject)
+    this.spillIfFull()
   }
 
   private put<T>(avatar: Avatar, { componentId, schema }: Component<T>, value: T): void {

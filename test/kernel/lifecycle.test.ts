@@ -1,7 +1,9 @@
 import { createKernel } from 'scenelink'
 import { connectPlayer, createIdentity, createPulseServer, createVirtualClock, dialUrl } from 'scenelink/pulse'
+import { connectRenderer, createRendererStub } from 'scenelink/renderer'
 import { expect, onTestFinished, test } from 'vitest'
 import { eventually } from '../pulse/stage.js'
+import { scriptedPulse, wallet } from '../runtime/scripted-pulse.js'
 import { scene, worldOf } from '../worlds.js'
 
 const POSITION = { x: 8, y: 0, z: 8 }
@@ -129,4 +131,23 @@ test('requests, shares, messages and revocations find their scene however its ac
   await world.settle()
 
   expect(world.scene(creche).logs).toEqual(['open', 'closed'])
+})
+
+test('players who come and go while the kernel stands still go into its store, not into a queue', async () => {
+  const kernel = kernelWith({ limits: { appendLogBytes: 4096 } })
+  const pulse = await scriptedPulse({ kernel })
+  const renderer = createRendererStub(await connectRenderer(kernel))
+  const seen = async () => {
+    await renderer.update(0)
+    return renderer.scene('avatars').getEntitiesWith('core::PlayerIdentityData', 'core::Transform')
+  }
+
+  for (let player = 1; player <= 200; player++) {
+    if (player > 1) pulse.leave(player - 1)
+    pulse.join(wallet(player), player)
+  }
+
+  expect(await seen()).toHaveLength(1)
+  await kernel.step()
+  expect((await seen()).map(([, { address }]) => address)).toEqual([wallet(200)])
 })
