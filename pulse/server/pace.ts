@@ -9,7 +9,10 @@ export function restAfter(clock: Clock, startedAt: number): number {
   return (clock.now() - startedAt) / 2
 }
 
-/** Calls `work` every `ms` without drift, or as often as its rests allow. Returns a function that stops it. */
+/**
+ * Calls `work` every `ms` without drift, or as often as its rests allow. A rest is cut short for a thread that has
+ * been idle in it, and so has read its sockets. Returns a function that stops it.
+ */
 export function everyWithRests(clock: Clock, ms: number, work: () => void): () => void {
   let due = clock.now() + ms
   let cancel = clock.after(ms, run)
@@ -20,8 +23,14 @@ export function everyWithRests(clock: Clock, ms: number, work: () => void): () =
     work()
     if (stopped) return
     const now = clock.now()
-    due = Math.max(due + ms, now + restAfter(clock, startedAt))
-    cancel = clock.after(due - now, run)
+    const restEndsAt = now + restAfter(clock, startedAt)
+    const idleMs = clock.idleMs?.()
+    due = Math.max(due + ms, now)
+    cancel = clock.after(due - now, () => {
+      if (restEndsAt <= due || clock.idleMs?.() !== idleMs) return run()
+      due = restEndsAt
+      cancel = clock.after(due - clock.now(), run)
+    })
   }
 
   return () => {

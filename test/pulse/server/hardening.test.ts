@@ -183,6 +183,21 @@ test('ticks that overrun leave a third of the time to the sockets', () => {
   expect(counters.ticks - ticksBefore).toBe(10)
 })
 
+test('a long tick does not delay the next if the sockets have been read by then', () => {
+  const virtual = createVirtualClock()
+  let busy = 0
+  const clock = { ...virtual, now: () => virtual.now() + busy, idleMs: virtual.now }
+  const { join, dialThrough, counters } = hubStage({ clock })
+  const dial = dialThrough((connection) => ({ ...connection, flush: () => (busy += 40) }))
+  join(at(1, 1), { dial })
+  const ticksBefore = counters.ticks
+
+  // Each tick of 40 ms leaves 10 ms, where a whole rest would be 20.
+  clock.advance(200)
+
+  expect(counters.ticks - ticksBefore).toBe(20)
+})
+
 test('a ban ends a connection, and a bad list changes nothing', async () => {
   const { joinRaw, join, newIdentity, server, clock } = createStage()
   const identity = newIdentity()
