@@ -1,8 +1,9 @@
 // The two kinds of player in the load. Most are bots, which cost little. A few are witnesses, who run the real client.
-import { connectPlayer, createIdentity, type Dial, type Player } from 'scenelink/pulse'
+import { connectPlayer, createIdentity, type Player } from 'scenelink/pulse'
 import { ClientMessage } from '../../proto/generated/decentraland/pulse/pulse_client.js'
 import { ServerMessage } from '../../proto/generated/decentraland/pulse/pulse_server.js'
 import { encodeState } from '../../pulse/protocol/state.js'
+import type { Dial } from '../../pulse/transport/connection.js'
 import { type Circle, motionAt, STEPS_PER_LAP } from './walk.js'
 
 export interface Walker {

@@ -1,7 +1,8 @@
 // The load generator: a crowd, each player on a UDP socket of its own.
 import { setTimeout as sleep } from 'node:timers/promises'
-import { type Dial, dialUrl, type Subject } from 'scenelink/pulse'
+import { dialUrl, type Subject } from 'scenelink/pulse'
 import { every, systemClock } from '../../pulse/clock.js'
+import type { Dial } from '../../pulse/transport/connection.js'
 import { joinAsBot, joinAsWitness, type Walker, type Witness } from './bot.js'
 import { type Circle, type Crowd, circlesOf, distance, INPUT_MS, motionAt, STEPS_PER_LAP, stepAt } from './walk.js'
 
@@ -44,8 +45,10 @@ export async function startLoad(url: string, crowd: Crowd): Promise<Load> {
   const members = new Map<string, Member>()
   const witnesses: Witness[] = []
 
+  // The published type hides that a dial can be called.
+  const connect = dialUrl(url) as Dial
   const dial: Dial = (events) =>
-    dialUrl(url)({
+    connect({
       ...events,
       onMessage(bytes) {
         if (bytes[0] === DELTA_TAG) counts.deltas++

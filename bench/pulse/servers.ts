@@ -2,6 +2,7 @@
 import { execFileSync } from 'node:child_process'
 import { readFileSync } from 'node:fs'
 import { createPulseServer, dialUrl, type PulseServerOptions } from 'scenelink/pulse'
+import type { PulseServer } from '../../pulse/server/server.js'
 
 export interface ServerReading {
   /** On all threads, since the start. */
@@ -26,7 +27,8 @@ export function readThisProcess(): ServerReading {
 export async function scenelink(options: PulseServerOptions): Promise<Server> {
   const server = createPulseServer(options)
   const { udpUrl } = await server.listen({ port: 0 })
-  const { counters } = server
+  // The published type leaves the counters out.
+  const { counters } = server as unknown as PulseServer
   let last = { ticks: 0, inputs: 0, playerUpdates: 0 }
   return {
     url: () => udpUrl,
