@@ -1,6 +1,7 @@
 // Runs one provocation, and prints its outcome as JSON.
 import { setTimeout as sleep } from 'node:timers/promises'
 import { Worker } from 'node:worker_threads'
+import { createIdentity } from 'scenelink/pulse'
 import { LIMITS } from '../../../kernel/limits.js'
 import { CAP_MB, CAP_MS, type Outcome, PROVOCATIONS, valueFor } from './provocations.js'
 import { openTrial } from './trial.js'
@@ -26,6 +27,8 @@ function hear(text: string): void {
   if (expect.test(text)) answer = { said: text.slice(0, 300), afterMs: performance.now() - trial.offeredAt }
 }
 
+// The first signature builds its tables, which would count as a pause.
+createIdentity()
 new Worker(WATCHDOG, { eval: true, execArgv: [] })
 const trial = await openTrial({ ...PATIENT, ...(name in LIMITS && { [name]: value }) }, hear)
 const neighbour = () => trial.kernel.scenes[1]

@@ -51,8 +51,11 @@ async function joinPulse({ kernel }: Trial) {
 export const KERNEL: Record<keyof Limits, Provocation> = {
   scenes: {
     value: 100,
-    offer: ({ kernel, refused }, amount) =>
-      Promise.all(Array.from({ length: amount }, (_, n) => kernel.load({ name: `s${n}`, ...IDLE }).catch(refused))),
+    async offer(trial, amount) {
+      const load = (index: number) => trial.kernel.load({ name: `s${index}`, ...IDLE })
+      const loaded = () => (trial.offeredAt = performance.now())
+      await Promise.all(Array.from({ length: amount }, (_, index) => load(index).then(loaded, trial.refused)))
+    },
   },
   fileBytes: {
     async offer({ kernel, refused }, amount) {
@@ -81,7 +84,7 @@ export const KERNEL: Record<keyof Limits, Provocation> = {
   components: inScene('await raw(PUT, N, 4, (i) => [512, 5000 + i])'),
   appendLogEntries: appending('await raw(APPEND, N, 0, () => [512, 1063])'),
   appendLogBytes: appending(
-    'for (let n = 0; n < N / MB; n += 10) await raw(APPEND, 10, MB, () => [512, 1063]), await tick()',
+    'for (let n = 0; n < N / MB; n += 5) await raw(APPEND, 5, MB, () => [512, 1063]), await tick()',
   ),
   shares: inScene('times(N, () => shareEntities({ components: [Transform] }))'),
   subscriptions: inScene(

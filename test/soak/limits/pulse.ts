@@ -122,7 +122,7 @@ export const PULSE: Record<string, Provocation> = {
   maxHandshakes: row(DEFAULTS.maxHandshakes, /^reason 3/, async ({ raw }, amount) => {
     const client = raw()
     await client.logIn()
-    times(amount - 1, () => client.logIn())
+    times(amount - 1, () => client.send('handshake', {}))
   }),
   timestampWindowMs: row(DEFAULTS.timestampWindowMs, /timestamp/, ({ raw }, amount) => {
     const clock = { ...createVirtualClock(), now: () => Date.now() - amount }
@@ -131,7 +131,10 @@ export const PULSE: Record<string, Provocation> = {
   replayCacheSize: row(
     8,
     /^reason 6/,
-    ({ raw, server }, amount) => void times(amount, () => raw(server.dial).logIn()),
+    async ({ raw, server }, amount) => {
+      // Signing takes this thread a while, which is not the server's doing.
+      for (let count = 0; count < amount; count++) await Promise.race([raw(server.dial).logIn(), sleep(20)])
+    },
     {
       replayCacheSize: 8,
     },
