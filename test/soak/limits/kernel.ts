@@ -105,7 +105,7 @@ export const KERNEL: Record<keyof Limits, Provocation> = {
     },
   },
   eventsPerTick: inV8(`${NEIGHBOUR} times(N, () => mirror.releaseOwnership(512))`),
-  pendingCalls: inScene('times(N, () => api.isServer({}))'),
+  pendingCalls: inV8('times(N, () => api.isServer({}))'),
   callBytes: inScene('const data = new Uint8Array(MB); times(N / MB, () => api.isServer({ data }))'),
   callsInARow: inScene(
     `let ticks = 0; engine.addSystem(() => ticks++)
@@ -179,18 +179,24 @@ export const OTHERS: Record<string, Provocation> = {
   'writers at the limit': {
     value: 1,
     expect: /longest tick was 1?\d{1,3} ms/,
-    async offer({ kernel, scene, until, hear }) {
-      const share = 'shareEntities({ components: [Transform], writable: [Transform] })'
+    async offer(trial) {
+      const { kernel, scene, until, hear } = trial
+      const share = `shareEntities({ components: [Transform], writable: [Transform], channels: ['done'] })`
       await scene(
         `times(7000, () => Transform.create(engine.addEntity())); await tick(); await tick(); ${share}`,
         'owner',
       )
       let [answered, longest] = [0, 0]
-      kernel.on('log', ({ text }) => text === 'answered' && answered++)
+      kernel.on('log', ({ text }) => {
+        if (text !== 'answered') return
+        answered++
+        // Taking turns is meant to be slow.
+        trial.offeredAt = performance.now()
+      })
       const write = `const mirror = await requestEntities({ scene: 'owner', mode: 'write', timeoutMs: Infinity })
         await requestEntities({ scene: 'starter', timeoutMs: Infinity })
         times(7000, (index) => mirror.getComponent(Transform).getMutable(512 + index).position.x = Math.random())
-        await tick(); await mirror.takeOwnership(512); console.log('answered')`
+        await tick(); await mirror.send('done'); console.log('answered')`
       for (const name of IN_V8) await scene(write, name)
       await scene('shareEntities({ components: [Transform] })', 'starter')
       await until(() => {
