@@ -2,6 +2,8 @@ import { defineConfig } from 'vitest/config'
 
 export default defineConfig({
   test: {
+    // Many tests wait for a process or a socket, so no core is kept free.
+    maxWorkers: '100%',
     // Only a guard against hangs: no test asserts on time.
     testTimeout: 120_000,
     hookTimeout: 120_000,

@@ -68,10 +68,11 @@ describe.each(Object.keys(SOURCES))('installed from %s', (source) => {
   })
 
   test('scenelink/scene and scenelink/renderer go through a bundler, for a browser', async () => {
+    writeFileSync(join(folder, 'scene.js'), "export * from 'scenelink/scene'")
     writeFileSync(join(folder, 'page.js'), "export * from 'scenelink/renderer'")
     const bundle = (file) => run(folder, tool('esbuild'), [file, '--bundle', '--external:~system/*', '--outdir=out'])
 
-    await expect(bundle('switch/index.ts')).resolves.toBe('')
+    await expect(bundle('scene.js')).resolves.toBe('')
     await expect(bundle('page.js')).resolves.toBe('')
   })
 
