@@ -106,7 +106,7 @@ class Simulation {
     for (const [name, scene] of this.scenes) {
       const opening = scene.isNew ? OPENING.map((type) => this.script.op(this.idsOf(scene), type)) : []
       scene.isNew = false
-      const ops = [...opening, ...opsFor(scene, name)].filter((op) => op && this.record(scene, op))
+      const ops = [...opening, ...opsFor(scene, name)].filter((op) => op && this.record(name, op))
       const { pushedStamp, seenStamps, violations, received, receipts } = await this.world.scene(name).call('act', ops)
       assert.deepEqual(violations, [], `"${name}" saw a guarantee broken`)
       this.mail.received.push(...received)
@@ -121,12 +121,13 @@ class Simulation {
   }
 
   /** Applies an order to the model. False if it is not to be given. */
-  record({ shares, requests }, { type, id, spec, scene }) {
+  record(name, { type, id, spec, scene }) {
+    const { shares, requests } = this.scenes.get(name)
     if (type === 'share' && shares.size >= MOST_SHARES) return false
     if (type === 'request' && id > 0 && requests.size >= MOST_REQUESTS) return false
     if (['revoke', 'reclaim', 'broadcast'].includes(type) && !shares.has(id)) return false
 
-    if (type === 'share') shares.set(id, { ...spec, revoked: new Set() })
+    if (type === 'share') shares.set(id, { ...spec, revoked: new Set(), madeAfter: this.ticksOf(name) })
     if (type === 'request') requests.set(id, { ...spec, mayEnd: false })
     if (type === 'close') requests.get(id).mayEnd = true
     if (type === 'revoke' && scene) shares.get(id).revoked.add(scene)
@@ -139,8 +140,20 @@ class Simulation {
   noteWhatMayEnd() {
     for (const [name, { requests }] of this.scenes) {
       for (const request of requests.values())
-        request.mayEnd ||= grantOf(this.scenes.get(request.scene), name, request).length === 0
+        request.mayEnd ||= grantOf(this.asFoundBy(name, request.scene), name, request).length === 0
     }
+  }
+
+  /** An explicit refusal is final at once, so it does not wait for a share that its owner has yet to push. */
+  asFoundBy(requester, name) {
+    const owner = this.scenes.get(name)
+    const shares = [...(owner?.shares ?? [])]
+    if (!shares.some(([, { deny, revoked }]) => deny === requester || revoked.has(requester))) return owner
+    return { shares: new Map(shares.filter(([, { madeAfter }]) => madeAfter !== this.ticksOf(name))) }
+  }
+
+  ticksOf(name) {
+    return this.world.scene(name).status.ticks
   }
 
   async drain() {
