@@ -54,7 +54,10 @@ export class Owner implements Role {
         this.shares.get(shareId)?.channels.deliver(channel, json, scene)
       }
     }
-    for (const id of this.withdrawn.splice(0)) this.shares.delete(id)
+    for (const id of this.withdrawn.splice(0)) {
+      this.shares.get(id)?.dropHolders()
+      this.shares.delete(id)
+    }
   }
 
   end(): void {

@@ -92,6 +92,11 @@ export class DeclaredShare implements Share {
     this.ownershipListeners.emit(entity as Entity, scene ?? null)
   }
 
+  /** For a share that will hear no more, though a hold may outlast it while the holder's last writes are dealt with. */
+  dropHolders(): void {
+    for (const entity of this.holders.keys()) this.setHolder(entity, undefined)
+  }
+
   /** An `onRequest` that fails denies, since sharing is closed by default. */
   answer({ questionId, scene, clause }: Question): Answer {
     const { onRequest } = this.options
