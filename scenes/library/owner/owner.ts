@@ -101,7 +101,10 @@ export class Owner implements Role {
     }
 
     for (const id of write.shareIds) {
-      const guard = this.shares.get(id)?.options.guard
+      const share = this.shares.get(id)
+      // A write that waited for a busy owner can outlast its share, and must not get past that share's guard.
+      if (!share) return 'its share has been withdrawn'
+      const { guard } = share.options
       if (!guard) continue
       const given = value
       value = guard({ scene, entity, component, value })
