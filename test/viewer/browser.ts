@@ -61,6 +61,18 @@ export function placeOf(label: Locator): Promise<{ x: number; y: number }> {
   })
 }
 
+/** Moves the mouse to a label until the hint there has this text, since the stage may still be catching up. */
+export async function hoverAt(page: Page, label: Locator, hint: string): Promise<{ x: number; y: number }> {
+  let place = { x: 0, y: 0 }
+  await eventually(async () => {
+    place = await placeOf(label)
+    await page.mouse.move(place.x + 1, place.y)
+    await page.mouse.move(place.x, place.y)
+    return page.locator('.hint', { hasText: hint }).isVisible()
+  }).toBe(true)
+  return place
+}
+
 /** For each colour, the middle of the stage's pixels that are near it, or null if there are none. */
 export async function spotsOf(page: Page, colours: number[][], tolerance = 3) {
   const clip = await page.locator('canvas').boundingBox()

@@ -3,7 +3,17 @@ import { connectPlayer } from 'scenelink/pulse'
 import { beforeEach, expect, onTestFinished, test } from 'vitest'
 import { scenelink } from '../command.js'
 import { scene } from '../worlds.js'
-import { eventually, needChromium, openViewer, placeOf, press, selectEntity, spotsOf, textOf } from './browser.js'
+import {
+  eventually,
+  hoverAt,
+  needChromium,
+  openViewer,
+  placeOf,
+  press,
+  selectEntity,
+  spotsOf,
+  textOf,
+} from './browser.js'
 import { running } from './kernels.js'
 
 beforeEach(needChromium)
@@ -35,9 +45,7 @@ test("at the address that the command prints, a click on the lever opens the oth
   const closed = await placeOf(page.locator('.marker', { hasText: 'gate' }))
 
   await selectEntity(page, 'lever', 'PointerEvents')
-  const lever = await placeOf(page.locator('.marker', { hasText: 'lever' }))
-  await page.mouse.move(lever.x, lever.y)
-  await page.getByText('Click: Pull').waitFor()
+  const lever = await hoverAt(page, page.locator('.marker', { hasText: 'lever' }), 'Click: Pull')
   await page.mouse.click(lever.x, lever.y)
 
   await selectEntity(page, 'gate', 'demo::Door')
@@ -75,9 +83,7 @@ test('meshes, text and models are drawn in their colours, through their parents,
   expect(hidden).toBe(null)
 
   await selectEntity(page, 'boxes', 'GltfContainer')
-  const model = await placeOf(page.locator('.marker'))
-  await page.mouse.move(model.x, model.y)
-  await page.locator('.hint', { hasText: 'models/well.glb' }).waitFor()
+  await hoverAt(page, page.locator('.marker'), 'models/well.glb')
 
   await page.mouse.click(east.x, east.y)
   await eventually(() => spotsOf(page, [RED])).toEqual([null])

@@ -89,6 +89,8 @@ export class Stage {
   /** Marks it, and turns to it if it is out of sight. */
   select(selection: Selection): void {
     this.selection = selection
+    // A thing that has changed since the last frame has no place yet.
+    for (const scenery of this.sceneries.values()) scenery.place(this.lens.heading, this.lens.pitch)
     const thing = this.thingAt(selection)
     const bounds = boundsOf(this.scenes.filter(({ name }) => name === selection.scene))
     const place = thing ? placeOf(thing) : bounds.isEmpty() ? undefined : bounds.getCenter(new Vector3())
