@@ -148,19 +148,10 @@ export class MessageWriter {
     return this
   }
 
-  /** A put or an append whose value lies inside a larger block. */
-  withValue(
-    type: number,
-    entity: number,
-    componentId: number,
-    timestamp: number,
-    source: Memory,
-    start: number,
-    length: number,
-  ): void {
-    const at = this.header(VALUE_OFFSET + length, type, entity, componentId, timestamp)
-    this.memory.view.setUint32(at + 20, length, true)
-    copy(source, start, length, this.memory, at + VALUE_OFFSET)
+  /** A put whose value lies inside a larger block. */
+  putFrom(entity: number, componentId: number, timestamp: number, source: Memory, start: number, length: number): void {
+    const at = this.roomForValue(PUT, entity, componentId, timestamp, length)
+    copy(source, start, length, this.memory, at)
   }
 
   /** Messages that are framed already. */
@@ -179,9 +170,15 @@ export class MessageWriter {
 
   /** It makes no view of the value, since that moves a small array out of the heap, which is slow. */
   private withBytes(type: number, entity: number, componentId: number, timestamp: number, value: Uint8Array): void {
-    const at = this.header(VALUE_OFFSET + value.length, type, entity, componentId, timestamp)
-    this.memory.view.setUint32(at + 20, value.length, true)
-    this.memory.bytes.set(value, at + VALUE_OFFSET)
+    const at = this.roomForValue(type, entity, componentId, timestamp, value.length)
+    this.memory.bytes.set(value, at)
+  }
+
+  /** Writes all of a put or an append but its value, and returns where that goes. */
+  private roomForValue(type: number, entity: number, componentId: number, timestamp: number, length: number): number {
+    const at = this.header(VALUE_OFFSET + length, type, entity, componentId, timestamp)
+    this.memory.view.setUint32(at + 20, length, true)
+    return at + VALUE_OFFSET
   }
 
   private header(length: number, type: number, entity: number, componentId: number, timestamp: number): number {

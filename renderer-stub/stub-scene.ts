@@ -35,7 +35,7 @@ export class StubScene {
 
   /** What changed since the last call. */
   takeNews(): News {
-    return this.engine.replica.takeChanges()?.changed ?? new Map()
+    return this.engine.replica.takeChanges()?.changed ?? NO_NEWS
   }
 
   read<T>(entity: number, { componentId, schema }: Component<T>): T | undefined {

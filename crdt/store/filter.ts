@@ -35,7 +35,7 @@ export class Filter {
     if (selections.length > MAX_SELECTIONS) throw new RangeError(`A filter takes ${MAX_SELECTIONS} selections at most.`)
     const described = selections.map(({ from, to, componentIds, having }) => [from, to, componentIds, having])
     this.key = JSON.stringify([without, described])
-    this.conditions = [...new Set([...selections.flatMap(({ having }) => having ?? []), without ?? []].flat())]
+    this.conditions = [...new Set(selections.flatMap(({ having }) => having ?? []).concat(without ?? []))]
     this.componentSets = selections.map(({ componentIds }) => componentIds && new Set(componentIds))
     this.from = Math.min(...selections.map(({ from }) => from))
     this.to = Math.max(...selections.map(({ to }) => to))

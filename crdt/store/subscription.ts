@@ -1,6 +1,6 @@
 import { ABSENT } from '../arena.js'
 import { numberOf } from '../entity.js'
-import { MessageWriter, PUT } from '../framing.js'
+import { MessageWriter } from '../framing.js'
 import { UNWRITTEN } from '../state.js'
 import type { Filter } from './filter.js'
 import { Holdings } from './holdings.js'
@@ -145,7 +145,7 @@ export class Subscription {
   private writeValue({ entity, componentId, timestamp, offset, length, writer }: StoreCell): void {
     if (writer === this.self || timestamp === UNWRITTEN) return
     if (length === ABSENT) out.write(entity, componentId, timestamp, undefined)
-    else out.withValue(PUT, entity, componentId, timestamp, this.store.arena.memory, offset, length)
+    else out.putFrom(entity, componentId, timestamp, this.store.arena.memory, offset, length)
   }
 
   private writeAppends(): void {

@@ -31,8 +31,10 @@ const HOST = `
   console.log(Math.round(x), (await renderer.pull())[0]?.scene, typeof createPulseServer)
   await Promise.all([kernel.close(), world.close()])`
 
+const envWith = (node: string) => ({ ...process.env, PATH: dirname(node) + delimiter + process.env.PATH })
+
 async function run(cwd: string, command: string, args: string[], node = process.execPath) {
-  const env = { ...process.env, PATH: dirname(node) + delimiter + process.env.PATH }
+  const env = envWith(node)
   // The type checker and the test runner write their faults to stdout.
   const { stdout } = await promisify(execFile)(command, args, { cwd, env }).catch((error) => {
     throw new Error(error.message + error.stdout)
@@ -91,7 +93,7 @@ describe.each(Object.keys(SOURCES))('installed from %s', (source) => {
     })
 
     test('npx scenelink run serves the examples and the viewer, and Ctrl-C leaves nothing running', async () => {
-      const env = { ...process.env, PATH: dirname(node) + delimiter + process.env.PATH }
+      const env = envWith(node)
       // A group of its own, which a signal reaches as Ctrl-C does in a terminal.
       const child = spawn('npx', ['--no', 'scenelink', 'run', '--port', '0'], { cwd: folder, env, detached: true })
       const command = watched(child)
