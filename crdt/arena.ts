@@ -3,61 +3,78 @@ import { copy, type Memory, memoryOf, NO_MEMORY } from './bytes.js'
 /** The length of a span that holds no value. */
 export const ABSENT = -1
 
-/** Where a value lies in an arena. */
+/** About what a block's objects take beside its bytes. */
+const BLOCK_OVERHEAD = 512
+// What the blocks may take beyond twice the values: for each span, which leaves room for a message's header, and in all.
+const SLACK_PER_SPAN = 48
+const SLACK = 4096
+
+/** A buffer in which values lie. Nobody may change it. */
+export interface Block extends Memory {
+  /** The same bytes, if they start on a multiple of four. It takes a little-endian machine. */
+  readonly floats: Float32Array | undefined
+  /** The memory that it keeps alive. */
+  readonly cost: number
+  /** How many values lie in it. */
+  values: number
+}
+
+/** Where a value lies. */
 export interface Span {
+  block: Block
   offset: number
   length: number
 }
 
+export function blockOf({ bytes, view }: Memory): Block {
+  const { buffer, byteOffset, length } = bytes
+  const floats = byteOffset % 4 === 0 ? new Float32Array(buffer, byteOffset, length >>> 2) : undefined
+  return { bytes, view, floats, cost: buffer.byteLength + BLOCK_OVERHEAD, values: 0 }
+}
+
+export const NO_BLOCK = blockOf(NO_MEMORY)
+
 /**
- * Many small values in one block, since a typed array for each would cost several times its content.
- * A value is overwritten in place when it fits. When the block is full, the live values move to a new one.
+ * Values stay in the buffers that they came in, so taking one copies nothing, and the readers of one batch can share it.
+ * A buffer goes with its last value. When the buffers have become mostly waste, the values move to a single new one.
  */
 export class Arena {
-  memory = NO_MEMORY
   liveBytes = 0
-  private end = 0
+  /** The cost of the blocks that have values. */
+  heldBytes = 0
 
-  constructor(private readonly spans: () => Iterable<Span>) {}
-
-  write(span: Span, source: Memory, start: number, length: number): void {
+  write(span: Span, block: Block, offset: number, length: number): void {
+    if (span.length !== ABSENT && --span.block.values === 0) this.heldBytes -= span.block.cost
+    if (block.values++ === 0) this.heldBytes += block.cost
     if (length !== span.length) this.resize(span, length)
-    copy(source, start, length, this.memory, span.offset)
+    span.block = block
+    span.offset = offset
   }
 
   release(span: Span): void {
-    if (span.length > 0) this.liveBytes -= span.length
-    span.length = ABSENT
+    if (span.length !== ABSENT && --span.block.values === 0) this.heldBytes -= span.block.cost
+    this.resize(span, ABSENT)
+    span.block = NO_BLOCK
   }
 
-  /** The value in place: the next write may change it. */
-  peek({ offset, length }: Span): Uint8Array | undefined {
-    return length === ABSENT ? undefined : this.memory.bytes.subarray(offset, offset + length)
+  /** Spans without a value count too, so that walking them all is paid for by the waste that it frees. */
+  isWasteful(spanCount: number): boolean {
+    return this.heldBytes > 2 * this.liveBytes + SLACK_PER_SPAN * spanCount + SLACK
+  }
+
+  compact(spans: Iterable<Span>): void {
+    const block = blockOf(memoryOf(new Uint8Array(this.liveBytes)))
+    let end = 0
+    for (const span of spans) {
+      if (span.length === ABSENT) continue
+      copy(span.block, span.offset, span.length, block, end)
+      this.write(span, block, end, span.length)
+      end += span.length
+    }
   }
 
   private resize(span: Span, length: number): void {
-    const fits = length < span.length
-    this.release(span)
-    if (!fits) {
-      if (this.end + length > this.memory.bytes.length) this.compact(length)
-      span.offset = this.end
-      this.end += length
-    }
+    this.liveBytes += Math.max(length, 0) - Math.max(span.length, 0)
     span.length = length
-    this.liveBytes += length
-  }
-
-  private compact(extra: number): void {
-    const old = this.memory
-    const spans = [...this.spans()]
-    // A byte for each span keeps the cost of this walk in proportion where most spans are empty.
-    this.memory = memoryOf(new Uint8Array(Math.ceil((this.liveBytes + extra + spans.length) * 1.5)))
-    this.end = 0
-    for (const span of spans) {
-      if (span.length === ABSENT) continue
-      copy(old, span.offset, span.length, this.memory, this.end)
-      span.offset = this.end
-      this.end += span.length
-    }
   }
 }

@@ -33,8 +33,8 @@ export class MessageReader {
   valueStart = 0
   valueLength = 0
   readonly memory: Memory
+  private readonly view: DataView
   private readonly size: number
-  private start = 0
   private end = 0
 
   constructor(
@@ -42,20 +42,61 @@ export class MessageReader {
     private readonly onFault: OnFault,
   ) {
     this.memory = memoryOf(bytes)
+    this.view = this.memory.view
     this.size = bytes.length
   }
 
-  /** Moves to the next sound message. A wrong length ends the buffer, since nothing after it can be trusted. */
+  /**
+   * Moves to the next sound message. A wrong length ends the buffer, since nothing after it can be trusted.
+   * Nearly every message is a put, so a sound one is read here, without the calls that an interpreter pays for.
+   */
   next(): boolean {
-    const { view } = this.memory
+    const { view, size, end: start } = this
+    if (start + VALUE_OFFSET > size || view.getUint32(start + 4, true) !== PUT) return this.nextOfAnyKind()
+    const length = view.getUint32(start, true)
+    const componentId = view.getUint32(start + 12, true)
+    const valueLength = view.getUint32(start + 20, true)
+    const isSound =
+      length === VALUE_OFFSET + valueLength &&
+      start + length <= size &&
+      (componentId !== TRANSFORM_ID || valueLength === TRANSFORM_BYTES)
+    if (!isSound) return this.nextOfAnyKind()
+
+    this.type = PUT
+    this.entity = view.getUint32(start + 8, true)
+    this.componentId = componentId
+    this.timestamp = view.getUint32(start + 16, true)
+    this.valueStart = start + VALUE_OFFSET
+    this.valueLength = valueLength
+    this.end = start + length
+    return true
+  }
+
+  /** A copy of the value. */
+  value(): Uint8Array {
+    return copyOf(this.memory, this.valueStart, this.valueLength)
+  }
+
+  /** The whole message, as a view of the buffer. */
+  message(): Uint8Array {
+    return this.memory.bytes.subarray(this.start, this.end)
+  }
+
+  private get start(): number {
+    return this.valueStart - VALUE_OFFSET
+  }
+
+  private nextOfAnyKind(): boolean {
+    const { view } = this
     while (this.end < this.size) {
-      this.start = this.end
-      const left = this.size - this.start
+      const start = this.end
+      this.valueStart = start + VALUE_OFFSET
+      const left = this.size - start
       if (left < HEADER_BYTES) return this.giveUp(`${left} bytes are too few for a message`)
-      const length = view.getUint32(this.start, true)
+      const length = view.getUint32(start, true)
       if (length < HEADER_BYTES || length > left) return this.giveUp(`a message claims ${length} of ${left} bytes`)
-      this.end = this.start + length
-      this.type = view.getUint32(this.start + 4, true)
+      this.end = start + length
+      this.type = view.getUint32(start + 4, true)
 
       const expected = this.lengthByContent(length)
       if (expected === undefined) {
@@ -69,21 +110,11 @@ export class MessageReader {
     return false
   }
 
-  /** A copy of the value. */
-  value(): Uint8Array {
-    return copyOf(this.memory, this.valueStart, this.valueLength)
-  }
-
-  /** The whole message, as a view of the buffer. */
-  message(): Uint8Array {
-    return this.memory.bytes.subarray(this.start, this.end)
-  }
-
   private lengthByContent(length: number): number | undefined {
     switch (this.type) {
       case PUT:
       case APPEND:
-        return VALUE_OFFSET + (length < VALUE_OFFSET ? 0 : this.memory.view.getUint32(this.start + 20, true))
+        return VALUE_OFFSET + (length < VALUE_OFFSET ? 0 : this.view.getUint32(this.start + 20, true))
       case DELETE_COMPONENT:
       case FORGET:
         return DELETE_COMPONENT_BYTES
@@ -95,12 +126,11 @@ export class MessageReader {
   }
 
   private readFields(): boolean {
-    const { view } = this.memory
+    const { view, start } = this
     const hasComponent = this.type !== DELETE_ENTITY
-    this.entity = view.getUint32(this.start + 8, true)
-    this.componentId = hasComponent ? view.getUint32(this.start + 12, true) : 0
-    this.timestamp = hasComponent ? view.getUint32(this.start + 16, true) : 0
-    this.valueStart = this.start + VALUE_OFFSET
+    this.entity = view.getUint32(start + 8, true)
+    this.componentId = hasComponent ? view.getUint32(start + 12, true) : 0
+    this.timestamp = hasComponent ? view.getUint32(start + 16, true) : 0
     this.valueLength = Math.max(0, this.end - this.valueStart)
 
     if (this.componentId !== TRANSFORM_ID) return true

@@ -10,8 +10,9 @@ export class NumberMap<T extends object> {
   private readonly pages: ((T | undefined)[] | undefined)[] = []
 
   get(number: number): T | undefined {
+    const { pages } = this
     const index = number >>> PAGE_BITS
-    return index < this.pages.length ? this.pages[index]?.[number & PAGE_MASK] : undefined
+    return index < pages.length ? pages[index]?.[number & PAGE_MASK] : undefined
   }
 
   set(number: number, value: T): void {

@@ -1,7 +1,7 @@
-import { ABSENT, Arena, type Span } from './arena.js'
+import { ABSENT, Arena, type Block, blockOf, type Span } from './arena.js'
 import { compareValues, copyOf } from './bytes.js'
-import { numberOf, versionOf } from './entity.js'
-import { APPEND, DELETE_COMPONENT, DELETE_ENTITY, type MessageReader, PUT } from './framing.js'
+import { LAST_NUMBER, numberOf, versionOf } from './entity.js'
+import { APPEND, DELETE_COMPONENT, DELETE_ENTITY, FORGET, MessageReader, type OnFault, PUT } from './framing.js'
 import { NumberMap } from './number-map.js'
 import { NumberTable } from './number-table.js'
 
@@ -35,13 +35,13 @@ const isBirth = (stage: number): boolean => stage % 2 === 1
  */
 export abstract class CrdtState<C extends Cell> {
   readonly columns = new Map<number, Column<C>>()
-  readonly arena = new Arena(() => this.cells())
+  readonly arena = new Arena()
   /** How many entities have been written to and not deleted. */
   entityCount = 0
+  protected cellCount = 0
   protected setBytes = 0
   /** For each number, the latest of `birthOf` and `deathOf` that has been heard of. It only ever rises. */
   private readonly lives = new NumberTable()
-  private lastColumn: Column<C> | undefined
 
   protected abstract createCell(entity: number, componentId: number): C
   /** Called before a cell gets a new value, or loses it (`present` is false). */
@@ -71,7 +71,7 @@ export abstract class CrdtState<C extends Cell> {
   /** A copy of a last-writer-wins value. */
   value(entity: number, componentId: number): Uint8Array | undefined {
     const cell = this.cell(entity, componentId)
-    return cell && cell.length !== ABSENT ? copyOf(this.arena.memory, cell.offset, cell.length) : undefined
+    return cell && cell.length !== ABSENT ? copyOf(cell.block, cell.offset, cell.length) : undefined
   }
 
   /** The appended values, oldest first. */
@@ -88,26 +88,40 @@ export abstract class CrdtState<C extends Cell> {
     for (const column of this.columns.values()) yield* column.cells.values()
   }
 
-  protected applyMessage(message: MessageReader): void {
-    const { type, entity } = message
-    if (type === DELETE_ENTITY) {
-      this.advanceLife(numberOf(entity), deathOf(entity))
-      return
-    }
-    const column = this.columnFor(message.componentId)
-    const known = column.cells.get(numberOf(entity))
-    const cell = known !== undefined && known.entity === entity ? known : this.addCell(column, entity)
-    if (!cell) return
-
-    if (type === APPEND) this.append(column, cell, message.value())
-    else if (message.timestamp > cell.timestamp || this.winsTie(cell, message)) this.replace(column, cell, message)
+  /** Removes a cell without a trace. */
+  forget(entity: number, componentId: number): void {
+    const column = this.columns.get(componentId)
+    if (column && this.cell(entity, componentId)) this.drop(column, numberOf(entity))
   }
 
-  protected drop(column: Column<C>, number: number): void {
+  /** Values are left where they are, so `bytes` must never change again. */
+  protected apply(bytes: Uint8Array, onFault: OnFault, admits?: (message: MessageReader) => boolean): void {
+    const message = new MessageReader(bytes, onFault)
+    const block = blockOf(message.memory)
+    let column: Column<C> | undefined
+    while (message.next()) {
+      if (admits && !admits(message)) continue
+      const { type, entity, componentId } = message
+      if (type === DELETE_ENTITY) this.advanceLife(numberOf(entity), deathOf(entity))
+      else if (type === FORGET) this.forget(entity, componentId)
+      else {
+        if (column?.componentId !== componentId) column = this.columnFor(componentId)
+        const known = column.cells.get(entity & LAST_NUMBER)
+        const cell = known?.entity === entity ? known : this.addCell(column, entity)
+        if (!cell) continue
+        if (type === APPEND) this.append(column, cell, message.value())
+        else this.write(column, cell, message, block)
+      }
+    }
+    if (this.arena.isWasteful(this.cellCount)) this.arena.compact(this.cells())
+  }
+
+  private drop(column: Column<C>, number: number): void {
     const cell = column.cells.get(number)
     if (!cell) return
     this.willDrop(column, cell)
     this.arena.release(cell)
+    this.cellCount--
     for (const value of column.sets.get(number) ?? []) this.setBytes -= value.length
     column.cells.delete(number)
     column.sets.delete(number)
@@ -123,10 +137,8 @@ export abstract class CrdtState<C extends Cell> {
   }
 
   private columnFor(componentId: number): Column<C> {
-    if (this.lastColumn?.componentId === componentId) return this.lastColumn
     const column = this.columns.get(componentId) ?? { componentId, cells: new NumberMap(), sets: new Map() }
     this.columns.set(componentId, column)
-    this.lastColumn = column
     return column
   }
 
@@ -136,6 +148,7 @@ export abstract class CrdtState<C extends Cell> {
     if (!this.isAlive(entity)) return undefined
     const cell = this.createCell(entity, column.componentId)
     column.cells.set(numberOf(entity), cell)
+    this.cellCount++
     return cell
   }
 
@@ -151,17 +164,19 @@ export abstract class CrdtState<C extends Cell> {
     this.lives.set(number, life)
   }
 
-  private winsTie(cell: C, message: MessageReader): boolean {
-    if (message.timestamp !== cell.timestamp || message.type === DELETE_COMPONENT) return false
-    return compareValues(message.value(), this.arena.peek(cell)) > 0
-  }
-
-  private replace(column: Column<C>, cell: C, message: MessageReader): void {
+  private write(column: Column<C>, cell: C, message: MessageReader, block: Block): void {
+    const { timestamp } = message
+    if (timestamp <= cell.timestamp && !this.winsTie(cell, message)) return
     const present = message.type === PUT
     this.willChange(column, cell, present)
-    cell.timestamp = message.timestamp
-    if (present) this.arena.write(cell, message.memory, message.valueStart, message.valueLength)
+    cell.timestamp = timestamp
+    if (present) this.arena.write(cell, block, message.valueStart, message.valueLength)
     else this.arena.release(cell)
+  }
+
+  private winsTie(cell: C, message: MessageReader): boolean {
+    if (message.timestamp !== cell.timestamp || message.type === DELETE_COMPONENT) return false
+    return compareValues(message.value(), this.value(cell.entity, message.componentId)) > 0
   }
 
   /** Equal values are all kept, as the stock engine keeps them. */

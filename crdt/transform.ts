@@ -1,5 +1,6 @@
 // Transform is the one component whose layout the runtime knows: ten little-endian float32 (position, rotation,
 // scale), then the parent's id as uint32.
+import { type Block, blockOf } from './arena.js'
 import { memoryOf } from './bytes.js'
 
 export const TRANSFORM_ID = 1
@@ -14,27 +15,30 @@ export interface Vector {
   z: number
 }
 
-/** What the SDK's schema gives for these bytes, without its calls through a buffer. */
-export function decodeTransform(view: DataView, at: number): object {
-  return {
-    position: { x: view.getFloat32(at, true), y: view.getFloat32(at + 4, true), z: view.getFloat32(at + 8, true) },
-    rotation: {
-      x: view.getFloat32(at + 12, true),
-      y: view.getFloat32(at + 16, true),
-      z: view.getFloat32(at + 20, true),
-      w: view.getFloat32(at + 24, true),
-    },
-    scale: { x: view.getFloat32(at + 28, true), y: view.getFloat32(at + 32, true), z: view.getFloat32(at + 36, true) },
-    parent: view.getUint32(at + PARENT_OFFSET, true),
-  }
-}
-
-const scratch = memoryOf(new Uint8Array(TRANSFORM_BYTES))
+const scratch = blockOf(memoryOf(new Uint8Array(TRANSFORM_BYTES)))
 
 /** A view of a copy, until the next call. Copying so few bytes is several times faster than making a view of them. */
 function borrow(transform: Uint8Array): DataView {
   scratch.bytes.set(transform)
   return scratch.view
+}
+
+/**
+ * What the SDK's schema gives for these bytes, without its calls through a buffer. An interpreter reads an array of
+ * floats three times as fast as a `DataView`, but only where they are aligned.
+ */
+export function decodeTransform({ bytes, view, floats }: Block, at: number): object {
+  if (!floats || at & 3) {
+    borrow(bytes.subarray(at, at + TRANSFORM_BYTES))
+    return decodeTransform(scratch, 0)
+  }
+  const index = at >>> 2
+  return {
+    position: { x: floats[index], y: floats[index + 1], z: floats[index + 2] },
+    rotation: { x: floats[index + 3], y: floats[index + 4], z: floats[index + 5], w: floats[index + 6] },
+    scale: { x: floats[index + 7], y: floats[index + 8], z: floats[index + 9] },
+    parent: view.getUint32(at + PARENT_OFFSET, true),
+  }
 }
 
 export function positionAt(view: DataView, at: number): Vector {

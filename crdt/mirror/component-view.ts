@@ -88,12 +88,19 @@ export class ComponentView {
     }
     if (!engine.isPlain) return this.decodeOrNothing(entity, engine.bytesOf(entity, componentId))
     const cell = engine.replica.cell(entity, componentId)
-    return cell ? this.readPlain(cell) : NOTHING
+    return cell ? this.readCell(cell) : NOTHING
   }
 
   /** The same for a cell of this component, without looking it up. */
   readCell(cell: Cell): unknown {
-    return this.isSet || !this.engine.isPlain ? this.read(cell.entity) : this.readPlain(cell)
+    if (this.isSet || !this.engine.isPlain) return this.read(cell.entity)
+    if (cell.length === ABSENT) return NOTHING
+    if (this.componentId === TRANSFORM_ID) return decodeTransform(cell.block, cell.offset)
+    try {
+      return decodeAt(this.component.schema, cell.block, cell.offset, cell.length)
+    } catch (error) {
+      return this.unsound(cell.entity, error)
+    }
   }
 
   /** Tells the listeners that an entity's value changed or went, or that `appended` joined its set. */
@@ -114,17 +121,6 @@ export class ComponentView {
   private draft(entity: number, value: unknown): unknown {
     this.engine.drafts.write(entity, this.componentId, { open: { schema: this.component.schema, value } })
     return value
-  }
-
-  private readPlain({ entity, offset, length }: Cell): unknown {
-    if (length === ABSENT) return NOTHING
-    const { memory } = this.engine.replica.arena
-    if (this.componentId === TRANSFORM_ID) return decodeTransform(memory.view, offset)
-    try {
-      return decodeAt(this.component.schema, memory, offset, length)
-    } catch (error) {
-      return this.unsound(entity, error)
-    }
   }
 
   private decodeOrNothing(entity: number, bytes: Uint8Array | undefined): unknown {

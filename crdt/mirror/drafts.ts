@@ -17,6 +17,7 @@ export interface Draft {
 
 /** A mirror's own writes. They cover the owner's values, which stay underneath, until the owner has dealt with them. */
 export class Drafts {
+  isEmpty = true
   private readonly byComponent = new Map<number, Map<number, Draft>>()
   private sequence = 0
 
@@ -24,10 +25,6 @@ export class Drafts {
     private readonly replica: Replica,
     private readonly onError: OnError,
   ) {}
-
-  get isEmpty(): boolean {
-    return this.byComponent.size === 0
-  }
 
   get(entity: number, componentId: number): Draft | undefined {
     return this.byComponent.get(componentId)?.get(entity)
@@ -48,6 +45,7 @@ export class Drafts {
   write(entity: number, componentId: number, content: Partial<Pick<Draft, 'open' | 'bytes'>>): void {
     const drafts = this.byComponent.get(componentId) ?? new Map<number, Draft>()
     this.byComponent.set(componentId, drafts)
+    this.isEmpty = false
     drafts.set(entity, { open: content.open, bytes: content.bytes, isDirty: true, sent: drafts.get(entity)?.sent })
   }
 
@@ -107,5 +105,6 @@ export class Drafts {
       for (const [entity, draft] of drafts) if (isDone(draft, entity, componentId)) drafts.delete(entity)
       if (drafts.size === 0) this.byComponent.delete(componentId)
     }
+    this.isEmpty = this.byComponent.size === 0
   }
 }

@@ -1,4 +1,4 @@
-import { numberOf } from '../entity.js'
+import { LAST_NUMBER } from '../entity.js'
 import type { NumberMap } from '../number-map.js'
 import type { Cell } from '../state.js'
 import { type ComponentView, NOTHING } from './component-view.js'
@@ -25,26 +25,26 @@ export class Query implements IterableIterator<unknown[]> {
   }
 
   next(): IteratorResult<unknown[]> {
-    for (let cell = this.nextCell(); cell !== undefined; cell = this.nextCell()) {
-      const row = this.rowOf(cell.entity, this.first.readCell(cell))
+    const { cells, first } = this
+    for (;;) {
+      const cell = cells?.get(this.nextNumber) ?? cells?.firstFrom(this.nextNumber)
+      if (!cell) return this.nextDrafted()
+      const { entity } = cell
+      this.nextNumber = (entity & LAST_NUMBER) + 1
+      const value = first.readCell(cell)
+      if (value === NOTHING) continue
+      const row = this.others.length > 0 ? this.joined(entity, value) : [entity, value]
       if (row) return { done: false, value: row }
     }
+  }
+
+  private nextDrafted(): IteratorResult<unknown[]> {
     for (let entity = this.drafted.next(); !entity.done; entity = this.drafted.next()) {
-      const row = this.rowOf(entity.value, this.first.read(entity.value))
+      const value = this.first.read(entity.value)
+      const row = value !== NOTHING && this.joined(entity.value, value)
       if (row) return { done: false, value: row }
     }
     return DONE
-  }
-
-  private nextCell(): Cell | undefined {
-    const cell = this.cells?.firstFrom(this.nextNumber)
-    if (cell !== undefined) this.nextNumber = numberOf(cell.entity) + 1
-    return cell
-  }
-
-  private rowOf(entity: number, first: unknown): unknown[] | undefined {
-    if (first === NOTHING) return undefined
-    return this.others.length === 0 ? [entity, first] : this.joined(entity, first)
   }
 
   private joined(entity: number, first: unknown): unknown[] | undefined {

@@ -1,6 +1,5 @@
-import { ABSENT } from '../arena.js'
-import { numberOf } from '../entity.js'
-import { FORGET, MessageReader, type OnFault } from '../framing.js'
+import { ABSENT, NO_BLOCK } from '../arena.js'
+import type { OnFault } from '../framing.js'
 import { type Cell, type Column, CrdtState, UNWRITTEN } from '../state.js'
 
 /** What an entity last had of one component. */
@@ -35,16 +34,7 @@ export class Replica extends CrdtState<Cell> {
 
   feed(bytes: Uint8Array, reset = false): void {
     if (reset) this.clear()
-    const message = new MessageReader(bytes, this.onFault)
-    while (message.next()) {
-      if (message.type === FORGET) this.forget(message.entity, message.componentId)
-      else this.applyMessage(message)
-    }
-  }
-
-  forget(entity: number, componentId: number): void {
-    const column = this.columns.get(componentId)
-    if (column && this.cell(entity, componentId)) this.drop(column, numberOf(entity))
+    this.apply(bytes, this.onFault)
   }
 
   /** What there is to tell since the last call. New values for the same cells are nothing, unless they are tracked. */
@@ -81,16 +71,16 @@ export class Replica extends CrdtState<Cell> {
   }
 
   protected createCell(entity: number): Cell {
-    return { entity, timestamp: UNWRITTEN, offset: 0, length: ABSENT }
+    return { entity, timestamp: UNWRITTEN, block: NO_BLOCK, offset: 0, length: ABSENT }
   }
 
-  protected willChange({ componentId }: Column<Cell>, cell: Cell, present: boolean): void {
+  protected willChange(column: Column<Cell>, cell: Cell, present: boolean): void {
     if (!present) {
-      this.willLose(cell.entity, componentId)
+      this.willLose(cell.entity, column.componentId)
       return
     }
     if (cell.length === ABSENT) this.notePresence(cell.entity)
-    this.noteChange(cell.entity, componentId)
+    if (this.tracksValues) this.noteChange(cell.entity, column.componentId)
   }
 
   protected willAppend({ componentId }: Column<Cell>, { entity }: Cell, value: Uint8Array): void {

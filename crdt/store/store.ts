@@ -1,6 +1,6 @@
-import { ABSENT } from '../arena.js'
+import { ABSENT, NO_BLOCK } from '../arena.js'
 import { formatEntity } from '../entity.js'
-import { FORGET, MessageReader, MessageWriter, type OnFault } from '../framing.js'
+import { FORGET, type MessageReader, MessageWriter, type OnFault } from '../framing.js'
 import { type Cell, type Column, CrdtState, UNWRITTEN } from '../state.js'
 import { AppendLog } from './append-log.js'
 import { type Change, ChangeList } from './change-list.js'
@@ -44,7 +44,6 @@ export class Store extends CrdtState<StoreCell> {
   readonly deaths = new ChangeList<Death>()
   readonly log: AppendLog
   private readonly deathByNumber = new Map<number, Death>()
-  private cellCount = 0
   /** The commit under way, and its writer. */
   private pending = 0
   private writer = 0
@@ -63,14 +62,12 @@ export class Store extends CrdtState<StoreCell> {
   commit(buffers: readonly Uint8Array[], { writer, onFault }: CommitOptions): void {
     this.pending = this.head + 1
     this.writer = writer
-    for (const buffer of buffers) {
-      const message = new MessageReader(buffer, onFault)
-      while (message.next()) {
-        const reason = this.faultOf(message)
-        if (reason === undefined) this.applyMessage(message)
-        else onFault(reason)
-      }
+    const admits = (message: MessageReader): boolean => {
+      const reason = this.faultOf(message)
+      if (reason !== undefined) onFault(reason)
+      return reason === undefined
     }
+    for (const buffer of buffers) this.apply(buffer, onFault, admits)
   }
 
   /** Commits a value, or its absence, with a timestamp that wins. */
@@ -98,11 +95,11 @@ export class Store extends CrdtState<StoreCell> {
   }
 
   protected createCell(entity: number, componentId: number): StoreCell {
-    this.cellCount++
     return {
       entity,
       componentId,
       timestamp: UNWRITTEN,
+      block: NO_BLOCK,
       offset: 0,
       length: ABSENT,
       writer: this.writer,
@@ -126,7 +123,6 @@ export class Store extends CrdtState<StoreCell> {
   }
 
   protected willDrop(_column: Column<StoreCell>, cell: StoreCell): void {
-    this.cellCount--
     this.changes.remove(cell)
   }
 

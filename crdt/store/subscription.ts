@@ -142,10 +142,10 @@ export class Subscription {
     this.hold(entity, isHeld ? now : 0)
   }
 
-  private writeValue({ entity, componentId, timestamp, offset, length, writer }: StoreCell): void {
+  private writeValue({ entity, componentId, timestamp, block, offset, length, writer }: StoreCell): void {
     if (writer === this.self || timestamp === UNWRITTEN) return
     if (length === ABSENT) out.write(entity, componentId, timestamp, undefined)
-    else out.putFrom(entity, componentId, timestamp, this.store.arena.memory, offset, length)
+    else out.putFrom(entity, componentId, timestamp, block, offset, length)
   }
 
   private writeAppends(): void {

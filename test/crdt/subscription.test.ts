@@ -56,7 +56,7 @@ test('10,000 lives leave an empty snapshot, and a store that grew with numbers a
   }
   expect(subscribe().pull()).toEqual({ reset: true, bytes: new Uint8Array(), missedEvents: false })
   expect(store.bytes).toBe(0)
-  expect(store.arena.memory.bytes.length).toBeLessThan(1000)
+  expect(store.arena.heldBytes).toBe(0)
   let deaths = 0
   for (let death = store.deaths.firstAfter(0); death; death = death.newer) deaths++
   expect(deaths).toBe(4)
