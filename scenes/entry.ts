@@ -1,6 +1,7 @@
 // What turns a scene's TypeScript into an ADR-133 bundle. It behaves as the entry point that the SDK generates,
 // except that it pulls before the systems run, and so hears from the renderer a tick sooner.
 import { engine, type Transport } from '@dcl/ecs'
+import { createOutlet } from './library/outlet.js'
 import { runtime } from './library/runtime.js'
 import { LAST_CORE_COMPONENT } from './link.js'
 
@@ -22,8 +23,10 @@ export function asBundle(scene: SceneExports): SceneExports {
   const api = require('~system/EngineApi')
   const transport: Transport = {
     type: 'renderer',
-    filter: (message) => ((message as { componentId?: number }).componentId ?? 0) <= LAST_CORE_COMPONENT,
-    send: async (data) => receive(await api.crdtSendToRenderer({ data: data as Uint8Array })),
+    ...createOutlet(
+      ({ componentId = 0 }) => componentId <= LAST_CORE_COMPONENT,
+      async (data) => receive(await api.crdtSendToRenderer({ data })),
+    ),
   }
   engine.addTransport(transport)
 

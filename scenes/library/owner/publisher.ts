@@ -2,6 +2,7 @@ import type { IEngine } from '@dcl/ecs'
 import { APPEND } from '../../../crdt/framing.js'
 import { LAST_CORE_COMPONENT } from '../../link.js'
 import { schemaOf } from '../options.js'
+import { createOutlet } from '../outlet.js'
 import type { Participant } from '../participant.js'
 
 /**
@@ -10,15 +11,12 @@ import type { Participant } from '../participant.js'
  * change whether or not a transport wants it. The kernel shares none without a grant.
  */
 export function publishCustomComponents(participant: Participant, engine: IEngine): void {
-  engine.addTransport({
-    filter: (message) => {
-      const { componentId = 0, type } = message as { componentId?: number; type: number }
-      return componentId > LAST_CORE_COMPONENT && type <= APPEND
-    },
-    send: async (bytes) => {
-      if (bytes.length > 0) participant.link.push(bytes as Uint8Array)
-    },
-  })
+  engine.addTransport(
+    createOutlet(
+      ({ componentId = 0, type }) => componentId > LAST_CORE_COMPONENT && type <= APPEND,
+      (bytes) => bytes.length > 0 && participant.link.push(bytes),
+    ),
+  )
 
   const announced = new Set<number>()
   participant.roles.push({
