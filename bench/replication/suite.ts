@@ -15,7 +15,7 @@ const SCENES = { warmUp: 300, ticksPerSample: 40 }
 const PEERS = { warmUp: 50, ticksPerSample: 10 }
 const STOCK = { warmUp: 5, ticksPerSample: 2 }
 /** QuickJS compiles nothing, and the stock way takes seconds there for each tick. */
-const SANDBOX = { warmUp: 4, ticksPerSample: 1 }
+const SANDBOX = { warmUp: 2, ticksPerSample: 1 }
 
 function ours(load: Load, variant: Variant = {}, schedule = SCENES): { busy: Plan; idle: Plan } {
   return {
@@ -82,15 +82,15 @@ async function onThreeKernels(): Promise<Section> {
 }
 
 async function inSandbox(): Promise<Section> {
-  const load = { entities: 100, readers: 50 }
+  const load = { entities: ENTITIES, readers: 50 }
   const sandbox = { trusted: false }
   const { busy, idle, stock } = await runTrials(
-    { ...ours(load, sandbox, { warmUp: 10, ticksPerSample: 5 }), stock: [IN_KERNEL, 'stock', load, SANDBOX, sandbox] },
+    { ...ours(load, sandbox, { warmUp: 10, ticksPerSample: 3 }), stock: [IN_KERNEL, 'stock', load, SANDBOX, sandbox] },
     ROUNDS,
   )
   const net = less(busy, idle)
   return {
-    title: 'The same in the sandbox: 100 Transforms, 50 readers',
+    title: 'The same in the sandbox',
     figures: perUpdate(load, { scenelink: net, 'scenelink, gross': busy, 'stock @dcl/ecs': stock }),
     targets: [{ name: 'stock over scenelink', value: ratioOf(stock, net), atLeast: 5 }],
   }

@@ -47,6 +47,11 @@ export const SCENE_FACTORY = '__scenelinkScene'
 /** The module behind `fetch` and `WebSocket`, which a scene cannot require. */
 export const NETWORK = 'Network'
 
+/** What stands in the text for a byte array: its place among the buffers. */
+interface Placeholder {
+  $bytes: number
+}
+
 export function sizeOf(text: string, buffers: ArrayBuffer[]): number {
   return buffers.reduce((size, { byteLength }) => size + byteLength, text.length)
 }
@@ -65,11 +70,19 @@ export function pack(message: ToGuest | FromGuest): Parameters<Post> {
 }
 
 export function unpack<T extends ToGuest | FromGuest>(text: string, buffers: ArrayBuffer[]): T {
-  if (buffers.length === 0) return JSON.parse(text)
+  const message = JSON.parse(text)
   // Each buffer serves once, or a short text could stand for any number of bytes.
   const unused = new Map(buffers.entries())
-  return JSON.parse(text, (_key, value) => {
-    const buffer = unused.get(value?.$bytes)
-    return buffer && unused.delete(value.$bytes) ? new Uint8Array(buffer) : value
-  })
+  // A reviver would take several times as long as this walk.
+  const pending: Record<string, Placeholder | null>[] = [message]
+  for (let parent = pending.pop(); parent && unused.size > 0; parent = pending.pop()) {
+    for (const key of Object.keys(parent)) {
+      const value = parent[key]
+      if (typeof value !== 'object' || value === null) continue
+      const buffer = unused.get(value.$bytes)
+      if (buffer && unused.delete(value.$bytes)) parent[key] = new Uint8Array(buffer) as never
+      else pending.push(value as never)
+    }
+  }
+  return message
 }
