@@ -1,5 +1,8 @@
 import type { Clock } from '../clock.js'
 
+/** How often a resting thread looks whether it has been idle. */
+const LOOK_MS = 1
+
 /**
  * How long the event loop is left alone after work that took from `startedAt` until now. Node reads only 32 datagrams
  * in a turn, so work that follows work at once starves the sockets: acknowledgements go unread, resends pile up, and
@@ -25,11 +28,12 @@ export function everyWithRests(clock: Clock, ms: number, work: () => void): () =
     const now = clock.now()
     const restEndsAt = now + restAfter(clock, startedAt)
     const idleMs = clock.idleMs?.()
-    due = Math.max(due + ms, now)
-    cancel = clock.after(due - now, () => {
-      if (restEndsAt <= due || clock.idleMs?.() !== idleMs) return run()
-      due = restEndsAt
-      cancel = clock.after(due - clock.now(), run)
+    // The beat is kept through a delay of up to one period.
+    due = Math.max(due + ms, now - ms)
+    cancel = clock.after(Math.max(0, due - now), function runIfRested(): void {
+      const left = restEndsAt - clock.now()
+      if (left > 0 && clock.idleMs?.() === idleMs) cancel = clock.after(Math.min(left, LOOK_MS), runIfRested)
+      else run()
     })
   }
 

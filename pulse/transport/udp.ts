@@ -6,7 +6,7 @@ import { isIP } from 'node:net'
 import { systemClock } from '../clock.js'
 import { Reason } from '../protocol/reasons.js'
 import type { Accept, Dial } from './connection.js'
-import { EnetHost } from './enet/host.js'
+import { EnetHost, type Remote } from './enet/host.js'
 import { EnetPeer } from './enet/peer.js'
 import { proposeTerms } from './enet/terms.js'
 import { readHeader } from './enet/wire.js'
@@ -33,6 +33,13 @@ function enlargeBuffers(socket: Socket): void {
   }
 }
 
+/** Returns false if the socket is busy, and keeps the datagram for later. */
+function sendNow(socket: Socket, datagram: Buffer, to?: Remote): boolean {
+  if (to) socket.send(datagram, to.port, to.address)
+  else socket.send(datagram)
+  return socket.getSendQueueCount() === 0
+}
+
 /** Prefers IPv4, which is what a server listens on unless told otherwise. */
 async function resolve(host: string): Promise<string> {
   const found = await lookup(host, { all: true })
@@ -48,7 +55,7 @@ export function udpDial(url: URL): Dial {
     let gone = false
     const peer = new EnetPeer(systemClock, {
       ...events,
-      transmit: (datagram) => socket?.send(datagram),
+      transmit: (datagram) => socket && sendNow(socket, datagram),
       onGone() {
         gone = true
         socket?.close()
@@ -85,7 +92,7 @@ export function udpDial(url: URL): Dial {
 /** Takes ENet clients at a numeric address. Resolves with a function that closes the port once they have left. */
 export async function acceptUdp(address: string, port: number, accept: Accept): Promise<() => Promise<void>> {
   const socket = openSocket(address)
-  const host = new EnetHost(systemClock, (datagram, to) => socket.send(datagram, to.port, to.address), accept)
+  const host = new EnetHost(systemClock, (datagram, to) => sendNow(socket, datagram, to), accept)
   socket.on('message', (datagram, from) => {
     // Sending to port 0 throws.
     if (from.port !== 0) host.receive(datagram, from)

@@ -22,17 +22,26 @@ export const View = {
 /** A delta, which may have been lost, was sent since the last full state. */
 export const UNCONFIRMED = 1 << 30
 
-const COLUMNS = 8
+/** A delta reads and writes only the first columns. They lie apart from the rest, so that more of them fit in a cache. */
+const HOT = 3
+const COLD = 5
 const FIRST_CAPACITY = 16
 /** Reads whose result went nowhere would be optimised away. */
 const kept = new Int32Array(1)
 
 type Column = (typeof View)[keyof typeof View]
 
-/** An observer's views, as the rows of one array with no gaps. A row's number holds until a view is removed. */
+function doubled(cells: Int32Array): Int32Array {
+  const larger = new Int32Array(cells.length * 2)
+  larger.set(cells)
+  return larger
+}
+
+/** An observer's views, as rows with no gaps. A row's number holds until a view is removed. */
 export class Views {
   count = 0
-  private cells = new Int32Array(FIRST_CAPACITY * COLUMNS)
+  private hot: Int32Array = new Int32Array(FIRST_CAPACITY * HOT)
+  private cold: Int32Array = new Int32Array(FIRST_CAPACITY * COLD)
   private readonly rows: Int16Array
 
   constructor(maxSubjects: number) {
@@ -44,11 +53,12 @@ export class Views {
   }
 
   get(row: number, column: Column): number {
-    return this.cells[row * COLUMNS + column] as number
+    return (column < HOT ? this.hot[row * HOT + column] : this.cold[row * COLD + column - HOT]) as number
   }
 
   set(row: number, column: Column, value: number): void {
-    this.cells[row * COLUMNS + column] = value
+    if (column < HOT) this.hot[row * HOT + column] = value
+    else this.cold[row * COLD + column - HOT] = value
   }
 
   /**
@@ -56,23 +66,23 @@ export class Views {
    * waits for many at once.
    */
   prefetch(agenda: Agenda): void {
-    const { rows, cells } = this
+    const { rows, hot } = this
     let bits = 0
     for (let index = 0; index < agenda.count; index++) {
       const row = rows[agenda.subjectAt(index)] as number
-      bits |= cells[(row === NONE ? 0 : row) * COLUMNS] as number
+      bits |= hot[(row === NONE ? 0 : row) * HOT] as number
     }
     kept[0] = bits
   }
 
   add(subjectId: number): number {
     const row = this.count++
-    if (this.count * COLUMNS > this.cells.length) {
-      const larger = new Int32Array(this.cells.length * 2)
-      larger.set(this.cells)
-      this.cells = larger
+    if (this.count * HOT > this.hot.length) {
+      this.hot = doubled(this.hot)
+      this.cold = doubled(this.cold)
     }
-    this.cells.fill(NONE, row * COLUMNS, this.count * COLUMNS)
+    this.hot.fill(NONE, row * HOT, this.count * HOT)
+    this.cold.fill(NONE, row * COLD, this.count * COLD)
     this.set(row, View.Subject, subjectId)
     this.rows[subjectId] = row
     return row
@@ -83,6 +93,7 @@ export class Views {
     const last = --this.count
     this.rows[this.get(last, View.Subject)] = row
     this.rows[this.get(row, View.Subject)] = NONE
-    this.cells.copyWithin(row * COLUMNS, last * COLUMNS, (last + 1) * COLUMNS)
+    this.hot.copyWithin(row * HOT, last * HOT, (last + 1) * HOT)
+    this.cold.copyWithin(row * COLD, last * COLD, (last + 1) * COLD)
   }
 }

@@ -2,6 +2,7 @@ import type { Clock } from '../../clock.js'
 import { MAX_PEERS } from '../../protocol/limits.js'
 import { Reason } from '../../protocol/reasons.js'
 import type { Accept, Receiver } from '../connection.js'
+import type { Transmit } from './packer.js'
 import { EnetPeer } from './peer.js'
 import { readTerms, settleTerms, type Terms } from './terms.js'
 import { Command, Kind, NO_PEER, readHeader } from './wire.js'
@@ -31,7 +32,7 @@ export class EnetHost {
 
   constructor(
     private readonly clock: Clock,
-    private readonly transmit: (datagram: Buffer, to: Remote) => void,
+    private readonly transmit: (datagram: Buffer, to: Remote) => ReturnType<Transmit>,
     private readonly accept: Accept,
   ) {}
 

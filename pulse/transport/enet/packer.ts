@@ -3,7 +3,8 @@ import type { Batch } from '../batch.js'
 import { MAX_MTU } from './terms.js'
 import { HAS_SENT_TIME, Kind, NO_PEER, SESSION_SHIFT, SIZES, WANTS_ACK } from './wire.js'
 
-export type Transmit = (datagram: Buffer) => void
+/** Returns true if the datagram has left already, so that its memory can take the next. */
+export type Transmit = (datagram: Buffer) => boolean | undefined
 
 const LONG_HEADER = 4
 const SHORT_HEADER = 2
@@ -83,14 +84,10 @@ export class Packer {
     const start = needsSentTime ? 0 : LONG_HEADER - SHORT_HEADER
     draft.words.setUint16(start, this.destination | (needsSentTime ? HAS_SENT_TIME : 0))
     if (needsSentTime) draft.words.setUint16(SHORT_HEADER, this.clock.now() & 0xffff)
-    // A copy, since a busy socket sends later.
-    const datagram = Buffer.allocUnsafe(end - start)
-    datagram.set(new Uint8Array(draft.buffer, start, end - start))
-    spareDrafts.push(draft)
     this.draft = undefined
     this.end = LONG_HEADER
     this.needsSentTime = false
-    this.transmit(datagram)
+    if (this.transmit(Buffer.from(draft.buffer, start, end - start)) === true) spareDrafts.push(draft)
   }
 
   private addWords(

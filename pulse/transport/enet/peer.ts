@@ -81,7 +81,7 @@ export class EnetPeer implements Connection {
   receive(header: Header, datagram: Buffer): void {
     if (this.session !== undefined && header.session !== this.session) return
     let command = Command.read(datagram, header.size)
-    while (command && this.handle(command, header.sentTime)) command = Command.read(datagram, command.end)
+    while (command && this.handle(command, header.sentTime)) command = command.next()
     this.partIfIdle()
     // Acknowledgements leave at once: Pulse's library resends after as little as a millisecond.
     this.repeatAnswer()

@@ -87,6 +87,12 @@ export function readHeader(datagram: Buffer): Header | undefined {
   }
 }
 
+type Home = Pick<Uint8Array, 'buffer' | 'byteOffset'>
+
+const homeOf = ({ buffer, byteOffset }: Uint8Array): Home => ({ buffer, byteOffset })
+
+const u16At = (bytes: Uint8Array, at: number): number => ((bytes[at] as number) << 8) | (bytes[at + 1] as number)
+
 /** A whole command, read in place. */
 export class Command {
   readonly kind: Kind
@@ -98,6 +104,8 @@ export class Command {
     private readonly bytes: Buffer,
     private readonly start: number,
     readonly end: number,
+    /** Where `bytes` lie. Asking an array for that is a call into V8, so the commands of a datagram pass it on. */
+    private readonly home: Home,
   ) {
     this.kind = this.u8(0) & 0x0f
     this.wantsAck = (this.u8(0) & WANTS_ACK) !== 0
@@ -106,21 +114,27 @@ export class Command {
   }
 
   /** Nothing if it is unknown or cut short. */
-  static read(bytes: Buffer, start: number): Command | undefined {
+  static read(bytes: Buffer, start: number, home = homeOf(bytes)): Command | undefined {
     const kind: Kind = (bytes[start] ?? 0) & 0x0f
     const size: number | undefined = SIZES[kind]
     if (size === undefined || start + size > bytes.length) return undefined
     const lengthAt = LENGTH_AT[kind]
-    const end = start + size + (lengthAt === undefined ? 0 : bytes.readUInt16BE(start + lengthAt))
-    return end <= bytes.length ? new Command(bytes, start, end) : undefined
+    const end = start + size + (lengthAt === undefined ? 0 : u16At(bytes, start + lengthAt))
+    return end <= bytes.length ? new Command(bytes, start, end, home) : undefined
+  }
+
+  /** The one after it in its datagram. */
+  next(): Command | undefined {
+    return Command.read(this.bytes, this.end, this.home)
   }
 
   get size(): number {
     return this.end - this.start
   }
 
-  get payload(): Buffer {
-    return this.bytes.subarray(this.start + SIZES[this.kind], this.end)
+  get payload(): Uint8Array {
+    const from = this.start + SIZES[this.kind]
+    return new Uint8Array(this.home.buffer, this.home.byteOffset + from, this.end - from)
   }
 
   u8(offset: number): number {
@@ -128,7 +142,7 @@ export class Command {
   }
 
   u16(offset: number): number {
-    return this.bytes.readUInt16BE(this.start + offset)
+    return u16At(this.bytes, this.start + offset)
   }
 
   u32(offset: number): number {
@@ -139,7 +153,7 @@ export class Command {
   detach(): Command {
     const copy = Buffer.alloc(this.size)
     this.bytes.copy(copy, 0, this.start, this.end)
-    return new Command(copy, 0, copy.length)
+    return new Command(copy, 0, copy.length, homeOf(copy))
   }
 }
 

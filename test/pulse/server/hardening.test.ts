@@ -198,6 +198,28 @@ test('a long tick does not delay the next if the sockets have been read by then'
   expect(counters.ticks - ticksBefore).toBe(20)
 })
 
+test('a rest ends as soon as the sockets have been read, and the ticks after a late one keep the beat', () => {
+  const virtual = createVirtualClock()
+  let busy = 0
+  let readUntil = 0
+  const clock = { ...virtual, now: () => virtual.now() + busy, idleMs: () => Math.max(virtual.now(), readUntil) }
+  const { join, dialThrough } = hubStage({ clock })
+  const costs = []
+  const startedAt = []
+  function flush() {
+    if (costs.length === 0) return
+    startedAt.push(clock.now())
+    busy += costs.shift()
+    readUntil = virtual.now() + 4.5
+  }
+  join(at(1, 1), { dial: dialThrough((connection) => ({ ...connection, flush })) })
+
+  costs.push(60, 10, 10)
+  clock.advance(200)
+
+  expect(startedAt.map((time) => time - startedAt[0])).toEqual([0, 65, 100])
+})
+
 test('a ban ends a connection, and a bad list changes nothing', async () => {
   const { joinRaw, join, newIdentity, server, clock } = createStage()
   const identity = newIdentity()
