@@ -3,6 +3,7 @@ import { openKernel } from '../../dist/kernel/kernel.js'
 import { createVirtualClock } from '../../dist/pulse/clock.js'
 import type { Suite } from '../main.js'
 import { figureOf, type Section } from '../report.js'
+import { cpuOf } from '../trials.js'
 
 const ROUNDS = 60
 /** One burst, so that each round has its snapshot and its fold. */
@@ -26,10 +27,7 @@ async function opened(trusted: boolean): Promise<ReturnType<typeof openKernel>> 
 }
 
 async function microsecondsEach(count: number, work: () => unknown): Promise<number> {
-  const before = process.cpuUsage()
-  await work()
-  const { user, system } = process.cpuUsage(before)
-  return (user + system) / count
+  return (await cpuOf(work)) / count
 }
 
 async function ticks(trusted: boolean): Promise<Section> {

@@ -60,33 +60,34 @@ function cpuOfProcess(pid: number): number {
 
 async function compare(trusted: boolean, ticks: number): Promise<Section> {
   const server = await startNats()
+  const pid = server.pid as number
   const [one, three] = [await ring(trusted), await ring(trusted, server.url)]
   try {
     for (const world of [one, three]) await world.step(2 * ticks)
     if (three.mirrors() !== 2 * SCENES) throw new Error(`Only ${three.mirrors()} mirrors are open.`)
     const each = (total: number): number => total / ticks / SCENES
-    const samples = { alone: [], apart: [], more: [], server: [], bytes: [] } as Record<string, number[]>
+    const rounds: Record<'alone' | 'apart' | 'more' | 'server' | 'bytes', number>[] = []
+    const samplesOf = (key: keyof (typeof rounds)[number]): number[] => rounds.map((round) => round[key])
     for (let round = 0; round < ROUNDS; round++) {
-      const [serverBefore, bytesBefore] = [cpuOfProcess(server.pid), three.sentBytes()]
+      const [serverBefore, bytesBefore] = [cpuOfProcess(pid), three.sentBytes()]
       const alone = each(await cpuOf(() => one.step(ticks)))
       const apart = each(await cpuOf(() => three.step(ticks)))
-      const taken = {
+      rounds.push({
         alone,
         apart,
         more: apart - alone,
-        server: each(cpuOfProcess(server.pid) - serverBefore),
+        server: each(cpuOfProcess(pid) - serverBefore),
         bytes: each(three.sentBytes() - bytesBefore),
-      }
-      for (const [key, value] of Object.entries(taken)) samples[key].push(value)
+      })
     }
     return {
       title: `A tick of a scene that moves ${ENTITIES} entities and reads two neighbours, in ${trusted ? 'V8' : 'QuickJS'}`,
       figures: [
-        figureOf('on one kernel', 'µs', samples.alone),
-        figureOf('with both on other kernels', 'µs', samples.apart),
-        figureOf('the difference, round by round', 'µs', samples.more),
-        figureOf('nats-server', 'µs', samples.server),
-        figureOf('sent', 'bytes', samples.bytes),
+        figureOf('on one kernel', 'µs', samplesOf('alone')),
+        figureOf('with both on other kernels', 'µs', samplesOf('apart')),
+        figureOf('the difference, round by round', 'µs', samplesOf('more')),
+        figureOf('nats-server', 'µs', samplesOf('server')),
+        figureOf('sent', 'bytes', samplesOf('bytes')),
       ],
     }
   } finally {
