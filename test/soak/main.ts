@@ -26,7 +26,7 @@ if (!(minutes > 0 && minutes <= 1440) || (positionals.length > 0 && !values.limi
 if (!values.limits) giveUpAfter(minutes * 60_000 + OVERTIME_MS, () => 'The soak hangs.')
 // Only one is loaded, so that the other is not in the heap that is measured.
 const failures = values.limits
-  ? (await import('./limits/run.js')).tryLimits(positionals)
+  ? await (await import('./limits/run.js')).tryLimits(positionals)
   : await (await import('./soak.js')).soak(minutes)
 console.log(failures.length > 0 ? `\nFailed:\n${failures.slice(0, 20).join('\n')}` : '\nPassed.')
 process.exitCode = failures.length > 0 ? 1 : 0

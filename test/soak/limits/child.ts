@@ -16,7 +16,7 @@ const WATCHDOG = `setInterval(() => {
 }, 20)`
 
 const [name] = process.argv.slice(2)
-const { offer, expect = new RegExp(`"${name}"`) } = PROVOCATIONS[name]
+const { offer, limits, expect = new RegExp(`"${name}"`) } = PROVOCATIONS[name]
 const value = valueFor(name)
 let answer: { said: string; afterMs: number } | undefined
 
@@ -30,7 +30,7 @@ function hear(text: string): void {
 // The first signature builds its tables, which would count as a pause.
 createIdentity()
 new Worker(WATCHDOG, { eval: true, execArgv: [] })
-const trial = await openTrial({ ...PATIENT, ...(name in LIMITS && { [name]: value }) }, hear)
+const trial = await openTrial({ ...PATIENT, ...limits, ...(name in LIMITS && { [name]: value }) }, hear)
 const neighbour = () => trial.kernel.scenes[1]
 await trial.until(() => neighbour().ticks > 5)
 

@@ -1,5 +1,8 @@
 import { LIMITS } from '../../../kernel/limits.js'
+import { ENET } from './enet.js'
 import { KERNEL, OTHERS } from './kernel.js'
+import { NATS } from './nats.js'
+import { PORT } from './port.js'
 import { PULSE } from './pulse.js'
 import type { Provocation } from './trial.js'
 
@@ -7,7 +10,7 @@ import type { Provocation } from './trial.js'
 export const CAP_MB = 1024
 export const CAP_MS = 90_000
 
-export const PROVOCATIONS: Record<string, Provocation> = { ...KERNEL, ...OTHERS, ...PULSE }
+export const PROVOCATIONS: Record<string, Provocation> = { ...KERNEL, ...OTHERS, ...PORT, ...PULSE, ...ENET, ...NATS }
 
 export interface Outcome {
   said: string

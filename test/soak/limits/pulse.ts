@@ -1,89 +1,21 @@
+import { truncateSync, writeFileSync } from 'node:fs'
 import { setTimeout as sleep } from 'node:timers/promises'
-import {
-  connectPlayer,
-  createIdentity,
-  createPulseServer,
-  createVirtualClock,
-  type Dial,
-  dialUrl,
-  type PulseServerOptions,
-} from 'scenelink/pulse'
-import { ClientMessage } from '../../../proto/generated/decentraland/pulse/pulse_client.js'
-import { ServerMessage } from '../../../proto/generated/decentraland/pulse/pulse_server.js'
+import { connectPlayer, createIdentity, createVirtualClock, type Dial } from 'scenelink/pulse'
+import { readSettingsFile } from '../../../kernel/cli/options/settings-file.js'
+import { PlayerState } from '../../../proto/generated/decentraland/pulse/pulse_shared.js'
 import {
   MAX_EMOTE_ID_LENGTH,
   MAX_EMOTE_MS,
   MAX_MESSAGE_BYTES,
   MAX_REALM_LENGTH,
 } from '../../../pulse/protocol/limits.js'
-import { describeReason } from '../../../pulse/protocol/reasons.js'
 import { parseSettings } from '../../../pulse/server/settings.js'
-import type { Provocation, Trial } from './trial.js'
+import { encodeMessage } from '../../../pulse/server/simulation/messages.js'
+import { position, row, type Stage, state } from './stage.js'
+import { type Provocation, times } from './trial.js'
 
 const DEFAULTS = parseSettings({})
-const position = { x: 1, y: 0, z: 1 }
-/** The corner of parcel 0,0. */
-const state = { parcelIndex: 48488, stateFlags: 1 }
 const GRID = { minX: -152, minZ: -152, maxX: 165, maxZ: 160 }
-
-const times = <T>(count: number, action: (index: number) => T): T[] =>
-  Array.from({ length: count }, (_, index) => action(index))
-
-/** A connection with no client behind it, since our own keeps to the limits. */
-function connectRaw(dial: Dial, hear: Trial['hear']) {
-  let open: () => void
-  let accept: () => void
-  const opened = new Promise<void>((resolve) => (open = resolve))
-  const accepted = new Promise<void>((resolve) => (accept = resolve))
-  const connection = dial({
-    onOpen: () => open(),
-    onClose: (reason) => hear(`reason ${reason}: ${describeReason(reason)}`),
-    onMessage(bytes) {
-      const { message } = ServerMessage.decode(bytes)
-      if (message?.$case !== 'handshake') return
-      if (message.handshake.success) accept()
-      else hear(String(message.handshake.error))
-    },
-  })
-
-  async function sendBytes(bytes: Uint8Array): Promise<void> {
-    await opened
-    connection.send(bytes, true)
-    connection.flush()
-  }
-  const send = (kind: string, body: object): Promise<void> =>
-    sendBytes(ClientMessage.encode(ClientMessage.create({ message: { $case: kind, [kind]: body } as never })).finish())
-
-  async function logIn(identity = createIdentity()): Promise<void> {
-    await send('handshake', { authChain: identity.signHandshake(), initialState: { state, realm: 'main' } })
-    await accepted
-  }
-  return { sendBytes, send, logIn }
-}
-
-/** A server with one good player, who must stay connected. It shares the kernel's thread, so a stall shows there. */
-async function openStage(trial: Trial, settings: PulseServerOptions) {
-  const listener = createIdentity()
-  const server = createPulseServer({ listeners: [listener.address], onStatus: trial.hear, ...settings })
-  const { url, udpUrl } = await server.listen({ port: 0 })
-  const bystander = connectPlayer({ dial: dialUrl(udpUrl), position, onStatus: (text) => (trial.harm = text) })
-  await bystander.ready
-  trial.offeredAt = performance.now()
-  const raw = (dial = dialUrl(url)) => connectRaw(dial, trial.hear)
-  const watch = (aoi: object[]) => raw().send('sceneListenerHandshake', { authChain: listener.signHandshake(), aoi })
-  return { ...trial, server, bystander, raw, watch }
-}
-
-type Stage = Awaited<ReturnType<typeof openStage>>
-
-function row(
-  value: number,
-  expect: RegExp,
-  offer: (stage: Stage, amount: number) => unknown,
-  settings = {},
-): Provocation {
-  return { value, expect, offer: async (trial, amount) => offer(await openStage(trial, settings), amount) }
-}
 
 /** A player logs in, and sends one message. */
 function sending(kind: string, body: (amount: number) => object) {
@@ -162,6 +94,14 @@ export const PULSE: Record<string, Provocation> = {
       ({ server }) => `${server.counters.resyncThrottled} of 20000 discarded`,
     ),
   ),
+  profilesPerSecond: row(DEFAULTS.profilesPerSecond, /^1\d announcements/, async (stage, amount) => {
+    const witness = stage.raw()
+    await witness.logIn()
+    await flooding('profileAnnouncement', (version) => ({ version }))(stage, amount)
+    const versions = () => witness.heard.flatMap((it) => it.playerProfileVersionAnnounced?.version ?? [])
+    await stage.until(() => versions().at(-1) === 2 * amount)
+    stage.hear(`${versions().length} announcements of ${2 * amount} went out, and the last is the latest`)
+  }),
   corruptPerMinute: row(DEFAULTS.corruptPerMinute, /^reason 16/, ({ raw }, amount) => {
     const client = raw()
     times(amount, () => client.sendBytes(Uint8Array.of(0xff)))
@@ -187,6 +127,41 @@ export const PULSE: Record<string, Provocation> = {
     /^reason 12/,
     sending('emoteStart', (durationMs) => ({ playerState: state, emoteId: 'wave', durationMs })),
   ),
+  "a client's subjects": {
+    value: 16_384,
+    expect: /^16384 subjects/,
+    async offer({ hear }, amount) {
+      const dial: Dial = ({ onOpen, onMessage }) => {
+        setImmediate(async () => {
+          onOpen()
+          onMessage(encodeMessage({ $case: 'handshake', handshake: { success: true } }))
+          for (let subjectId = 0; subjectId < amount; subjectId++) {
+            const userId = `0x${subjectId.toString(16).padStart(40, '0')}`
+            const full = { subjectId, sequence: 0, serverTick: 0, state: PlayerState.create(state) }
+            onMessage(
+              encodeMessage({
+                $case: 'playerJoined',
+                playerJoined: { userId, profileVersion: 0, realm: 'main', state: full },
+              }),
+            )
+            if (subjectId % 1000 === 0) await sleep(1)
+          }
+          hear(`${player.subjects.size} subjects are kept`)
+        })
+        return { send() {}, flush() {}, backlog: () => 0, close() {} }
+      }
+      const player = connectPlayer({ dial, position })
+    },
+  },
+  'a settings file': {
+    value: 10 * 2 ** 20,
+    expect: /is larger than 10485760 bytes/,
+    async offer({ refused }, amount) {
+      writeFileSync('pulse.json', '{}')
+      truncateSync('pulse.json', amount)
+      await Promise.resolve('pulse.json').then(readSettingsFile).catch(refused)
+    },
+  },
   'an entitlement': row(4000, /4,?000/, withTicket, {
     hooks: { redeemTicket: () => ({ entitlement: new Uint8Array(40_000) }) },
   }),

@@ -3,6 +3,8 @@ import { mkdtempSync, rmSync } from 'node:fs'
 import { tmpdir } from 'node:os'
 import { join } from 'node:path'
 import { fileURLToPath } from 'node:url'
+import { NATS_SERVER, startNats } from '../../cluster/nats-server.js'
+import { NATS } from './nats.js'
 import { CAP_MB, CAP_MS, type Outcome, PROVOCATIONS, unprovoked, valueFor } from './provocations.js'
 
 const CHILD = fileURLToPath(new URL('child.ts', import.meta.url))
@@ -11,15 +13,15 @@ const QUICK_MS = 20_000
 const LONGEST_PAUSE_MS = 2000
 
 const line = (name: string, figures: (string | number)[], words: string): string =>
-  `${name.padEnd(20)}${figures.map((it) => (typeof it === 'number' ? it.toFixed() : it).padStart(11)).join('')}  ${words}`
+  `${name.padEnd(24)}${figures.map((it) => (typeof it === 'number' ? it.toFixed() : it).padStart(11)).join('')}  ${words}`
 
 /** Returns what went wrong, if anything. */
-function provoke(name: string): string | undefined {
+function provoke(name: string, natsUrl: string): string | undefined {
   const cwd = mkdtempSync(join(tmpdir(), 'scenelink-limits-'))
   const options = { cwd, encoding: 'utf8', timeout: CAP_MS, killSignal: 'SIGKILL', maxBuffer: 2 ** 26 } as const
   const { stdout, stderr, status, signal, error } = spawnSync(
     process.execPath,
-    [...process.execArgv, CHILD, name],
+    [...process.execArgv, CHILD, name, natsUrl],
     options,
   )
   rmSync(cwd, { recursive: true })
@@ -36,12 +38,16 @@ function provoke(name: string): string | undefined {
 }
 
 /** Offers ten times what each limit allows, or each of those named, in a child process. Returns what went wrong. */
-export function tryLimits(names: string[]): string[] {
+export async function tryLimits(names: string[]): Promise<string[]> {
   const missing = [...unprovoked(), ...names.filter((name) => !Object.hasOwn(PROVOCATIONS, name))]
   if (missing.length > 0) return missing.map((name) => `${name}: there is no provocation for it`)
   console.log(line('limit', ['offered', 'answer ms', 'pause ms', 'peak MB'], 'answer'))
-  return (names.length > 0 ? names : Object.keys(PROVOCATIONS)).flatMap((name) => {
-    const failure = provoke(name)
+  // It is started here, since a child may be killed.
+  const nats = NATS_SERVER ? await startNats() : undefined
+  const failures = (names.length > 0 ? names : Object.keys(PROVOCATIONS)).flatMap((name) => {
+    const failure = nats || !Object.hasOwn(NATS, name) ? provoke(name, nats?.url ?? '') : 'nats-server is not installed'
     return failure ? `${name}: ${failure}` : []
   })
+  await nats?.close()
+  return failures
 }

@@ -9,14 +9,19 @@ export interface Provocation {
   value?: number
   /** What has to be heard. Default: the limit's name in quotes. */
   expect?: RegExp
+  /** Other limits of the kernel that it lowers. */
+  limits?: KernelOptions['limits']
   /** Offers `amount`, which is ten times the value. */
   offer(trial: Trial, amount: number): unknown
 }
 
 export type Trial = Awaited<ReturnType<typeof openTrial>>
 
+export const times = <T>(count: number, action: (index: number) => T): T[] =>
+  Array.from({ length: count }, (_, index) => action(index))
+
 /** The names of the scenes that are trusted. The others are in the sandbox. */
-export const IN_V8 = Array.from({ length: 10 }, (_, index) => `trusted${index || ''}`)
+export const IN_V8 = times(10, (index) => `trusted${index || ''}`)
 
 /** In front of each scene. `raw` pushes CRDT messages of one type, past the engine, and `tell` logs an error. */
 const PRELUDE = `
