@@ -9,12 +9,15 @@ import { delaysOf } from './sightings.js'
 import { startUp } from './start-up.js'
 
 interface Parts {
+  players: number
   host: Remote<Host>
   load: Remote<Load>
   renderer: Remote<Renderer>
 }
 
-const CROWD = { players: 1000, metres: 1000 }
+/** The smaller one shows the delay of a machine that keeps up, where the larger is too much for it. */
+const CROWDS = [1000, 250]
+const METRES = 1000
 const READERS: Record<string, Readers> = {
   'trusted, mirrors only': { trusted: true, players: false },
   'trusted, with player entities too': { trusted: true, players: true },
@@ -33,7 +36,7 @@ function figuresOf(name: string, delays: number[]): Figure[] {
   ]
 }
 
-async function measure({ host, load, renderer }: Parts, readers: Readers, timed: string[]): Promise<Figure[]> {
+async function measure({ players, host, load, renderer }: Parts, readers: Readers, timed: string[]): Promise<Figure[]> {
   await host.load(readers, timed)
   await sleep(WARM_UP_MS)
   const from = Date.now()
@@ -46,7 +49,7 @@ async function measure({ host, load, renderer }: Parts, readers: Readers, timed:
   const to = Date.now()
   await sleep(AFTERMATH_MS)
 
-  const [byScene, rendered] = [await host.unload(CROWD.players), await renderer.take()]
+  const [byScene, rendered] = [await host.unload(players), await renderer.take()]
   const timetables = await load.timetables()
   const toMirrors = byScene.flatMap((sightings) => delaysOf(sightings, timetables, from, to))
   return [
@@ -56,7 +59,7 @@ async function measure({ host, load, renderer }: Parts, readers: Readers, timed:
   ]
 }
 
-async function* delays(): AsyncIterable<Section> {
+async function* delays(players: number): AsyncIterable<Section> {
   const started: Remote<unknown>[] = []
   async function start<T>(file: string, name: string, ...args: unknown[]): Promise<Remote<T>> {
     const remote = await startRemote<T>(new URL(file, import.meta.url), name, ...args)
@@ -67,12 +70,12 @@ async function* delays(): AsyncIterable<Section> {
   try {
     const host = await start<Host>('host.ts', 'startHost')
     const urls = await host.urls()
-    const load = await start<Load>('../pulse/load.ts', 'startLoad', urls.pulse, CROWD)
+    const load = await start<Load>('../pulse/load.ts', 'startLoad', urls.pulse, { players, metres: METRES })
     const timed = [...(await load.timetables()).keys()]
     const renderer = await start<Renderer>('renderer.ts', 'startRenderer', urls.renderer, timed)
     for (const [name, readers] of Object.entries(READERS)) {
-      const figures = await measure({ host, load, renderer }, readers, timed)
-      yield { title: `1,000 players over 1 km², and ${SCENES} scenes that read them all: ${name}`, figures }
+      const figures = await measure({ players, host, load, renderer }, readers, timed)
+      yield { title: `${players} players over 1 km², and ${SCENES} scenes that read them all: ${name}`, figures }
     }
     await load.finish()
   } finally {
@@ -81,6 +84,6 @@ async function* delays(): AsyncIterable<Section> {
 }
 
 export const suite: Suite = async function* () {
-  yield* delays()
+  for (const players of CROWDS) yield* delays(players)
   yield await startUp()
 }
