@@ -45,6 +45,7 @@ export class EnetPeer implements Connection {
   /** When a phase other than `open` gives up. */
   private deadline = Number.POSITIVE_INFINITY
   private ackedAt = 0
+  private heardAt = 0
   private timer?: { due: number; cancel(): void }
   /** The sender's revision that the timer was last checked against. Unreliable traffic leaves it alone. */
   private timedRevision = UNTIMED
@@ -80,6 +81,7 @@ export class EnetPeer implements Connection {
 
   receive(header: Header, datagram: Buffer): void {
     if (this.session !== undefined && header.session !== this.session) return
+    this.heardAt = this.clock.now()
     let command = Command.read(datagram, header.size)
     while (command && this.handle(command, header.sentTime)) command = command.next()
     this.partIfIdle()
@@ -134,8 +136,10 @@ export class EnetPeer implements Connection {
     return this.phase === 'closing' || this.phase === 'parting' || this.phase === 'gone'
   }
 
+  /** Anything heard counts, since an overloaded socket can lose one peer's acknowledgements time after time. */
   private get givingUpAt(): number {
-    return Math.min(this.deadline, (this.sender.waitingSince ?? Number.POSITIVE_INFINITY) + TIMEOUT_MS)
+    const silentSince = Math.max(this.sender.waitingSince ?? Number.POSITIVE_INFINITY, this.heardAt)
+    return Math.min(this.deadline, silentSince + TIMEOUT_MS)
   }
 
   private get pingAt(): number {

@@ -105,8 +105,24 @@ test('resends back off, and end in a timeout after 30 s', () => {
   expect(times.slice(1, 8).map((time, index) => time - times[index])).toEqual([50, 100, 200, 400, 800, 1000, 1000])
   expect(server.reason).toBeUndefined()
 
-  clock.advance(1000)
+  clock.advance(1100)
   expect(server.reason).toBe(0)
+})
+
+test('a peer that is heard is kept, even if all its acknowledgements are lost for a minute', () => {
+  const { clock, server, client, network } = connected()
+  const receive = network.host.receive.bind(network.host)
+  network.host.receive = (datagram, from) =>
+    Command.read(datagram, readHeader(datagram).size).kind === Kind.Ack || receive(datagram, from)
+
+  server.peer.send(numbered(1), true)
+  server.peer.flush()
+  clock.advance(60_000)
+  expect([server.reason, server.peer.backlog() > 0]).toEqual([undefined, true])
+
+  network.host.receive = receive
+  clock.advance(2000)
+  expect([numbersOf(client), server.peer.backlog()]).toEqual([[1], 0])
 })
 
 test('an idle connection lives on pings, and a dead one is noticed by both ends', () => {
