@@ -12,8 +12,10 @@ import { proposeTerms } from './enet/terms.js'
 import { readHeader } from './enet/wire.js'
 
 export const DEFAULT_PORT = 7777
-/** Room for what arrives during a long tick. The system may grant less. */
-const BUFFER_BYTES = 4 * 1024 * 1024
+// The system may grant less than these.
+/** Room for what arrives during a long tick. More would only make an overloaded server read older inputs. */
+const RECEIVE_BYTES = 1024 * 1024
+const SEND_BYTES = 4 * 1024 * 1024
 
 function openSocket(address: string): Socket {
   const family = isIP(address)
@@ -26,8 +28,8 @@ function openSocket(address: string): Socket {
 
 function enlargeBuffers(socket: Socket): void {
   try {
-    socket.setRecvBufferSize(BUFFER_BYTES)
-    socket.setSendBufferSize(BUFFER_BYTES)
+    socket.setRecvBufferSize(RECEIVE_BYTES)
+    socket.setSendBufferSize(SEND_BYTES)
   } catch {
     // Some systems refuse a size where others cut it down. The default then has to do.
   }
