@@ -62,14 +62,15 @@ export class Arena {
     return this.heldBytes > 2 * this.liveBytes + SLACK_PER_SPAN * spanCount + SLACK
   }
 
-  compact(spans: Iterable<Span>): void {
-    const block = blockOf(memoryOf(new Uint8Array(this.liveBytes)))
+  /** Each value starts on a multiple of four, so that its floats can be read as such. */
+  compact(spans: Iterable<Span>, spanCount: number): void {
+    const block = blockOf(memoryOf(new Uint8Array(this.liveBytes + 3 * spanCount)))
     let end = 0
     for (const span of spans) {
       if (span.length === ABSENT) continue
       copy(span.block, span.offset, span.length, block, end)
       this.write(span, block, end, span.length)
-      end += span.length
+      end += (span.length + 3) & ~3
     }
   }
 

@@ -113,7 +113,7 @@ export abstract class CrdtState<C extends Cell> {
         else this.write(column, cell, message, block)
       }
     }
-    if (this.arena.isWasteful(this.cellCount)) this.arena.compact(this.cells())
+    if (this.arena.isWasteful(this.cellCount)) this.arena.compact(this.cells(), this.cellCount)
   }
 
   private drop(column: Column<C>, number: number): void {
