@@ -23,7 +23,12 @@ interface Prepared {
 }
 
 /** Batches made since a store's latest commit. Holdings follow from filter and cursor, so those two are the key. */
-const prepared = new WeakMap<Store, { head: number; byKey: Map<string, Prepared> }>()
+const prepared = new WeakMap<Store, { head: number; bytes: number; byKey: Map<string, Prepared> }>()
+/** They may take this many times the store's own memory, or ever new filters on a still scene would pile them up. */
+const PREPARED_SHARE = 4
+/** About what one takes beside its content. */
+const PREPARED_BYTES = 256
+const LEAST_STORE_BYTES = 16 * 1024
 /** The batch that is being made. */
 const out = new MessageWriter()
 const moves: number[] = []
@@ -68,17 +73,20 @@ export class Subscription {
 
   private prepareOnce(): Prepared {
     let cache = prepared.get(this.store)
-    if (cache?.head !== this.store.head) {
-      cache = { head: this.store.head, byKey: new Map() }
+    if (cache?.head !== this.store.head || cache.bytes > PREPARED_SHARE * (this.store.bytes + LEAST_STORE_BYTES)) {
+      cache = { head: this.store.head, bytes: 0, byKey: new Map() }
       prepared.set(this.store, cache)
     }
     const key = `${this.cursor} ${this.eventCursor} ${this.filter.key}`
     const known = cache.byKey.get(key)
-    const batch = known ?? this.prepare()
-    for (let at = 0; known && at < known.moves.length; at += 2) {
-      this.holdings.set(known.moves[at] as number, known.moves[at + 1] as number)
+    if (known) {
+      const { moves } = known
+      for (let at = 0; at < moves.length; at += 2) this.holdings.set(moves[at] as number, moves[at + 1] as number)
+      return known
     }
+    const batch = this.prepare()
     cache.byKey.set(key, batch)
+    cache.bytes += PREPARED_BYTES + key.length + batch.bytes.length + 8 * batch.moves.length
     return batch
   }
 

@@ -47,6 +47,19 @@ test('a delete kills every version up to its own', () => {
   expect(pull()).toEqual([])
 })
 
+test('equal readers share a batch, but ever new filters do not keep theirs for good', () => {
+  const { store, commit } = createStore()
+  commit(put(512, 7, 1, Array(10_000).fill(1)))
+  const snapshotTo = (to) => new Subscription(store, new Filter([{ from: 0, to }])).pull().bytes
+  const first = snapshotTo(1000)
+  expect(snapshotTo(1000)).toBe(first)
+
+  for (let to = 1001; to < 1020; to++) snapshotTo(to)
+  const later = snapshotTo(1000)
+  expect(later).not.toBe(first)
+  expect(later).toEqual(first)
+})
+
 test('10,000 lives leave an empty snapshot, and a store that grew with numbers alone', () => {
   const { store, commit, subscribe } = subscribed()
   for (let cycle = 0; cycle < 10_000; cycle++) {
