@@ -79,13 +79,19 @@ export async function worldMemory(entities: number): Promise<Experiment> {
 export async function mirrorMemory(entities: number, perSample: number): Promise<Experiment> {
   const kernel = await kernelOwning(entities, false)
   const mirrors: Mirror[] = []
+  let to = 65_535
   async function sample(): Promise<number> {
     const bytes = await memoryOf(async () => {
-      while (mirrors.length < perSample) mirrors.push(await mirrorIn(kernel, entities > 0 ? {} : EMPTY_RANGE))
+      while (mirrors.length < perSample) {
+        // A range of its own keeps a mirror from sharing its batch.
+        const own = { to: to-- }
+        mirrors.push(await mirrorIn(kernel, entities > 0 ? own : EMPTY_RANGE))
+      }
     })
     for (const mirror of mirrors.splice(0)) {
       check(mirror, entities, 1)
-      mirror.close()
+      // A full one stays, or the kernel would let go of its batch during the next sample, which would hide that one's.
+      if (entities === 0) mirror.close()
     }
     await kernel.step(2)
     return bytes / perSample
