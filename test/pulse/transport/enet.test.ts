@@ -94,7 +94,8 @@ test('datagrams are filled to the MTU', () => {
 
 test('resends back off, and end in a timeout after 30 s', () => {
   const { clock, server, network } = connected()
-  clock.advance(100)
+  // Between two pings, since one that is still on its way would count as heard.
+  clock.advance(500)
   network.faults = SILENCE
   network.toClients.length = 0
 
@@ -105,7 +106,7 @@ test('resends back off, and end in a timeout after 30 s', () => {
   expect(times.slice(1, 8).map((time, index) => time - times[index])).toEqual([50, 100, 200, 400, 800, 1000, 1000])
   expect(server.reason).toBeUndefined()
 
-  clock.advance(1100)
+  clock.advance(1000)
   expect(server.reason).toBe(0)
 })
 
