@@ -17,6 +17,7 @@ export interface Draft {
 
 /** A mirror's own writes. They cover the owner's values, which stay underneath, until the owner has dealt with them. */
 export class Drafts {
+  /** A field, since every read of a mirror asks, and an interpreter pays for each getter. */
   isEmpty = true
   private readonly byComponent = new Map<number, Map<number, Draft>>()
   private sequence = 0

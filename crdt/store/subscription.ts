@@ -80,8 +80,8 @@ export class Subscription {
     const key = `${this.cursor} ${this.eventCursor} ${this.filter.key}`
     const known = cache.byKey.get(key)
     if (known) {
-      const { moves } = known
-      for (let at = 0; at < moves.length; at += 2) this.holdings.set(moves[at] as number, moves[at + 1] as number)
+      const made = known.moves
+      for (let at = 0; at < made.length; at += 2) this.holdings.set(made[at] as number, made[at + 1] as number)
       return known
     }
     const batch = this.prepare()

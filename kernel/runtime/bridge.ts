@@ -71,6 +71,7 @@ export function pack(message: ToGuest | FromGuest): Parameters<Post> {
 
 export function unpack<T extends ToGuest | FromGuest>(text: string, buffers: ArrayBuffer[]): T {
   const message = JSON.parse(text)
+  if (buffers.length === 0) return message
   // Each buffer serves once, or a short text could stand for any number of bytes.
   const unused = new Map(buffers.entries())
   // A reviver would take several times as long as this walk.

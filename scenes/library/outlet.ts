@@ -24,8 +24,8 @@ export function createOutlet(wants: (message: Outgoing) => boolean, send: (bytes
   return {
     filter(outgoing) {
       const message = outgoing as Outgoing
-      if (message.type !== PUT) return wants(message)
       if (!wants(message)) return false
+      if (message.type !== PUT) return true
       const { entityId, componentId, timestamp, data, messageBuffer } = message
       if (messageBuffer) return !taken.has(data)
       // For a renderer, the engine replaces such an entity's parent.
