@@ -7,7 +7,7 @@ import { join } from 'node:path'
 
 process.chdir(import.meta.dirname)
 
-const SOURCES = ['proto', 'crdt', 'pulse', 'scenes', 'renderer-stub', 'kernel', 'test/kit']
+const SOURCES = ['platform', 'proto', 'crdt', 'pulse', 'scenes', 'kernel', 'renderer-stub', 'test-kit', 'cli']
 const OFFICIAL_PROTOS = 'node_modules/@dcl/protocol/proto'
 const TS_PROTO = {
   local: [process.execPath, 'node_modules/ts-proto/protoc-gen-ts_proto'],
@@ -72,7 +72,7 @@ function generate() {
 async function compile() {
   rmSync('dist', { recursive: true, force: true })
   run(process.execPath, ['node_modules/typescript/bin/tsc'])
-  chmodSync('dist/kernel/cli/main.js', 0o755)
+  chmodSync('dist/cli/main.js', 0o755)
 
   // The guest runs inside each scene's sandbox, where there are no modules.
   const { build } = await import('esbuild')

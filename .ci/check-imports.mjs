@@ -3,7 +3,19 @@ import { execFileSync } from 'node:child_process'
 import { existsSync, readFileSync } from 'node:fs'
 import { posix } from 'node:path'
 
-const ORDER = ['proto', 'crdt', 'pulse', 'scenes', 'renderer-stub', 'kernel', 'test', 'bench']
+const ORDER = [
+  'platform',
+  'proto',
+  'crdt',
+  'pulse',
+  'scenes',
+  'kernel',
+  'renderer-stub',
+  'test-kit',
+  'cli',
+  'test',
+  'bench',
+]
 const IMPORT = /^(?:import|export)\s+(type\s)?(?:[\w\s,*{}$]+from\s+)?'([^']+)'|\bimport\('([^']+)'\)/gm
 
 const folderOf = (path) => path.split('/')[0]

@@ -1,7 +1,6 @@
-import type { ErrorCode } from '../scenes/library/errors.js'
+import type { ErrorCode } from '../scenes/contract/errors.js'
+import type { SceneInfo } from '../scenes/contract/scene-info.js'
 import type { Grant } from '../scenes/library/requester/types.js'
-import type { SceneInfo } from '../scenes/library/watcher.js'
-import type { LogLine } from './runtime/runner.js'
 
 export interface SceneStatus extends SceneInfo {
   /** A `stopped` scene keeps its name and its last state until it is reloaded or unloaded. */
@@ -13,6 +12,12 @@ export interface SceneStatus extends SceneInfo {
   readonly tickMs: number
   /** How many of its CRDT messages were dropped as bad. */
   readonly faults: number
+}
+
+export interface LogLine {
+  /** `exception` is an error that the scene did not catch, and `warning` comes from scenelink. */
+  level: 'log' | 'error' | 'exception' | 'warning'
+  text: string
 }
 
 export interface LogEvent extends LogLine {

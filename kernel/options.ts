@@ -1,5 +1,5 @@
 import { availableParallelism } from 'node:os'
-import { type Clock, systemClock } from '../pulse/clock.js'
+import { type Clock, systemClock } from '../platform/clock.js'
 import type { KernelHooks } from '../scenes/avatars/hooks.js'
 import type { NatsOptions } from './cluster/options.js'
 import { type Limits, limitsWith } from './limits.js'

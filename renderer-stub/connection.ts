@@ -1,9 +1,9 @@
 import { createRpcClient, type Transport } from '@dcl/rpc'
 import { loadService, type RpcClientModule } from '@dcl/rpc/dist/codegen.js'
 import { MessageWriter } from '../crdt/framing.js'
+import { messageOf } from '../platform/rpc-transport.js'
 import { type PullResponse, RendererServiceDefinition } from '../proto/generated/scenelink/renderer.js'
-import { messageOf } from '../proto/rpc-transport.js'
-import { type SceneInfo, sceneInfoOf } from '../scenes/library/watcher.js'
+import { type SceneInfo, sceneInfoOf } from '../scenes/contract/scene-info.js'
 import { openSocket } from './socket.js'
 
 export interface ConnectOptions {

@@ -1,4 +1,4 @@
-import { decode } from '../crdt/mirror/codec.js'
+import { decode } from '../crdt/codec.js'
 import type { MirrorEngine } from '../crdt/mirror/engine.js'
 import { type Component, type ForeignEntity, GROW_ONLY, type Reading } from '../crdt/mirror/types.js'
 import { builtInComponent, componentIdOf, type components } from '../scenes/components.js'

@@ -1,5 +1,5 @@
 import type { Transport } from '@dcl/rpc'
-import { transportOver } from '../proto/rpc-transport.js'
+import { transportOver } from '../platform/rpc-transport.js'
 
 const OPEN_MS = 10_000
 

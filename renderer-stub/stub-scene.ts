@@ -1,11 +1,11 @@
 import { compareValues } from '../crdt/bytes.js'
+import { decode, encode, withDefaults } from '../crdt/codec.js'
 import { MessageWriter } from '../crdt/framing.js'
-import { decode, encode, withDefaults } from '../crdt/mirror/codec.js'
 import { MirrorEngine } from '../crdt/mirror/engine.js'
 import type { Changes } from '../crdt/mirror/replica.js'
 import type { Component } from '../crdt/mirror/types.js'
 import { ecs } from '../scenes/components.js'
-import type { SceneInfo } from '../scenes/library/watcher.js'
+import type { SceneInfo } from '../scenes/contract/scene-info.js'
 
 /** For each component, the entities whose value changed or went. */
 export type News = Changes['changed']

@@ -1,5 +1,5 @@
 import type { Unsubscribe } from '../crdt/mirror/types.js'
-import type { SceneInfo } from '../scenes/library/watcher.js'
+import type { SceneInfo } from '../scenes/contract/scene-info.js'
 import type { RendererConnection, SceneUpdate } from './connection.js'
 import { type SceneDump, SceneView } from './scene-view.js'
 import type { Viewpoint } from './simulation/camera.js'

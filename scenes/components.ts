@@ -4,7 +4,7 @@ import { componentNumberFromName } from '@dcl/ecs/dist-cjs/components/component-
 import * as ecs from '@dcl/ecs/dist-cjs/index.js'
 import type { Component } from '../crdt/mirror/types.js'
 import type { ComponentSchema } from '../proto/generated/scenelink/scene_communication.js'
-import { type AvatarMotionComponent, defineAvatarMotion } from './avatars/motion.js'
+import { type AvatarMotionComponent, defineAvatarMotion } from './contract/motion.js'
 
 export { ecs }
 

@@ -1,9 +1,9 @@
 // What turns a scene's TypeScript into an ADR-133 bundle. It behaves as the entry point that the SDK generates,
 // except that it pulls before the systems run, and so hears from the renderer a tick sooner.
 import { engine, type Transport } from '@dcl/ecs'
+import { LAST_CORE_COMPONENT } from './contract/link.js'
 import { createOutlet } from './library/outlet.js'
 import { runtime } from './library/runtime.js'
-import { LAST_CORE_COMPONENT } from './link.js'
 
 interface EngineApi {
   crdtGetState(request: { data: Uint8Array }): Promise<{ data: Uint8Array[] }>

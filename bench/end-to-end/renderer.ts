@@ -1,6 +1,6 @@
 // The renderer stub over a WebSocket, at 60 frames a second.
 import { components, connectRenderer, createRendererStub } from 'scenelink/renderer'
-import { every, systemClock } from '../../pulse/clock.js'
+import { every, systemClock } from '../../platform/clock.js'
 import type { Sighting } from './sightings.js'
 
 export interface Renderer {

@@ -8,7 +8,7 @@ import { createInterface } from 'node:readline'
 import { fileURLToPath } from 'node:url'
 import { figureOf, type Section } from '../report.js'
 
-const COMMAND = fileURLToPath(new URL('../../dist/kernel/cli/main.js', import.meta.url))
+const COMMAND = fileURLToPath(new URL('../../dist/cli/main.js', import.meta.url))
 const RUN = [COMMAND, 'run', '--port', '0', '--pulse-port', '0']
 const ROUNDS = 7
 const SCENES = 10

@@ -1,6 +1,6 @@
 // What metrics cost a tick, in CPU time. Three kernels take turns, so that all meet the same noise.
 import { openKernel } from '../../dist/kernel/kernel.js'
-import { createVirtualClock } from '../../dist/pulse/clock.js'
+import { createVirtualClock } from '../../dist/platform/clock.js'
 import type { Suite } from '../main.js'
 import { figureOf, type Section } from '../report.js'
 import { cpuOf } from '../trials.js'

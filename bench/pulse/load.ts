@@ -1,7 +1,7 @@
 // The load generator: a crowd, each player on a UDP socket of its own.
 import { setTimeout as sleep } from 'node:timers/promises'
 import { dialUrl, type Subject } from 'scenelink/pulse'
-import { every, systemClock } from '../../pulse/clock.js'
+import { every, systemClock } from '../../platform/clock.js'
 import type { Dial } from '../../pulse/transport/connection.js'
 import { joinAsBot, joinAsWitness, type Walker, type Witness } from './bot.js'
 import { type Circle, type Crowd, circlesOf, distance, INPUT_MS, motionAt, STEPS_PER_LAP, stepAt } from './walk.js'

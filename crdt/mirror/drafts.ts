@@ -1,6 +1,6 @@
 import { compareValues } from '../bytes.js'
+import { encode, type Schema } from '../codec.js'
 import { MessageWriter } from '../framing.js'
-import { encode, type Schema } from './codec.js'
 import type { OnError } from './listeners.js'
 import type { Replica } from './replica.js'
 

@@ -1,5 +1,5 @@
 import type { Entity } from '@dcl/ecs'
-import type { Schema } from './codec.js'
+import type { Schema } from '../codec.js'
 
 /** An entity of another scene. It is a different type from `Entity`, so that the two cannot be mixed up. */
 export type ForeignEntity = number & { readonly __foreignEntity: true }

@@ -1,5 +1,5 @@
+import type { Clock } from '../../platform/clock.js'
 import type { AttachRequest } from '../../proto/generated/scenelink/renderer.js'
-import type { Clock } from '../../pulse/clock.js'
 import type { RendererService } from '../renderer/service.js'
 import type { World } from '../world/world.js'
 import { Directory } from './directory.js'

@@ -1,6 +1,8 @@
 import { createRpcServer } from '@dcl/rpc'
 import { registerService } from '@dcl/rpc/dist/codegen.js'
 import type { WebSocket } from 'ws'
+import type { SocketRoute } from '../../platform/http/routes.js'
+import { transportOf } from '../../platform/http/rpc-socket.js'
 import {
   ControlRequest_Action as Action,
   InspectorServiceDefinition,
@@ -11,8 +13,6 @@ import {
 } from '../../proto/generated/scenelink/inspector.js'
 import { DEFAULT_REALM } from '../../pulse/client/player.js'
 import type { PulseLinks } from '../players/pulse-links.js'
-import type { SocketRoute } from '../renderer/routes.js'
-import { transportOf } from '../renderer/rpc-socket.js'
 import { HOST } from '../world/host-requester.js'
 import type { World } from '../world/world.js'
 import { entityDetail, sceneDetail } from './entities.js'

@@ -3,7 +3,7 @@ import { createRequire } from 'node:module'
 import { dirname, join, relative, resolve } from 'node:path'
 import { fileURLToPath } from 'node:url'
 import { type BuildFailure, build, type Metafile, type Plugin } from 'esbuild'
-import { BUNDLE_NAME } from '../runtime/runner.js'
+import { BUNDLE_NAME } from './bundle-name.js'
 import { isInside } from './files.js'
 import { LoadError } from './load-error.js'
 

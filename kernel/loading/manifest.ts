@@ -2,16 +2,23 @@ import { z } from 'zod'
 import { LAST_NUMBER } from '../../crdt/entity.js'
 import { GROW_ONLY } from '../../crdt/mirror/types.js'
 import type { Vector } from '../../crdt/transform.js'
+import type { Clause } from '../../proto/generated/scenelink/scene_communication.js'
 import type { Parcel } from '../../proto/generated/scenelink/scene_info.js'
 import { PARCEL_METRES } from '../../pulse/protocol/parcels.js'
 import { builtInComponent, componentIdOf } from '../../scenes/components.js'
-import { rangeFault } from '../../scenes/library/options.js'
+import { rangeFault } from '../../scenes/contract/options.js'
 import type { Limits } from '../limits.js'
-import type { Declaration } from '../sharing/owner/shares.js'
 import { BACKSLASH_FIX } from './json.js'
 import { LoadError } from './load-error.js'
 
 export const TICK_RATE = 30
+
+/** A share as `scene.json` declares it. */
+export interface Declaration {
+  offer: Clause
+  /** Absent means every scene. */
+  scenes: readonly string[] | undefined
+}
 
 /** What the kernel takes from a `scene.json`. */
 export interface Manifest {

@@ -1,7 +1,7 @@
 import { relative } from 'node:path'
 import { fileURLToPath } from 'node:url'
 import { originalPositionFor, TraceMap } from '@jridgewell/trace-mapping'
-import { BUNDLE_NAME } from '../runtime/runner.js'
+import { BUNDLE_NAME } from './bundle-name.js'
 import type { Definition } from './definition.js'
 
 const PLACE = new RegExp(`${BUNDLE_NAME.replaceAll('.', '\\.')}:(\\d+)(?::(\\d+))?`, 'g')

@@ -1,4 +1,4 @@
-import type { Labels } from '../../pulse/monitoring/exposition.js'
+import type { Labels } from '../../platform/metrics/exposition.js'
 
 export const MAX_SERIES = 100
 export const OTHER = 'other'

@@ -1,4 +1,4 @@
-import { counter, expose, gauge, type Labels, type Metric } from '../../pulse/monitoring/exposition.js'
+import { counter, expose, gauge, type Labels, type Metric } from '../../platform/metrics/exposition.js'
 import type { TickOutput } from '../runtime/runner.js'
 import { HOST } from '../world/host-requester.js'
 import type { Scene } from '../world/scene.js'

@@ -1,6 +1,6 @@
+import type { TimingsAnswer } from '../runtime/timings.js'
 import type { Scene } from '../world/scene.js'
 import type { World } from '../world/world.js'
-import type { TimingsAnswer } from './binding.js'
 import { BURST_MS } from './burst.js'
 import { difference, parseSnapshot, type Snapshot, type Timing } from './snapshots.js'
 

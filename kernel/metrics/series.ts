@@ -1,5 +1,5 @@
-import { Durations } from '../../pulse/monitoring/durations.js'
-import { counter, gauge, histogram, type Labels, type Metric } from '../../pulse/monitoring/exposition.js'
+import { Durations } from '../../platform/metrics/durations.js'
+import { counter, gauge, histogram, type Labels, type Metric } from '../../platform/metrics/exposition.js'
 import type { Scene } from '../world/scene.js'
 import { type Burst, type MirrorActivity, type SceneActivity, sum } from './burst.js'
 import { type Arrival, Family } from './family.js'

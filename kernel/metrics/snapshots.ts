@@ -1,4 +1,4 @@
-import { MAX_TIMING_KEYS } from '../../scenes/library/timings/contract.js'
+import { MAX_TIMING_KEYS } from '../../scenes/contract/timings.js'
 
 /** What one system or component of a scene took. */
 export interface Timing {

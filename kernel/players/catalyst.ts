@@ -1,6 +1,6 @@
 import { z } from 'zod'
-import { PlainError } from '../../pulse/entitlements/hooks.js'
-import { HTTP_URL_FORM, isHttpUrl, requestJson } from '../../pulse/entitlements/requests.js'
+import { PlainError } from '../../platform/errors.js'
+import { HTTP_URL_FORM, isHttpUrl, requestJson } from '../../platform/http/requests.js'
 import { ADDRESS } from '../../pulse/protocol/signatures.js'
 import { type Profile, type ProfileProvider, parseProfile } from '../../scenes/avatars/profile.js'
 

@@ -1,6 +1,6 @@
 import { isDeepStrictEqual } from 'node:util'
 import type { ObserverCallbacks, Subject } from '../../pulse/client/subjects.js'
-import type { Entitlements } from './entitlements.js'
+import type { Entitlements } from '../world/entitlements.js'
 
 interface Wallet {
   /** The one subject that the observer knows it by. */

@@ -1,14 +1,14 @@
 import { isDeepStrictEqual } from 'node:util'
 import type { Vector } from '../../crdt/transform.js'
+import type { Clock } from '../../platform/clock.js'
 import type { TrustOptions } from '../../pulse/client/entitlements.js'
 import type { Identity } from '../../pulse/client/identity.js'
 import { type Island, watchIsland } from '../../pulse/client/island.js'
 import type { ObserverCallbacks } from '../../pulse/client/subjects.js'
-import type { Clock } from '../../pulse/clock.js'
 import { GRID, isOnGrid, PARCEL_METRES, type ParcelRect } from '../../pulse/protocol/parcels.js'
 import type { Dial } from '../../pulse/transport/connection.js'
 import { dialUrl } from '../../pulse/transport/dial.js'
-import type { SceneInfo } from '../../scenes/library/watcher.js'
+import type { SceneInfo } from '../../scenes/contract/scene-info.js'
 
 export interface JoinPulseOptions extends TrustOptions {
   /** A `ws://`, `wss://` or `udp://` address, or a server's `dial`. */

@@ -1,4 +1,4 @@
-import type { SceneInfo } from '../../scenes/library/watcher.js'
+import type { SceneInfo } from '../../scenes/contract/scene-info.js'
 import type { World } from '../world/world.js'
 import { Islands } from './islands.js'
 import { type JoinPulseOptions, linkPulse, type PulseLink } from './pulse-link.js'

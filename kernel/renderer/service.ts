@@ -1,5 +1,8 @@
 import { createRpcServer, type Transport } from '@dcl/rpc'
 import { registerService } from '@dcl/rpc/dist/codegen.js'
+import { isSameSecret } from '../../platform/http/access.js'
+import type { SocketRoute } from '../../platform/http/routes.js'
+import { transportOf } from '../../platform/http/rpc-socket.js'
 import {
   type AttachRequest,
   type FindFilesRequest,
@@ -7,13 +10,10 @@ import {
   type ReadFileRequest,
   RendererServiceDefinition,
 } from '../../proto/generated/scenelink/renderer.js'
-import { isSameSecret } from '../../pulse/monitoring/access.js'
 import { past } from '../limits.js'
 import type { Scene } from '../world/scene.js'
 import type { World } from '../world/world.js'
-import { FIRST_RENDERER_WRITER } from '../world/writers.js'
-import type { SocketRoute } from './routes.js'
-import { transportOf } from './rpc-socket.js'
+import { FIRST_RENDERER_WRITER } from '../writes.js'
 import { RendererSession } from './session.js'
 
 const PORTS_PER_CONNECTION = 8

@@ -15,12 +15,12 @@ import type {
 } from '../../proto/generated/scenelink/renderer.js'
 import type { SceneInfo } from '../../proto/generated/scenelink/scene_info.js'
 import { AvatarMotion, builtInComponent, ecs } from '../../scenes/components.js'
-import { LAST_CORE_COMPONENT } from '../../scenes/link.js'
+import { LAST_CORE_COMPONENT } from '../../scenes/contract/link.js'
 import { past } from '../limits.js'
 import { findInScene, readInScene } from '../loading/files.js'
 import type { Scene } from '../world/scene.js'
-import { valueFault } from '../world/values.js'
 import type { World } from '../world/world.js'
+import { valueFault } from '../writes.js'
 import { writeStamped } from './stamps.js'
 
 const CORE_IDS = Array.from({ length: LAST_CORE_COMPONENT }, (_, index) => index + 1)

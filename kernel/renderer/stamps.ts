@@ -1,5 +1,5 @@
+import { decode, encode } from '../../crdt/codec.js'
 import { APPEND, type MessageReader, type MessageWriter, PUT } from '../../crdt/framing.js'
-import { decode, encode } from '../../crdt/mirror/codec.js'
 import { ecs } from '../../scenes/components.js'
 import type { Scene } from '../world/scene.js'
 

@@ -1,8 +1,8 @@
 // All that passes between a sandbox and its host: JSON text, with byte arrays beside it.
 import type { SceneInfo } from '../../proto/generated/scenelink/scene_info.js'
-import type { Frame, LinkLimits } from '../../scenes/link.js'
-import type { TimingsAnswer, TimingsOrder } from '../metrics/binding.js'
-import type { LogLine } from './runner.js'
+import type { Frame, LinkLimits } from '../../scenes/contract/link.js'
+import type { LogLine } from '../events.js'
+import type { TimingsAnswer, TimingsOrder } from './timings.js'
 
 export interface GuestSetup {
   scene: SceneInfo

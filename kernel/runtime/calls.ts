@@ -1,4 +1,4 @@
-import { messageOf } from '../../proto/rpc-transport.js'
+import { messageOf } from '../../platform/rpc-transport.js'
 import { type Limits, past } from '../limits.js'
 import type { FromGuest, ToGuest } from './bridge.js'
 

@@ -1,13 +1,15 @@
 import { readFileSync } from 'node:fs'
 import type { Transport } from '@dcl/rpc'
+import type { LogLine } from '../events.js'
 import { past } from '../limits.js'
-import { MAX_ANSWER_BYTES, type TimingsOrder, TOO_LARGE } from '../metrics/binding.js'
+import { BUNDLE_NAME } from '../loading/bundle-name.js'
 import { type FromGuest, NETWORK, pack, SCENE_FACTORY, sizeOf, type ToGuest, unpack } from './bridge.js'
 import { Calls } from './calls.js'
-import { BUNDLE_NAME, type LogLine, type Runner, type RunSpec, type TickInput, type TickOutput } from './runner.js'
+import type { Runner, RunSpec, TickInput, TickOutput } from './runner.js'
 import { runWithin } from './sandbox/deadline.js'
 import { type CreateSandbox, Exhausted, type Sandbox } from './sandbox/sandbox.js'
 import { createSystemModules } from './system/modules.js'
+import { MAX_ANSWER_BYTES, type TimingsOrder, TOO_LARGE } from './timings.js'
 
 /** What it takes to hold one push apart from its bytes, so that a flood of tiny ones meets the limit too. */
 const PUSH_OVERHEAD = 128

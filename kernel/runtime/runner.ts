@@ -1,10 +1,8 @@
 import type { SceneInfo } from '../../proto/generated/scenelink/scene_info.js'
-import type { Frame } from '../../scenes/link.js'
+import type { Frame } from '../../scenes/contract/link.js'
+import type { LogLine } from '../events.js'
 import type { Limits } from '../limits.js'
-import type { TimingsAnswer, TimingsOrder } from '../metrics/binding.js'
-
-/** The name under which a scene's code shows in stack traces, before they are mapped to its sources. */
-export const BUNDLE_NAME = 'scene.bundle.js'
+import type { TimingsAnswer, TimingsOrder } from './timings.js'
 
 /** All that it takes to run a scene. It can cross to another thread. */
 export interface RunSpec {
@@ -31,12 +29,6 @@ export interface TickInput {
   virtualNow: number | undefined
   /** There is one about once a second, and only while somebody records. */
   timings?: TimingsOrder
-}
-
-export interface LogLine {
-  /** `exception` is an error that the scene did not catch, and `warning` comes from scenelink. */
-  level: 'log' | 'error' | 'exception' | 'warning'
-  text: string
 }
 
 export interface TickOutput {

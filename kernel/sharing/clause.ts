@@ -2,7 +2,7 @@ import { FIRST_SCENE_NUMBER, LAST_NUMBER } from '../../crdt/entity.js'
 import { Filter } from '../../crdt/store/filter.js'
 import { type Clause, EntityAccessMode } from '../../proto/generated/scenelink/scene_communication.js'
 import { componentIdOf } from '../../scenes/components.js'
-import { MAPPED_NAME } from '../../scenes/link.js'
+import { MAPPED_NAME } from '../../scenes/contract/link.js'
 
 const MAPPED_ID = componentIdOf(MAPPED_NAME)
 

@@ -1,7 +1,7 @@
 import { NO_BYTES } from '../../crdt/bytes.js'
 import type { Subscription } from '../../crdt/store/subscription.js'
 import { Threshold } from '../../crdt/store/threshold.js'
-import type { Feed } from '../../scenes/link.js'
+import type { Feed } from '../../scenes/contract/link.js'
 import type { Wish } from './wish.js'
 
 /** Ticks never fall exactly on an interval, and one that is this much early still counts. */

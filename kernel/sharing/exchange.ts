@@ -1,6 +1,6 @@
 import type { Refusal } from '../../proto/generated/scenelink/scene_communication.js'
 import type { SceneInfo } from '../../proto/generated/scenelink/scene_info.js'
-import type { ErrorCode } from '../../scenes/library/errors.js'
+import type { ErrorCode } from '../../scenes/contract/errors.js'
 import { ACCESS_MODES } from '../../scenes/library/requester/types.js'
 import type { PairingEvent, RefusedWriteEvent } from '../events.js'
 import type { Limits } from '../limits.js'

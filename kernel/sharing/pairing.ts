@@ -6,8 +6,8 @@ import {
   type Refusal,
   RequestEntitiesUpdatesResponse,
 } from '../../proto/generated/scenelink/scene_communication.js'
-import type { ErrorCode } from '../../scenes/library/errors.js'
-import type { Feed } from '../../scenes/link.js'
+import type { ErrorCode } from '../../scenes/contract/errors.js'
+import type { Feed } from '../../scenes/contract/link.js'
 import { past } from '../limits.js'
 import { enclose, filterOf } from './clause.js'
 import { Delivery, type Source } from './delivery.js'

@@ -5,9 +5,8 @@ import {
   RequestEntitiesUpdatesResponse,
 } from '../../proto/generated/scenelink/scene_communication.js'
 import type { SceneInfo } from '../../proto/generated/scenelink/scene_info.js'
-import type { ErrorCode } from '../../scenes/library/errors.js'
-import type { Said } from '../../scenes/library/participant.js'
-import type { Feed, SceneCommunicationService } from '../../scenes/link.js'
+import type { ErrorCode } from '../../scenes/contract/errors.js'
+import type { Feed, Said, SceneCommunicationService } from '../../scenes/contract/link.js'
 import type { PairingEvent } from '../events.js'
 import { past } from '../limits.js'
 import type { Exchange } from './exchange.js'

@@ -5,7 +5,7 @@ import {
   EntityAccessMode,
   type RequestEntitiesUpdatesRequest,
 } from '../../proto/generated/scenelink/scene_communication.js'
-import { rangeFault } from '../../scenes/library/options.js'
+import { rangeFault } from '../../scenes/contract/options.js'
 import type { Bounds } from './clause.js'
 
 const DEFAULT_TIMEOUT_MS = 10_000

@@ -2,8 +2,8 @@
 
 import type { RpcServerPort } from '@dcl/rpc'
 import { registerService } from '@dcl/rpc/dist/codegen.js'
+import { decode } from '../../crdt/codec.js'
 import { PLAYER_ENTITY } from '../../crdt/entity.js'
-import { decode } from '../../crdt/mirror/codec.js'
 import type { Component } from '../../crdt/mirror/types.js'
 import type { Store } from '../../crdt/store/store.js'
 import type { Vector } from '../../crdt/transform.js'
@@ -14,9 +14,9 @@ import { UserIdentityServiceDefinition } from '../../proto/generated/decentralan
 import { ecs } from '../../scenes/components.js'
 import { areaOf } from '../loading/manifest.js'
 import { MovePlayerService } from '../runtime/system/move-player.js'
+import { BY_KERNEL } from '../writes.js'
 import { GUEST, standingAt } from './inbox/static-entities.js'
 import type { Scene } from './scene.js'
-import { BY_KERNEL } from './writers.js'
 
 function read<T>(store: Store, entity: number, { componentId, schema }: Component<T>): T | undefined {
   const value = store.value(entity, componentId)

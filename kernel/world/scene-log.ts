@@ -1,5 +1,5 @@
+import type { LogLine } from '../events.js'
 import { type Limits, past } from '../limits.js'
-import type { LogLine } from '../runtime/runner.js'
 
 const WINDOW_MS = 1000
 /** An exception or warning that keeps coming is shown once in this long, with a count. */

@@ -2,7 +2,7 @@ import { createRpcServer, type Transport } from '@dcl/rpc'
 import { registerService } from '@dcl/rpc/dist/codegen.js'
 import { EngineApiServiceDefinition } from '../../proto/generated/decentraland/kernel/apis/engine_api.js'
 import { SceneCommunicationServiceDefinition } from '../../proto/generated/scenelink/scene_communication.js'
-import { type Entitlements, serveEntitlements } from '../players/entitlements.js'
+import { type Entitlements, serveEntitlements } from './entitlements.js'
 import { registerPlayerServices } from './player-services.js'
 import type { Scene } from './scene.js'
 

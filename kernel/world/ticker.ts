@@ -1,5 +1,5 @@
 import { setImmediate as nextTurn } from 'node:timers/promises'
-import { type Clock, every, type VirtualClock } from '../../pulse/clock.js'
+import { type Clock, every, type VirtualClock } from '../../platform/clock.js'
 import { TICK_RATE } from '../loading/manifest.js'
 import type { HostRequester } from './host-requester.js'
 import type { Scene } from './scene.js'

@@ -1,6 +1,7 @@
 import { secp256k1 } from '@noble/curves/secp256k1.js'
 import { hexToBytes, utf8ToBytes } from '@noble/hashes/utils.js'
-import { type Clock, systemClock } from '../clock.js'
+import { type Clock, systemClock } from '../../platform/clock.js'
+import type { Random } from '../../platform/random.js'
 import {
   type AuthLink,
   connectText,
@@ -10,7 +11,6 @@ import {
   TIMESTAMP_HEADER,
 } from '../protocol/auth-chain.js'
 import { addressOf, sign } from '../protocol/signatures.js'
-import type { Random } from '../random.js'
 
 export interface Identity {
   /** The wallet, in lower case. */

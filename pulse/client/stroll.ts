@@ -1,6 +1,6 @@
 import type { Vector } from '../../crdt/transform.js'
+import type { Random } from '../../platform/random.js'
 import { PARCEL_METRES, type Parcel } from '../protocol/parcels.js'
-import type { Random } from '../random.js'
 import type { Player } from './player.js'
 
 const EMOTES = ['wave', 'clap', 'dance', 'fistpump', 'raiseHand', 'shrug']

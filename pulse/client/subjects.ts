@@ -1,3 +1,4 @@
+import type { Clock } from '../../platform/clock.js'
 import {
   EmoteStopReason,
   type PlayerJoined,
@@ -5,7 +6,6 @@ import {
   type ServerMessage,
 } from '../../proto/generated/decentraland/pulse/pulse_server.js'
 import type { PlayerState } from '../../proto/generated/decentraland/pulse/pulse_shared.js'
-import type { Clock } from '../clock.js'
 import { type AvatarState, codesOf, decodeState, STATE_FIELDS, type StateField } from '../protocol/state.js'
 
 /** Another player. It is one object for as long as that player is seen. */

@@ -1,3 +1,5 @@
+import { PlainError } from '../../platform/errors.js'
+
 /** Whom a hook is asked about. */
 export interface EntitledPlayer {
   /** The wallet, in lower case. */
@@ -24,9 +26,6 @@ export interface PulseHooks {
   /** An emote is played only if this returns true. */
   allowEmote?(request: EntitledPlayer & { emote: string }): boolean
 }
-
-/** An error whose message we wrote, and so know to be free of entitlements and tickets. */
-export class PlainError extends Error {}
 
 /** Any other message is withheld, since a parser's quotes its input. What is left is the kind of error and its place. */
 export function describeFailure(error: unknown): string {

@@ -1,5 +1,5 @@
-import type { Clock } from '../clock.js'
-import { expose } from '../monitoring/exposition.js'
+import type { Clock } from '../../platform/clock.js'
+import { expose } from '../../platform/metrics/exposition.js'
 import { Reason } from '../protocol/reasons.js'
 import type { Connection, Receiver } from '../transport/connection.js'
 import type { ExtensionOptions } from './entitlements/extensions.js'

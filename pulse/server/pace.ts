@@ -1,4 +1,4 @@
-import type { Clock } from '../clock.js'
+import type { Clock } from '../../platform/clock.js'
 
 /** How often a resting thread looks whether it has been idle. */
 const LOOK_MS = 1

@@ -1,5 +1,5 @@
+import type { Clock } from '../../platform/clock.js'
 import type { ClientMessage } from '../../proto/generated/decentraland/pulse/pulse_client.js'
-import type { Clock } from '../clock.js'
 import { Reason } from '../protocol/reasons.js'
 import type { Connection } from '../transport/connection.js'
 import { type ExtensionOptions, Extensions } from './entitlements/extensions.js'

@@ -1,4 +1,4 @@
-import { type Clock, systemClock } from '../clock.js'
+import { type Clock, systemClock } from '../../platform/clock.js'
 import type { Dial } from '../transport/connection.js'
 import { memoryDial } from '../transport/memory.js'
 import { type Endpoint, openEndpoint, type PulseAddress, type PulseListenOptions } from './endpoint.js'

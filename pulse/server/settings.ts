@@ -1,5 +1,6 @@
 import { z } from 'zod'
-import { HTTP_URL_FORM, isHttpUrl } from '../entitlements/requests.js'
+import { SettingError } from '../../platform/errors.js'
+import { HTTP_URL_FORM, isHttpUrl } from '../../platform/http/requests.js'
 import { isLobbyKey, LOBBY_KEY_FORM } from '../entitlements/tickets.js'
 import { MAX_PEERS } from '../protocol/limits.js'
 import { PARCEL_COUNT } from '../protocol/parcels.js'
@@ -102,15 +103,6 @@ export const SETTINGS = z.strictObject({
 export type Settings = z.output<typeof SETTINGS>
 
 export type LobbySettings = Partial<Pick<Settings, 'lobbyUrl' | 'lobbySecret' | 'lobbyKeys' | 'ticketRequired'>>
-
-export class SettingError extends Error {
-  constructor(
-    readonly setting: string,
-    readonly fault: string,
-  ) {
-    super(`The Pulse setting ${JSON.stringify(setting)} ${fault}.`)
-  }
-}
 
 /** Throws a `SettingError` for the first value that is wrong. */
 export function validate<Schema extends z.ZodObject>(schema: Schema, input: object): z.output<Schema> {

@@ -1,4 +1,4 @@
-import type { Clock } from '../clock.js'
+import type { Clock } from '../../platform/clock.js'
 import type { Settings } from './settings.js'
 import type { Allowance } from './simulation/interest/interest.js'
 

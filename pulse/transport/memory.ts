@@ -1,4 +1,4 @@
-import type { Clock } from '../clock.js'
+import type { Clock } from '../../platform/clock.js'
 import type { Accept, Connection, Dial, Receiver } from './connection.js'
 
 interface End {

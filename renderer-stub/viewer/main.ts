@@ -1,8 +1,8 @@
 // The page that the kernel serves: a stage, which is a renderer like any other, and the inspector around it.
 
 import { html, nothing, render } from 'lit-html'
+import { messageOf } from '../../platform/rpc-transport.js'
 import { Pace } from '../../proto/generated/scenelink/inspector.js'
-import { messageOf } from '../../proto/rpc-transport.js'
 import { Feed } from './feed.js'
 import { Guest } from './guest.js'
 import { attentionPanel } from './inspector/attention.js'

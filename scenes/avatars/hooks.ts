@@ -1,12 +1,7 @@
-import { encode, withDefaults } from '../../crdt/mirror/codec.js'
+import { encode, withDefaults } from '../../crdt/codec.js'
 import { type Component, GROW_ONLY } from '../../crdt/mirror/types.js'
-import {
-  checkHooks,
-  describeFailure,
-  type EntitledPlayer,
-  PlainError,
-  refusePromise,
-} from '../../pulse/entitlements/hooks.js'
+import { PlainError } from '../../platform/errors.js'
+import { checkHooks, describeFailure, type EntitledPlayer, refusePromise } from '../../pulse/entitlements/hooks.js'
 import { type ProfileProvider, URNS, URNS_FORM } from './profile.js'
 
 export interface SeedRequest extends EntitledPlayer {

@@ -1,5 +1,5 @@
 import { z } from 'zod'
-import { PlainError } from '../../pulse/entitlements/hooks.js'
+import { PlainError } from '../../platform/errors.js'
 
 /** Each part from 0 to 1. */
 interface Color {

@@ -1,6 +1,6 @@
 import { LRUCache } from 'lru-cache'
-import type { Clock } from '../../pulse/clock.js'
-import { withDeadline } from '../../pulse/entitlements/requests.js'
+import type { Clock } from '../../platform/clock.js'
+import { withDeadline } from '../../platform/http/requests.js'
 import { checkedProfile, type Profile, type ProfileProvider } from './profile.js'
 
 export interface ProfileLimits {

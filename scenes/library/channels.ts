@@ -1,8 +1,8 @@
 import utf8 from '@protobufjs/utf8'
 import { Listeners } from '../../crdt/mirror/listeners.js'
 import type { Unsubscribe } from '../../crdt/mirror/types.js'
-import type { Link } from '../link.js'
-import { invalid, ScenelinkError } from './errors.js'
+import { invalid, ScenelinkError } from '../contract/errors.js'
+import type { Link } from '../contract/link.js'
 
 type Message = [value: unknown, scene: string]
 

@@ -1,5 +1,5 @@
 import type { GetPlayerEntitlementResponse } from '../../proto/generated/scenelink/entitlements.js'
-import { invalid, ScenelinkError } from './errors.js'
+import { invalid, ScenelinkError } from '../contract/errors.js'
 import { runtime } from './runtime.js'
 
 declare const require: (name: '~system/Entitlements') => {

@@ -1,20 +1,20 @@
 // `scenelink/scene`: what a scene imports. It is for bundlers, since it imports `@dcl/ecs` itself.
 import type { Component, Unsubscribe } from '../../crdt/mirror/types.js'
+import type { SceneInfo } from '../contract/scene-info.js'
 import type { Share, ShareOptions } from './owner/types.js'
 import type { Mirror, RequestOptions } from './requester/types.js'
 import { runtime } from './runtime.js'
-import type { SceneInfo } from './watcher.js'
 
 export type { Component, ForeignEntity, MirrorComponent } from '../../crdt/mirror/types.js'
-export type { AvatarMotionValue } from '../avatars/motion.js'
+export { type ErrorCode, ScenelinkError } from '../contract/errors.js'
+export type { AvatarMotionValue } from '../contract/motion.js'
+export type { SceneInfo } from '../contract/scene-info.js'
 export { AvatarMotion } from './avatar-motion.js'
 export { getPlayerEntitlement } from './entitlements.js'
-export { type ErrorCode, ScenelinkError } from './errors.js'
 export { type InterpolateOptions, type Interpolation, interpolate } from './interpolate.js'
 export { type MapOptions, type Mapping, mapEntities } from './mapping/mapping.js'
 export type { EntitiesRequest, ForeignWrite, Share, ShareOptions } from './owner/types.js'
 export type { AccessMode, Grant, Mirror, MirrorStatus, RequestOptions } from './requester/types.js'
-export type { SceneInfo } from './watcher.js'
 
 /** Lets other scenes mirror some of this scene's entities. */
 export function shareEntities<W extends Component = Component>(options: ShareOptions<W>): Share {

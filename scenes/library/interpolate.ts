@@ -1,8 +1,8 @@
 import { Transform, type TransformType } from '@dcl/ecs'
 import { Quaternion, Vector3 } from '@dcl/ecs-math'
 import type { Foreign, ForeignEntity, Frozen } from '../../crdt/mirror/types.js'
+import { checkAmount, checkKeys } from '../contract/options.js'
 import { AvatarMotion } from './avatar-motion.js'
-import { checkAmount, checkKeys } from './options.js'
 import type { Mirror } from './requester/types.js'
 
 type Pose = Frozen<Foreign<TransformType>>

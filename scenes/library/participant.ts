@@ -1,8 +1,5 @@
-import type { KernelEvent, SceneEvent } from '../../proto/generated/scenelink/scene_communication.js'
-import type { Frame, Link, TickHooks } from '../link.js'
-
-export type Heard = NonNullable<KernelEvent['event']>
-export type Said = NonNullable<SceneEvent['event']>
+import type { SceneEvent } from '../../proto/generated/scenelink/scene_communication.js'
+import type { Frame, Heard, Link, Said, TickHooks } from '../contract/link.js'
 
 /** A part that a scene plays: requester, owner or watcher of scenes. */
 export interface Role {

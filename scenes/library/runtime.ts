@@ -1,7 +1,7 @@
 // Joins the scene's engine to the kernel as soon as the library is imported, so that no change is missed.
 import { engine } from '@dcl/ecs'
-import type { Link } from '../link.js'
-import { ScenelinkError } from './errors.js'
+import { ScenelinkError } from '../contract/errors.js'
+import type { Link } from '../contract/link.js'
 import { Owner } from './owner/owner.js'
 import { publishCustomComponents } from './owner/publisher.js'
 import { Participant } from './participant.js'

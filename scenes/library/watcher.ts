@@ -1,23 +1,8 @@
 import { Listeners } from '../../crdt/mirror/listeners.js'
 import type { Unsubscribe } from '../../crdt/mirror/types.js'
-import type { Vector } from '../../crdt/transform.js'
-import type * as proto from '../../proto/generated/scenelink/scene_info.js'
-import type { Heard, Participant, Role } from './participant.js'
-
-export interface SceneInfo {
-  /** A name keeps its id for as long as the kernel runs. */
-  readonly id: number
-  readonly name: string
-  /** The corner of the base parcel in world metres. Positions in the scene are relative to it. */
-  readonly origin: Readonly<Vector>
-  /** Empty for a portable scene. */
-  readonly parcels: readonly { readonly x: number; readonly z: number }[]
-  readonly loaded: boolean
-}
-
-export function sceneInfoOf({ id, name, origin, parcels, loaded }: proto.SceneInfo): SceneInfo {
-  return { id, name, origin: origin ?? { x: 0, y: 0, z: 0 }, parcels, loaded }
-}
+import type { Heard } from '../contract/link.js'
+import { type SceneInfo, sceneInfoOf } from '../contract/scene-info.js'
+import type { Participant, Role } from './participant.js'
 
 /** Follows which scenes are loaded. */
 export class Watcher implements Role {

@@ -7,7 +7,7 @@ import { Store } from '../../dist/crdt/store/store.js'
 import { Subscription } from '../../dist/crdt/store/subscription.js'
 import { Backlog } from '../../dist/kernel/cluster/backlog.js'
 import { limitsWith } from '../../dist/kernel/limits.js'
-import { seededRandom } from '../../dist/pulse/random.js'
+import { seededRandom } from '../../dist/platform/random.js'
 
 const [VALUE, MARK, EVENTS] = [3001, 3002, 3003]
 const MARKED = new Filter([{ from: 0, to: 600, componentIds: [VALUE, EVENTS], having: [MARK] }])

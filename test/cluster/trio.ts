@@ -2,7 +2,7 @@
 import { randomUUID } from 'node:crypto'
 import { createTestWorld, type TestWorld, type TestWorldOptions } from 'scenelink/testing'
 import { openKernel } from '../../dist/kernel/kernel.js'
-import { testWorldOn } from '../../dist/test/kit/test-world.js'
+import { testWorldOn } from '../../dist/test-kit/test-world.js'
 
 /** No kernel is given up for lost, however slow the machine. */
 export const NEVER_STALE = 3_600_000

@@ -2,7 +2,7 @@ import { writeFileSync } from 'node:fs'
 import { join } from 'node:path'
 import { connectPlayer, createIdentity, dialUrl, watchIsland } from 'scenelink/pulse'
 import { expect, onTestFinished, test } from 'vitest'
-import { readSettingsFile } from '../../kernel/cli/options/settings-file.js'
+import { readSettingsFile } from '../../cli/options/settings-file.js'
 import { folderWith, scenelink } from '../command.js'
 import { at, eventually } from './stage.js'
 

@@ -2,8 +2,8 @@ import type { KernelOptions, SceneSource } from 'scenelink'
 import { type ConnectOptions, components, connectRenderer, createRendererStub } from 'scenelink/renderer'
 import { onTestFinished } from 'vitest'
 import { WebSocket } from 'ws'
+import { encode, withDefaults } from '../../crdt/codec.js'
 import { MessageReader, MessageWriter } from '../../crdt/framing.js'
-import { encode, withDefaults } from '../../crdt/mirror/codec.js'
 import { openKernel } from '../../dist/kernel/kernel.js'
 
 /** A kernel on a loopback port, stepped by the test, with no renderer yet. */

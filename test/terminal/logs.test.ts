@@ -66,7 +66,7 @@ test('a pipe gets plain lines, and Ctrl-C ends the run in order', async () => {
 })
 
 test('a Ctrl-C that npm repeats does not cut the ending short', () => {
-  const script = `import { onInterrupt } from './dist/kernel/cli/interrupt.js'
+  const script = `import { onInterrupt } from './dist/cli/interrupt.js'
     const running = setInterval(() => {}, 1000)
     onInterrupt(() => {
       process.kill(process.pid, 'SIGINT')

@@ -5,7 +5,7 @@ import { expect, onTestFinished, test } from 'vitest'
 import { folderWith } from '../command.js'
 import { need } from '../shared-folder.js'
 
-const SCENELINK = `'${process.execPath}' '${resolve('dist/kernel/cli/main.js')}'`
+const SCENELINK = `'${process.execPath}' '${resolve('dist/cli/main.js')}'`
 
 function terminal(context, command: string, files = {}) {
   need(context, spawnSync('tmux', ['-V']).status === 0, 'tmux is not installed. On Debian: apt-get install tmux')

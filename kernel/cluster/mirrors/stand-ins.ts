@@ -1,5 +1,5 @@
 import { type TieOpening, type TieRequest, TieUpdate } from '../../../proto/generated/scenelink/cluster.js'
-import type { Feed } from '../../../scenes/link.js'
+import type { Feed } from '../../../scenes/contract/link.js'
 import type { Exchange } from '../../sharing/exchange.js'
 import type { Owner } from '../../sharing/owner/owner.js'
 import { type Event, Pairing } from '../../sharing/pairing.js'

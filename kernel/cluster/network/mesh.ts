@@ -1,7 +1,7 @@
 import { randomBytes } from 'node:crypto'
 import { NO_BYTES } from '../../../crdt/bytes.js'
+import { type Clock, every } from '../../../platform/clock.js'
 import { Packet } from '../../../proto/generated/scenelink/cluster.js'
-import { type Clock, every } from '../../../pulse/clock.js'
 import type { Bus } from './bus.js'
 import { Link } from './link.js'
 

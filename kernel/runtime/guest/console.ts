@@ -1,4 +1,4 @@
-import type { LogLine } from '../runner.js'
+import type { LogLine } from '../../events.js'
 import { globals, post } from './host.js'
 
 /** As QuickJS and V8 word it. */

@@ -1,7 +1,7 @@
 // The first code in every sandbox. It gives a scene the ADR-133 runtime and drives its `onStart` and `onUpdate`.
 // It runs with the scene's own rights, so the host trusts nothing that it says.
-import { seededRandom } from '../../../pulse/random.js'
-import type { Link, TickHooks } from '../../../scenes/link.js'
+import { seededRandom } from '../../../platform/random.js'
+import type { Link, TickHooks } from '../../../scenes/contract/link.js'
 import { GUEST_POST, type GuestSetup, SCENE_FACTORY, type ToGuest, unpack } from '../bridge.js'
 import { describe, installConsole, log, reportError } from './console.js'
 import { fetch } from './fetch.js'

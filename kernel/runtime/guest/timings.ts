@@ -1,5 +1,5 @@
-import { TimingsBinding, type TimingsOrder, TOO_LARGE } from '../../metrics/binding.js'
 import { HOST_NOW } from '../bridge.js'
+import { TimingsBinding, type TimingsOrder, TOO_LARGE } from '../timings.js'
 import { globals, post } from './host.js'
 
 const now = globals[HOST_NOW] as () => number

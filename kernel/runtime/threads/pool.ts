@@ -1,5 +1,5 @@
 import type { Transport } from '@dcl/rpc'
-import { transportOver } from '../../../proto/rpc-transport.js'
+import { transportOver } from '../../../platform/rpc-transport.js'
 import type { Limits } from '../../limits.js'
 import type { Runner, RunSpec, TickOutput } from '../runner.js'
 import type { Order } from './protocol.js'

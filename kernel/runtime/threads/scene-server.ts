@@ -1,5 +1,5 @@
 import type { Transport } from '@dcl/rpc'
-import { transportOver } from '../../../proto/rpc-transport.js'
+import { transportOver } from '../../../platform/rpc-transport.js'
 import { HostedScene } from '../hosted-scene.js'
 import type { TickOutput } from '../runner.js'
 import type { Order, Report } from './protocol.js'

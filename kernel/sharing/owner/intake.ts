@@ -6,11 +6,10 @@ import type {
   Proposal,
   RefusedWrite,
 } from '../../../proto/generated/scenelink/scene_communication.js'
-import type { Said } from '../../../scenes/library/participant.js'
-import { LAST_CORE_COMPONENT } from '../../../scenes/link.js'
+import type { Said } from '../../../scenes/contract/link.js'
+import { LAST_CORE_COMPONENT } from '../../../scenes/contract/link.js'
 import { past } from '../../limits.js'
-import { valueFault } from '../../world/values.js'
-import { WRITER_KERNEL } from '../../world/writers.js'
+import { valueFault, WRITER_KERNEL } from '../../writes.js'
 import { EVENT_BYTES, type Event, type Granted, type Pairing } from '../pairing.js'
 import { Holders } from './holders.js'
 import type { Owner } from './owner.js'

@@ -6,15 +6,16 @@ import type {
   ShareMessage,
 } from '../../../proto/generated/scenelink/scene_communication.js'
 import type { SceneInfo } from '../../../proto/generated/scenelink/scene_info.js'
-import type { Said } from '../../../scenes/library/participant.js'
+import type { Said } from '../../../scenes/contract/link.js'
 import { past } from '../../limits.js'
+import type { Declaration } from '../../loading/manifest.js'
 import { cut } from '../clause.js'
 import type { Exchange } from '../exchange.js'
 import type { Event, Granted, Pairing } from '../pairing.js'
 import type { Provider } from '../provider.js'
 import { Intake, type Item } from './intake.js'
 import { schemaDifference } from './schema-diff.js'
-import { type Declaration, type OpenShare, Shares } from './shares.js'
+import { type OpenShare, Shares } from './shares.js'
 
 /** The part of `eventsPerTick` that an owner may need for answers. Further questions wait, so that no crowd stops it. */
 const ANSWERS_SHARE = 1 / 4

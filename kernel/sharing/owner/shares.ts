@@ -1,14 +1,8 @@
 import type { Clause, ComponentSchema, Share } from '../../../proto/generated/scenelink/scene_communication.js'
 import { builtInComponent } from '../../../scenes/components.js'
-import { LAST_CORE_COMPONENT } from '../../../scenes/link.js'
+import { LAST_CORE_COMPONENT } from '../../../scenes/contract/link.js'
+import type { Declaration } from '../../loading/manifest.js'
 import { type Bounds, cut } from '../clause.js'
-
-/** A share as `scene.json` declares it. */
-export interface Declaration {
-  offer: Clause
-  /** Absent means every scene. */
-  scenes: readonly string[] | undefined
-}
 
 export interface OpenShare extends Declaration {
   /** Absent for a declared share, for which the kernel answers. */

@@ -3,7 +3,7 @@ import { EVERYTHING } from '../../../crdt/store/filter.js'
 import type { Store } from '../../../crdt/store/store.js'
 import { Subscription } from '../../../crdt/store/subscription.js'
 import type { Definition } from '../../loading/definition.js'
-import { WRITER_KERNEL, WRITER_SCENE } from '../writers.js'
+import { WRITER_KERNEL, WRITER_SCENE } from '../../writes.js'
 import { PlayerFeed } from './player-feed.js'
 import { engineInfo, staticValues } from './static-entities.js'
 

@@ -1,13 +1,13 @@
+import { decode } from '../../../crdt/codec.js'
 import { entityId, LAST_NUMBER, LAST_VERSION, numberOf, PLAYER_ENTITY, versionOf } from '../../../crdt/entity.js'
 import { APPEND, DELETE_ENTITY, MessageReader, MessageWriter, PUT } from '../../../crdt/framing.js'
-import { decode } from '../../../crdt/mirror/codec.js'
 import { Filter } from '../../../crdt/store/filter.js'
 import type { Store } from '../../../crdt/store/store.js'
 import { Subscription } from '../../../crdt/store/subscription.js'
 import { positionAt, reframed, TRANSFORM_ID, type Vector } from '../../../crdt/transform.js'
 import { ecs } from '../../../scenes/components.js'
 import { areaOf, type Manifest } from '../../loading/manifest.js'
-import { BY_KERNEL } from '../writers.js'
+import { BY_KERNEL } from '../../writes.js'
 import { guestValues, standingAt } from './static-entities.js'
 
 const FIRST_SLOT = 32

@@ -1,6 +1,7 @@
 // The entities that ADR-219 reserves, as a scene finds them before any renderer has written to them.
+
+import { encode, withDefaults } from '../../../crdt/codec.js'
 import { CAMERA_ENTITY, PLAYER_ENTITY, ROOT_ENTITY } from '../../../crdt/entity.js'
-import { encode, withDefaults } from '../../../crdt/mirror/codec.js'
 import type { Component } from '../../../crdt/mirror/types.js'
 import type { Vector } from '../../../crdt/transform.js'
 import { lookOf } from '../../../scenes/avatars/look.js'

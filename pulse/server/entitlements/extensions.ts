@@ -1,8 +1,9 @@
-import type { Clock } from '../../clock.js'
+import type { Clock } from '../../../platform/clock.js'
+import { SettingError } from '../../../platform/errors.js'
 import { checkHooks, describeFailure, type PulseHooks, refusePromise } from '../../entitlements/hooks.js'
 import { TokenBucket } from '../../protocol/token-bucket.js'
 import type { Counters } from '../monitoring/counters.js'
-import { SettingError, type Settings } from '../settings.js'
+import type { Settings } from '../settings.js'
 import type { Ledger } from './ledger.js'
 
 export interface ExtensionOptions {

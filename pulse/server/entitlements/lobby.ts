@@ -1,6 +1,7 @@
 import { z } from 'zod'
-import { PlainError, type RedeemRequest, type Redemption } from '../../entitlements/hooks.js'
-import { requestJson } from '../../entitlements/requests.js'
+import { PlainError } from '../../../platform/errors.js'
+import { requestJson } from '../../../platform/http/requests.js'
+import type { RedeemRequest, Redemption } from '../../entitlements/hooks.js'
 
 const MAX_ANSWER_BYTES = 16_384
 const ACCEPTED = z.object({ address: z.string().toLowerCase(), entitlement: z.union([z.base64(), z.base64url()]) })

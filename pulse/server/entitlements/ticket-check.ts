@@ -1,5 +1,6 @@
-import { describeFailure, PlainError, type PulseHooks, type Redemption } from '../../entitlements/hooks.js'
-import { withDeadline } from '../../entitlements/requests.js'
+import { PlainError } from '../../../platform/errors.js'
+import { withDeadline } from '../../../platform/http/requests.js'
+import { describeFailure, type PulseHooks, type Redemption } from '../../entitlements/hooks.js'
 import { isTicket, TICKET_FORM } from '../../entitlements/ticket-form.js'
 import { isSignedTicket, LobbyKeys, MAX_ENTITLEMENT_BYTES } from '../../entitlements/tickets.js'
 import { Reason } from '../../protocol/reasons.js'

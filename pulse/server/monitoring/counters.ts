@@ -1,4 +1,4 @@
-import { Durations } from '../../monitoring/durations.js'
+import { Durations } from '../../../platform/metrics/durations.js'
 
 /** What has passed over one kind of transport. Bytes are those of messages, without framing. */
 export class Traffic {

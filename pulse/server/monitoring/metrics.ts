@@ -1,4 +1,4 @@
-import { counter, gauge, histogram, type Labels, type Metric } from '../../monitoring/exposition.js'
+import { counter, gauge, histogram, type Labels, type Metric } from '../../../platform/metrics/exposition.js'
 import type { Counters, Traffic } from './counters.js'
 
 type Count = { [Key in keyof Counters]: Counters[Key] extends number ? Key : never }[keyof Counters]

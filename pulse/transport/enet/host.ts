@@ -1,4 +1,4 @@
-import type { Clock } from '../../clock.js'
+import type { Clock } from '../../../platform/clock.js'
 import { MAX_PEERS } from '../../protocol/limits.js'
 import { Reason } from '../../protocol/reasons.js'
 import type { Accept, Receiver } from '../connection.js'

@@ -1,4 +1,4 @@
-import type { Clock } from '../../clock.js'
+import type { Clock } from '../../../platform/clock.js'
 import type { Batch } from '../batch.js'
 import { MAX_MTU } from './terms.js'
 import { HAS_SENT_TIME, Kind, NO_PEER, SESSION_SHIFT, SIZES, WANTS_ACK } from './wire.js'

@@ -1,4 +1,4 @@
-import type { Clock } from '../../clock.js'
+import type { Clock } from '../../../platform/clock.js'
 import { Reason } from '../../protocol/reasons.js'
 import type { Batch } from '../batch.js'
 import { type Connection, LINGER_MS, type Receiver } from '../connection.js'

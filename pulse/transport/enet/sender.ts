@@ -1,4 +1,4 @@
-import type { Clock } from '../../clock.js'
+import type { Clock } from '../../../platform/clock.js'
 import type { Batch } from '../batch.js'
 import { isWithinReach } from './channel.js'
 import type { Packer } from './packer.js'

@@ -1,7 +1,7 @@
 import { html, nothing, type TemplateResult } from 'lit-html'
 import { live } from 'lit-html/directives/live.js'
 import type { EntityRow, MirrorRow, ShareRow } from '../../../proto/generated/scenelink/inspector.js'
-import { LAST_CORE_COMPONENT } from '../../../scenes/link.js'
+import { LAST_CORE_COMPONENT } from '../../../scenes/contract/link.js'
 import { bytesName, componentName, counted, entityName } from './format.js'
 import { badge, type Context, clauseView, sceneLink, stateOf, trafficOf } from './parts.js'
 import { componentView } from './values.js'

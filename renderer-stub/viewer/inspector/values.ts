@@ -1,5 +1,5 @@
 import { html, type TemplateResult } from 'lit-html'
-import { decode } from '../../../crdt/mirror/codec.js'
+import { decode } from '../../../crdt/codec.js'
 import type { ComponentValue } from '../../../proto/generated/scenelink/inspector.js'
 import { builtInComponent, describedComponent } from '../../../scenes/components.js'
 import { bytesName, clipped } from './format.js'

@@ -1,6 +1,6 @@
 import { type Entity, engine, type Transport } from '@dcl/ecs'
+import { decode } from '../../../crdt/codec.js'
 import { APPEND, DELETE_COMPONENT, DELETE_ENTITY, MessageReader, MessageWriter, PUT } from '../../../crdt/framing.js'
-import { decode } from '../../../crdt/mirror/codec.js'
 import { GROW_ONLY } from '../../../crdt/mirror/types.js'
 
 /** What the scene itself did to a mapped entity. */

@@ -1,7 +1,7 @@
 import { type Entity, EntityState, engine } from '@dcl/ecs'
 import { FIRST_SCENE_NUMBER, LAST_NUMBER, numberOf } from '../../../crdt/entity.js'
-import { MAPPED_NAME } from '../../link.js'
-import { invalid } from '../errors.js'
+import { invalid } from '../../contract/errors.js'
+import { MAPPED_NAME } from '../../contract/link.js'
 import type { Grant } from '../requester/types.js'
 
 const Mapped = /* @__PURE__ */ engine.defineComponent(MAPPED_NAME, {})

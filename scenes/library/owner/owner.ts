@@ -1,9 +1,10 @@
 import { type Entity, EntityState, type IEngine, type LastWriteWinElementSetComponentDefinition } from '@dcl/ecs'
-import { decode, encode, withDefaults } from '../../../crdt/mirror/codec.js'
+import { decode, encode, withDefaults } from '../../../crdt/codec.js'
 import { GROW_ONLY } from '../../../crdt/mirror/types.js'
 import type { ForeignWrite, Question } from '../../../proto/generated/scenelink/scene_communication.js'
-import { invalid, ScenelinkError } from '../errors.js'
-import type { Heard, Participant, Role } from '../participant.js'
+import { invalid, ScenelinkError } from '../../contract/errors.js'
+import type { Heard } from '../../contract/link.js'
+import type { Participant, Role } from '../participant.js'
 import { DeclaredShare } from './share.js'
 import type { Share, ShareOptions } from './types.js'
 

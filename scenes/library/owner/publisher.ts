@@ -1,7 +1,7 @@
 import type { IEngine } from '@dcl/ecs'
 import { APPEND } from '../../../crdt/framing.js'
-import { LAST_CORE_COMPONENT } from '../../link.js'
-import { schemaOf } from '../options.js'
+import { LAST_CORE_COMPONENT } from '../../contract/link.js'
+import { schemaOf } from '../../contract/options.js'
 import { createOutlet } from '../outlet.js'
 import type { Participant } from '../participant.js'
 

@@ -1,8 +1,9 @@
 import { Listeners } from '../../../crdt/mirror/listeners.js'
 import type { ForeignEntity } from '../../../crdt/mirror/types.js'
+import { ScenelinkError } from '../../contract/errors.js'
+import type { Heard } from '../../contract/link.js'
 import { Channels } from '../channels.js'
-import { ScenelinkError } from '../errors.js'
-import type { Heard, Participant } from '../participant.js'
+import type { Participant } from '../participant.js'
 import type { Mirror } from './types.js'
 
 /** What a requester and its owner say to each other beside the state: messages, and who holds an entity. */

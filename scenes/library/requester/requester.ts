@@ -4,10 +4,11 @@ import type {
   RequestEntitiesUpdatesRequest,
   RequestEntitiesUpdatesResponse,
 } from '../../../proto/generated/scenelink/scene_communication.js'
-import { type Frame, LAST_CORE_COMPONENT } from '../../link.js'
-import { type ErrorCode, invalid, ScenelinkError } from '../errors.js'
-import { checkAmount, checkKeys, idsOf, rangeOf, schemaOf } from '../options.js'
-import type { Heard, Participant, Role } from '../participant.js'
+import { type ErrorCode, invalid, ScenelinkError } from '../../contract/errors.js'
+import type { Heard } from '../../contract/link.js'
+import { type Frame, LAST_CORE_COMPONENT } from '../../contract/link.js'
+import { checkAmount, checkKeys, idsOf, rangeOf, schemaOf } from '../../contract/options.js'
+import type { Participant, Role } from '../participant.js'
 import { PairedMirror } from './mirror.js'
 import { ACCESS_MODES, type Mirror, type RequestOptions } from './types.js'
 

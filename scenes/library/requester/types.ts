@@ -1,6 +1,6 @@
 import type { Component, ForeignEntity, MirrorComponent, Readings, Unsubscribe } from '../../../crdt/mirror/types.js'
 import type { Vector } from '../../../crdt/transform.js'
-import type { ScenelinkError } from '../errors.js'
+import type { ScenelinkError } from '../../contract/errors.js'
 
 export type AccessMode = 'read' | 'write'
 export type MirrorStatus = 'live' | 'stale' | 'closed'

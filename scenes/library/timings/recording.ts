@@ -1,4 +1,4 @@
-import { MAX_TIMING_KEYS, TIMINGS_VERSION, type TimingsContract, type Total } from './contract.js'
+import { MAX_TIMING_KEYS, TIMINGS_VERSION, type TimingsContract, type Total } from '../../contract/timings.js'
 
 type Kind = 'system.engine' | 'system.mirror' | 'component.send' | 'component.receive'
 type System = (dt: number) => void

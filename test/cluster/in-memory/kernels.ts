@@ -2,7 +2,7 @@ import { onTestFinished } from 'vitest'
 import { Cluster } from '../../../dist/kernel/cluster/cluster.js'
 import { openKernel } from '../../../dist/kernel/kernel.js'
 import { RendererService } from '../../../dist/kernel/renderer/service.js'
-import { createVirtualClock } from '../../../dist/pulse/clock.js'
+import { createVirtualClock } from '../../../dist/platform/clock.js'
 import { actor } from '../../sharing/cast.js'
 import { memoryNetwork } from './memory-network.js'
 

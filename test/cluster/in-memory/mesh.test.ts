@@ -1,8 +1,8 @@
 import { expect, test } from 'vitest'
 import { WINDOW_BYTES } from '../../../dist/kernel/cluster/network/link.js'
 import { Mesh } from '../../../dist/kernel/cluster/network/mesh.js'
-import { createVirtualClock } from '../../../dist/pulse/clock.js'
-import { seededRandom } from '../../../dist/pulse/random.js'
+import { createVirtualClock } from '../../../dist/platform/clock.js'
+import { seededRandom } from '../../../dist/platform/random.js'
 import { memoryNetwork } from './memory-network.js'
 
 const STALE_MS = 1000

@@ -1,8 +1,8 @@
 // Each recorded exchange with the real Pulse is played to our server, which must answer each client with the same
 // bytes. Where it is meant to answer otherwise, DIFFERENCES turns the recording into what is expected.
 import { expect, test } from 'vitest'
+import { createVirtualClock } from '../../../platform/clock.js'
 import { ServerMessage } from '../../../proto/generated/decentraland/pulse/pulse_server.js'
-import { createVirtualClock } from '../../../pulse/clock.js'
 import { Hub } from '../../../pulse/server/hub.js'
 import { parseSettings } from '../../../pulse/server/settings.js'
 import transcripts from '../recordings/pulse-transcripts.json'

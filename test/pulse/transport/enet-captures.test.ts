@@ -1,6 +1,6 @@
 // Each capture is played twice: once with our host in the library server's place, once with our peer in the client's.
 import { describe, expect, test } from 'vitest'
-import { createVirtualClock } from '../../../pulse/clock.js'
+import { createVirtualClock } from '../../../platform/clock.js'
 import { EnetHost } from '../../../pulse/transport/enet/host.js'
 import { EnetPeer } from '../../../pulse/transport/enet/peer.js'
 import { proposeTerms } from '../../../pulse/transport/enet/terms.js'

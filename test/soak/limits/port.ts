@@ -6,7 +6,7 @@ import { loadService } from '@dcl/rpc/dist/codegen.js'
 import { createIdentity, createPulseServer } from 'scenelink/pulse'
 import { connectRenderer } from 'scenelink/renderer'
 import { WebSocket } from 'ws'
-import { transportOf } from '../../../kernel/renderer/rpc-socket.js'
+import { transportOf } from '../../../platform/http/rpc-socket.js'
 import { RendererServiceDefinition } from '../../../proto/generated/scenelink/renderer.js'
 import { type Provocation, type Trial, times } from './trial.js'
 

@@ -1,7 +1,7 @@
 import { truncateSync, writeFileSync } from 'node:fs'
 import { setTimeout as sleep } from 'node:timers/promises'
 import { connectPlayer, createIdentity, createVirtualClock, type Dial } from 'scenelink/pulse'
-import { readSettingsFile } from '../../../kernel/cli/options/settings-file.js'
+import { readSettingsFile } from '../../../cli/options/settings-file.js'
 import { PlayerState } from '../../../proto/generated/decentraland/pulse/pulse_shared.js'
 import {
   MAX_EMOTE_ID_LENGTH,

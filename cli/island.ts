@@ -1,0 +1,79 @@
+import type { Kernel } from '../kernel/kernel.js'
+import type { Hooks } from '../kernel/loading/hooks-file.js'
+import type { Clock } from '../platform/clock.js'
+import { seededRandom } from '../platform/random.js'
+import { startBots } from '../pulse/client/bots.js'
+import { createIdentity } from '../pulse/client/identity.js'
+import { isOnGrid } from '../pulse/protocol/parcels.js'
+import { createPulseServer, type PulseServer } from '../pulse/server/server.js'
+import { dialUrl } from '../pulse/transport/dial.js'
+import { lobbySettingsOf } from './options/player-options.js'
+import type { RunOptions } from './options/run-options.js'
+import { say } from './terminal.js'
+
+export type Closer = () => unknown
+
+/**
+ * Gives a kernel its players: outside Pulse servers or an embedded one, and bots. With `--ticks` it is all in memory, where it
+ * moves only with the clock, so the returned promise says when everybody has joined.
+ */
+export async function populate(
+  kernel: Kernel,
+  options: RunOptions,
+  hooks: Hooks,
+  clock: Clock,
+  closers: Closer[],
+): Promise<{ joined: Promise<unknown>; server?: PulseServer }> {
+  const { realm, serverId, bots: count = 0, seed, pulse, ticks } = options
+  const random = seed === undefined ? undefined : seededRandom(seed)
+  let isClosing = false
+  const onStatus = (text: string): void => {
+    if (!isClosing) say(`Pulse: ${text}`, { level: 'warning' })
+  }
+  if (ticks !== undefined && count === 0) return { joined: Promise.resolve() }
+
+  // The seed never makes this key, since whoever knew it could listen too.
+  const identity = createIdentity({ clock, privateKey: options.listenerKey })
+  const allowed = { listeners: [identity.address], entitlementReaders: [identity.address] }
+  const server = pulse
+    ? undefined
+    : createPulseServer({ clock, serverId, hooks, onStatus, ...allowed, ...lobbySettingsOf(options) })
+  closers.push(() => {
+    // The kernel is about to lose its server, which is no news.
+    isClosing = true
+    return server?.close()
+  })
+  const where = { host: options.host, port: options.pulsePort, metricsToken: options.token }
+  const urls = server && ticks === undefined ? [(await server.listen(where)).url] : (pulse ?? [])
+  const dials = server && urls.length === 0 ? [server.dial] : urls.map((url) => dialUrl(url))
+  for (const url of urls) say(`${server ? 'Pulse listens on' : 'joining Pulse at'} ${url}`)
+
+  const own = kernel.scenes.flatMap((scene) => scene.parcels).filter(({ x, z }) => isOnGrid(x, z))
+  const parcels = own.length > 0 ? own : [{ x: 0, z: 0 }]
+  const islands = dials.map((dial, index) => {
+    const tell = dials.length > 1 ? (text: string): void => onStatus(`${urls[index]}: ${text}`) : onStatus
+    const listening = kernel.joinPulse({
+      server: server?.dial ?? dial,
+      identity,
+      realm,
+      serverId,
+      area: server ? 'island' : 'scenes',
+      lobbyKeys: options.lobbyKeys,
+      trustRedeemed: server ? true : options.trustRedeemed,
+      onStatus: tell,
+    })
+    // The bots are dealt over the islands.
+    const share = Math.ceil((count - index) / dials.length)
+    const bots = startBots({ dial, count: Math.max(0, share), parcels, realm, serverId, clock, random, onStatus: tell })
+    closers.push(() => bots.close())
+    return { listening, bots }
+  })
+  const botsJoined = Promise.all(islands.map(({ bots }) => bots.ready))
+  return {
+    server,
+    joined: Promise.all([
+      ...islands.map(({ listening }) => listening),
+      botsJoined.then(() => count > 0 && say(`${count} ${count > 1 ? 'bots have' : 'bot has'} joined`)),
+    ]),
+  }
+}

@@ -1,0 +1,27 @@
+#!/usr/bin/env node
+import { createRequire } from 'node:module'
+import { Command, CommanderError } from 'commander'
+import { botsCommand } from './bots.js'
+import { initCommand } from './init.js'
+import { pulseCommand } from './pulse.js'
+import { runCommand } from './run.js'
+import { complain } from './terminal.js'
+
+const WRONG_USAGE = 2
+const { version, description } = createRequire(import.meta.url)('../../package.json')
+
+const program = new Command('scenelink').description(description).version(version).exitOverride()
+for (const command of [runCommand(), pulseCommand(), botsCommand(), initCommand()])
+  program.addCommand(command.exitOverride())
+
+try {
+  await program.parseAsync()
+} catch (error) {
+  // Commander has printed its own message. Its usage errors have codes of their own, and a command's own errors keep theirs.
+  if (error instanceof CommanderError) {
+    process.exitCode = error.exitCode === 0 || error.code === 'commander.error' ? error.exitCode : WRONG_USAGE
+  } else {
+    complain((error as Error).message)
+    process.exitCode = 1
+  }
+}

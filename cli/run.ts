@@ -1,0 +1,101 @@
+import { readdir } from 'node:fs/promises'
+import { join } from 'node:path'
+import { fileURLToPath } from 'node:url'
+import type { Command } from 'commander'
+import type { NatsOptions } from '../kernel/cluster/options.js'
+import { openKernel } from '../kernel/kernel.js'
+import type { Hooks } from '../kernel/loading/hooks-file.js'
+import { createVirtualClock, systemClock } from '../platform/clock.js'
+import { checkDumpFile, Frames } from './frames.js'
+import { onInterrupt } from './interrupt.js'
+import { type Closer, populate } from './island.js'
+import { addNatsOptions, type NatsFlags, natsOptionsOrExit } from './options/nats-options.js'
+import { addPlayerOptions, hooksOrExit } from './options/player-options.js'
+import { describeRunCommand, kernelOptionsOf, type RunOptions } from './options/run-options.js'
+import { PulseView } from './status/pulse-view.js'
+import { RunView } from './status/run-view.js'
+import { showStatus } from './status/status.js'
+import { chooseLog, complain, narrate, say } from './terminal.js'
+import { watchFolders } from './watch.js'
+
+const EXAMPLES = fileURLToPath(new URL('../../scenes/examples', import.meta.url))
+const EXAMPLE_BOTS = 8
+
+export function runCommand(): Command {
+  return addNatsOptions(addPlayerOptions(describeRunCommand())).action(
+    async (given: string[], options: RunOptions & NatsFlags, command: Command) => {
+      const nats = natsOptionsOrExit(command, options)
+      const hooks = await hooksOrExit(command, options)
+      const folders = given.length > 0 ? given : await exampleFolders()
+      const bots = options.bots ?? (given.length > 0 ? 0 : EXAMPLE_BOTS)
+      const seed = options.seed ?? (options.ticks === undefined ? undefined : 1)
+      const closers: Closer[] = []
+      try {
+        await run(folders, { ...options, bots, seed, nats }, hooks, closers)
+      } finally {
+        for (const close of closers.reverse()) await close()
+      }
+    },
+  )
+}
+
+async function exampleFolders(): Promise<string[]> {
+  const entries = await readdir(EXAMPLES, { withFileTypes: true })
+  return entries.filter((entry) => entry.isDirectory()).map(({ name }) => join(EXAMPLES, name))
+}
+
+function fail(error: Error): void {
+  complain(error.message)
+  process.exitCode = 1
+}
+
+async function run(
+  folders: string[],
+  options: RunOptions & { nats?: NatsOptions },
+  hooks: Hooks,
+  closers: Closer[],
+): Promise<void> {
+  const { ticks, dump, host, port, token, nats } = options
+  const clock = ticks === undefined ? systemClock : createVirtualClock()
+  chooseLog(options.log, clock)
+  if (dump) await checkDumpFile(dump)
+  const interruption = listenForSignals()
+  const { kernel, world, meter } = openKernel({ ...kernelOptionsOf(options), clock, hooks, nats })
+  narrate(kernel)
+  closers.push(() => kernel.close())
+  kernel.on('scene', ({ status }) => {
+    if (status === 'stopped') process.exitCode = 1
+  })
+
+  await kernel.ready
+  const endpoint = ticks === undefined ? await kernel.listen({ host, port, token }) : undefined
+  const page = endpoint?.url.replace(/^ws/, 'http')
+  await Promise.all(folders.map((folder) => kernel.load(folder).catch(fail)))
+  const loaded = kernel.scenes.slice(1).map(({ name }) => name)
+  if (loaded.length === 0 && !options.watch) return
+  if (endpoint) say(`hosting ${loaded.join(', ') || 'no scene yet'}; renderers connect to ${endpoint.url}`)
+  if (page) say(`the viewer is at ${page}/${token ? '?token=YOUR_TOKEN' : ''}`)
+  if (options.watch) closers.push((await watchFolders(world, folders)).close)
+
+  const frames = await Frames.open(kernel, world, dump)
+  const { joined, server } = await populate(kernel, options, hooks, clock, closers)
+  joined.catch((error) => {
+    if (!interruption.signal.aborted) fail(error)
+    interruption.abort()
+  })
+
+  if (page) showStatus(new RunView(world, meter, page, server && new PulseView(server.counters)), interruption.signal)
+  await (ticks === undefined ? frames.inRealTime(interruption.signal) : frames.inLockstep(ticks, interruption.signal))
+  interruption.abort()
+  await frames.finish()
+}
+
+/** These end the run in order. */
+function listenForSignals(): AbortController {
+  const interruption = new AbortController()
+  const abort = (): void => interruption.abort()
+  onInterrupt(abort)
+  // Whoever read the output has gone, as `head` does.
+  process.stdout.on('error', abort)
+  return interruption
+}

@@ -1,0 +1,86 @@
+import { systemClock } from '../../platform/clock.js'
+import type { Counters } from '../../pulse/server/monitoring/counters.js'
+import { HARDENING, snakeCase } from '../../pulse/server/monitoring/metrics.js'
+import { amount, bytesPerSecond, counted, duration, percentiles, uptime } from './figures.js'
+import { flow, heading, type Line, type Span, styled } from './layout.js'
+import type { View } from './status.js'
+
+/** Rates are taken over this many samples, which are three seconds. */
+const SAMPLES = 7
+const RATED = ['messagesReceived', 'bytesReceived', 'messagesSent', 'bytesSent', 'ticks', 'updatesDeferred'] as const
+
+type Rates = Record<(typeof RATED)[number], number>
+
+/** A Pulse server's peers, traffic, ticks and hardening counters. */
+export class PulseView implements View {
+  private readonly samples: (Rates & { at: number })[] = []
+
+  constructor(
+    private readonly counters: Readonly<Counters>,
+    private readonly address = '',
+  ) {}
+
+  sample(): void {
+    const totals = Object.fromEntries(RATED.map((name) => [name, this.counters[name]])) as Rates
+    this.samples.push({ ...totals, at: systemClock.now() })
+    if (this.samples.length > SAMPLES) this.samples.shift()
+  }
+
+  lines(width: number): Line[] {
+    const { activePeers, preAuthInFlight, transports, recentTicksMs } = this.counters
+    const rates = this.rates()
+    const { p50Ms, p99Ms } = percentiles(recentTicksMs)
+    const peers = Object.entries(transports)
+      .map(([name, { peersConnected, peersDisconnected }]) => [name, peersConnected - peersDisconnected] as const)
+      .flatMap(([name, count]) => (count > 0 ? `${count} over ${name}` : []))
+    const deferred = rates.updatesDeferred > 0 ? [styled('yellow', `${amount(rates.updatesDeferred)} deferred/s`)] : []
+    const refused = this.refused()
+
+    return [
+      heading('Pulse', [this.address, uptime()], width),
+      ...flow(
+        'peers',
+        [String(activePeers), ...peers, ...(preAuthInFlight ? [`${preAuthInFlight} logging in`] : [])],
+        width,
+      ),
+      ...flow('in', [`${amount(rates.messagesReceived)} messages/s`, bytesPerSecond(rates.bytesReceived)], width),
+      ...flow('out', [`${amount(rates.messagesSent)} messages/s`, bytesPerSecond(rates.bytesSent), ...deferred], width),
+      ...flow('ticks', [`${amount(rates.ticks)}/s`, `p50 ${duration(p50Ms)}`, `p99 ${duration(p99Ms)}`], width),
+      ...flow('refused', refused.length > 0 ? refused : ['nothing'], width),
+    ]
+  }
+
+  /** The same in brief, for a kernel's status. */
+  items(): Span[] {
+    const { messagesReceived, messagesSent } = this.rates()
+    const { activePeers, recentTicksMs } = this.counters
+    const tick = `tick p99 ${duration(percentiles(recentTicksMs).p99Ms)}`
+    return [
+      counted(activePeers, 'peer'),
+      `${amount(messagesReceived)} messages/s in, ${amount(messagesSent)} out`,
+      tick,
+      ...this.refused(),
+    ]
+  }
+
+  summary(): [string, object] {
+    const { activePeers, recentTicksMs } = this.counters
+    const text = this.items().map((item) => (typeof item === 'string' ? item : item.text))
+    const refused = Object.fromEntries(HARDENING.map(([name]) => [name, this.counters[name]]))
+    return [text.join('; '), { peers: activePeers, perSecond: this.rates(), ...percentiles(recentTicksMs), refused }]
+  }
+
+  private rates(): Rates {
+    const [first, last] = [this.samples[0], this.samples.at(-1)]
+    const rateOf = (name: keyof Rates): number =>
+      first && last && last.at > first.at ? (1000 * (last[name] - first[name])) / (last.at - first.at) : 0
+    return Object.fromEntries(RATED.map((name) => [name, rateOf(name)])) as Rates
+  }
+
+  private refused(): Span[] {
+    const fired = HARDENING.filter(([name]) => this.counters[name] > 0)
+    return fired.map(([name]) =>
+      styled('yellow', `${snakeCase(name).replaceAll('_', ' ')} ${amount(this.counters[name])}`),
+    )
+  }
+}

@@ -1,0 +1,62 @@
+import { every, systemClock } from '../../platform/clock.js'
+import { isLive, say, setFooter } from '../terminal.js'
+import { Footer } from './footer.js'
+import { type Line, render } from './layout.js'
+
+const REFRESH_MS = 500
+const SUMMARY_MS = 30_000
+/** For a terminal that does not tell its size. */
+const USUAL = { columns: 80, rows: 24 }
+/** The log keeps the rest of the window. */
+const SHARE_OF_ROWS = 2 / 3
+
+export interface View {
+  /** Is called twice a second. */
+  sample(): void
+  /** At most `height` of them are shown. */
+  lines(width: number, height: number): Line[]
+  /** One line, and its figures for a JSON log. */
+  summary(): [text: string, figures: object]
+}
+
+/** Shows a view below the log in a terminal, and elsewhere as a line of the log now and then, until `signal`. */
+export function showStatus(view: View, signal: AbortSignal): void {
+  if (signal.aborted) return
+  const stops = [every(systemClock, REFRESH_MS, () => view.sample())]
+  view.sample()
+  stops.push(isLive() ? showLive(view) : every(systemClock, SUMMARY_MS, () => summarize(view)))
+  for (const stop of stops) signal.addEventListener('abort', stop)
+}
+
+function summarize(view: View): void {
+  const [text, figures] = view.summary()
+  say(text, { event: 'status', ...figures })
+}
+
+function showLive(view: View): () => void {
+  const { stdout } = process
+  const footer = new Footer(stdout)
+  const erase = (): void => footer.erase()
+
+  function refresh(): void {
+    // The last column stays empty, because erasing the rest of a full line would take its last character.
+    const width = (stdout.columns || USUAL.columns) - 1
+    const height = Math.max(1, Math.floor((stdout.rows || USUAL.rows) * SHARE_OF_ROWS))
+    const lines = view.lines(width, height).slice(0, height)
+    footer.show(lines.map((line) => render(line, width, stdout.hasColors())))
+  }
+
+  const stopRefreshing = every(systemClock, REFRESH_MS, refresh)
+  stdout.on('resize', refresh)
+  // A crash is printed where the cursor is.
+  process.on('exit', erase).on('uncaughtExceptionMonitor', erase)
+  setFooter(footer)
+  refresh()
+  return () => {
+    stopRefreshing()
+    stdout.off('resize', refresh)
+    process.off('exit', erase).off('uncaughtExceptionMonitor', erase)
+    setFooter(undefined)
+    erase()
+  }
+}

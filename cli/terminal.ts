@@ -1,0 +1,111 @@
+import { formatEntity } from '../crdt/entity.js'
+import type { PairingEvent, RefusedWriteEvent } from '../kernel/events.js'
+import type { Kernel } from '../kernel/kernel.js'
+import { type Clock, systemClock } from '../platform/clock.js'
+import type { Footer } from './status/footer.js'
+
+/** Control characters, and those that reorder text. A scene must not be able to drive the terminal with them. */
+const UNPRINTABLE = /[^\P{Cc}\t]|[\u202a-\u202e\u2066-\u2069]/gu
+const REMEMBERED_REFUSALS = 256
+
+export const LOG_FORMATS = ['auto', 'plain', 'json'] as const
+export const LOG_MEANING =
+  'auto keeps a live status below the log in a terminal; plain only lines; json an object a line'
+
+export type LogFormat = (typeof LOG_FORMATS)[number]
+
+/** What a JSON log says of a line, beside its time and message. */
+interface Fields {
+  level?: 'info' | 'warning' | 'error'
+  event?: string
+  [detail: string]: unknown
+}
+
+const LEVELS = { log: 'info', warning: 'warning', error: 'error', exception: 'error' } as const
+
+let format: LogFormat = 'auto'
+let clock = systemClock
+let footer: Footer | undefined
+
+/** The clock stamps JSON lines, so a virtual one keeps them repeatable. */
+export function chooseLog(chosen: LogFormat, stamping: Clock = systemClock): void {
+  format = chosen
+  clock = stamping
+}
+
+export function isLive(): boolean {
+  return format === 'auto' && process.stdout.isTTY && process.env.TERM !== 'dumb'
+}
+
+export function setFooter(shown: Footer | undefined): void {
+  footer = shown
+}
+
+/** The escapes are also those of JSON, so a JSON text stays one with the same value. */
+export function printable(line: string): string {
+  return line.replace(UNPRINTABLE, (character) => `\\u${character.charCodeAt(0).toString(16).padStart(4, '0')}`)
+}
+
+/** Every line gets the prefix, so that no text can pass itself off as another scene's. */
+function write(stream: NodeJS.WriteStream, prefix: string, message: string, fields: Fields): void {
+  const lines =
+    format === 'json'
+      ? [JSON.stringify({ time: new Date(clock.now()), level: 'info', event: 'notice', message, ...fields })]
+      : message.split(/\r?\n/).map((line) => prefix + line)
+  footer?.lift()
+  stream.write(lines.map((line) => `${printable(line)}\n`).join(''))
+}
+
+export function say(text: string, fields: Fields = {}): void {
+  write(process.stdout, 'scenelink: ', text, fields)
+}
+
+export function complain(text: string, fields: Fields = {}): void {
+  write(process.stderr, 'scenelink: ', text, { level: 'error', ...fields })
+}
+
+function describePairing({ requester, owner, status, grant, error }: PairingEvent): string {
+  if (grant) {
+    const access = grant.mode === 'write' ? 'read and write' : 'read'
+    return `${requester} mirrors ${owner} (${access}, entities ${grant.from} to ${grant.to}): ${grant.components.join(', ')}`
+  }
+  if (status === 'refused') return `${requester} cannot mirror ${owner} (${error?.code}): ${error?.message}`
+  return `${requester}'s mirror of ${owner} is ${status}${error ? `: ${error.message}` : ''}`
+}
+
+function describeRefusal({ requester, owner, entity, component, reason }: RefusedWriteEvent): string {
+  const what = component ? `${component} of entity ${formatEntity(entity)} in ${owner}` : `to ${owner}`
+  return `${requester} could not write ${what}: ${reason}`
+}
+
+/** Prints what happens in a kernel. */
+export function narrate(kernel: Kernel): void {
+  // A scene can be refused on every tick, so each refusal is shown once.
+  const shown = new Set<string>()
+  function sayOnce(key: string, text: string, fields: Fields): void {
+    if (shown.has(key) || shown.size >= REMEMBERED_REFUSALS) return
+    shown.add(key)
+    say(text, { level: 'warning', ...fields })
+  }
+
+  kernel.on('log', ({ scene, level, text }) =>
+    write(process.stdout, `[${scene}] `, text, {
+      level: LEVELS[level],
+      event: level === 'exception' ? level : 'log',
+      scene,
+    }),
+  )
+  kernel.on('pairing', (event) => {
+    const text = describePairing(event)
+    if (event.status === 'refused') sayOnce(text, text, { event: 'pairing', ...event })
+    else say(text, { event: 'pairing', ...event })
+  })
+  kernel.on('refusedWrite', (event) =>
+    sayOnce(describeRefusal({ ...event, entity: 0 }), describeRefusal(event), { event: 'refusedWrite', ...event }),
+  )
+  kernel.on('scene', ({ name, status, reason }) => {
+    shown.clear()
+    if (status === 'stopped')
+      complain(`"${name}" was stopped, because ${reason}`, { event: 'stopped', scene: name, reason })
+  })
+}

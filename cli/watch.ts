@@ -1,0 +1,52 @@
+import { resolve, sep } from 'node:path'
+import { watch } from 'chokidar'
+import type { Scene } from '../kernel/world/scene.js'
+import type { World } from '../kernel/world/world.js'
+import { complain, say } from './terminal.js'
+
+/** Editors and bundlers write in several steps. */
+const QUIET_MS = 100
+
+/** Reloads each scene when a file that went into it changes. One that is broken is tried again on any change. */
+export async function watchFolders(world: World, paths: readonly string[]): Promise<{ close(): Promise<void> }> {
+  const folders = paths.map((path) => resolve(path))
+  const timers = new Map<string, NodeJS.Timeout>()
+  const sceneIn = (folder: string): Scene | undefined =>
+    [...world.scenes.values()].find((it) => it.hosted?.definition.folder === folder)
+  const inputsOf = (folder: string): readonly string[] => sceneIn(folder)?.hosted?.definition.inputs ?? []
+  const broken = new Set(folders.filter((folder) => !sceneIn(folder)))
+
+  const isIgnored = (path: string): boolean => /[\\/](node_modules|\.git)$/.test(path)
+  const watcher = watch([...folders, ...folders.flatMap(inputsOf)], { ignoreInitial: true, ignored: isIgnored })
+
+  async function refresh(folder: string): Promise<void> {
+    const scene = sceneIn(folder)
+    try {
+      const { name } = await (scene ? world.reload(scene.name) : world.load(folder))
+      broken.delete(folder)
+      watcher.add([...inputsOf(folder)])
+      say(`reloaded ${name}`)
+    } catch (error) {
+      broken.add(folder)
+      if (!world.isClosed) complain((error as Error).message)
+    }
+  }
+
+  watcher.on('error', (error) => complain(`Files cannot be watched: ${(error as Error).message}`))
+  watcher.on('all', (_event, path) => {
+    for (const folder of folders) {
+      if (!inputsOf(folder).includes(path) && !(broken.has(folder) && path.startsWith(folder + sep))) continue
+      clearTimeout(timers.get(folder))
+      timers.set(folder, setTimeout(refresh, QUIET_MS, folder))
+    }
+  })
+  await new Promise<void>((ready) => watcher.once('ready', ready))
+  say('watching for changes')
+
+  return {
+    close() {
+      for (const timer of timers.values()) clearTimeout(timer)
+      return watcher.close()
+    },
+  }
+}

@@ -1,0 +1,74 @@
+import { stat } from 'node:fs/promises'
+import { dirname, resolve, sep } from 'node:path'
+import { pathToFileURL } from 'node:url'
+import { type BuildFailure, build, type Plugin } from 'esbuild'
+import type { PulseHooks } from '../../pulse/entitlements/hooks.js'
+import type { KernelHooks } from '../../scenes/avatars/hooks.js'
+import { describeBuildFailure, SUPPLIED } from './compile.js'
+import { LoadError } from './load-error.js'
+
+/** One object can serve a server and a kernel. Each takes the hooks that are its own. */
+export type Hooks = PulseHooks & KernelHooks
+
+const NAMES = ['redeemTicket', 'allowEmote', 'playerComponents', 'seedPlayer', 'clampWearables', 'fetchProfile']
+const OUR_OWN: Record<string, string> = {
+  scenelink: new URL('../index.js', import.meta.url).href,
+  'scenelink/pulse': new URL('../../pulse/index.js', import.meta.url).href,
+}
+
+const isInstalled = (path: string): boolean => path.split(sep).includes('node_modules')
+
+/** The author's packages stay out of the bundle. That has no folder to find them from, so it gets their whole addresses. */
+const packagesInPlace: Plugin = {
+  name: 'packages',
+  setup(plugin) {
+    plugin.onResolve({ filter: /^[@a-z]/ }, async ({ path, kind, importer, resolveDir, pluginData }) => {
+      if (Object.hasOwn(OUR_OWN, path)) return { path: OUR_OWN[path], external: true }
+      if (pluginData || Object.hasOwn(SUPPLIED, path) || isInstalled(importer)) return undefined
+      const found = await plugin.resolve(path, { kind, resolveDir, pluginData: true })
+      return isInstalled(found.path) ? { path: pathToFileURL(found.path).href, external: true } : undefined
+    })
+  },
+}
+
+async function bundle(file: string): Promise<string> {
+  const { outputFiles } = await build({
+    entryPoints: [file],
+    write: false,
+    bundle: true,
+    format: 'esm',
+    platform: 'node',
+    conditions: [],
+    logLevel: 'silent',
+    alias: SUPPLIED,
+    plugins: [packagesInPlace],
+    define: {
+      'import.meta.url': JSON.stringify(pathToFileURL(file).href),
+      'import.meta.dirname': JSON.stringify(dirname(file)),
+    },
+  }).catch((failure: BuildFailure) => {
+    throw describeBuildFailure(failure, process.cwd())
+  })
+  // Without a name of its own, the whole bundle would stand in each line of a stack trace.
+  return `${outputFiles[0]?.text}\n//# sourceURL=hooks.bundle.js`
+}
+
+/**
+ * Reads hooks from the named exports of a TypeScript or JavaScript file, which runs with all the rights of this process.
+ * It gets `@dcl/sdk/ecs` as a scene does, so the two can share a file of component definitions.
+ */
+export async function loadHooks(path: string): Promise<Hooks> {
+  const file = resolve(path)
+  const isFile = (await stat(file).catch(() => undefined))?.isFile()
+  if (!isFile) throw new LoadError(`There is no file ${path}. Give the path of a module that exports hooks.`)
+  const code = Buffer.from(await bundle(file)).toString('base64')
+  const exported = await import(`data:text/javascript;base64,${code}`).catch((error) => {
+    throw new LoadError(`${path} threw while loading: ${String(error).replaceAll(code, '...')}`)
+  })
+
+  // A misspelt hook would leave open what it was meant to guard.
+  const stranger = Object.keys(exported).find((name) => !NAMES.includes(name))
+  if (stranger === undefined && Object.keys(exported).length > 0) return { ...exported }
+  const fault = stranger === undefined ? 'exports nothing' : `exports "${stranger}", which is no hook`
+  throw new LoadError(`${path} ${fault}. Export these by name, and nothing else: ${NAMES.join(', ')}.`)
+}

@@ -1,0 +1,71 @@
+import { once } from 'node:events'
+import { type IncomingMessage, STATUS_CODES } from 'node:http'
+import { type AddressInfo, isIPv6 } from 'node:net'
+import { type WebSocket, WebSocketServer } from 'ws'
+import { LOOPBACK, refusalOf } from '../../platform/http/access.js'
+import { closePageServer, createPageServer, pathOf } from '../../platform/http/pages.js'
+import type { Routes, SocketRoute } from '../../platform/http/routes.js'
+
+export interface ListenOptions {
+  /** Default: 127.0.0.1. */
+  host?: string
+  /** 0 takes any free port. */
+  port: number
+  /** What every client has to present, except for `/health`. It is required off loopback. */
+  token?: string
+}
+
+export interface Endpoint {
+  readonly port: number
+  /** For `connectRenderer`. */
+  readonly url: string
+  close(): Promise<void>
+}
+
+/** The route that takes an upgrade, or the status that refuses it. */
+function socketFor(request: IncomingMessage, { sockets }: Routes, token: string | undefined): SocketRoute | number {
+  const route = sockets.get(pathOf(request))
+  const refusal = token && route?.checksToken ? undefined : refusalOf(request, token)
+  if (refusal) return refusal.status
+  if (!route) return 404
+  return route.isAvailable() ? route : 503
+}
+
+/** Opens the kernel's port. */
+export async function listen(routes: Routes, options: ListenOptions): Promise<Endpoint> {
+  const { host = '127.0.0.1', port } = options
+  const token = options.token || undefined
+  if (!LOOPBACK.test(host) && !token)
+    throw new Error(`${host} can be reached from other machines, so it needs a token.`)
+  const sockets = new Set<WebSocket>()
+
+  const server = createPageServer(routes.pages, (request) => refusalOf(request, token))
+
+  server.on('upgrade', (request, stream, head) => {
+    const route = socketFor(request, routes, token)
+    stream.on('error', () => stream.destroy())
+    if (typeof route === 'number') {
+      stream.end(`HTTP/1.1 ${route} ${STATUS_CODES[route]}\r\nConnection: close\r\n\r\n`, () => stream.destroy())
+      return
+    }
+    const upgrader = new WebSocketServer({ noServer: true, maxPayload: route.maxPayload, clientTracking: false })
+    upgrader.handleUpgrade(request, stream, head, (socket) => {
+      sockets.add(socket.on('close', () => sockets.delete(socket)))
+      route.serve(socket, token)
+    })
+  })
+
+  await once(server.listen(port, host), 'listening').catch((error: NodeJS.ErrnoException) => {
+    const problem = error.code === 'EADDRINUSE' ? 'is in use' : `cannot be opened (${error.code})`
+    throw new Error(`Port ${port} on ${host} ${problem}. Choose another port, or 0 for any free one.`)
+  })
+  const bound = (server.address() as AddressInfo).port
+  return {
+    port: bound,
+    url: `ws://${isIPv6(host) ? `[${host}]` : host}:${bound}`,
+    async close() {
+      for (const socket of sockets) socket.terminate()
+      await closePageServer(server)
+    },
+  }
+}

@@ -1,0 +1,57 @@
+import type { WebSocket } from 'ws'
+import type { SocketRoute } from '../../platform/http/routes.js'
+import { Reason } from '../../pulse/protocol/reasons.js'
+import { type Connection, MAX_TRANSPORT_BYTES, type Receiver } from '../../pulse/transport/connection.js'
+import { dialUrl } from '../../pulse/transport/dial.js'
+import { connectionOver } from '../../pulse/transport/websocket.js'
+import type { Limits } from '../limits.js'
+import type { JoinPulseOptions } from '../players/pulse-link.js'
+import type { PulseLinks } from '../players/pulse-links.js'
+
+/** Either side is dropped once this much is waiting for it. */
+const MOST_BACKLOG = 1024 * 1024
+
+/**
+ * Passes a page's WebSocket on to the kernel's Pulse, message for message. So a guest needs no second port, reaches a
+ * server that speaks only UDP, and finds it again after a restart. Pulse checks a guest as it does any player.
+ */
+export class GuestRelay implements SocketRoute {
+  readonly maxPayload = MAX_TRANSPORT_BYTES
+  private connections = 0
+
+  constructor(
+    private readonly pulses: PulseLinks,
+    private readonly limits: Limits,
+  ) {}
+
+  isAvailable(): boolean {
+    return this.pulses.first !== undefined && this.connections < this.limits.renderers
+  }
+
+  serve(socket: WebSocket): void {
+    const { server } = this.pulses.first as JoinPulseOptions
+    const dial = typeof server === 'string' ? dialUrl(server) : server
+
+    function hangUp(reason: Reason): void {
+      socket.resume()
+      guest.close(reason)
+      pulse.close(Reason.None)
+    }
+
+    const passingTo = (other: () => Connection): Receiver => ({
+      onMessage(message) {
+        if (other().backlog() > MOST_BACKLOG) return hangUp(Reason.None)
+        other().send(new Uint8Array(message), true)
+        other().flush()
+      },
+      onClose: hangUp,
+    })
+
+    // Nothing may be sent to Pulse before it has answered.
+    socket.pause()
+    const guest: Connection = connectionOver(socket, () => passingTo(() => pulse))
+    const pulse: Connection = dial({ ...passingTo(() => guest), onOpen: () => socket.resume() })
+    this.connections++
+    socket.on('close', () => this.connections--)
+  }
+}

@@ -1,0 +1,36 @@
+import { createHash } from 'node:crypto'
+import { readFile } from 'node:fs/promises'
+import type { Page, PageRoute } from '../../platform/http/pages.js'
+
+const read = (name: string): Promise<string> => readFile(new URL(`../../viewer/${name}`, import.meta.url), 'utf8')
+const hashOf = (text: string): string => `'sha256-${createHash('sha256').update(text).digest('base64')}'`
+
+/** The script and the style are inline, so the page is one request, and the only one that has to carry the token. */
+async function compose(): Promise<Page> {
+  const [script, style] = await Promise.all([read('main.js'), read('style.css')])
+  const policy = [
+    "default-src 'none'",
+    `script-src ${hashOf(script)}`,
+    `style-src ${hashOf(style)}`,
+    "connect-src 'self'",
+    'img-src data:',
+    "base-uri 'none'",
+    "form-action 'none'",
+    "frame-ancestors 'none'",
+    "require-trusted-types-for 'script'",
+    'trusted-types lit-html',
+  ]
+  const body = `<!doctype html>
+<html lang="en">
+<meta charset="utf-8">
+<meta name="viewport" content="width=device-width, initial-scale=1">
+<title>scenelink</title>
+<link rel="icon" href="data:,">
+<style>${style}</style>
+<body><noscript>The scenelink viewer needs JavaScript.</noscript><script type="module">${script}</script></body>
+</html>
+`
+  return { type: 'text/html; charset=utf-8', headers: { 'content-security-policy': policy.join('; ') }, body }
+}
+
+export const VIEWER_PAGE: PageRoute = { get: compose }

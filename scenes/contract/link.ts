@@ -1,0 +1,71 @@
+// What a scene finds in `~system/SceneCommunication`: the RPC service, and the short way that a tick's bytes take.
+import type {
+  KernelEvent,
+  PullEventsResponse,
+  PushEventsRequest,
+  RequestEntitiesUpdatesRequest,
+  RequestEntitiesUpdatesResponse,
+  SceneEvent,
+} from '../../proto/generated/scenelink/scene_communication.js'
+import type { SceneInfo } from '../../proto/generated/scenelink/scene_info.js'
+import type { TimingsContract } from './timings.js'
+
+/** Component ids up to this one are core components, which renderers get. The rest are custom. */
+export const LAST_CORE_COMPONENT = 2048
+
+/** The custom component that marks a mapped entity, which the kernel then never shares. */
+export const MAPPED_NAME = 'scenelink::Mapped'
+
+export type Heard = NonNullable<KernelEvent['event']>
+export type Said = NonNullable<SceneEvent['event']>
+
+export interface SceneCommunicationService {
+  requestEntitiesUpdates(request: RequestEntitiesUpdatesRequest): Promise<RequestEntitiesUpdatesResponse>
+  pullEvents(request: object): Promise<PullEventsResponse>
+  pushEvents(request: PushEventsRequest): Promise<object>
+}
+
+/** What is new to one mirror. */
+export interface Feed {
+  pairingId: number
+  reset: boolean
+  bytes: Uint8Array
+  missedEvents: boolean
+  /** The latest of the mirror's proposals that these bytes reflect. */
+  settled: number
+}
+
+export interface Frame {
+  /** Seconds since the scene's last tick. */
+  dt: number
+  /** Whether `pullEvents` has anything. */
+  hasEvents: boolean
+  feeds: Feed[]
+}
+
+export interface TickHooks {
+  /** Runs before `onUpdate`. */
+  begin(frame: Frame): Promise<void>
+  /** Runs when the scene has done all that it can in this tick, even if `onUpdate` is still waiting for something. */
+  end(): Promise<void>
+}
+
+/** The limits that the library checks itself, so that it can throw where the mistake is made. */
+export interface LinkLimits {
+  shares: number
+  messageBytes: number
+  pendingMessages: number
+}
+
+export interface Link extends SceneCommunicationService {
+  readonly scene: SceneInfo
+  readonly limits: LinkLimits
+  joinTick(hooks: TickHooks): void
+  /** Adds ADR-117 messages to this tick. */
+  push(bytes: Uint8Array): void
+  /** A kernel that reads no timings lacks it. */
+  offerTimings?(contract: TimingsContract): void
+  /** Logs an exception as the scene's own. */
+  reportError(error: unknown): void
+  warn(text: string): void
+}

@@ -1,0 +1,134 @@
+import { setTimeout as sleep } from 'node:timers/promises'
+import type { ForeignEntity } from '../crdt/mirror/types.js'
+import type { Vector } from '../crdt/transform.js'
+import type { Kernel } from '../kernel/kernel.js'
+import { meetingPointOf } from '../kernel/players/pulse-link.js'
+import type { Clock } from '../platform/clock.js'
+import type { Random } from '../platform/random.js'
+import { createIdentity } from '../pulse/client/identity.js'
+import { connectPlayer, type Player } from '../pulse/client/player.js'
+import type { TicketSource } from '../pulse/client/ticket-holder.js'
+import type { PulseHooks } from '../pulse/entitlements/hooks.js'
+import { MAX_ENTITLEMENT_BYTES } from '../pulse/entitlements/tickets.js'
+import type { Motion } from '../pulse/protocol/state.js'
+import { redeemAt } from '../pulse/server/entitlements/lobby.js'
+import { createPulseServer, type PulseServer } from '../pulse/server/server.js'
+import { type LobbySettings, parseSettings } from '../pulse/server/settings.js'
+import { checkKeys } from '../scenes/contract/options.js'
+
+export interface JoinOptions {
+  /** In world metres. Default: the middle of the first scene's base parcel. */
+  position?: Vector
+  /** The wallet's key, as 64 hexadecimal digits, to join as the same player again. */
+  privateKey?: string
+  /** What `getPlayerEntitlement` gives for this player. It needs no lobby. */
+  entitlement?: Uint8Array
+  /** In place of `entitlement`: a ticket from your own lobby, or a function that gets one for the player's wallet. */
+  ticket?: TicketSource
+}
+
+interface Setup {
+  clock: Clock
+  random: Random
+  settings: LobbySettings
+  hooks: PulseHooks
+  onStatus(text: string): void
+}
+
+/** A real Pulse client, whose changes reach the avatar scene within a few ticks. Positions are in world metres. */
+export interface TestPlayer extends Pick<Player, 'address' | 'teleport' | 'emote' | 'stopEmote' | 'announceProfile'> {
+  /** Its entity in the scene `avatars`. */
+  readonly entity: ForeignEntity
+  /** Takes a position, or a whole motion with yaw, velocity and so on. */
+  move(to: Vector | Motion): void
+  leave(): void
+}
+
+/** The Pulse server of a test world, in memory. It starts with the first player, since signatures take time. */
+export class Players {
+  private server: PulseServer | undefined
+  private readonly connected = new Set<Player>()
+  /** The entitlements that `join` was given, by the tickets that stand for them. */
+  private readonly given = new Map<string, Uint8Array>()
+
+  constructor(
+    private readonly kernel: Kernel,
+    private readonly setup: Setup,
+  ) {}
+
+  /** `findAvatar` steps the world until the player has an entity. */
+  async join(options: JoinOptions, findAvatar: (player: Player) => Promise<ForeignEntity>): Promise<TestPlayer> {
+    checkKeys('join()', options, ['position', 'privateKey', 'entitlement', 'ticket'])
+    const { clock, random } = this.setup
+    const { position = meetingPointOf(this.kernel.scenes), privateKey } = options
+    const identity = createIdentity({ clock, random, privateKey })
+    const ticket = await this.ticketFor(identity.address, options)
+    const player = connectPlayer({ dial: this.start().dial, identity, clock, position, ticket })
+    this.connected.add(player)
+
+    return {
+      address: player.address,
+      entity: await findAvatar(player),
+      move(to) {
+        if (typeof to !== 'object' || to === null)
+          throw new TypeError('move() takes a position, as in { x: 8, y: 0, z: 8 }.')
+        player.move('position' in to ? to : { position: to })
+      },
+      teleport: (to, realm) => player.teleport(to, realm),
+      emote: (id, how) => player.emote(id, how),
+      stopEmote: () => player.stopEmote(),
+      announceProfile: (version) => player.announceProfile(version),
+      leave: () => {
+        this.connected.delete(player)
+        player.close()
+      },
+    }
+  }
+
+  /** A lobby answers in real time, and the world's clock would run away from it. */
+  async awaitLobby(): Promise<void> {
+    while (this.server?.counters.redeemsInFlight) await sleep(1)
+  }
+
+  async close(): Promise<void> {
+    for (const player of this.connected) player.close()
+    await this.server?.close()
+  }
+
+  private async ticketFor(address: string, { ticket, entitlement }: JoinOptions): Promise<string | undefined> {
+    if (entitlement === undefined) return typeof ticket === 'function' ? ticket(address) : ticket
+    if (ticket !== undefined) throw new TypeError('Give join() a ticket or an entitlement, not both.')
+    if (!(entitlement instanceof Uint8Array) || entitlement.length > MAX_ENTITLEMENT_BYTES) {
+      throw new TypeError(`An entitlement is a Uint8Array of up to ${MAX_ENTITLEMENT_BYTES} bytes.`)
+    }
+    const standIn = `scenelink-testing:${this.given.size}`
+    this.given.set(standIn, entitlement)
+    return standIn
+  }
+
+  private start(): PulseServer {
+    if (this.server) return this.server
+    const { clock, random, hooks, onStatus } = this.setup
+    const { lobbyUrl, ...settings } = parseSettings(this.setup.settings)
+    const { lobbyKeys, lobbySecret } = settings
+    const identity = createIdentity({ clock, random })
+    const redeemTicket: PulseHooks['redeemTicket'] = (request) => {
+      const entitlement = this.given.get(request.ticket)
+      if (entitlement) return { entitlement }
+      if (lobbyUrl) return redeemAt(lobbyUrl, lobbySecret, request)
+      return hooks.redeemTicket?.(request) ?? { refused: 'unknown' }
+    }
+    this.server = createPulseServer({
+      ...settings,
+      clock,
+      onStatus,
+      hooks: { redeemTicket, allowEmote: hooks.allowEmote?.bind(hooks) },
+      listeners: [identity.address],
+      entitlementReaders: [identity.address],
+    })
+    const trust = { lobbyKeys, trustRedeemed: true }
+    // If this fails no avatar appears, and `join` says so.
+    this.kernel.joinPulse({ server: this.server.dial, identity, area: 'island', ...trust }).catch(() => {})
+    return this.server
+  }
+}

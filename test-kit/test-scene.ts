@@ -1,0 +1,106 @@
+import type { Component } from '../crdt/mirror/types.js'
+import type { SceneStatus } from '../kernel/events.js'
+import type { SceneSource } from '../kernel/loading/definition.js'
+import type { World } from '../kernel/world/world.js'
+import type { ClickOptions } from '../renderer-stub/index.js'
+import { SceneView } from '../renderer-stub/scene-view.js'
+import type { Grant, MirrorStatus } from '../scenes/library/requester/types.js'
+import { createEngine, type Replicas, type SeenMirror } from './replicas.js'
+
+/** What a test scene needs of its world. */
+export interface Stage {
+  readonly world: World
+  readonly replicas: Replicas
+  logsOf(scene: string): string[]
+  describe(scene: string, componentId: number): Component | undefined
+  checkName(component: string): void
+  click(scene: string, entity: number, options?: ClickOptions): void
+  /** Steps until the promise settles. */
+  stepUntil<T>(promise: Promise<T>, what: string): Promise<T>
+}
+
+/** What the kernel has delivered to a scene's mirror. The scene's own unconfirmed writes are not in it. */
+export class MirrorView extends SceneView {
+  /** @internal */
+  constructor(
+    owner: string,
+    private readonly seen: () => SeenMirror | undefined,
+    { describe, checkName }: Stage,
+  ) {
+    super(
+      () => seen()?.engine ?? createEngine(owner),
+      (componentId) => describe(owner, componentId),
+      checkName,
+    )
+  }
+
+  /** `undefined` until a request has been granted. The view is empty until then. */
+  get status(): MirrorStatus | undefined {
+    return this.seen()?.status as MirrorStatus | undefined
+  }
+
+  get grant(): Grant | undefined {
+    const { from, to, componentIds, mode } = this.seen()?.grant ?? {}
+    return mode && ({ from, to, componentIds, mode } as Grant)
+  }
+}
+
+/** A scene in a test world. It reads what the scene has pushed, custom components too, and follows it through reloads. */
+export class TestScene extends SceneView {
+  readonly name: string
+
+  /** @internal */
+  constructor(
+    private readonly stage: Stage,
+    name: string,
+  ) {
+    super(
+      () => stage.replicas.storeOf(stage.world.sceneNamed(name).name) ?? createEngine(name),
+      (componentId) => stage.describe(name, componentId),
+      stage.checkName,
+    )
+    this.name = name
+  }
+
+  get status(): SceneStatus {
+    return this.stage.world.sceneNamed(this.name).status
+  }
+
+  /** This scene's log lines, from all its lives. */
+  get logs(): string[] {
+    return this.stage.logsOf(this.name)
+  }
+
+  /** This scene's mirror of another. Where it has several, `index` chooses by the order in which they were granted. */
+  mirror(owner: string, index = 0): MirrorView {
+    const { replicas, world } = this.stage
+    const seen = (): SeenMirror | undefined => replicas.mirrorsOf(this.name, owner)[index]
+    if (!seen()) world.sceneNamed(owner)
+    return new MirrorView(owner, seen, this.stage)
+  }
+
+  /** Presses and releases a button on an entity. The scene hears of it in its next tick. */
+  click(entity: number, options?: ClickOptions): void {
+    this.stage.click(this.name, entity, options)
+  }
+
+  /**
+   * Calls a function that the scene's main file exports. Arguments and result pass as JSON. What it changes is pushed
+   * with the next tick. If it is async and waits for the kernel, the world is stepped until it has finished.
+   */
+  // biome-ignore lint/suspicious/noExplicitAny: the test knows what its scene returns.
+  async call<T = any>(name: string, ...args: unknown[]): Promise<T> {
+    const { world } = this.stage
+    const { returned } = await world.inTurn(() => world.sceneNamed(this.name).call(name, args))
+    return this.stage.stepUntil(returned as Promise<T>, `${name}() in "${this.name}"`)
+  }
+
+  /** Starts the scene again, from its files or from `source`. */
+  async reload(source?: SceneSource): Promise<void> {
+    await this.stage.world.reload(this.name, source)
+  }
+
+  unload(): Promise<void> {
+    return this.stage.world.unload(this.name)
+  }
+}
