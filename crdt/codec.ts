@@ -16,7 +16,7 @@ export interface Schema<T = unknown> {
  * The buffer that schemas expect, as a window on a larger block. The stock one allocates for every value, and 10 KB to
  * write one. This one hands out copies only, so a decoded value never changes with the block.
  */
-class Window implements ByteBuffer {
+class SchemaBuffer implements ByteBuffer {
   private memory = NO_MEMORY
   private base = 0
   private read = 0
@@ -132,8 +132,8 @@ class Window implements ByteBuffer {
   writeUint64 = (value: bigint): void => this.setUint64(this.incrementWriteOffset(8), value)
 }
 
-const reader = new Window()
-const writer = new Window()
+const reader = new SchemaBuffer()
+const writer = new SchemaBuffer()
 
 /** Throws if the bytes do not fit the schema. */
 export function decodeAt<T>(schema: Schema<T>, memory: Memory, offset: number, length: number): T {

@@ -22,7 +22,7 @@ const DELETE_ENTITY_BYTES = 12
 const DELETE_COMPONENT_BYTES = 20
 const VALUE_OFFSET = 24
 
-export type OnFault = (reason: string) => void
+export type OnMessageError = (reason: string) => void
 
 /** Walks a buffer of messages without allocating: after `next()`, the fields describe the current message. */
 export class MessageReader {
@@ -39,7 +39,7 @@ export class MessageReader {
 
   constructor(
     bytes: Uint8Array,
-    private readonly onFault: OnFault,
+    private readonly onMessageError: OnMessageError,
   ) {
     this.memory = memoryOf(bytes)
     this.view = this.memory.view
@@ -56,11 +56,11 @@ export class MessageReader {
     const length = view.getUint32(start, true)
     const componentId = view.getUint32(start + 12, true)
     const valueLength = view.getUint32(start + 20, true)
-    const isSound =
+    const isValid =
       length === VALUE_OFFSET + valueLength &&
       start + length <= size &&
       (componentId !== TRANSFORM_ID || valueLength === TRANSFORM_BYTES)
-    if (!isSound) return this.nextOfAnyKind()
+    if (!isValid) return this.nextOfAnyKind()
 
     this.type = PUT
     this.entity = view.getUint32(start + 8, true)
@@ -100,7 +100,7 @@ export class MessageReader {
 
       const expected = this.lengthByContent(length)
       if (expected === undefined) {
-        this.onFault(`a message has the unknown type ${this.type}`)
+        this.onMessageError(`a message has the unknown type ${this.type}`)
       } else if (expected !== length) {
         return this.giveUp(`a message of type ${this.type} claims ${length} bytes, but its content needs ${expected}`)
       } else if (this.readFields()) {
@@ -134,15 +134,15 @@ export class MessageReader {
     this.valueLength = Math.max(0, this.end - this.valueStart)
 
     if (this.componentId !== TRANSFORM_ID) return true
-    if (this.type === APPEND) this.onFault('a Transform cannot be appended')
+    if (this.type === APPEND) this.onMessageError('a Transform cannot be appended')
     else if (this.type !== PUT || this.valueLength === TRANSFORM_BYTES) return true
-    else this.onFault(`a Transform has ${this.valueLength} bytes in place of ${TRANSFORM_BYTES}`)
+    else this.onMessageError(`a Transform has ${this.valueLength} bytes in place of ${TRANSFORM_BYTES}`)
     return false
   }
 
   private giveUp(reason: string): false {
     this.end = this.size
-    this.onFault(`${reason}, so the buffer was dropped from byte ${this.start}`)
+    this.onMessageError(`${reason}, so the buffer was dropped from byte ${this.start}`)
     return false
   }
 }

@@ -1,7 +1,7 @@
 import { ABSENT, Arena, type Block, blockOf, type Span } from './arena.js'
 import { compareValues, copyOf } from './bytes.js'
 import { LAST_NUMBER, numberOf, versionOf } from './entity.js'
-import { APPEND, DELETE_COMPONENT, DELETE_ENTITY, FORGET, MessageReader, type OnFault, PUT } from './framing.js'
+import { APPEND, DELETE_COMPONENT, DELETE_ENTITY, FORGET, MessageReader, type OnMessageError, PUT } from './framing.js'
 import { NumberMap } from './number-map.js'
 import { NumberTable } from './number-table.js'
 
@@ -95,8 +95,12 @@ export abstract class CrdtState<C extends Cell> {
   }
 
   /** Values are left where they are, so `bytes` must never change again. */
-  protected apply(bytes: Uint8Array, onFault: OnFault, admits?: (message: MessageReader) => boolean): void {
-    const message = new MessageReader(bytes, onFault)
+  protected apply(
+    bytes: Uint8Array,
+    onMessageError: OnMessageError,
+    admits?: (message: MessageReader) => boolean,
+  ): void {
+    const message = new MessageReader(bytes, onMessageError)
     const block = blockOf(message.memory)
     let column: Column<C> | undefined
     while (message.next()) {

@@ -14,7 +14,7 @@ import { PulseLinks } from './players/pulse-links.js'
 import { RendererService } from './renderer/service.js'
 import type { Endpoint, ListenOptions } from './server/endpoint.js'
 import { Ports } from './server/ports.js'
-import type { Usage } from './sharing/exchange.js'
+import type { Usage } from './sharing/broker.js'
 import { World } from './world/world.js'
 
 export interface Kernel {
@@ -87,7 +87,7 @@ export function openKernel(options: KernelOptions): OpenKernel {
       return [...world.scenes.values()].map(({ status }) => status)
     },
     get usage() {
-      return world.exchange.usage
+      return world.broker.usage
     },
     ready: membership?.ready ?? Promise.resolve(),
     load: (scene) => world.load(scene),

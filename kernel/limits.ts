@@ -97,6 +97,6 @@ export function limitsWith(overrides: Partial<Limits> = {}): Limits {
 }
 
 /** The end of a message about a limit that was passed. */
-export function past(limits: Limits, name: keyof Limits): string {
+export function limitMessage(limits: Limits, name: keyof Limits): string {
   return `the limit "${name}" is ${limits[name]}`
 }

@@ -6,7 +6,7 @@ import { builtInComponent } from '../scenes/components.js'
 const TRANSFORM_FLOATS = 10
 
 /** Why a value from outside must not reach a scene's engine, where one that does not decode loses the whole batch. */
-export function valueFault(componentId: number, value: Uint8Array): string | undefined {
+export function valueError(componentId: number, value: Uint8Array): string | undefined {
   if (componentId === TRANSFORM_ID) {
     const view = viewOf(value)
     for (let index = 0; index < TRANSFORM_FLOATS; index++) {
@@ -30,4 +30,4 @@ export const WRITER_KERNEL = 2
 export const FIRST_RENDERER_WRITER = 3
 
 /** For values that the kernel makes itself, in which there is no fault to hear of. */
-export const BY_KERNEL = { writer: WRITER_KERNEL, onFault(): void {} }
+export const BY_KERNEL = { writer: WRITER_KERNEL, onMessageError(): void {} }

@@ -22,7 +22,7 @@ export class StubScene {
 
   constructor(readonly info: SceneInfo) {
     // The kernel has checked the framing, and a value that does not decode reads as absent.
-    this.engine = new MirrorEngine({ name: () => info.name, onError() {}, onFault() {} })
+    this.engine = new MirrorEngine({ name: () => info.name, onError() {}, onMessageError() {} })
     this.engine.replica.tracksValues = true
   }
 

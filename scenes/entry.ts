@@ -2,7 +2,7 @@
 // except that it pulls before the systems run, and so hears from the renderer a tick sooner.
 import { engine, type Transport } from '@dcl/ecs'
 import { LAST_CORE_COMPONENT } from './contract/link.js'
-import { createOutlet } from './library/outlet.js'
+import { createCrdtTransport } from './library/crdt-transport.js'
 import { runtime } from './library/runtime.js'
 
 interface EngineApi {
@@ -23,7 +23,7 @@ export function asBundle(scene: SceneExports): SceneExports {
   const api = require('~system/EngineApi')
   const transport: Transport = {
     type: 'renderer',
-    ...createOutlet(
+    ...createCrdtTransport(
       ({ componentId = 0 }) => componentId <= LAST_CORE_COMPONENT,
       async (data) => receive(await api.crdtSendToRenderer({ data })),
     ),

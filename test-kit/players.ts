@@ -101,9 +101,9 @@ export class Players {
     if (!(entitlement instanceof Uint8Array) || entitlement.length > MAX_ENTITLEMENT_BYTES) {
       throw new TypeError(`An entitlement is a Uint8Array of up to ${MAX_ENTITLEMENT_BYTES} bytes.`)
     }
-    const standIn = `scenelink-testing:${this.given.size}`
-    this.given.set(standIn, entitlement)
-    return standIn
+    const placeholder = `scenelink-testing:${this.given.size}`
+    this.given.set(placeholder, entitlement)
+    return placeholder
   }
 
   private start(): PulseServer {

@@ -11,7 +11,7 @@ export interface SeenMirror extends Pick<PairingEvent, 'owner' | 'status' | 'gra
 }
 
 export function createEngine(name: string): MirrorEngine {
-  return new MirrorEngine({ name: () => name, onError() {}, onFault() {} })
+  return new MirrorEngine({ name: () => name, onError() {}, onMessageError() {} })
 }
 
 function feed(engine: MirrorEngine, bytes: Uint8Array, reset: boolean): void {

@@ -5,7 +5,7 @@ import { parseHosts } from '../../kernel/runtime/system/hosts.js'
 import type { Permissions } from '../../kernel/world/world.js'
 import { DEFAULT_REALM } from '../../pulse/client/player.js'
 import { MAX_PEERS } from '../../pulse/protocol/limits.js'
-import { realmFault } from '../../pulse/protocol/validity.js'
+import { realmError } from '../../pulse/protocol/validity.js'
 import { parseSettings } from '../../pulse/server/settings.js'
 import { dialUrl } from '../../pulse/transport/dial.js'
 import { LOG_FORMATS, LOG_MEANING, type LogFormat } from '../terminal.js'
@@ -69,7 +69,7 @@ const collectUrl = checked<string[]>((url, previous = []) => {
 })
 
 const parseRealm = checked<string>((realm) => {
-  const fault = realmFault(realm)
+  const fault = realmError(realm)
   if (fault) throw new Error(`It is refused: ${fault}.`)
   return realm
 })

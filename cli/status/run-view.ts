@@ -1,6 +1,6 @@
-import { type Burst, sum } from '../../kernel/metrics/burst.js'
 import type { Meter } from '../../kernel/metrics/meter.js'
 import { type OpenMirror, openMirrors } from '../../kernel/metrics/mirrors.js'
+import { type MetricsWindow, sum } from '../../kernel/metrics/window.js'
 import type { Scene } from '../../kernel/world/scene.js'
 import type { World } from '../../kernel/world/world.js'
 import { amount, bytesPerSecond, counted, duration, percentiles, uptime } from './figures.js'
@@ -9,7 +9,7 @@ import type { PulseView } from './pulse-view.js'
 import type { View } from './status.js'
 
 /** Rates and percentiles are taken over this much kernel time. */
-const WINDOW_MS = 5000
+const RECENT_MS = 5000
 /** Each drawing renews the recording of timings for this long. */
 const LEASE_MS = 5000
 
@@ -54,7 +54,7 @@ const byUrgency = (a: Row, b: Row): number =>
 
 /** A kernel's scenes: how they tick, and whom they mirror. */
 export class RunView implements View {
-  private bursts: Burst[] = []
+  private windows: MetricsWindow[] = []
   private endedAt = 0
   private refusedWrites = 0
   private exceptions = 0
@@ -65,10 +65,10 @@ export class RunView implements View {
     private readonly address: string,
     private readonly pulse: PulseView | undefined,
   ) {
-    meter.onBurst = (burst) => {
+    meter.onWindow = (window) => {
       this.endedAt = world.now()
-      this.bursts = [...this.bursts.filter(({ startedAt }) => this.endedAt - startedAt <= WINDOW_MS), burst]
-      for (const { exceptions, mirrors } of burst.scenes.values()) {
+      this.windows = [...this.windows.filter(({ startedAt }) => this.endedAt - startedAt <= RECENT_MS), window]
+      for (const { exceptions, mirrors } of window.scenes.values()) {
         this.exceptions += exceptions
         for (const { refusedWrites } of mirrors.values()) this.refusedWrites += refusedWrites
       }
@@ -135,16 +135,16 @@ export class RunView implements View {
 
   private rows(): Row[] {
     const mirrors = new Map<string, Row['mirrors']>()
-    for (const { requester, ...mirror } of openMirrors(this.world.exchange))
+    for (const { requester, ...mirror } of openMirrors(this.world.broker))
       mirrors.set(requester, [...(mirrors.get(requester) ?? []), mirror])
     const scenes = [...this.world.scenes.values()].filter(({ hosted }) => hosted)
     return scenes.map((scene) => ({ ...this.figuresOf(scene), mirrors: mirrors.get(scene.name) ?? [] }))
   }
 
   private figuresOf({ name, stopped, intervalMs, store }: Scene): Omit<Row, 'mirrors'> {
-    const activities = this.bursts.flatMap(({ scenes }) => scenes.get(name) ?? [])
+    const activities = this.windows.flatMap(({ scenes }) => scenes.get(name) ?? [])
     const ticksMs = activities.flatMap((it) => it.ticksMs)
-    const seconds = (this.endedAt - (this.bursts[0]?.startedAt ?? 0)) / 1000 || 1
+    const seconds = (this.endedAt - (this.windows[0]?.startedAt ?? 0)) / 1000 || 1
     return {
       name,
       stopped,
@@ -162,7 +162,7 @@ export class RunView implements View {
   /** The system that took the most time, with its time for one run. */
   private slowest(): string[] {
     const systems = new Map<string, { ms: number; calls: number }>()
-    for (const [scene, { timings }] of this.bursts.flatMap(({ scenes }) => [...scenes])) {
+    for (const [scene, { timings }] of this.windows.flatMap(({ scenes }) => [...scenes])) {
       for (const { family, name, ms, calls } of timings) {
         if (family !== 'system') continue
         const place = `${scene}: ${name}`

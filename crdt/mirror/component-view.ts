@@ -62,19 +62,19 @@ export class ComponentView {
 
   getMutable(entity: number): unknown {
     this.engine.checkWrite(entity, this.component)
-    const open = this.engine.drafts.get(entity, this.componentId)?.open
-    return open ? open.value : this.draft(entity, this.get(entity))
+    const open = this.engine.pendingWrites.get(entity, this.componentId)?.open
+    return open ? open.value : this.write(entity, this.get(entity))
   }
 
   createOrReplace(entity: number, value?: unknown): unknown {
     this.engine.checkWrite(entity, this.component)
-    return this.draft(entity, withDefaults(this.component.schema, value))
+    return this.write(entity, withDefaults(this.component.schema, value))
   }
 
   deleteFrom(entity: number): unknown {
     this.engine.checkWrite(entity, this.component)
     const last = this.getOrNull(entity)
-    this.engine.drafts.write(entity, this.componentId, {})
+    this.engine.pendingWrites.write(entity, this.componentId, {})
     return last
   }
 
@@ -83,8 +83,8 @@ export class ComponentView {
     const { engine, componentId } = this
     if (this.isSet) {
       const values = engine.setOf(entity, componentId).map((bytes) => this.decodeOrNothing(entity, bytes))
-      const sound = values.filter((value) => value !== NOTHING)
-      return sound.length > 0 ? new Set(sound) : NOTHING
+      const valid = values.filter((value) => value !== NOTHING)
+      return valid.length > 0 ? new Set(valid) : NOTHING
     }
     if (!engine.isPlain) return this.decodeOrNothing(entity, engine.bytesOf(entity, componentId))
     const cell = engine.replica.cell(entity, componentId)
@@ -99,7 +99,7 @@ export class ComponentView {
     try {
       return decodeAt(this.component.schema, cell.block, cell.offset, cell.length)
     } catch (error) {
-      return this.unsound(cell.entity, error)
+      return this.reportInvalid(cell.entity, error)
     }
   }
 
@@ -118,8 +118,8 @@ export class ComponentView {
     this.ofEntity.delete(entity)
   }
 
-  private draft(entity: number, value: unknown): unknown {
-    this.engine.drafts.write(entity, this.componentId, { open: { schema: this.component.schema, value } })
+  private write(entity: number, value: unknown): unknown {
+    this.engine.pendingWrites.write(entity, this.componentId, { open: { schema: this.component.schema, value } })
     return value
   }
 
@@ -127,13 +127,15 @@ export class ComponentView {
     try {
       return bytes ? decode(this.component.schema, bytes) : NOTHING
     } catch (error) {
-      return this.unsound(entity, error)
+      return this.reportInvalid(entity, error)
     }
   }
 
-  private unsound(entity: number, error: unknown): typeof NOTHING {
+  private reportInvalid(entity: number, error: unknown): typeof NOTHING {
     const what = `${this.component.componentName} of entity ${formatEntity(entity)}`
-    this.engine.host.onFault(`${what} does not fit its schema: ${error instanceof Error ? error.message : error}`)
+    this.engine.host.onMessageError(
+      `${what} does not fit its schema: ${error instanceof Error ? error.message : error}`,
+    )
     return NOTHING
   }
 }

@@ -1,8 +1,8 @@
 import { formatEntity } from '../entity.js'
-import type { OnFault } from '../framing.js'
+import type { OnMessageError } from '../framing.js'
 import { ComponentView } from './component-view.js'
-import { Drafts } from './drafts.js'
 import { Listeners, type OnError } from './listeners.js'
+import { PendingWrites } from './pending-writes.js'
 import { Query } from './query.js'
 import { type Changes, type Remains, Replica } from './replica.js'
 import type { Component, ForeignEntity, MirrorComponent, Readings, Unsubscribe } from './types.js'
@@ -13,7 +13,7 @@ export interface MirrorHost {
   /** A user's callback threw. */
   readonly onError: OnError
   /** The owner sent bytes that make no sense. */
-  readonly onFault: OnFault
+  readonly onMessageError: OnMessageError
   /** Why this write is not allowed, if it is not. Without it, none is. */
   refuseWrite?(entity: number, component: Component): Error | undefined
 }
@@ -21,7 +21,7 @@ export interface MirrorHost {
 /** Another scene's entities, in the vocabulary of `@dcl/ecs`. It keeps bytes, and decodes what is read. */
 export class MirrorEngine {
   readonly replica: Replica
-  readonly drafts: Drafts
+  readonly pendingWrites: PendingWrites
   /** Every change as bytes, before any other callback. Turn on `replica.tracksValues` to use it. */
   readonly changeListeners: Listeners<[Changes]>
   private readonly views = new Map<number, ComponentView>()
@@ -34,8 +34,8 @@ export class MirrorEngine {
   private isAnnouncing = false
 
   constructor(readonly host: MirrorHost) {
-    this.replica = new Replica(host.onFault)
-    this.drafts = new Drafts(this.replica, host.onError)
+    this.replica = new Replica(host.onMessageError)
+    this.pendingWrites = new PendingWrites(this.replica, host.onError)
     this.changeListeners = new Listeners(host.onError)
     this.enterListeners = new Listeners(host.onError)
     this.leaveListeners = new Listeners(host.onError)
@@ -43,17 +43,17 @@ export class MirrorEngine {
 
   /** Whether readers see the replica as it is, with nothing laid over it. */
   get isPlain(): boolean {
-    return this.leaving === undefined && this.drafts.isEmpty
+    return this.leaving === undefined && this.pendingWrites.isEmpty
   }
 
   /** Applies a batch. Callbacks wait for `announce`, so that several mirrors can be brought up to date first. */
   feed(bytes: Uint8Array, { reset = false, settled = 0 }: { reset?: boolean; settled?: number } = {}): void {
     this.replica.feed(bytes, reset)
-    if (reset) this.drafts.discard()
-    else this.drafts.settle(settled)
+    if (reset) this.pendingWrites.discard()
+    else this.pendingWrites.settle(settled)
     const changes = this.replica.takeChanges()
     if (!changes) return
-    if (changes.left.size > 0) this.drafts.discard(changes.left)
+    if (changes.left.size > 0) this.pendingWrites.discard(changes.left)
     this.unannounced.push(changes)
   }
 
@@ -73,7 +73,7 @@ export class MirrorEngine {
     const [first, ...others] = components.map((component) => this.viewOf(component))
     if (!first) throw new TypeError('getEntitiesWith() needs at least one component.')
     const cells = this.replica.columns.get(first.componentId)?.cells
-    const query = new Query(cells, this.drafts.additionsTo(first.componentId), first, others)
+    const query = new Query(cells, this.pendingWrites.additionsTo(first.componentId), first, others)
     return query as Iterable<[ForeignEntity, ...Readings<C>]>
   }
 
@@ -94,8 +94,8 @@ export class MirrorEngine {
   /** A value's bytes as a reader should see them. */
   bytesOf(entity: number, componentId: number): Uint8Array | undefined {
     if (this.leaving?.entity === entity) return this.leaving.remains.get(componentId)?.value
-    const draft = this.drafts.get(entity, componentId)
-    return draft ? this.drafts.bytesOf(draft) : this.replica.value(entity, componentId)
+    const write = this.pendingWrites.get(entity, componentId)
+    return write ? this.pendingWrites.bytesOf(write) : this.replica.value(entity, componentId)
   }
 
   setOf(entity: number, componentId: number): readonly Uint8Array[] {
@@ -141,7 +141,8 @@ export class MirrorEngine {
 
     for (const [componentId, entities] of changed) {
       const view = this.views.get(componentId)
-      for (const entity of view ? entities : []) if (!this.drafts.get(entity, componentId)) view?.announce(entity)
+      for (const entity of view ? entities : [])
+        if (!this.pendingWrites.get(entity, componentId)) view?.announce(entity)
     }
     for (const { entity, componentId, value } of appended) this.views.get(componentId)?.announce(entity, value)
     for (const entity of left.keys()) {

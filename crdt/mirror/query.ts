@@ -15,7 +15,7 @@ export class Query implements IterableIterator<unknown[]> {
   /** `drafted` gives the entities that have the first component by a draft alone. */
   constructor(
     private readonly cells: NumberMap<Cell> | undefined,
-    private readonly drafted: Iterator<number>,
+    private readonly pendingEntities: Iterator<number>,
     private readonly first: ComponentView,
     private readonly others: readonly ComponentView[],
   ) {}
@@ -28,7 +28,7 @@ export class Query implements IterableIterator<unknown[]> {
     const { cells, first } = this
     for (;;) {
       const cell = cells?.get(this.nextNumber) ?? cells?.firstFrom(this.nextNumber)
-      if (!cell) return this.nextDrafted()
+      if (!cell) return this.nextPending()
       const { entity } = cell
       this.nextNumber = (entity & LAST_NUMBER) + 1
       const value = first.readCell(cell)
@@ -38,8 +38,8 @@ export class Query implements IterableIterator<unknown[]> {
     }
   }
 
-  private nextDrafted(): IteratorResult<unknown[]> {
-    for (let entity = this.drafted.next(); !entity.done; entity = this.drafted.next()) {
+  private nextPending(): IteratorResult<unknown[]> {
+    for (let entity = this.pendingEntities.next(); !entity.done; entity = this.pendingEntities.next()) {
       const value = this.first.read(entity.value)
       const row = value !== NOTHING && this.joined(entity.value, value)
       if (row) return { done: false, value: row }

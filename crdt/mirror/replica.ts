@@ -1,5 +1,5 @@
 import { ABSENT, NO_BLOCK } from '../arena.js'
-import type { OnFault } from '../framing.js'
+import type { OnMessageError } from '../framing.js'
 import { type Cell, type Column, CrdtState, UNWRITTEN } from '../state.js'
 
 /** What an entity last had of one component. */
@@ -28,13 +28,13 @@ export class Replica extends CrdtState<Cell> {
   tracksValues = false
   private noted: Notes | undefined
 
-  constructor(private readonly onFault: OnFault) {
+  constructor(private readonly onMessageError: OnMessageError) {
     super()
   }
 
   feed(bytes: Uint8Array, reset = false): void {
     if (reset) this.clear()
-    this.apply(bytes, this.onFault)
+    this.apply(bytes, this.onMessageError)
   }
 
   /** What there is to tell since the last call. New values for the same cells are nothing, unless they are tracked. */

@@ -1,6 +1,6 @@
 import { ABSENT, NO_BLOCK } from '../arena.js'
 import { formatEntity } from '../entity.js'
-import { FORGET, type MessageReader, MessageWriter, type OnFault } from '../framing.js'
+import { FORGET, type MessageReader, MessageWriter, type OnMessageError } from '../framing.js'
 import { type Cell, type Column, CrdtState, UNWRITTEN } from '../state.js'
 import { AppendLog } from './append-log.js'
 import { type Change, ChangeList } from './change-list.js'
@@ -18,7 +18,7 @@ export interface StoreCell extends Cell, Change<StoreCell> {
   /** The commit since which the entity has had this component without a break. */
   presentSince: number
   /** The latest append, while it describes something that is still going on. */
-  standing: Uint8Array | undefined
+  retained: Uint8Array | undefined
 }
 
 /** The latest end of an entity with this number. */
@@ -30,7 +30,7 @@ interface Death extends Change<Death> {
 export interface CommitOptions {
   /** Who wrote it, so that it is not sent back there. */
   writer: number
-  onFault: OnFault
+  onMessageError: OnMessageError
 }
 
 /** About what a cell costs in memory beside its value. */
@@ -59,15 +59,15 @@ export class Store extends CrdtState<StoreCell> {
   }
 
   /** Applies buffers of messages. No pull can come between them, so a reader sees all of them or none. */
-  commit(buffers: readonly Uint8Array[], { writer, onFault }: CommitOptions): void {
+  commit(buffers: readonly Uint8Array[], { writer, onMessageError }: CommitOptions): void {
     this.pending = this.head + 1
     this.writer = writer
     const admits = (message: MessageReader): boolean => {
-      const reason = this.faultOf(message)
-      if (reason !== undefined) onFault(reason)
+      const reason = this.errorOf(message)
+      if (reason !== undefined) onMessageError(reason)
       return reason === undefined
     }
-    for (const buffer of buffers) this.apply(buffer, onFault, admits)
+    for (const buffer of buffers) this.apply(buffer, onMessageError, admits)
   }
 
   /** Commits a value, or its absence, with a timestamp that wins. */
@@ -77,12 +77,12 @@ export class Store extends CrdtState<StoreCell> {
   }
 
   /** Shows a set's latest value to readers who come later, until something else is appended. */
-  keepStanding(entity: number, componentId: number): void {
+  retainLatest(entity: number, componentId: number): void {
     const cell = this.cell(entity, componentId)
-    if (cell) cell.standing = this.setOf(entity, componentId).at(-1)
+    if (cell) cell.retained = this.setOf(entity, componentId).at(-1)
   }
 
-  private faultOf({ type, entity, componentId, valueLength }: MessageReader): string | undefined {
+  private errorOf({ type, entity, componentId, valueLength }: MessageReader): string | undefined {
     if (type === FORGET) return `a message has the unknown type ${type}`
     if (valueLength > this.limits.valueBytes) {
       const what = `component ${componentId} of entity ${formatEntity(entity)}`
@@ -104,7 +104,7 @@ export class Store extends CrdtState<StoreCell> {
       length: ABSENT,
       writer: this.writer,
       presentSince: this.pending,
-      standing: undefined,
+      retained: undefined,
       changedAt: 0,
       older: undefined,
       newer: undefined,
@@ -117,7 +117,7 @@ export class Store extends CrdtState<StoreCell> {
   }
 
   protected willAppend({ componentId }: Column<StoreCell>, cell: StoreCell, value: Uint8Array): void {
-    cell.standing = undefined
+    cell.retained = undefined
     this.touch(cell)
     this.log.add({ commit: this.pending, writer: this.writer, entity: cell.entity, componentId, value })
   }

@@ -3,7 +3,7 @@ import { numberOf } from '../entity.js'
 import { MessageWriter } from '../framing.js'
 import { UNWRITTEN } from '../state.js'
 import type { Filter } from './filter.js'
-import { Holdings } from './holdings.js'
+import { KnownEntities } from './known-entities.js'
 import type { Store, StoreCell } from './store.js'
 
 /** What is new to a reader. Other readers may get the same bytes, so none may change them. */
@@ -40,7 +40,7 @@ export class Subscription {
   private started = false
   /** The filter under which the reader got what it holds. */
   private heldFilter: Filter
-  private readonly holdings = new Holdings()
+  private readonly known = new KnownEntities()
 
   /** What `self` wrote is not sent back. */
   constructor(
@@ -78,11 +78,11 @@ export class Subscription {
       prepared.set(this.store, cache)
     }
     const key = `${this.cursor} ${this.eventCursor} ${this.filter.key}`
-    const known = cache.byKey.get(key)
-    if (known) {
-      const made = known.moves
-      for (let at = 0; at < made.length; at += 2) this.holdings.set(made[at] as number, made[at + 1] as number)
-      return known
+    const cached = cache.byKey.get(key)
+    if (cached) {
+      const made = cached.moves
+      for (let at = 0; at < made.length; at += 2) this.known.set(made[at] as number, made[at + 1] as number)
+      return cached
     }
     const batch = this.prepare()
     cache.byKey.set(key, batch)
@@ -96,7 +96,7 @@ export class Subscription {
     const unsure = this.entitiesToReview(first)
     for (const entity of unsure) this.review(entity)
     for (let cell = first; cell; cell = cell.newer) {
-      const isVisible = this.holdings.selectionsOf(numberOf(cell.entity)) & this.filter.ofComponent(cell.componentId)
+      const isVisible = this.known.selectionsOf(numberOf(cell.entity)) & this.filter.ofComponent(cell.componentId)
       if (isVisible && (unsure.size === 0 || !unsure.has(cell.entity))) this.writeValue(cell)
     }
     this.writeAppends()
@@ -106,8 +106,8 @@ export class Subscription {
 
   private writeDeaths(): void {
     for (let death = this.store.deaths.firstAfter(this.cursor); death; death = death.newer) {
-      if (!this.holdings.selectionsOf(death.number)) continue
-      const entity = this.holdings.idOf(death.number)
+      if (!this.known.selectionsOf(death.number)) continue
+      const entity = this.known.idOf(death.number)
       if (death.writer !== this.self) out.deleteEntity(entity)
       this.hold(entity, 0)
     }
@@ -115,12 +115,12 @@ export class Subscription {
 
   /** The entities that may have moved into the filter, out of it, or between its selections. */
   private entitiesToReview(firstChange: StoreCell | undefined): Set<number> {
-    const { filter, holdings } = this
+    const { filter, known } = this
     const isNewFilter = filter !== this.heldFilter
     const entities = new Set<number>()
     for (let cell = isNewFilter ? this.store.changes.firstAfter(0) : firstChange; cell; cell = cell.newer) {
       const number = numberOf(cell.entity)
-      const isHeld = holdings.selectionsOf(number) !== 0
+      const isHeld = known.selectionsOf(number) !== 0
       if (!isHeld && !filter.spans(number)) continue
       const mayEnter = !isHeld && filter.ofComponent(cell.componentId)
       if (isNewFilter || mayEnter || filter.dependsOn(cell.componentId)) entities.add(cell.entity)
@@ -129,7 +129,7 @@ export class Subscription {
   }
 
   private review(entity: number): void {
-    const before = this.holdings.selectionsOf(numberOf(entity))
+    const before = this.known.selectionsOf(numberOf(entity))
     const now = this.filter.ofEntity(this.store, entity)
     if (!before && !now) return
 
@@ -141,8 +141,8 @@ export class Subscription {
       if (now & this.filter.ofComponent(componentId)) {
         isHeld = true
         if (!wasVisible || cell.changedAt > this.cursor) this.writeValue(cell)
-        if (!wasVisible && cell.standing && cell.changedAt <= this.eventCursor)
-          out.append(entity, componentId, cell.standing)
+        if (!wasVisible && cell.retained && cell.changedAt <= this.eventCursor)
+          out.append(entity, componentId, cell.retained)
       } else if (wasVisible) {
         out.forget(entity, componentId)
       }
@@ -166,7 +166,7 @@ export class Subscription {
   }
 
   private hold(entity: number, selections: number): void {
-    this.holdings.set(entity, selections)
+    this.known.set(entity, selections)
     moves.push(entity, selections)
   }
 }

@@ -8,7 +8,7 @@ import type { Limits } from '../limits.js'
 const SLACK_BYTES = 64 * 1024
 
 /** What some batches say of the latest entity with one number. */
-interface Life {
+interface EntityMessages {
   readonly entity: number
   /** For each component, its latest put, delete or forget. */
   readonly latest: Map<number, Uint8Array>
@@ -67,39 +67,39 @@ export class Backlog {
   }
 
   private merged(): Uint8Array {
-    const lives = new Map<number, Life>()
+    const states = new Map<number, EntityMessages>()
     /** Of the entities that have had a number, the reader can hold only the first. */
     const firstDeaths = new Map<number, number>()
-    const appends: { life: Life; componentId: number; message: Uint8Array }[] = []
+    const appends: { state: EntityMessages; componentId: number; message: Uint8Array }[] = []
 
     for (const batch of this.batches) {
       for (const message = new MessageReader(batch, () => {}); message.next(); ) {
         const { type, entity, componentId } = message
         const number = numberOf(entity)
-        let life = lives.get(number)
-        if (type === DELETE_ENTITY || (life && life.entity !== entity)) {
-          if (!firstDeaths.has(number)) firstDeaths.set(number, life?.entity ?? entity)
-          lives.delete(number)
-          life = undefined
+        let state = states.get(number)
+        if (type === DELETE_ENTITY || (state && state.entity !== entity)) {
+          if (!firstDeaths.has(number)) firstDeaths.set(number, state?.entity ?? entity)
+          states.delete(number)
+          state = undefined
         }
         if (type === DELETE_ENTITY) continue
-        if (!life) {
-          life = { entity, latest: new Map(), forgotten: undefined }
-          lives.set(number, life)
+        if (!state) {
+          state = { entity, latest: new Map(), forgotten: undefined }
+          states.set(number, state)
         }
-        if (type === APPEND) appends.push({ life, componentId, message: message.message() })
-        else life.latest.set(componentId, message.message())
-        if (type === FORGET) life.forgotten = (life.forgotten ?? new Map()).set(componentId, appends.length)
+        if (type === APPEND) appends.push({ state, componentId, message: message.message() })
+        else state.latest.set(componentId, message.message())
+        if (type === FORGET) state.forgotten = (state.forgotten ?? new Map()).set(componentId, appends.length)
       }
     }
 
     for (const entity of firstDeaths.values()) out.deleteEntity(entity)
-    for (const { latest } of lives.values()) for (const message of latest.values()) out.framed(message)
-    const standing = appends.filter(
-      ({ life, componentId }, index) =>
-        lives.get(numberOf(life.entity)) === life && index >= (life.forgotten?.get(componentId) ?? 0),
+    for (const { latest } of states.values()) for (const message of latest.values()) out.framed(message)
+    const kept = appends.filter(
+      ({ state, componentId }, index) =>
+        states.get(numberOf(state.entity)) === state && index >= (state.forgotten?.get(componentId) ?? 0),
     )
-    for (const { message } of this.newest(standing)) out.framed(message)
+    for (const { message } of this.newest(kept)) out.framed(message)
     return out.take()
   }
 

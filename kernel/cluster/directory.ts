@@ -1,9 +1,9 @@
 import type { Claim } from '../../proto/generated/scenelink/cluster.js'
 import { LoadError } from '../loading/load-error.js'
-import type { Owner } from '../sharing/owner/owner.js'
+import type { LocalOwner } from '../sharing/owner/local-owner.js'
 import type { Scene } from '../world/scene.js'
 import type { World } from '../world/world.js'
-import type { RemoteOwner } from './mirrors/ties.js'
+import type { RemoteOwner } from './mirrors/remote-pairings.js'
 
 /** The kernel behind a claim. */
 export interface Claimant {
@@ -21,7 +21,7 @@ export interface RemoteClaim {
 
 export interface LocalClaim {
   readonly scene: Scene
-  readonly life: number
+  readonly epoch: number
   /** It is kept through reloads. */
   readonly loadedAt: number
 }
@@ -37,7 +37,7 @@ export class Directory {
   local: ReadonlyMap<string, LocalClaim> = new Map()
   private readonly remote = new Map<string, RemoteClaim[]>()
   private readonly loadedAt = new Map<string, number>()
-  private lastLife = 0
+  private lastEpoch = 0
 
   constructor(
     private readonly world: World,
@@ -52,18 +52,18 @@ export class Directory {
 
   /** The other kernel's claim that stands, if one does. */
   holderOf(name: string): RemoteClaim | undefined {
-    const owner = this.world.exchange.ownerOf(name)
+    const owner = this.world.broker.ownerOf(name)
     return this.remote.get(name)?.find((claim) => claim.owner === owner)
   }
 
-  ownerOf(name: string, life: number): Owner | undefined {
+  ownerOf(name: string, epoch: number): LocalOwner | undefined {
     const claim = this.local.get(name)
-    return claim?.life === life && claim.scene.stopped === undefined ? claim.scene.owner : undefined
+    return claim?.epoch === epoch && claim.scene.stopped === undefined ? claim.scene.owner : undefined
   }
 
   /** A kernel that was cut off ranks from its return, so it yields to one that took over meanwhile. */
-  describe({ scene, life, loadedAt }: LocalClaim): Claim {
-    return { scene: scene.info, life, since: Math.max(loadedAt, this.self.reachableSince) }
+  describe({ scene, epoch, loadedAt }: LocalClaim): Claim {
+    return { scene: scene.info, life: epoch, since: Math.max(loadedAt, this.self.reachableSince) }
   }
 
   /** Rejects if a kernel that still answers has this name. */
@@ -98,7 +98,7 @@ export class Directory {
     const others = this.remote.get(name)?.filter((other) => other !== claim) ?? []
     if (others.length > 0) this.remote.set(name, others)
     else this.remote.delete(name)
-    this.world.exchange.withdraw(claim.owner)
+    this.world.broker.withdraw(claim.owner)
     this.settle(name)
   }
 
@@ -107,7 +107,7 @@ export class Directory {
     if (known?.scene === scene) return known
     const loadedAt = this.loadedAt.get(scene.name) ?? this.now()
     this.loadedAt.set(scene.name, loadedAt)
-    return { scene, life: ++this.lastLife, loadedAt }
+    return { scene, epoch: ++this.lastEpoch, loadedAt }
   }
 
   private settle(name: string): void {
@@ -120,7 +120,7 @@ export class Directory {
       this.loadedAt.delete(name)
       this.world.onStopped(own.scene)
     }
-    this.world.exchange.offer(best.owner)
+    this.world.broker.offer(best.owner)
   }
 }
 

@@ -5,12 +5,12 @@ import { sceneRow } from '../inspector/scene-row.js'
 import type { RendererService } from '../renderer/service.js'
 import type { World } from '../world/world.js'
 import { IncomingBatches, OutgoingBatches } from './batches.js'
-import { Calls } from './calls.js'
 import type { Claimant, Directory, LocalClaim, RemoteClaim } from './directory.js'
-import { StandIns } from './mirrors/stand-ins.js'
-import { RemoteOwner, Ties } from './mirrors/ties.js'
-import type { Link } from './network/link.js'
-import type { LinkUser } from './network/mesh.js'
+import { ProxyPairings } from './mirrors/proxy-pairings.js'
+import { RemoteOwner, RemotePairings } from './mirrors/remote-pairings.js'
+import type { StreamUser } from './network/mesh.js'
+import type { ReliableStream } from './network/reliable-stream.js'
+import { PeerRpc } from './peer-rpc.js'
 import { ServedViews } from './renderers/served-views.js'
 import { Views } from './renderers/views.js'
 
@@ -26,17 +26,17 @@ export interface Home {
 }
 
 /** Another kernel, for one life of the link to it. Each side is an owner's kernel and a requester's kernel at once. */
-export class Peer implements LinkUser, Claimant {
+export class Peer implements StreamUser, Claimant {
   /** Absent until it has been heard. */
   name: string | undefined
-  readonly calls: Calls
+  readonly calls: PeerRpc
   readonly views: Views
-  private readonly ties: Ties
-  private readonly standIns: StandIns
+  private readonly ties: RemotePairings
+  private readonly proxies: ProxyPairings
   private readonly servedViews: ServedViews
   private readonly claims = new Map<string, RemoteClaim>()
   /** The claims that it has been told of. Absent until the first frame. */
-  private told: ReadonlyMap<string, LocalClaim> | undefined
+  private announced: ReadonlyMap<string, LocalClaim> | undefined
   private figures = new Map<string, SceneRow>()
   private isSurveying = false
   private isAwake = false
@@ -45,13 +45,13 @@ export class Peer implements LinkUser, Claimant {
   constructor(
     private readonly home: Home,
     readonly id: string,
-    private readonly link: Link,
+    private readonly stream: ReliableStream,
   ) {
     const { world, directory, renderers } = home
-    this.ties = new Ties(world.exchange)
-    this.standIns = new StandIns(world.exchange, (name, life) => directory.ownerOf(name, life))
+    this.ties = new RemotePairings(world.broker)
+    this.proxies = new ProxyPairings(world.broker, (name, epoch) => directory.ownerOf(name, epoch))
     this.servedViews = new ServedViews(renderers, directory)
-    this.calls = new Calls(
+    this.calls = new PeerRpc(
       (call) => this.serve(call),
       () => this.resume(),
     )
@@ -66,8 +66,8 @@ export class Peer implements LinkUser, Claimant {
   /** Its scenes, for an inspector, which waits for nobody: the figures are those that the last survey brought. */
   survey(): SceneRow[] {
     if (!this.isSurveying) void this.fetchFigures()
-    const standing = [...this.claims].filter(([name, claim]) => this.home.directory.holderOf(name) === claim)
-    return standing.map(([name]) => SceneRow.fromPartial({ ...this.figures.get(name), name, kernel: this.name }))
+    const current = [...this.claims].filter(([name, claim]) => this.home.directory.holderOf(name) === claim)
+    return current.map(([name]) => SceneRow.fromPartial({ ...this.figures.get(name), name, kernel: this.name }))
   }
 
   /** Sends a frame once the code that is running has had its say. */
@@ -83,31 +83,31 @@ export class Peer implements LinkUser, Claimant {
 
   /** While the link is congested nothing is pulled, so changes wait in their stores, where only the latest is kept. */
   send(): void {
-    if (this.isClosed || this.link.isCongested) return
+    if (this.isClosed || this.stream.isCongested) return
     const batches = new OutgoingBatches()
     const frame: Frame = {
-      kernelName: this.told ? undefined : this.home.name,
-      ties: this.standIns.collect(batches),
+      kernelName: this.announced ? undefined : this.home.name,
+      ties: this.proxies.collect(batches),
       views: this.servedViews.collect(batches),
       batches: batches.all,
-      ...this.claimsToTell(),
+      ...this.claimsToAnnounce(),
       requests: this.ties.collect(),
       ...this.calls.collect(),
     }
     const bytes = Frame.encode(frame).finish()
-    if (bytes.length > 0) this.link.send(bytes)
+    if (bytes.length > 0) this.stream.send(bytes)
   }
 
   receive(bytes: Uint8Array): void {
     const frame = Frame.decode(bytes)
     const batches = new IncomingBatches(frame.batches)
     this.name ??= frame.kernelName
-    for (const update of frame.ties) this.ties.hear(update, batches)
-    for (const update of frame.views) this.views.hear(update, batches)
+    for (const update of frame.ties) this.ties.receive(update, batches)
+    for (const update of frame.views) this.views.receive(update, batches)
     for (const name of frame.unlisted) this.unlist(name)
     for (const claim of frame.claims) this.list(claim)
-    for (const request of frame.requests) this.standIns.hear(request)
-    this.calls.hear(frame.calls, frame.replies)
+    for (const request of frame.requests) this.proxies.receive(request)
+    this.calls.receive(frame.calls, frame.replies)
     if (frame.kernelName !== undefined) this.home.onMet(this)
     if (frame.claims.length > 0) this.home.world.events.emit('elsewhere')
     if (frame.claims.length + frame.unlisted.length + frame.requests.length > 0) this.resume()
@@ -117,7 +117,7 @@ export class Peer implements LinkUser, Claimant {
     this.isClosed = true
     this.ties.close()
     for (const name of this.claims.keys()) this.unlist(name)
-    this.standIns.close()
+    this.proxies.close()
     this.servedViews.close()
     this.calls.close(new Error(`The kernel "${this.name}" is out of reach, because ${reason}.`))
     this.home.onLost(this, reason)
@@ -136,22 +136,22 @@ export class Peer implements LinkUser, Claimant {
     this.isSurveying = false
   }
 
-  private claimsToTell(): Pick<Frame, 'unlisted' | 'claims'> {
+  private claimsToAnnounce(): Pick<Frame, 'unlisted' | 'claims'> {
     const { directory } = this.home
     const { local } = directory
-    const told = this.told ?? new Map()
-    this.told = local
-    if (told === local) return { unlisted: [], claims: [] }
+    const announced = this.announced ?? new Map()
+    this.announced = local
+    if (announced === local) return { unlisted: [], claims: [] }
     return {
-      unlisted: [...told].flatMap(([name, claim]) => (local.get(name) === claim ? [] : name)),
-      claims: [...local].flatMap(([name, claim]) => (told.get(name) === claim ? [] : directory.describe(claim))),
+      unlisted: [...announced].flatMap(([name, claim]) => (local.get(name) === claim ? [] : name)),
+      claims: [...local].flatMap(([name, claim]) => (announced.get(name) === claim ? [] : directory.describe(claim))),
     }
   }
 
-  private list({ scene, life, since }: Claim): void {
+  private list({ scene, life: epoch, since }: Claim): void {
     if (!scene || scene.name === AVATARS || this.claims.has(scene.name)) throw new Error('a claim is not valid')
     const info = { ...scene, id: this.home.world.idOf(scene.name) }
-    const claim = { kernel: this, since, owner: new RemoteOwner(this.ties, info, life) }
+    const claim = { kernel: this, since, owner: new RemoteOwner(this.ties, info, epoch) }
     this.claims.set(scene.name, claim)
     this.home.directory.add(claim)
   }

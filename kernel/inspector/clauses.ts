@@ -3,24 +3,24 @@ import type { Filter } from '../../crdt/store/filter.js'
 import type { ClauseRow } from '../../proto/generated/scenelink/inspector.js'
 import type { Clause } from '../../proto/generated/scenelink/scene_communication.js'
 import { filterOf } from '../sharing/clause.js'
-import { Owner } from '../sharing/owner/owner.js'
-import type { Provider } from '../sharing/provider.js'
+import { LocalOwner } from '../sharing/owner/local-owner.js'
+import type { Owner } from '../sharing/owner.js'
 import { shortened } from './journal.js'
 
 const MOST_COUNTED = 1000
 
-export function nameIn(owner: Provider, componentId: number): string {
+export function nameIn(owner: Owner, componentId: number): string {
   return shortened(owner.nameOf(componentId))
 }
 
 /** The entities that have a component, alive and with a value. */
-export function* holdersOf({ store }: Owner, componentId: number): Generator<number> {
+export function* holdersOf({ store }: LocalOwner, componentId: number): Generator<number> {
   for (const { entity } of store.columns.get(componentId)?.cells.values() ?? []) {
     if (store.has(entity, componentId)) yield entity
   }
 }
 
-function countIn(owner: Owner, filter: Filter, componentId: number): number {
+function countIn(owner: LocalOwner, filter: Filter, componentId: number): number {
   let count = 0
   for (const entity of holdersOf(owner, componentId)) {
     if (filter.ofEntity(owner.store, entity) && ++count === MOST_COUNTED) break
@@ -29,12 +29,12 @@ function countIn(owner: Owner, filter: Filter, componentId: number): number {
 }
 
 /** A clause by names, with how much of the owner's present state it covers. */
-export function clauseRow(owner: Provider, clause: Clause): ClauseRow {
+export function clauseRow(owner: Owner, clause: Clause): ClauseRow {
   // A share may name numbers that no grant ever has.
   const entityFrom = Math.max(clause.entityFrom, FIRST_SCENE_NUMBER)
   const filter = filterOf([{ ...clause, entityFrom }])
   const components = clause.componentIds.map((componentId) => {
-    const entities = owner instanceof Owner ? countIn(owner, filter, componentId) : undefined
+    const entities = owner instanceof LocalOwner ? countIn(owner, filter, componentId) : undefined
     return { name: nameIn(owner, componentId), writable: clause.writableIds.includes(componentId), entities }
   })
   const { entityTo, havingIds, channels } = clause

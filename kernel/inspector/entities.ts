@@ -1,13 +1,13 @@
 import { FIRST_SCENE_NUMBER, LAST_NUMBER, numberOf } from '../../crdt/entity.js'
 import type { ComponentValue, EntityDetail, SceneDetail } from '../../proto/generated/scenelink/inspector.js'
-import type { Owner } from '../sharing/owner/owner.js'
+import type { LocalOwner } from '../sharing/owner/local-owner.js'
 import { clauseRow, holdersOf, nameIn } from './clauses.js'
 
 const MOST_ENTITIES = 200
 const MOST_APPENDED = 5
 const LARGEST_VALUE = 64 * 1024
 
-function componentsOf({ store }: Owner, entity: number): number[] {
+function componentsOf({ store }: LocalOwner, entity: number): number[] {
   return [...store.columns.keys()].filter((id) => store.has(entity, id)).sort((a, b) => a - b)
 }
 
@@ -16,7 +16,7 @@ function rank(entity: number): number {
   return (numberOf(entity) - FIRST_SCENE_NUMBER) & LAST_NUMBER
 }
 
-export function sceneDetail(owner: Owner, search: string): SceneDetail {
+export function sceneDetail(owner: LocalOwner, search: string): SceneDetail {
   const wanted = search.trim().toLowerCase()
   const found = new Set<number>()
   for (const componentId of owner.store.columns.keys()) {
@@ -40,8 +40,8 @@ export function sceneDetail(owner: Owner, search: string): SceneDetail {
   }
 }
 
-export function entityDetail(owner: Owner, entity: number): EntityDetail {
-  const { store, shares, intake } = owner
+export function entityDetail(owner: LocalOwner, entity: number): EntityDetail {
+  const { store, shares, inbound } = owner
   const components = componentsOf(owner, entity).map((componentId): ComponentValue => {
     const value = store.value(entity, componentId)
     const values = value ? [value] : store.setOf(entity, componentId).slice(-MOST_APPENDED)
@@ -53,5 +53,5 @@ export function entityDetail(owner: Owner, entity: number): EntityDetail {
       values: size > LARGEST_VALUE ? [] : values,
     }
   })
-  return { components, holder: intake.holders.of(entity)?.requester.name ?? '' }
+  return { components, holder: inbound.authority.of(entity)?.requester.name ?? '' }
 }

@@ -2,9 +2,9 @@ import { numberOf } from '../../crdt/entity.js'
 import { type ClauseRow, type MirrorRow, MirrorState } from '../../proto/generated/scenelink/inspector.js'
 import type { Clause } from '../../proto/generated/scenelink/scene_communication.js'
 import { AVATARS } from '../../scenes/avatars/avatar-scene.js'
-import { Owner } from '../sharing/owner/owner.js'
+import { LocalOwner } from '../sharing/owner/local-owner.js'
+import type { Owner } from '../sharing/owner.js'
 import type { Pairing } from '../sharing/pairing.js'
-import type { Provider } from '../sharing/provider.js'
 import type { World } from '../world/world.js'
 import { clauseRow, holdersOf, nameIn } from './clauses.js'
 import { shortened } from './journal.js'
@@ -15,10 +15,12 @@ type Diagnosis = [state: MirrorState, reason: string]
 
 /** Every open request and mirror, and why it holds less than its scene may expect. */
 export function mirrorRows(world: World): { mirrors: MirrorRow[]; mirrorCount: number } {
-  const open = [...world.exchange.parties].flatMap(({ pairings }) => [...pairings.values()].filter((it) => !it.isEnded))
+  const open = [...world.broker.connections].flatMap(({ pairings }) =>
+    [...pairings.values()].filter((it) => !it.isEnded),
+  )
   // Many mirrors have the same grant, above all of the avatar scene.
   const counted = new Map<string, ClauseRow>()
-  function rowOf(owner: Provider, clause: Clause): ClauseRow {
+  function rowOf(owner: Owner, clause: Clause): ClauseRow {
     const key = JSON.stringify([owner.info.name, clause])
     const row = counted.get(key) ?? clauseRow(owner, clause)
     counted.set(key, row)
@@ -26,15 +28,15 @@ export function mirrorRows(world: World): { mirrors: MirrorRow[]; mirrorCount: n
   }
 
   const mirrors = open.slice(0, MOST_ROWS).map((pairing): MirrorRow => {
-    const { id, requester, owner, wish, updates, bytes, deadline, wasLive } = pairing
+    const { id, requester, owner, request, updates, bytes, deadline, wasLive } = pairing
     const grant = owner && pairing.delivery ? pairing.clauses.map((clause) => rowOf(owner, clause)) : []
     const [state, reason] = diagnose(world, pairing, grant)
     return {
       ...{ id, state, grant, updates, bytes },
       requester: requester.name,
-      owner: owner?.info.name ?? String(wish.scene),
+      owner: owner?.info.name ?? String(request.scene),
       reason: shortened(reason),
-      maxRate: wish.intervalMs > 0 ? 1000 / wish.intervalMs : undefined,
+      maxRate: request.intervalMs > 0 ? 1000 / request.intervalMs : undefined,
       timeoutMs: wasLive || !Number.isFinite(deadline) ? undefined : Math.max(0, deadline - world.now()),
     }
   })
@@ -48,36 +50,36 @@ function diagnose(world: World, pairing: Pairing, grant: readonly ClauseRow[]): 
 
   const components = grant.flatMap((clause) => clause.components)
   const withheld = whatIsWithheld(owner, pairing)
-  if (owner instanceof Owner && components.length > 0 && components.every(({ entities }) => entities === 0))
+  if (owner instanceof LocalOwner && components.length > 0 && components.every(({ entities }) => entities === 0))
     return [MirrorState.MIRROR_EMPTY, `${whyEmpty(world, owner, pairing)} ${withheld}`.trim()]
   return [withheld ? MirrorState.MIRROR_NARROWED : MirrorState.MIRROR_LIVE, withheld]
 }
 
 function whyUnanswered(world: World, pairing: Pairing): string {
-  const { owner, wish, requester } = pairing
-  const stopped = owner ? undefined : world.scenes.get(String(wish.scene))?.stopped
-  if (stopped !== undefined) return `"${wish.scene}" was stopped, because ${stopped}`
-  const refusal = owner?.refusalAtTimeout(pairing) ?? world.exchange.unknown(wish.scene)
+  const { owner, request, requester } = pairing
+  const stopped = owner ? undefined : world.scenes.get(String(request.scene))?.stopped
+  if (stopped !== undefined) return `"${request.scene}" was stopped, because ${stopped}`
+  const refusal = owner?.refusalAtTimeout(pairing) ?? world.broker.unknown(request.scene)
   if (refusal.code === 'timeout') return `"${owner?.info.name}" has yet to answer.`
   // A request reaches its owner when the requester's tick ends.
-  if (!owner && world.exchange.ownerOf(wish.scene)) return `"${requester.name}" has yet to end the tick that asked.`
+  if (!owner && world.broker.ownerOf(request.scene)) return `"${requester.name}" has yet to end the tick that asked.`
   return refusal.message
 }
 
-function whatIsWithheld(owner: Provider, { wish, clauses }: Pairing): string {
+function whatIsWithheld(owner: Owner, { request, clauses }: Pairing): string {
   const { name } = owner.info
-  const missing = (wish.bounds.componentIds ?? [])
+  const missing = (request.bounds.componentIds ?? [])
     .filter((id) => !clauses.some((clause) => clause.componentIds.includes(id)))
-    .map((id) => wish.schemas.find(({ componentId }) => componentId === id)?.name ?? owner.nameOf(id))
+    .map((id) => request.schemas.find(({ componentId }) => componentId === id)?.name ?? owner.nameOf(id))
   if (missing.length > 0)
     return `"${name}" does not grant ${missing.join(' or ')}. Add what you need to "components" there.`
-  const wantsToWrite = wish.bounds.writableIds === undefined
+  const wantsToWrite = request.bounds.writableIds === undefined
   const mayWrite = clauses.some((clause) => clause.writableIds.length > 0)
   return wantsToWrite && !mayWrite ? `"${name}" grants no writing. Add what you need to "writable" there.` : ''
 }
 
 /** The grant's conditions, tried one after another: the first that leaves no entity is the reason. */
-function whyEmpty(world: World, owner: Owner, pairing: Pairing): string {
+function whyEmpty(world: World, owner: LocalOwner, pairing: Pairing): string {
   const { name } = owner.info
   if (name === AVATARS && world.avatars.store.entityCount === 0)
     return 'No player is here. Join as a guest, or run with --bots.'

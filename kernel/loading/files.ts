@@ -1,7 +1,7 @@
 import { isUtf8 } from 'node:buffer'
 import { readFile, realpath, stat } from 'node:fs/promises'
 import { isAbsolute, join, relative, sep } from 'node:path'
-import { type Limits, past } from '../limits.js'
+import { type Limits, limitMessage } from '../limits.js'
 
 export class MissingFile extends Error {}
 
@@ -30,7 +30,7 @@ export async function findInScene(folder: string | undefined, path: string): Pro
 export async function readInScene(folder: string | undefined, path: string, limits: Limits): Promise<Uint8Array> {
   const real = await findInScene(folder, path)
   const { size } = await stat(real)
-  if (size > limits.fileBytes) throw new Error(`"${path}" has ${size} bytes, and ${past(limits, 'fileBytes')}.`)
+  if (size > limits.fileBytes) throw new Error(`"${path}" has ${size} bytes, and ${limitMessage(limits, 'fileBytes')}.`)
   return readFile(real).catch((error) => {
     throw new Error(`"${path}" cannot be read (${error.code}).`)
   })

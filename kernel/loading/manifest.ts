@@ -6,7 +6,7 @@ import type { Clause } from '../../proto/generated/scenelink/scene_communication
 import type { Parcel } from '../../proto/generated/scenelink/scene_info.js'
 import { PARCEL_METRES } from '../../pulse/protocol/parcels.js'
 import { builtInComponent, componentIdOf } from '../../scenes/components.js'
-import { rangeFault } from '../../scenes/contract/options.js'
+import { rangeError } from '../../scenes/contract/options.js'
 import type { Limits } from '../limits.js'
 import { BACKSLASH_FIX } from './json.js'
 import { LoadError } from './load-error.js'
@@ -66,7 +66,7 @@ const share = z
     with: z.array(z.string().trim().normalize(), 'must be a list of scene names').optional(),
   })
   .transform((it, context): Declaration => {
-    const fault = rangeFault(it.from, it.to)
+    const fault = rangeError(it.from, it.to)
     if (fault) context.addIssue(`is wrong: ${fault}`)
     if (it.writable.some((id) => !it.components.includes(id)))
       context.addIssue('has a "writable" that is not in "components". Add it there')

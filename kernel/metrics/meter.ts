@@ -3,16 +3,16 @@ import type { TickOutput } from '../runtime/runner.js'
 import { HOST } from '../world/host-requester.js'
 import type { Scene } from '../world/scene.js'
 import type { World } from '../world/world.js'
-import { BURST_MS, Burst } from './burst.js'
-import { MAX_SERIES, OTHER } from './family.js'
+import { MAX_SERIES, OTHER } from './bounded-series.js'
 import { MIRROR_STATUSES, openMirrors } from './mirrors.js'
 import { Recorder } from './recorder.js'
 import { Series } from './series.js'
+import { MetricsWindow, WINDOW_MS } from './window.js'
 
 /** Prometheus takes a series for gone after this long, so no scraper comes less often. */
 const LEASE_MS = 5 * 60_000
 /** The baseline, one burst, and a few ticks for the answers. */
-const FIRST_TIMINGS_MS = BURST_MS + 250
+const FIRST_TIMINGS_MS = WINDOW_MS + 250
 
 /** Measures a kernel: it gathers what happens into bursts, and folds each into the series. */
 export class Meter {
@@ -20,10 +20,10 @@ export class Meter {
   /** Requests refused and mirrors closed against their will, by the error's code. */
   readonly refusals = new Map<string, number>()
   /** Is given each burst as it ends. */
-  onBurst: ((burst: Burst) => void) | undefined
+  onWindow: ((window: MetricsWindow) => void) | undefined
   private readonly series = new Series()
   private readonly reported = new Set<object>()
-  private burst = new Burst(0)
+  private window = new MetricsWindow(0)
   private firstTimings: Promise<void> | undefined
 
   /** `more` gives what other parts of the kernel count themselves. */
@@ -36,18 +36,18 @@ export class Meter {
     events.on('ticked', ({ scene, output }) => this.noteTick(scene, output))
     events.on('feeds', ({ scene, feeds }) => {
       for (const { pairingId, bytes } of feeds) {
-        const pairing = scene.party.pairings.get(pairingId)
-        const mirror = this.burst.of(scene.name).mirrorOf(pairing?.owner?.info.name ?? String(pairing?.wish.scene))
+        const pairing = scene.connection.pairings.get(pairingId)
+        const mirror = this.window.of(scene.name).mirrorOf(pairing?.owner?.info.name ?? String(pairing?.request.scene))
         mirror.updates++
         mirror.bytes += bytes.length
       }
     })
-    events.on('refusedWrite', ({ requester, owner }) => this.burst.of(requester).mirrorOf(owner).refusedWrites++)
+    events.on('refusedWrite', ({ requester, owner }) => this.window.of(requester).mirrorOf(owner).refusedWrites++)
     events.on(
       'pairing',
       ({ error }) => error && this.refusals.set(error.code, (this.refusals.get(error.code) ?? 0) + 1),
     )
-    events.on('scene', ({ name, status }) => status === 'stopped' && this.burst.of(name).stops++)
+    events.on('scene', ({ name, status }) => status === 'stopped' && this.window.of(name).stops++)
   }
 
   /** Prometheus text. A scrape that starts the recording in real time waits for the first timings, so that it has some. */
@@ -57,27 +57,27 @@ export class Meter {
       this.firstTimings = new Promise((resolve) => world.settings.clock.after(FIRST_TIMINGS_MS, resolve))
     recorder.extend(LEASE_MS)
     await this.firstTimings
-    this.endBurst()
+    this.endWindow()
     this.reportSpills()
     return expose([...this.totals(), ...this.more(), ...this.series.metrics([...world.scenes.values()])])
   }
 
   private noteTick(scene: Scene, { busyMs = 0, pushed, logs = [], timings }: TickOutput): void {
     const now = this.world.now()
-    if (now - this.burst.startedAt >= BURST_MS) this.endBurst()
-    const activity = this.burst.of(scene.name)
+    if (now - this.window.startedAt >= WINDOW_MS) this.endWindow()
+    const activity = this.window.of(scene.name)
     activity.ticksMs.push(busyMs)
     for (const { length } of pushed) activity.pushedBytes += length
     for (const { level } of logs) if (level === 'exception') activity.exceptions++
-    if (timings) for (const timing of this.recorder.hear(scene, timings)) activity.timings.push(timing)
+    if (timings) for (const timing of this.recorder.receive(scene, timings)) activity.timings.push(timing)
     this.recorder.advance(now)
   }
 
-  private endBurst(): void {
-    const { burst } = this
-    this.burst = new Burst(this.world.now())
-    this.series.fold(burst)
-    this.onBurst?.(burst)
+  private endWindow(): void {
+    const { window } = this
+    this.window = new MetricsWindow(this.world.now())
+    this.series.fold(window)
+    this.onWindow?.(window)
   }
 
   /** Only a scrape reports, so that a run that nobody scrapes logs the same whatever its timings were. */
@@ -91,7 +91,7 @@ export class Meter {
   }
 
   private totals(): Metric[] {
-    const { scenes, exchange, avatars } = this.world
+    const { scenes, broker, avatars } = this.world
     const byStatus = (all: readonly string[], found: { status: string }[]): [Labels, number][] =>
       all.map((status) => [{ status }, found.filter((it) => it.status === status).length])
     const statuses = [...scenes.values()].map(({ status }) => status)
@@ -106,7 +106,7 @@ export class Meter {
       gauge(
         'scenelink_mirrors',
         'Open mirrors, and requests that are waiting.',
-        byStatus(MIRROR_STATUSES, openMirrors(exchange)),
+        byStatus(MIRROR_STATUSES, openMirrors(broker)),
       ),
       counter(
         'scenelink_refused_requests',

@@ -1,4 +1,4 @@
-import type { Exchange } from '../sharing/exchange.js'
+import type { Broker } from '../sharing/broker.js'
 
 export const MIRROR_STATUSES = ['waiting', 'live', 'stale'] as const
 
@@ -10,11 +10,11 @@ export interface OpenMirror {
 }
 
 /** Who mirrors whom at this moment, and who is waiting to. */
-export function openMirrors({ parties }: Exchange): OpenMirror[] {
-  const open = [...parties].flatMap(({ pairings }) => [...pairings.values()]).filter(({ isEnded }) => !isEnded)
-  return open.map(({ requester, owner, wish, granted, wasLive, isLive }) => ({
+export function openMirrors({ connections }: Broker): OpenMirror[] {
+  const open = [...connections].flatMap(({ pairings }) => [...pairings.values()]).filter(({ isEnded }) => !isEnded)
+  return open.map(({ requester, owner, request, granted, wasLive, isLive }) => ({
     requester: requester.name,
-    owner: owner?.info.name ?? String(wish.scene),
+    owner: owner?.info.name ?? String(request.scene),
     status: isLive ? 'live' : wasLive ? 'stale' : 'waiting',
     canWrite: granted.some(({ clause }) => clause.writableIds.length > 0),
   }))

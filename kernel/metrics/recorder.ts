@@ -1,8 +1,8 @@
 import type { TimingsAnswer } from '../runtime/timings.js'
 import type { Scene } from '../world/scene.js'
 import type { World } from '../world/world.js'
-import { BURST_MS } from './burst.js'
 import { difference, parseSnapshot, type Snapshot, type Timing } from './snapshots.js'
+import { WINDOW_MS } from './window.js'
 
 const REASON_LENGTH = 300
 
@@ -40,7 +40,7 @@ export class Recorder {
   }
 
   /** What a scene has added since its last answer. Its first snapshot is only the baseline. */
-  hear(scene: Scene, { totals, mismatch }: TimingsAnswer): Timing[] {
+  receive(scene: Scene, { totals, mismatch }: TimingsAnswer): Timing[] {
     if (!this.isRecording) {
       if (totals !== undefined) this.release(scene)
       return []
@@ -59,7 +59,7 @@ export class Recorder {
   }
 
   private ask(now: number): void {
-    this.nextAt = now + BURST_MS
+    this.nextAt = now + WINDOW_MS
     for (const scene of this.world.scenes.values())
       if (scene.hosted && !this.silent.has(scene)) scene.timingsOrder = 'read'
   }

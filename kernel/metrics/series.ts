@@ -1,80 +1,80 @@
 import { Durations } from '../../platform/metrics/durations.js'
 import { counter, gauge, histogram, type Labels, type Metric } from '../../platform/metrics/exposition.js'
 import type { Scene } from '../world/scene.js'
-import { type Burst, type MirrorActivity, type SceneActivity, sum } from './burst.js'
-import { type Arrival, Family } from './family.js'
+import { BoundedSeries, type Sample } from './bounded-series.js'
 import type { Timing } from './snapshots.js'
+import { type MetricsWindow, type MirrorActivity, type SceneActivity, sum } from './window.js'
 
-interface SceneTally {
+interface SceneTotals {
   ticks: Durations
   pushedBytes: number
   exceptions: number
   stops: number
 }
 
-type TimingTally = { ms: number; calls: number }
+type TimingTotals = { ms: number; calls: number }
 
-function sceneArrival(scene: string, { ticksMs, pushedBytes, exceptions, stops }: SceneActivity): Arrival<SceneTally> {
+function sceneSample(scene: string, { ticksMs, pushedBytes, exceptions, stops }: SceneActivity): Sample<SceneTotals> {
   return {
     labels: { scene },
     weight: sum(ticksMs),
-    addTo(tally) {
-      for (const ms of ticksMs) tally.ticks.add(ms)
-      tally.pushedBytes += pushedBytes
-      tally.exceptions += exceptions
-      tally.stops += stops
+    addTo(totals) {
+      for (const ms of ticksMs) totals.ticks.add(ms)
+      totals.pushedBytes += pushedBytes
+      totals.exceptions += exceptions
+      totals.stops += stops
     },
   }
 }
 
-function mirrorArrival(labels: Labels, { updates, bytes, refusedWrites }: MirrorActivity): Arrival<MirrorActivity> {
+function mirrorSample(labels: Labels, { updates, bytes, refusedWrites }: MirrorActivity): Sample<MirrorActivity> {
   return {
     labels,
     weight: bytes,
-    addTo(tally) {
-      tally.updates += updates
-      tally.bytes += bytes
-      tally.refusedWrites += refusedWrites
+    addTo(totals) {
+      totals.updates += updates
+      totals.bytes += bytes
+      totals.refusedWrites += refusedWrites
     },
   }
 }
 
-function timingArrival(scene: string, { family, kind, name, ms, calls }: Timing): Arrival<TimingTally> {
+function timingSample(scene: string, { family, kind, name, ms, calls }: Timing): Sample<TimingTotals> {
   return {
     labels: { scene, [family]: name, kind },
     weight: ms,
-    addTo(tally) {
-      tally.ms += ms
-      tally.calls += calls
+    addTo(totals) {
+      totals.ms += ms
+      totals.calls += calls
     },
   }
 }
 
 /** Every series with a scene's name in its labels. They outlive reloads and unloads, so no counter ever falls. */
 export class Series {
-  private readonly scenes = new Family('scenes', () => ({
+  private readonly scenes = new BoundedSeries('scenes', () => ({
     ticks: new Durations(),
     pushedBytes: 0,
     exceptions: 0,
     stops: 0,
   }))
-  private readonly mirrors = new Family('pairs of scenes', () => ({ updates: 0, bytes: 0, refusedWrites: 0 }))
-  private readonly systems = new Family('systems', () => ({ ms: 0, calls: 0 }), 'kind')
-  private readonly components = new Family('components', () => ({ ms: 0, calls: 0 }), 'kind')
+  private readonly mirrors = new BoundedSeries('pairs of scenes', () => ({ updates: 0, bytes: 0, refusedWrites: 0 }))
+  private readonly systems = new BoundedSeries('systems', () => ({ ms: 0, calls: 0 }), 'kind')
+  private readonly components = new BoundedSeries('components', () => ({ ms: 0, calls: 0 }), 'kind')
   readonly families = [this.scenes, this.mirrors, this.systems, this.components]
 
-  fold(burst: Burst): void {
-    const all = [...burst.scenes]
-    const timingsOf = (wanted: Timing['family']): Arrival<TimingTally>[] =>
+  fold(window: MetricsWindow): void {
+    const all = [...window.scenes]
+    const timingsOf = (wanted: Timing['family']): Sample<TimingTotals>[] =>
       all.flatMap(([scene, { timings }]) =>
-        timings.filter(({ family }) => family === wanted).map((it) => timingArrival(scene, it)),
+        timings.filter(({ family }) => family === wanted).map((it) => timingSample(scene, it)),
       )
 
     const ticked = all.filter(([, { ticksMs, stops }]) => ticksMs.length + stops > 0)
-    this.scenes.fold(ticked.map(([scene, activity]) => sceneArrival(scene, activity)))
+    this.scenes.fold(ticked.map(([scene, activity]) => sceneSample(scene, activity)))
     this.mirrors.fold(
       all.flatMap(([requester, { mirrors }]) =>
-        [...mirrors].map(([owner, it]) => mirrorArrival({ requester, owner }, it)),
+        [...mirrors].map(([owner, it]) => mirrorSample({ requester, owner }, it)),
       ),
     )
     this.systems.fold(timingsOf('system'))
@@ -86,9 +86,13 @@ export class Series {
     // Those that share `other` are summed when they are exposed.
     const sizes = (read: (scene: Scene) => number): [Labels, number][] =>
       loaded.filter(({ ticks }) => ticks > 0).map((scene) => [scenes.labelsOf({ scene: scene.name }), read(scene)])
-    const count = <Tally>(name: string, help: string, family: Family<Tally>, read: (tally: Tally) => number): Metric =>
-      counter(`scenelink_${name}`, help, family.samples(read))
-    const ticks = scenes.samples((it) => it.ticks)
+    const count = <Totals>(
+      name: string,
+      help: string,
+      family: BoundedSeries<Totals>,
+      read: (totals: Totals) => number,
+    ): Metric => counter(`scenelink_${name}`, help, family.values(read))
+    const ticks = scenes.values((it) => it.ticks)
 
     return [
       histogram('scenelink_scene_tick_seconds', "How long a scene's own code ran in a tick.", ticks),

@@ -10,7 +10,7 @@ import {
   type ReadFileRequest,
   RendererServiceDefinition,
 } from '../../proto/generated/scenelink/renderer.js'
-import { past } from '../limits.js'
+import { limitMessage } from '../limits.js'
 import type { Scene } from '../world/scene.js'
 import type { World } from '../world/world.js'
 import { FIRST_RENDERER_WRITER } from '../writes.js'
@@ -71,7 +71,7 @@ export class RendererService {
   /** With a `token`, the renderer has to give the same. */
   serve(transport: Transport, { token, onAttached }: { token?: string; onAttached?: () => void } = {}): void {
     const { limits } = this.world.settings
-    if (this.isFull) throw new Error(`Too many renderers are connected: ${past(limits, 'renderers')}.`)
+    if (this.isFull) throw new Error(`Too many renderers are connected: ${limitMessage(limits, 'renderers')}.`)
     let session: Session | undefined
     let ports = 0
     let reads = 0

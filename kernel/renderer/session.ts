@@ -16,11 +16,11 @@ import type {
 import type { SceneInfo } from '../../proto/generated/scenelink/scene_info.js'
 import { AvatarMotion, builtInComponent, ecs } from '../../scenes/components.js'
 import { LAST_CORE_COMPONENT } from '../../scenes/contract/link.js'
-import { past } from '../limits.js'
+import { limitMessage } from '../limits.js'
 import { findInScene, readInScene } from '../loading/files.js'
 import type { Scene } from '../world/scene.js'
 import type { World } from '../world/world.js'
-import { valueFault } from '../writes.js'
+import { valueError } from '../writes.js'
 import { writeStamped } from './stamps.js'
 
 const CORE_IDS = Array.from({ length: LAST_CORE_COMPONENT }, (_, index) => index + 1)
@@ -78,19 +78,20 @@ export class RendererSession {
     if (!scene.hosted) return ['the avatar scene is written by Pulse alone']
     // What was meant for an earlier life would land on other entities.
     if (this.subscriptions.get(scene.name)?.scene !== scene) return [NOT_PULLED]
-    if (scene.store.bytes + data.length > limits.stateBytes) return [`the scene is full: ${past(limits, 'stateBytes')}`]
+    if (scene.store.bytes + data.length > limits.stateBytes)
+      return [`the scene is full: ${limitMessage(limits, 'stateBytes')}`]
 
     const dropped: string[] = []
-    const onFault = (reason: string): unknown => dropped.length < REASONS_RETURNED && dropped.push(reason)
+    const onMessageError = (reason: string): unknown => dropped.length < REASONS_RETURNED && dropped.push(reason)
     const accepted = new MessageWriter()
     let isOutbid = false
-    for (const message = new MessageReader(data, onFault); message.next(); ) {
-      const fault = this.faultOf(scene, message)
+    for (const message = new MessageReader(data, onMessageError); message.next(); ) {
+      const fault = this.errorOf(scene, message)
       isOutbid ||= fault === NOT_DRIVING
-      if (fault) onFault(fault)
+      if (fault) onMessageError(fault)
       else writeStamped(scene, message, accepted)
     }
-    scene.store.commit([accepted.take()], { writer: this.writer, onFault })
+    scene.store.commit([accepted.take()], { writer: this.writer, onMessageError })
     // It wrote in good faith, and now holds values that the store never took. A reset is how it loses them.
     if (isOutbid && this.offered.has(scene)) this.subscriptions.delete(scene.name)
     return dropped
@@ -126,7 +127,7 @@ export class RendererSession {
     return batch && { scene: scene.name, reset: batch.reset, data: batch.bytes, missedEvents: batch.missedEvents }
   }
 
-  private faultOf(scene: Scene, message: MessageReader): string | undefined {
+  private errorOf(scene: Scene, message: MessageReader): string | undefined {
     const { type, entity, componentId } = message
     if (type === DELETE_ENTITY) return 'a renderer cannot delete entities'
     if (type === FORGET) return `a message has the unknown type ${type}`
@@ -138,7 +139,7 @@ export class RendererSession {
     if (component && (component.componentType === GROW_ONLY) !== (type === APPEND)) {
       return `${component.componentName} ${type === APPEND ? 'cannot be appended' : 'can only be appended'}`
     }
-    const fault = type === DELETE_COMPONENT ? undefined : valueFault(componentId, message.value())
+    const fault = type === DELETE_COMPONENT ? undefined : valueError(componentId, message.value())
     if (fault || componentId === ecs.PointerEventsResult.componentId || this.claim(scene)) return fault
     return NOT_DRIVING
   }

@@ -1,5 +1,5 @@
 import { messageOf } from '../../platform/rpc-transport.js'
-import { type Limits, past } from '../limits.js'
+import { type Limits, limitMessage } from '../limits.js'
 import type { FromGuest, ToGuest } from './bridge.js'
 
 type Request = FromGuest & { type: 'request' }
@@ -48,12 +48,12 @@ export class Calls {
     const called = functions && Object.hasOwn(functions, method) ? functions[method] : undefined
     if (!called || typeof id !== 'number') throw new Error('There is no such function.')
     if (this.openCalls >= limits.pendingCalls)
-      throw new Error(`Too many calls are waiting: ${past(limits, 'pendingCalls')}.`)
+      throw new Error(`Too many calls are waiting: ${limitMessage(limits, 'pendingCalls')}.`)
     if (this.openBytes + size > limits.callBytes)
-      throw new Error(`The call is too large, with those that are waiting: ${past(limits, 'callBytes')}.`)
+      throw new Error(`The call is too large, with those that are waiting: ${limitMessage(limits, 'callBytes')}.`)
     // A slow call stands for a connection, and counts until the scene has taken its answer, which may be large.
     if (called.isSlow && this.openSlowCalls >= limits.connections)
-      throw new Error(`Too many connections are open: ${past(limits, 'connections')}.`)
+      throw new Error(`Too many connections are open: ${limitMessage(limits, 'connections')}.`)
 
     if (called.isSlow) this.openSlowCalls++
     this.openCalls++

@@ -1,7 +1,7 @@
 import { readFileSync } from 'node:fs'
 import type { Transport } from '@dcl/rpc'
 import type { LogLine } from '../events.js'
-import { past } from '../limits.js'
+import { limitMessage } from '../limits.js'
 import { BUNDLE_NAME } from '../loading/bundle-name.js'
 import { type FromGuest, NETWORK, pack, SCENE_FACTORY, sizeOf, type ToGuest, unpack } from './bridge.js'
 import { Calls } from './calls.js'
@@ -23,7 +23,7 @@ async function sandboxFor({ trusted }: RunSpec): Promise<CreateSandbox> {
 }
 
 /** What a sandbox throws belongs to another realm, so it is known by its shape. */
-function describeFault(error: unknown): string {
+function describeError(error: unknown): string {
   const { name, message, stack } = Object(error)
   if (typeof message !== 'string') return typeof error === 'object' ? 'it threw an object' : String(error)
   const place = typeof stack === 'string' ? stack.split('\n', 8).find((line) => line.includes(BUNDLE_NAME)) : undefined
@@ -73,7 +73,7 @@ export class HostedScene implements Runner {
       this.sandbox = await createSandbox({
         memoryBytes: limits.memoryBytes,
         admit: (bytes) => this.admit(bytes),
-        onPost: (text, ...buffers) => this.hear(unpack<FromGuest>(text, buffers), sizeOf(text, buffers)),
+        onPost: (text, ...buffers) => this.receive(unpack<FromGuest>(text, buffers), sizeOf(text, buffers)),
       })
       guestSource ??= readFileSync(new URL('guest.bundle.js', import.meta.url), 'utf8')
       await this.enter((sandbox) => sandbox.evaluate(guestSource as string, 'scenelink'))
@@ -167,10 +167,10 @@ export class HostedScene implements Runner {
 
   private explain(error: unknown): string {
     const { limits } = this.spec
-    if (!(error instanceof Exhausted)) return `its code failed: ${describeFault(error)}`
+    if (!(error instanceof Exhausted)) return `its code failed: ${describeError(error)}`
     if (error.resource === 'stack') return 'it recursed until the stack overflowed'
-    if (error.resource === 'memory') return `it ran out of memory: ${past(limits, 'memoryBytes')}`
-    return `it ran for too long without ending its tick: ${past(limits, this.timeLimit)}`
+    if (error.resource === 'memory') return `it ran out of memory: ${limitMessage(limits, 'memoryBytes')}`
+    return `it ran for too long without ending its tick: ${limitMessage(limits, this.timeLimit)}`
   }
 
   /** A post that fits is still held to the limit of its kind. */
@@ -178,11 +178,11 @@ export class HostedScene implements Runner {
     const { limits } = this.spec
     if (this.stopped !== undefined) throw new Error('The scene has been stopped.')
     if (bytes > limits.callBytes + limits.pushBytes)
-      throw new Error(`The call is too large: ${past(limits, 'callBytes')}.`)
+      throw new Error(`The call is too large: ${limitMessage(limits, 'callBytes')}.`)
   }
 
   /** Runs inside the guest's call. What it throws, the guest gets. */
-  private hear(message: FromGuest, size: number): void {
+  private receive(message: FromGuest, size: number): void {
     if (message.type === 'push') this.push(message.bytes, message.tookInbox)
     else if (message.type === 'busy') this.isBusy = true
     else if (message.type === 'idle') this.finishUpdate()
@@ -201,7 +201,7 @@ export class HostedScene implements Runner {
     if (!(bytes instanceof Uint8Array) || bytes.length === 0) return
     this.unfinishedBytes += Math.max(bytes.length, PUSH_OVERHEAD)
     if (this.unfinishedBytes + this.finishedBytes <= this.spec.limits.pushBytes) this.unfinished.push(bytes)
-    else this.stopped ??= `it pushed too much in one tick: ${past(this.spec.limits, 'pushBytes')}`
+    else this.stopped ??= `it pushed too much in one tick: ${limitMessage(this.spec.limits, 'pushBytes')}`
   }
 
   private finishUpdate(): void {

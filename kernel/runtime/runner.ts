@@ -35,7 +35,7 @@ export interface TickOutput {
   /** The ADR-117 messages of whole ticks. */
   pushed: Uint8Array[]
   /** Sets whose latest value describes something that is still going on. */
-  standing?: { entity: number; componentId: number }[]
+  retained?: { entity: number; componentId: number }[]
   logs?: LogLine[]
   droppedLogs?: number
   /** `onUpdate` is waiting for something that comes in a later tick. */

@@ -15,7 +15,7 @@ export interface Bounds {
 }
 
 /** The part of an offer within some bounds, or nothing if no part is. Lists are sorted, so equal grants are equal. */
-export function cut(offer: Clause, bounds: Bounds): Clause | undefined {
+export function intersect(offer: Clause, bounds: Bounds): Clause | undefined {
   const entityFrom = Math.max(offer.entityFrom, bounds.entityFrom, FIRST_SCENE_NUMBER)
   const entityTo = Math.min(offer.entityTo, bounds.entityTo, LAST_NUMBER)
   const componentIds = within(offer.componentIds, bounds.componentIds)
@@ -30,7 +30,7 @@ function within(ids: readonly number[], allowed: readonly number[] | undefined):
 }
 
 /** The smallest single grant that encloses all the clauses. */
-export function enclose(
+export function boundsOf(
   clauses: readonly Clause[],
 ): Required<Omit<Bounds, 'writableIds'>> & { mode: EntityAccessMode } {
   const isWritable = clauses.some(({ writableIds }) => writableIds.length > 0)

@@ -2,7 +2,7 @@ import { NO_BYTES } from '../../crdt/bytes.js'
 import type { Subscription } from '../../crdt/store/subscription.js'
 import { Threshold } from '../../crdt/store/threshold.js'
 import type { Feed } from '../../scenes/contract/link.js'
-import type { Wish } from './wish.js'
+import type { MirrorRequest } from './request.js'
 
 /** Ticks never fall exactly on an interval, and one that is this much early still counts. */
 const SLACK_MS = 1
@@ -22,9 +22,9 @@ export class Delivery {
 
   constructor(
     private readonly subscription: Source,
-    private readonly wish: Wish,
+    private readonly request: MirrorRequest,
   ) {
-    this.threshold = wish.thresholds && new Threshold(wish.thresholds)
+    this.threshold = request.thresholds && new Threshold(request.thresholds)
   }
 
   get isBehind(): boolean {
@@ -40,7 +40,7 @@ export class Delivery {
     const bytes = this.threshold?.pass(all, now, flush || isSettling) ?? all
     if (!reset && !missedEvents && !isSettling && bytes.length === 0) return undefined
 
-    const { intervalMs } = this.wish
+    const { intervalMs } = this.request
     this.nextAt = (now - this.nextAt < intervalMs ? Math.min(this.nextAt, now + SLACK_MS) : now) + intervalMs
     this.reported = this.settled
     this.isPrimed = true

@@ -8,20 +8,20 @@ import {
 } from '../../proto/generated/scenelink/scene_communication.js'
 import type { ErrorCode } from '../../scenes/contract/errors.js'
 import type { Feed } from '../../scenes/contract/link.js'
-import { past } from '../limits.js'
-import { enclose, filterOf } from './clause.js'
+import { limitMessage } from '../limits.js'
+import { boundsOf, filterOf } from './clause.js'
 import { Delivery, type Source } from './delivery.js'
-import { type Item, sendReceipt } from './owner/intake.js'
-import type { Owner } from './owner/owner.js'
+import { type Item, sendReceipt } from './owner/inbound-queue.js'
+import type { LocalOwner } from './owner/local-owner.js'
 import type { OpenShare } from './owner/shares.js'
-import type { Party } from './party.js'
-import type { Provider } from './provider.js'
-import type { Wish } from './wish.js'
+import type { Owner } from './owner.js'
+import type { MirrorRequest } from './request.js'
+import type { SceneConnection } from './scene-connection.js'
 
 export type Event = NonNullable<KernelEvent['event']>
 
 /** What one share gives this pairing. It is `open` while the owner has yet to say. */
-export type Verdict =
+export type Decision =
   | { state: 'open'; clause: Clause; questionId?: number }
   | { state: 'granted'; clause: Clause }
   | { state: 'denied'; reason: string }
@@ -36,10 +36,10 @@ export const EVENT_BYTES = 64
 
 /** One request, from when it is made until either side ends it. It outlives its owner, and pairs again with the next. */
 export class Pairing {
-  owner: Provider | undefined
+  owner: Owner | undefined
   /** The grant as the requester is told it. The next three are kept only where the owner is. */
   clauses: readonly Clause[] = []
-  readonly verdicts = new Map<OpenShare, Verdict>()
+  readonly decisions = new Map<OpenShare, Decision>()
   /** The grant, in the order of the filter's selections. */
   granted: readonly Granted[] = []
   filter: Filter | undefined
@@ -57,14 +57,14 @@ export class Pairing {
   private subscription: Subscription | undefined
   private isGrantNew = false
   /** The owner has left, and the requester is yet to get its last tick and the news. */
-  private farewell: Delivery | undefined
+  private finalDelivery: Delivery | undefined
   private events: Event[] = []
   private backlogBytes = 0
 
   constructor(
     readonly id: number,
-    readonly requester: Pick<Party, 'name' | 'exchange'>,
-    readonly wish: Wish,
+    readonly requester: Pick<SceneConnection, 'name' | 'broker'>,
+    readonly request: MirrorRequest,
     /** Stands for the requester's kernel, if that is another. Every kernel's host has the same name. */
     readonly via?: object,
   ) {}
@@ -79,10 +79,10 @@ export class Pairing {
   }
 
   get hasNews(): boolean {
-    return this.events.length > 0 || this.farewell !== undefined || (this.delivery?.isBehind ?? false)
+    return this.events.length > 0 || this.finalDelivery !== undefined || (this.delivery?.isBehind ?? false)
   }
 
-  grant(owner: Owner, granted: readonly Granted[]): void {
+  grant(owner: LocalOwner, granted: readonly Granted[]): void {
     const isSame =
       granted.length === this.granted.length && granted.every((it, at) => it.clause === this.granted[at]?.clause)
     if (isSame) return
@@ -97,7 +97,7 @@ export class Pairing {
   /** Has the requester told of a grant, and fed from `source` for the rest of this owner's life. */
   open(clauses: readonly Clause[], source: Source): void {
     this.clauses = clauses
-    this.delivery ??= new Delivery(source, this.wish)
+    this.delivery ??= new Delivery(source, this.request)
     this.isGrantNew = true
   }
 
@@ -108,13 +108,13 @@ export class Pairing {
   }
 
   /** Queues an event for the requester. Past the limit the pairing ends, since no message may be lost in silence. */
-  tell(event: Event): void {
+  enqueue(event: Event): void {
     if (this.isEnded && event.$case !== 'receipt') return
     this.events.push(event)
     this.backlogBytes += EVENT_BYTES + (event.$case === 'message' ? event.message.json.length : 0)
-    const { limits } = this.requester.exchange
+    const { limits } = this.requester.broker
     if (this.backlogBytes > limits.backlogBytes) {
-      this.refuse('limit', `The mirror fell too far behind its messages: ${past(limits, 'backlogBytes')}.`)
+      this.refuse('limit', `The mirror fell too far behind its messages: ${limitMessage(limits, 'backlogBytes')}.`)
     }
   }
 
@@ -122,7 +122,7 @@ export class Pairing {
   refuse(code: ErrorCode, message: string): void {
     if (this.isEnded) return
     const refusal: Refusal = { code, message }
-    this.requester.exchange.report(this, this.wasLive ? 'closed' : 'refused', refusal)
+    this.requester.broker.report(this, this.wasLive ? 'closed' : 'refused', refusal)
     this.events.push({
       $case: 'response',
       response: RequestEntitiesUpdatesResponse.fromPartial({ pairingId: this.id, refusal }),
@@ -134,17 +134,17 @@ export class Pairing {
   /** Ends it at the requester's wish. The grant stays, for the writes that are still on their way. */
   close(): void {
     if (this.isEnded) return
-    if (this.wasLive) this.requester.exchange.report(this, 'closed')
+    if (this.wasLive) this.requester.broker.report(this, 'closed')
     this.end()
   }
 
   ownerLeft(): void {
     if (this.isLive) {
-      this.farewell = this.delivery
-      this.requester.exchange.report(this, 'stale')
+      this.finalDelivery = this.delivery
+      this.requester.broker.report(this, 'stale')
     }
     this.owner = undefined
-    this.verdicts.clear()
+    this.decisions.clear()
     this.granted = []
     this.filter = undefined
     this.subscription = undefined
@@ -155,12 +155,12 @@ export class Pairing {
   /** Adds what is new to the requester's next tick. */
   collect(now: number, events: Event[], feeds: Feed[]): void {
     // The two lives of an owner never meet in one tick, so a requester always sees `stale` between them.
-    const delivery = this.farewell ?? this.delivery
-    const isRegrant = this.isGrantNew && !this.farewell && !this.isEnded
+    const delivery = this.finalDelivery ?? this.delivery
+    const isRegrant = this.isGrantNew && !this.finalDelivery && !this.isEnded
     if (isRegrant) this.announceGrant(events)
     else if (!this.wasLive && now >= this.deadline) this.timeOut()
 
-    const feed = delivery?.pull(now, isRegrant || delivery === this.farewell)
+    const feed = delivery?.pull(now, isRegrant || delivery === this.finalDelivery)
     if (feed) {
       feeds.push({ pairingId: this.id, ...feed })
       this.updates++
@@ -168,30 +168,30 @@ export class Pairing {
     }
     for (const event of this.events.splice(0)) events.push(event)
     this.backlogBytes = 0
-    if (this.farewell) events.push({ $case: 'stale', stale: { pairingId: this.id } })
-    this.farewell = undefined
+    if (this.finalDelivery) events.push({ $case: 'stale', stale: { pairingId: this.id } })
+    this.finalDelivery = undefined
   }
 
   private timeOut(): void {
-    const { code, message } = this.owner?.refusalAtTimeout(this) ?? this.requester.exchange.unknown(this.wish.scene)
+    const { code, message } = this.owner?.refusalAtTimeout(this) ?? this.requester.broker.unknown(this.request.scene)
     this.refuse(code as ErrorCode, message)
   }
 
   private announceGrant(events: Event[]): void {
     const clauses = [...this.clauses]
     const owner = this.owner?.info
-    const { componentIds, ...enclosing } = enclose(clauses)
+    const { componentIds, ...enclosing } = boundsOf(clauses)
     const grant = { ...enclosing, componentIds: [...componentIds], clauses, owner, sceneId: owner?.id ?? 0 }
     events.push({ $case: 'response', response: { ...grant, pairingId: this.id, pending: false, refusal: undefined } })
     this.isGrantNew = false
     this.wasLive = true
-    this.requester.exchange.report(this, 'live')
+    this.requester.broker.report(this, 'live')
   }
 
   private end(): void {
     this.isEnded = true
     this.delivery = undefined
-    this.farewell = undefined
+    this.finalDelivery = undefined
     this.owner?.detach(this)
   }
 }

@@ -5,14 +5,14 @@ import { AVATARS, type AvatarScene, FIRST_PLAYER_NUMBER } from '../../scenes/ava
 import { LAST_CORE_COMPONENT } from '../../scenes/contract/link.js'
 import { schemaOf } from '../../scenes/contract/options.js'
 import type { TickOutput } from '../runtime/runner.js'
-import { Scene, type Surroundings } from './scene.js'
+import { Scene, type SceneContext } from './scene.js'
 
 /** Hosts the avatar scene as a scene like any other, readable by all. */
-export function hostAvatars(surroundings: Surroundings, id: number, avatars: AvatarScene): Scene {
+export function hostAvatars(context: SceneContext, id: number, avatars: AvatarScene): Scene {
   const info = SceneInfo.fromPartial({ id, name: AVATARS, origin: {}, loaded: true })
   const componentIds = avatars.components.map(({ componentId }) => componentId)
   const offer = Clause.fromPartial({ entityFrom: FIRST_PLAYER_NUMBER, entityTo: LAST_NUMBER, componentIds })
-  const scene = new Scene(surroundings, info, [{ offer, scenes: undefined }])
+  const scene = new Scene(context, info, [{ offer, scenes: undefined }])
   for (const component of avatars.components) {
     if (component.componentId > LAST_CORE_COMPONENT)
       scene.owner.shares.schemas.set(component.componentId, schemaOf(component))
@@ -32,6 +32,6 @@ export function hostAvatars(surroundings: Surroundings, id: number, avatars: Ava
     }),
     close: () => avatars.close(),
   })
-  surroundings.exchange.join(scene.party)
+  context.broker.join(scene.connection)
   return scene
 }

@@ -1,8 +1,8 @@
 import { SceneInfo } from '../../proto/generated/scenelink/scene_info.js'
-import { Participant } from '../../scenes/library/participant.js'
+import { KernelConnection } from '../../scenes/library/kernel-connection.js'
 import { Requester } from '../../scenes/library/requester/requester.js'
-import { Party } from '../sharing/party.js'
-import type { Surroundings } from './scene.js'
+import { SceneConnection } from '../sharing/scene-connection.js'
+import type { SceneContext } from './scene.js'
 
 /** The name under which the host asks. No scene can have it. */
 export const HOST = '@host'
@@ -11,39 +11,39 @@ export const HOST = '@host'
 export class HostRequester {
   readonly requester: Requester
   wasActive = false
-  private readonly party: Party
-  private readonly participant: Participant
+  private readonly connection: SceneConnection
+  private readonly library: KernelConnection
   private lastTickAt = 0
 
-  constructor(private readonly surroundings: Surroundings) {
-    const party = new Party(surroundings.exchange, HOST, undefined)
-    this.party = party
-    this.participant = new Participant({
+  constructor(private readonly context: SceneContext) {
+    const connection = new SceneConnection(context.broker, HOST, undefined)
+    this.connection = connection
+    this.library = new KernelConnection({
       scene: SceneInfo.fromPartial({ name: HOST }),
-      limits: surroundings.exchange.limits,
-      requestEntitiesUpdates: (request) => party.requestEntitiesUpdates(request),
-      pullEvents: () => party.pullEvents(),
-      pushEvents: (request) => party.pushEvents(request),
-      joinTick: () => surroundings.exchange.join(party),
+      limits: context.broker.limits,
+      requestEntitiesUpdates: (request) => connection.requestEntitiesUpdates(request),
+      pullEvents: () => connection.pullEvents(),
+      pushEvents: (request) => connection.pushEvents(request),
+      joinTick: () => context.broker.join(connection),
       push() {},
       reportError: (error) =>
-        surroundings.onLog({ scene: HOST, level: 'exception', text: String((error as Error)?.stack ?? error) }),
-      warn: (text) => surroundings.onLog({ scene: HOST, level: 'warning', text }),
+        context.onLog({ scene: HOST, level: 'exception', text: String((error as Error)?.stack ?? error) }),
+      warn: (text) => context.onLog({ scene: HOST, level: 'warning', text }),
     })
-    this.requester = new Requester(this.participant)
+    this.requester = new Requester(this.library)
   }
 
   /** Sends what the host has asked and written since it was last fed. */
   async push(): Promise<void> {
-    await this.participant.end().catch(this.participant.link.reportError)
-    this.party.commit(this.surroundings.now(), false)
+    await this.library.end().catch(this.library.link.reportError)
+    this.connection.commit(this.context.now(), false)
   }
 
   async pull(): Promise<void> {
-    const now = this.surroundings.now()
-    const frame = { dt: (now - this.lastTickAt) / 1000, ...this.party.begin(now) }
+    const now = this.context.now()
+    const frame = { dt: (now - this.lastTickAt) / 1000, ...this.connection.begin(now) }
     this.lastTickAt = now
     this.wasActive = frame.hasEvents || frame.feeds.length > 0
-    await this.participant.begin(frame)
+    await this.library.begin(frame)
   }
 }

@@ -1,5 +1,5 @@
 import type { LogLine } from '../events.js'
-import { type Limits, past } from '../limits.js'
+import { type Limits, limitMessage } from '../limits.js'
 
 const WINDOW_MS = 1000
 /** An exception or warning that keeps coming is shown once in this long, with a count. */
@@ -46,7 +46,7 @@ export class SceneLog {
     if (this.dropped === 0) return
     this.show({
       level: 'warning',
-      text: `${this.dropped} log lines were dropped: ${past(this.limits, 'logLinesPerSecond')}.`,
+      text: `${this.dropped} log lines were dropped: ${limitMessage(this.limits, 'logLinesPerSecond')}.`,
     })
     this.dropped = 0
   }

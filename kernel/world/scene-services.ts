@@ -15,7 +15,7 @@ async function byShortWay(): Promise<never> {
 export function serveScene(scene: Scene, transport: Transport, entitlements: Entitlements | undefined): void {
   const server = createRpcServer({})
   server.setHandler(async (port) => {
-    registerService(port, SceneCommunicationServiceDefinition, async () => scene.party)
+    registerService(port, SceneCommunicationServiceDefinition, async () => scene.connection)
     registerPlayerServices(port, scene)
     serveEntitlements(port, scene.name, entitlements)
     registerService(port, EngineApiServiceDefinition, async () => ({

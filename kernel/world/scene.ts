@@ -4,23 +4,23 @@ import type { SceneInfo } from '../../proto/generated/scenelink/scene_info.js'
 import type { Feed } from '../../scenes/contract/link.js'
 import { sceneInfoOf } from '../../scenes/contract/scene-info.js'
 import type { LogEvent, LogLine, SceneStatus } from '../events.js'
-import { past } from '../limits.js'
+import { limitMessage } from '../limits.js'
 import type { Definition } from '../loading/definition.js'
 import type { Declaration } from '../loading/manifest.js'
 import { TICK_RATE } from '../loading/manifest.js'
 import { createStackMapper } from '../loading/stack-mapper.js'
 import type { Runner, TickInput, TickOutput } from '../runtime/runner.js'
 import type { TimingsOrder } from '../runtime/timings.js'
-import type { Exchange } from '../sharing/exchange.js'
-import { Owner } from '../sharing/owner/owner.js'
-import { Party } from '../sharing/party.js'
+import type { Broker } from '../sharing/broker.js'
+import { LocalOwner } from '../sharing/owner/local-owner.js'
+import { SceneConnection } from '../sharing/scene-connection.js'
 import { WRITER_SCENE } from '../writes.js'
 import { Inbox } from './inbox/inbox.js'
 import { SceneLog } from './scene-log.js'
 
 /** What a scene needs of the kernel around it. */
-export interface Surroundings {
-  readonly exchange: Exchange
+export interface SceneContext {
+  readonly broker: Broker
   /** Kernel time, in milliseconds. */
   now(): number
   onLog(event: LogEvent): void
@@ -33,8 +33,8 @@ export interface Surroundings {
 /** One life of a scene: its store, its part in sharing, and the pull and push around each of its ticks. */
 export class Scene {
   readonly store: Store
-  readonly party: Party
-  readonly owner: Owner
+  readonly connection: SceneConnection
+  readonly owner: LocalOwner
   readonly inbox: Inbox | undefined
   readonly intervalMs: number
   /** Why it no longer runs. */
@@ -62,19 +62,19 @@ export class Scene {
 
   /** `hosted` is absent for the avatar scene, which has no engine. */
   constructor(
-    private readonly surroundings: Surroundings,
+    private readonly context: SceneContext,
     readonly info: SceneInfo,
     shares: readonly Declaration[],
     readonly hosted?: { definition: Definition; avatars: Store },
   ) {
-    const { exchange } = surroundings
+    const { broker } = context
     this.mapStack = hosted ? createStackMapper(hosted.definition) : (text) => text
-    this.log = new SceneLog(exchange.limits, ({ level, text }) =>
-      surroundings.onLog({ scene: info.name, level, text: this.mapStack(text) }),
+    this.log = new SceneLog(broker.limits, ({ level, text }) =>
+      context.onLog({ scene: info.name, level, text: this.mapStack(text) }),
     )
-    this.store = new Store(exchange.limits)
-    this.owner = new Owner(exchange, info, this.store, shares, (text) => this.warn(text))
-    this.party = new Party(exchange, info.name, this.owner)
+    this.store = new Store(broker.limits)
+    this.owner = new LocalOwner(broker, info, this.store, shares, (text) => this.warn(text))
+    this.connection = new SceneConnection(broker, info.name, this.owner)
     this.inbox = hosted && new Inbox(this.store, hosted.definition, hosted.avatars, (reason) => this.fault(reason))
     this.intervalMs = 1000 / (hosted?.definition.manifest.tickRate ?? TICK_RATE)
     for (const warning of hosted?.definition.manifest.warnings ?? []) this.warn(warning)
@@ -113,16 +113,16 @@ export class Scene {
 
   /** The pull: what is new to the scene's mirrors and to its engine. */
   prepare(virtualNow: number | undefined): TickInput {
-    const now = this.surroundings.now()
+    const now = this.context.now()
     if (this.ticks === 0) this.firstTickAt = now
     const dt = this.ticks === 0 ? 0 : (now - this.lastTickAt) / 1000
     this.lastTickAt = now
     this.dueAt = (this.ticks > 0 && now - this.dueAt < this.intervalMs ? this.dueAt : now) + this.intervalMs
 
-    const frame = { dt, ...this.party.begin(now) }
+    const frame = { dt, ...this.connection.begin(now) }
     const inbox = this.hasInbox ? undefined : this.inbox?.pull(this.ticks, (now - this.firstTickAt) / 1000)
     this.wasActive = this.ticks === 0 || frame.hasEvents || frame.feeds.length > 0 || (!!inbox && !!this.inbox?.hadNews)
-    this.surroundings.onFeeds(this, frame.feeds)
+    this.context.onFeeds(this, frame.feeds)
     const timings = this.timingsOrder
     this.timingsOrder = undefined
     return { frame, inbox: inbox ?? NO_BYTES, virtualNow, timings }
@@ -136,12 +136,12 @@ export class Scene {
   commit(output: TickOutput): void {
     if (this.stopped !== undefined) return
     const { store } = this
-    const { limits } = this.surroundings.exchange
+    const { limits } = this.context.broker
     this.ticks++
     this.busyMs = output.busyMs ?? 0
     this.hasInbox = output.hasInbox ?? false
     this.absorb(output)
-    this.surroundings.onTicked(this, output)
+    this.context.onTicked(this, output)
     if (output.stopped !== undefined) {
       this.stop(output.stopped)
       return
@@ -149,18 +149,19 @@ export class Scene {
 
     const head = store.head
     this.write(output)
-    this.party.commit(this.surroundings.now(), output.isBlocked ?? false)
+    this.connection.commit(this.context.now(), output.isBlocked ?? false)
     this.wasActive ||= store.head !== head
     if (!this.hosted) return
-    if (store.bytes > limits.stateBytes) this.stop(`its state is too large: ${past(limits, 'stateBytes')}`)
-    else if (store.entityCount > limits.entities) this.stop(`it has too many entities: ${past(limits, 'entities')}`)
+    if (store.bytes > limits.stateBytes) this.stop(`its state is too large: ${limitMessage(limits, 'stateBytes')}`)
+    else if (store.entityCount > limits.entities)
+      this.stop(`it has too many entities: ${limitMessage(limits, 'entities')}`)
   }
 
   /** Commits the scene's own changes to its store. */
-  write({ pushed, standing = [] }: Pick<TickOutput, 'pushed' | 'standing'>): void {
+  write({ pushed, retained = [] }: Pick<TickOutput, 'pushed' | 'retained'>): void {
     if (this.inbox && pushed.length > 0) this.inbox.hasPushed = true
-    this.store.commit(pushed, { writer: WRITER_SCENE, onFault: (reason) => this.fault(reason) })
-    for (const { entity, componentId } of standing) this.store.keepStanding(entity, componentId)
+    this.store.commit(pushed, { writer: WRITER_SCENE, onMessageError: (reason) => this.fault(reason) })
+    for (const { entity, componentId } of retained) this.store.retainLatest(entity, componentId)
   }
 
   /** Calls a function that the scene exports. `returned` settles when that has, which may take ticks. */
@@ -184,7 +185,7 @@ export class Scene {
     if (this.stopped !== undefined) return
     this.stopped = reason
     this.runner?.close()
-    this.surroundings.exchange.leave(this.party)
+    this.context.broker.leave(this.connection)
     this.log.flush()
     for (const { reject } of this.calls.values()) reject(new Error(`"${this.name}" is not running: ${reason}.`))
     this.calls.clear()
@@ -193,7 +194,7 @@ export class Scene {
   private stop(reason: string): void {
     if (this.stopped !== undefined) return
     this.end(this.mapStack(reason))
-    this.surroundings.onStopped(this)
+    this.context.onStopped(this)
   }
 
   private work(task: (runner: Runner) => Promise<TickOutput>): Promise<TickOutput> {
@@ -206,7 +207,7 @@ export class Scene {
   }
 
   private absorb({ logs = [], droppedLogs = 0, returns = [] }: TickOutput): void {
-    this.log.advance(this.surroundings.now())
+    this.log.advance(this.context.now())
     for (const line of logs) this.print(line)
     this.log.noteDropped(droppedLogs)
     for (const { id, value, error } of returns) {
@@ -222,6 +223,6 @@ export class Scene {
   }
 
   private print(line: LogLine): void {
-    this.log.add(line, this.surroundings.now())
+    this.log.add(line, this.context.now())
   }
 }

@@ -5,16 +5,16 @@ import { AVATARS, AvatarScene } from '../../scenes/avatars/avatar-scene.js'
 import type { KernelHooks } from '../../scenes/avatars/hooks.js'
 import type { Feed } from '../../scenes/contract/link.js'
 import type { KernelEvents, LogEvent, SceneStatus } from '../events.js'
-import { type Limits, past } from '../limits.js'
+import { type Limits, limitMessage } from '../limits.js'
 import { type Definition, readDefinition, type SceneSource } from '../loading/definition.js'
 import { LoadError } from '../loading/load-error.js'
 import type { TickOutput } from '../runtime/runner.js'
 import { THREAD_LOST, ThreadPool } from '../runtime/threads/pool.js'
-import { Exchange } from '../sharing/exchange.js'
+import { Broker } from '../sharing/broker.js'
 import { hostAvatars } from './avatars.js'
 import { Entitlements } from './entitlements.js'
 import { HostRequester } from './host-requester.js'
-import { Scene, type Surroundings } from './scene.js'
+import { Scene, type SceneContext } from './scene.js'
 import { serveScene } from './scene-services.js'
 import { Ticker } from './ticker.js'
 
@@ -48,9 +48,9 @@ type WorldEvents = KernelEvents & {
 }
 
 /** The scenes of one kernel, and their lives: loading, reloading, stopping and unloading. */
-export class World implements Surroundings {
+export class World implements SceneContext {
   readonly events = mitt<WorldEvents>()
-  readonly exchange: Exchange
+  readonly broker: Broker
   readonly scenes = new Map<string, Scene>()
   readonly entitlements = new Entitlements()
   readonly avatarScene: AvatarScene
@@ -75,7 +75,7 @@ export class World implements Surroundings {
       log: (level, text) => this.onLog({ scene: AVATARS, level, text }),
       onOverflow: (changes) => this.avatars.write(changes),
     })
-    this.exchange = new Exchange(
+    this.broker = new Broker(
       limits,
       (event) => this.isClosed || this.events.emit('pairing', event),
       (event) => this.events.emit('refusedWrite', event),
@@ -93,7 +93,7 @@ export class World implements Surroundings {
 
   /** Whether the latest tick changed or delivered anything, or something is still on its way. */
   get isActive(): boolean {
-    if (this.host.wasActive || [...this.exchange.parties].some(({ hasWork }) => hasWork)) return true
+    if (this.host.wasActive || [...this.broker.connections].some(({ hasWork }) => hasWork)) return true
     return [...this.scenes.values()].some(({ stopped, wasActive }) => stopped === undefined && wasActive)
   }
 
@@ -141,7 +141,7 @@ export class World implements Surroundings {
         throw new LoadError(`Two scenes are named "${name}": ${holder} and ${folder ?? 'an inline scene'}. ${fix}`)
       }
       if (this.scenes.size > limits.scenes)
-        throw new LoadError(`"${name}" is one scene too many: ${past(limits, 'scenes')}.`)
+        throw new LoadError(`"${name}" is one scene too many: ${limitMessage(limits, 'scenes')}.`)
       return this.begin(definition)
     })
   }
@@ -243,7 +243,7 @@ export class World implements Surroundings {
     )
     if (this.isClosed) scene.end('the kernel was closed')
 
-    if (scene.stopped === undefined) this.exchange.join(scene.party)
+    if (scene.stopped === undefined) this.broker.join(scene.connection)
     // A first load that fails leaves nothing behind. A reload that fails leaves the scene stopped.
     if (failure === undefined || former) {
       this.scenes.set(name, scene)

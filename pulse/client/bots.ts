@@ -2,7 +2,7 @@ import { type Clock, every, systemClock } from '../../platform/clock.js'
 import type { Random } from '../../platform/random.js'
 import { MAX_PEERS } from '../protocol/limits.js'
 import { GRID_TEXT, isOnGrid, type Parcel } from '../protocol/parcels.js'
-import { integerFault, realmFault, throwIf } from '../protocol/validity.js'
+import { integerError, realmError, throwIf } from '../protocol/validity.js'
 import type { Dial } from '../transport/connection.js'
 import { createIdentity } from './identity.js'
 import { DEFAULT_REALM, INPUT_MS, joinAsPlayer, type Player } from './player.js'
@@ -44,7 +44,7 @@ function checkParcels(parcels: Parcel[], count: number): void {
 export function startBots(options: BotsOptions): Bots {
   const { dial, count, parcels, serverId, onStatus } = options
   const { realm = DEFAULT_REALM, clock = systemClock, random = Math.random } = options
-  throwIf(integerFault('the number of bots', count, MAX_PEERS) ?? realmFault(realm))
+  throwIf(integerError('the number of bots', count, MAX_PEERS) ?? realmError(realm))
   checkParcels(parcels, count)
 
   const walkable = new Set(parcels.map(keyOf))

@@ -2,7 +2,7 @@ import type { Vector } from '../../crdt/transform.js'
 import { SceneListenerAoi } from '../../proto/generated/decentraland/pulse/pulse_client.js'
 import { MAX_MESSAGE_BYTES } from '../protocol/limits.js'
 import { GRID, type ParcelRect, placeOf } from '../protocol/parcels.js'
-import { realmFault, throwIf } from '../protocol/validity.js'
+import { realmError, throwIf } from '../protocol/validity.js'
 import { EntitlementReader, type TrustOptions } from './entitlements.js'
 import { DEFAULT_REALM, joinAsPlayer } from './player.js'
 import { type ClientOptions, createClient, HandshakeError, Session } from './session.js'
@@ -57,7 +57,7 @@ function areaOfInterest(realm: string, rects: ParcelRect[]): SceneListenerAoi[] 
 /** Watches the players of a realm as a scene listener, which sees without being seen. */
 export function watchIsland(options: IslandOptions): Island {
   const { realm = DEFAULT_REALM, parcels = [GRID], standAt } = options
-  throwIf(realmFault(realm))
+  throwIf(realmError(realm))
   if (standAt) placeOf(standAt)
   let aoi = areaOfInterest(realm, parcels)
   let announced = aoi

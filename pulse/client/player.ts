@@ -3,7 +3,7 @@ import type { PlayerState } from '../../proto/generated/decentraland/pulse/pulse
 import { placeOf } from '../protocol/parcels.js'
 import { afterTeleport, encodeState, type Motion } from '../protocol/state.js'
 import { TokenBucket } from '../protocol/token-bucket.js'
-import { emoteFault, integerFault, MAX_INT32, realmFault, stateFault, throwIf } from '../protocol/validity.js'
+import { emoteError, integerError, MAX_INT32, realmError, stateError, throwIf } from '../protocol/validity.js'
 import { type Client, type ClientOptions, createClient, Session } from './session.js'
 import type { Subject } from './subjects.js'
 import type { TicketSource } from './ticket-holder.js'
@@ -55,7 +55,7 @@ export function connectPlayer(options: PlayerOptions): Player {
 }
 
 export function joinAsPlayer(client: Client, start: Vector, realm: string, ticket?: TicketSource): Player {
-  throwIf(realmFault(realm))
+  throwIf(realmError(realm))
   const { clock } = client
   let state = encodeState({ position: start })
   let yaw = 0
@@ -151,20 +151,20 @@ export function joinAsPlayer(client: Client, start: Vector, realm: string, ticke
     subjects: client.tracker.subjects,
     move(motion) {
       const next = encodeState({ ...motion, yaw: motion.yaw ?? yaw })
-      throwIf(stateFault(next))
+      throwIf(stateError(next))
       state = next
       yaw = motion.yaw ?? yaw
       if (session.online) offerInput()
     },
     teleport(position, toRealm = realm) {
-      throwIf(realmFault(toRealm))
+      throwIf(realmError(toRealm))
       state = afterTeleport(state, placeOf(position))
       realm = toRealm
       landing = state
       sendEvents()
     },
     emote(id, { durationMs, mask } = {}) {
-      throwIf(emoteFault(id, durationMs) ?? integerFault('mask', mask, MAX_INT32))
+      throwIf(emoteError(id, durationMs) ?? integerError('mask', mask, MAX_INT32))
       emote = { id, durationMs, mask, startedAt: clock.now() }
       sendEvents()
     },
@@ -173,7 +173,7 @@ export function joinAsPlayer(client: Client, start: Vector, realm: string, ticke
       sendEvents()
     },
     announceProfile(version) {
-      throwIf(integerFault('a profile version', version, MAX_INT32))
+      throwIf(integerError('a profile version', version, MAX_INT32))
       profileVersion = version
       sendProfile()
     },

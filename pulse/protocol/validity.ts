@@ -40,31 +40,31 @@ const MAX_CODES: Record<StateField, number> = {
 
 const MAX_BY_COLUMN = STATE_FIELDS.map((field) => MAX_CODES[field])
 
-export function integerFault(name: string, value: number | undefined, max: number): string | undefined {
+export function integerError(name: string, value: number | undefined, max: number): string | undefined {
   if (value === undefined || (Number.isInteger(value) && value >= 0 && value <= max)) return undefined
   return `${name} must be a whole number from 0 to ${max}, not ${value}`
 }
 
-function textFault(name: string, text: string, max: number): string | undefined {
+function textError(name: string, text: string, max: number): string | undefined {
   return text.length >= 1 && text.length <= max ? undefined : `${name} must have 1 to ${max} characters`
 }
 
-export function stateFault(state: Partial<PlayerState> | undefined): string | undefined {
+export function stateError(state: Partial<PlayerState> | undefined): string | undefined {
   if (!state) return 'the state is missing'
   const codes = codesOf(state)
   for (let column = 0; column < codes.length; column++) {
-    const fault = integerFault(STATE_FIELDS[column] as string, codes[column], MAX_BY_COLUMN[column] as number)
+    const fault = integerError(STATE_FIELDS[column] as string, codes[column], MAX_BY_COLUMN[column] as number)
     if (fault) return fault
   }
   return undefined
 }
 
-export function realmFault(realm: string): string | undefined {
-  return textFault('a realm', realm, MAX_REALM_LENGTH)
+export function realmError(realm: string): string | undefined {
+  return textError('a realm', realm, MAX_REALM_LENGTH)
 }
 
-export function emoteFault(id: string, durationMs: number | undefined): string | undefined {
-  return textFault('an emote id', id, MAX_EMOTE_ID_LENGTH) ?? integerFault('durationMs', durationMs, MAX_EMOTE_MS)
+export function emoteError(id: string, durationMs: number | undefined): string | undefined {
+  return textError('an emote id', id, MAX_EMOTE_ID_LENGTH) ?? integerError('durationMs', durationMs, MAX_EMOTE_MS)
 }
 
 export function throwIf(fault: string | undefined): void {

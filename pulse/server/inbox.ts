@@ -3,9 +3,9 @@ import { EmoteStopReason } from '../../proto/generated/decentraland/pulse/pulse_
 import type { PlayerState } from '../../proto/generated/decentraland/pulse/pulse_shared.js'
 import { MAX_MESSAGE_BYTES } from '../protocol/limits.js'
 import { Reason } from '../protocol/reasons.js'
-import { emoteFault, realmFault, stateFault } from '../protocol/validity.js'
+import { emoteError, realmError, stateError } from '../protocol/validity.js'
 import type { BanList } from './hardening/ban-list.js'
-import { areaFault } from './hardening/field-validation.js'
+import { areaError } from './hardening/field-validation.js'
 import { Logins } from './logins.js'
 import type { Peer, Peers, Request } from './peers.js'
 import { ListenerArea } from './simulation/listener-area.js'
@@ -97,7 +97,7 @@ export class Inbox {
       this.play(peer, member.subject, request, now)
     } else if (request.$case === 'sceneListenerUpdate') {
       const { aoi } = request.sceneListenerUpdate
-      if (this.passes(peer, areaFault(aoi, settings), Reason.InvalidHandshake)) member.area = new ListenerArea(aoi)
+      if (this.passes(peer, areaError(aoi, settings), Reason.InvalidHandshake)) member.area = new ListenerArea(aoi)
     }
   }
 
@@ -106,14 +106,14 @@ export class Inbox {
     switch (request.$case) {
       case 'input': {
         const state = request.input.state as PlayerState
-        if (!this.allowsInput(peer, now) || !this.passes(peer, stateFault(state), Reason.InvalidInput)) return
+        if (!this.allowsInput(peer, now) || !this.passes(peer, stateError(state), Reason.InvalidInput)) return
         subject.move(state, now)
         world.locate(subject, state)
         break
       }
       case 'teleport': {
         const { realm, ...place } = request.teleport
-        const fault = stateFault(place) ?? realmFault(realm)
+        const fault = stateError(place) ?? realmError(realm)
         if (!this.allowsEvent(peer, now) || !this.passes(peer, fault, Reason.InvalidTeleport)) return
         subject.teleport(place, now)
         world.locate(subject, place, realm)
@@ -122,7 +122,7 @@ export class Inbox {
       case 'emoteStart': {
         const { emoteId: id, durationMs, mask } = request.emoteStart
         const state = request.emoteStart.playerState as PlayerState
-        const fault = stateFault(state) ?? emoteFault(id, durationMs)
+        const fault = stateError(state) ?? emoteError(id, durationMs)
         if (!this.allowsEvent(peer, now) || !this.passes(peer, fault, Reason.InvalidEmote)) return
         if (this.peers.extensions.allowsEmote(subject.wallet, id)) {
           subject.startEmote({ id, durationMs, mask, startedAt: now }, state, now)

@@ -9,7 +9,7 @@ import type { Entitlement } from './entitlements/ledger.js'
 import { TicketCheck } from './entitlements/ticket-check.js'
 import { type Credentials, Refusal, verifyAuthChain } from './hardening/auth-chain.js'
 import type { BanList } from './hardening/ban-list.js'
-import { areaFault, initialStateFault } from './hardening/field-validation.js'
+import { areaError, initialStateError } from './hardening/field-validation.js'
 import { ReplayCache } from './hardening/replay-cache.js'
 import { restAfter } from './pace.js'
 import type { Peer, Peers } from './peers.js'
@@ -129,7 +129,7 @@ export class Logins {
     if (aoi && !settings.listeners.includes(wallet)) {
       throw new Refusal(`The wallet ${wallet} is not a scene listener here. Add it to the server's "listeners".`)
     }
-    const fault = aoi ? areaFault(aoi, settings) : initialState && initialStateFault(initialState)
+    const fault = aoi ? areaError(aoi, settings) : initialState && initialStateError(initialState)
     if (fault) {
       counters.fieldValidationFailed++
       throw new Refusal(`The handshake is invalid: ${fault}.`, Reason.InvalidHandshake)

@@ -6,9 +6,9 @@ import { isIP } from 'node:net'
 import { systemClock } from '../../platform/clock.js'
 import { Reason } from '../protocol/reasons.js'
 import type { Accept, Dial } from './connection.js'
+import { proposeConnectParams } from './enet/connect-params.js'
 import { EnetHost, type Remote } from './enet/host.js'
 import { EnetPeer } from './enet/peer.js'
-import { proposeTerms } from './enet/terms.js'
 import { readHeader } from './enet/wire.js'
 
 export const DEFAULT_PORT = 7777
@@ -81,7 +81,7 @@ export function udpDial(url: URL): Dial {
       opened.once('connect', () => {
         if (gone) return
         enlargeBuffers(opened)
-        peer.connect(proposeTerms(randomInt(2 ** 32)))
+        peer.connect(proposeConnectParams(randomInt(2 ** 32)))
       })
       opened.connect(port, address)
     }

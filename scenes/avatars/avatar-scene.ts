@@ -32,7 +32,7 @@ const EMOTE_STATES = { started: 0, completed: 1, cancelled: 2 } as const
 export interface AvatarChanges {
   pushed: Uint8Array[]
   /** The emotes among them that are still running. */
-  standing: { entity: number; componentId: number }[]
+  retained: { entity: number; componentId: number }[]
 }
 
 export interface AvatarSceneOptions {
@@ -142,13 +142,13 @@ export class AvatarScene implements ObserverCallbacks {
   /** Everything since the last call. */
   tick(): AvatarChanges {
     for (const subject of this.moved) this.putMotion(subject)
-    const standing = [...this.emoted].flatMap((subject) => {
+    const retained = [...this.emoted].flatMap((subject) => {
       const entity = subject.emote && this.avatars.get(subject)?.entity
       return entity ? { entity, componentId: AvatarEmoteCommand.componentId } : []
     })
     this.moved.clear()
     this.emoted.clear()
-    return { pushed: [this.out.take()], standing }
+    return { pushed: [this.out.take()], retained }
   }
 
   close(): void {

@@ -9,14 +9,14 @@ export interface ProfileLimits {
   cachedProfiles: number
 }
 
-interface Surroundings {
+interface ProfilesContext {
   clock: Clock
   limits: ProfileLimits
   onProfile(address: string, profile: Profile): void
   onFailure(address: string, error: unknown): void
 }
 
-interface Wish {
+interface PendingFetch {
   readonly version: number
   tries: number
 }
@@ -31,7 +31,7 @@ const PAUSES_MS = [1000, 4000, 16_000] as const
 export class Profiles {
   /** `answers` is the announced version that needs no further fetch. */
   private readonly cache: LRUCache<string, { profile: Profile; answers: number | undefined }>
-  private readonly wishes = new Map<string, Wish>()
+  private readonly pendingFetches = new Map<string, PendingFetch>()
   private readonly queue = new Set<string>()
   /** The wallets that are being fetched or are pausing, each with what ends that. */
   private readonly busy = new Map<string, () => void>()
@@ -40,9 +40,9 @@ export class Profiles {
 
   constructor(
     private readonly provider: ProfileProvider,
-    private readonly surroundings: Surroundings,
+    private readonly context: ProfilesContext,
   ) {
-    this.cache = new LRUCache({ maxSize: surroundings.limits.cachedProfiles, sizeCalculation: () => 1 })
+    this.cache = new LRUCache({ maxSize: context.limits.cachedProfiles, sizeCalculation: () => 1 })
   }
 
   cached(address: string): Profile | undefined {
@@ -55,12 +55,12 @@ export class Profiles {
       this.forget(address)
       return
     }
-    this.wishes.set(address, { version, tries: 0 })
+    this.pendingFetches.set(address, { version, tries: 0 })
     this.offer(address)
   }
 
   forget(address: string): void {
-    this.wishes.delete(address)
+    this.pendingFetches.delete(address)
     this.queue.delete(address)
   }
 
@@ -70,17 +70,17 @@ export class Profiles {
   }
 
   private offer(address: string): void {
-    if (this.wishes.has(address) && !this.busy.has(address)) this.queue.add(address)
+    if (this.pendingFetches.has(address) && !this.busy.has(address)) this.queue.add(address)
     for (const next of this.queue) {
-      if (this.isClosed || this.fetching >= this.surroundings.limits.profileFetches) return
+      if (this.isClosed || this.fetching >= this.context.limits.profileFetches) return
       this.queue.delete(next)
-      void this.attempt(next, this.wishes.get(next) as Wish)
+      void this.attempt(next, this.pendingFetches.get(next) as PendingFetch)
     }
   }
 
-  private async attempt(address: string, wish: Wish): Promise<void> {
-    const { clock, limits, onFailure } = this.surroundings
-    const { version } = wish
+  private async attempt(address: string, pending: PendingFetch): Promise<void> {
+    const { clock, limits, onFailure } = this.context
+    const { version } = pending
     const closing = new AbortController()
     this.busy.set(address, () => closing.abort())
     this.fetching++
@@ -95,15 +95,18 @@ export class Profiles {
     this.fetching--
     if (this.isClosed) return
 
-    const pause = PAUSES_MS[wish.tries++]
-    const current = this.wishes.get(address)
+    const pause = PAUSES_MS[pending.tries++]
+    const current = this.pendingFetches.get(address)
     const isAnswered = current?.version === this.cache.peek(address)?.answers
-    if (isAnswered || (current === wish && pause === undefined)) this.forget(address)
+    if (isAnswered || (current === pending && pause === undefined)) this.forget(address)
     const resume = (): void => {
       this.busy.delete(address)
       this.offer(address)
     }
-    this.busy.set(address, clock.after(this.wishes.get(address) === wish && pause ? pause : PAUSES_MS[0], resume))
+    this.busy.set(
+      address,
+      clock.after(this.pendingFetches.get(address) === pending && pause ? pause : PAUSES_MS[0], resume),
+    )
     this.offer(address)
   }
 
@@ -113,6 +116,6 @@ export class Profiles {
     const lags = version < asked
     if (lags && version <= (this.cached(address)?.version ?? -1)) return
     this.cache.set(address, { profile, answers: lags ? undefined : asked })
-    this.surroundings.onProfile(address, profile)
+    this.context.onProfile(address, profile)
   }
 }

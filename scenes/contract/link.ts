@@ -16,8 +16,8 @@ export const LAST_CORE_COMPONENT = 2048
 /** The custom component that marks a mapped entity, which the kernel then never shares. */
 export const MAPPED_NAME = 'scenelink::Mapped'
 
-export type Heard = NonNullable<KernelEvent['event']>
-export type Said = NonNullable<SceneEvent['event']>
+export type ToScene = NonNullable<KernelEvent['event']>
+export type FromScene = NonNullable<SceneEvent['event']>
 
 export interface SceneCommunicationService {
   requestEntitiesUpdates(request: RequestEntitiesUpdatesRequest): Promise<RequestEntitiesUpdatesResponse>

@@ -12,7 +12,7 @@ export function checkKeys(call: string, options: unknown, known: readonly string
 }
 
 /** What is wrong with a range of entity numbers, if anything. */
-export function rangeFault(from: number, to: number): string | undefined {
+export function rangeError(from: number, to: number): string | undefined {
   for (const [name, value] of Object.entries({ from, to })) {
     if (!Number.isInteger(value) || value < 0 || value > LAST_NUMBER) {
       return `"${name}" is ${value}, but must be an entity number from 0 to ${LAST_NUMBER} (an id without its version)`
@@ -29,7 +29,7 @@ export function rangeOf(
   options: { from?: number; to?: number },
 ): { entityFrom: number; entityTo: number } {
   const { from = 0, to = LAST_NUMBER } = options
-  const fault = rangeFault(from, to)
+  const fault = rangeError(from, to)
   if (fault) throw invalid(`${call}: ${fault}.`)
   return { entityFrom: from, entityTo: to }
 }

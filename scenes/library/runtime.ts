@@ -2,9 +2,9 @@
 import { engine } from '@dcl/ecs'
 import { ScenelinkError } from '../contract/errors.js'
 import type { Link } from '../contract/link.js'
-import { Owner } from './owner/owner.js'
+import { KernelConnection } from './kernel-connection.js'
+import { OwnerRole } from './owner/owner-role.js'
 import { publishCustomComponents } from './owner/publisher.js'
-import { Participant } from './participant.js'
 import { Requester } from './requester/requester.js'
 import { probeEngine } from './timings/probes.js'
 import { offerTimings } from './timings/recording.js'
@@ -13,7 +13,7 @@ import { Watcher } from './watcher.js'
 export interface Runtime {
   link: Link
   requester: Requester
-  owner: Owner
+  owner: OwnerRole
   watcher: Watcher
 }
 
@@ -30,12 +30,12 @@ function findLink(): Link | undefined {
 }
 
 function join(link: Link): Runtime {
-  const participant = new Participant(link)
-  publishCustomComponents(participant, engine)
+  const connection = new KernelConnection(link)
+  publishCustomComponents(connection, engine)
   link.offerTimings?.(offerTimings((recording) => probeEngine(engine, recording)))
-  const watcher = new Watcher(participant)
-  const requester = new Requester(participant, () => engine.componentsIter())
-  return { link, watcher, requester, owner: new Owner(participant, engine) }
+  const watcher = new Watcher(connection)
+  const requester = new Requester(connection, () => engine.componentsIter())
+  return { link, watcher, requester, owner: new OwnerRole(connection, engine) }
 }
 
 const link = findLink()

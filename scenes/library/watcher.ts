@@ -1,8 +1,8 @@
 import { Listeners } from '../../crdt/mirror/listeners.js'
 import type { Unsubscribe } from '../../crdt/mirror/types.js'
-import type { Heard } from '../contract/link.js'
+import type { ToScene } from '../contract/link.js'
 import { type SceneInfo, sceneInfoOf } from '../contract/scene-info.js'
-import type { Participant, Role } from './participant.js'
+import type { KernelConnection, Role } from './kernel-connection.js'
 
 /** Follows which scenes are loaded. */
 export class Watcher implements Role {
@@ -10,13 +10,13 @@ export class Watcher implements Role {
   private readonly listeners: Listeners<[SceneInfo]>
   private isWatching = false
 
-  constructor(private readonly participant: Participant) {
-    this.listeners = new Listeners(participant.link.reportError)
-    participant.roles.push(this)
+  constructor(private readonly connection: KernelConnection) {
+    this.listeners = new Listeners(connection.link.reportError)
+    connection.roles.push(this)
   }
 
   watch(callback: (scene: SceneInfo) => void): Unsubscribe {
-    if (!this.isWatching) this.participant.say({ $case: 'watchScenes', watchScenes: {} })
+    if (!this.isWatching) this.connection.send({ $case: 'watchScenes', watchScenes: {} })
     this.isWatching = true
     return this.listeners.add(
       callback,
@@ -24,7 +24,7 @@ export class Watcher implements Role {
     )
   }
 
-  begin(events: readonly Heard[]): void {
+  begin(events: readonly ToScene[]): void {
     for (const event of events) {
       if (event.$case !== 'scene') continue
       const scene = sceneInfoOf(event.scene)

@@ -11,7 +11,7 @@ import { seededRandom } from '../../dist/platform/random.js'
 
 const [VALUE, MARK, EVENTS] = [3001, 3002, 3003]
 const MARKED = new Filter([{ from: 0, to: 600, componentIds: [VALUE, EVENTS], having: [MARK] }])
-const WRITER = { writer: 1, onFault: expect.unreachable }
+const WRITER = { writer: 1, onMessageError: expect.unreachable }
 const SEEDS = Array.from({ length: 20 }, (_, index) => index + 1)
 
 /** Gives a function that makes one tick's random changes to a few entities, and returns them as `filter` shows them. */

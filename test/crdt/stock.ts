@@ -44,7 +44,7 @@ export function createStore(limits = {}) {
   const store = new Store(limitsWith(limits))
   const faults = []
   const commit = (...messages) =>
-    store.commit([joined(...messages)], { writer: 1, onFault: (reason) => faults.push(reason) })
+    store.commit([joined(...messages)], { writer: 1, onMessageError: (reason) => faults.push(reason) })
   return { store, faults, commit }
 }
 
@@ -52,7 +52,7 @@ export function createMirror(faults = []) {
   const onError = (error) => {
     throw error
   }
-  return new MirrorEngine({ name: () => 'owner', onError, onFault: (reason) => faults.push(reason) })
+  return new MirrorEngine({ name: () => 'owner', onError, onMessageError: (reason) => faults.push(reason) })
 }
 
 /** A stock engine with a few components. `sent` collects what it pushes. */

@@ -115,7 +115,7 @@ test('an append set keeps its latest hundred values', () => {
 test('a standing value reaches old and late readers once each', () => {
   const { store, commit, subscribe, pull } = subscribed()
   commit(append(512, 9, [1]))
-  store.keepStanding(512, 9)
+  store.retainLatest(512, 9)
   expect(pull()).toEqual(['append 512:0 9 1'])
   expect(lines(subscribe().pull().bytes)).toEqual(['append 512:0 9 1'])
 
@@ -134,6 +134,6 @@ test('a writer is not sent what it wrote', () => {
   const { store, commit } = createStore()
   const own = new Subscription(store, EVERYTHING, 1)
   commit(put(512, 7, 1, [1]), append(512, 9, [1]))
-  store.commit([put(512, 8, 1, [2])], { writer: 2, onFault: expect.unreachable })
+  store.commit([put(512, 8, 1, [2])], { writer: 2, onMessageError: expect.unreachable })
   expect(lines(own.pull().bytes)).toEqual(['put 512:0 8 2'])
 })

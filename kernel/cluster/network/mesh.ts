@@ -3,7 +3,7 @@ import { NO_BYTES } from '../../../crdt/bytes.js'
 import { type Clock, every } from '../../../platform/clock.js'
 import { Packet } from '../../../proto/generated/scenelink/cluster.js'
 import type { Bus } from './bus.js'
-import { Link } from './link.js'
+import { ReliableStream } from './reliable-stream.js'
 
 const VERSION = 1
 /** More than a packet's own fields can take. */
@@ -13,7 +13,7 @@ const KERNEL_ID = /^[0-9a-f]{16}$/
 const BLANK = { ...Packet.fromPartial({ version: VERSION }), data: NO_BYTES }
 
 /** Whoever talks over one life of a link. */
-export interface LinkUser {
+export interface StreamUser {
   receive(frame: Uint8Array): void
   /** The link is no longer congested. */
   resume(): void
@@ -26,14 +26,14 @@ export interface MeshSettings {
   root: string
   clock: Clock
   staleMs: number
-  onLink(kernelId: string, link: Link): LinkUser
+  onLink(kernelId: string, stream: ReliableStream): StreamUser
   warn(text: string): void
 }
 
 interface Session {
   readonly number: number
-  readonly link: Link
-  readonly user: LinkUser
+  readonly stream: ReliableStream
+  readonly user: StreamUser
   heardAt: number
 }
 
@@ -91,9 +91,9 @@ export class Mesh {
     const now = this.settings.clock.now()
     this.checkReach(now)
     this.publish('all', {})
-    for (const [id, { link, heardAt }] of this.sessions) {
+    for (const [id, { stream, heardAt }] of this.sessions) {
       if (this.isLongAgo(heardAt, now)) this.end(id, 'it has gone silent')
-      else link.beat()
+      else stream.beat()
     }
   }
 
@@ -126,13 +126,13 @@ export class Mesh {
     }
     const session = this.sessionFor(packet, now)
     if (session.number !== packet.session) return
-    const { link, user } = session
-    const wasCongested = link.isCongested
+    const { stream, user } = session
+    const wasCongested = stream.isCongested
     session.heardAt = now
     try {
-      const frame = link.receive(packet)
+      const frame = stream.receive(packet)
       if (frame) user.receive(frame)
-      if (wasCongested && !link.isCongested) user.resume()
+      if (wasCongested && !stream.isCongested) user.resume()
     } catch (error) {
       this.end(from, `what it sent makes no sense (${(error as Error).message})`)
     }
@@ -146,11 +146,11 @@ export class Mesh {
     const number = known || offered > this.highestSession ? offered : this.highestSession + 1
     this.highestSession = Math.max(this.highestSession, number)
 
-    const link = new Link({
+    const stream = new ReliableStream({
       room: () => Math.max(1, this.settings.bus.maxPayload - PACKET_BYTES),
       send: (segment) => this.publish(`to.${from}`, { ...segment, session: number }),
     })
-    const session = { number, link, user: this.settings.onLink(from, link), heardAt: now }
+    const session = { number, stream, user: this.settings.onLink(from, stream), heardAt: now }
     this.sessions.set(from, session)
     return session
   }

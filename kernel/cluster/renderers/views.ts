@@ -1,11 +1,11 @@
 import type { Call, Reply, ViewUpdate } from '../../../proto/generated/scenelink/cluster.js'
 import type { AttachRequest, PushRequest, SceneUpdate } from '../../../proto/generated/scenelink/renderer.js'
 import type { SceneInfo } from '../../../proto/generated/scenelink/scene_info.js'
-import { past } from '../../limits.js'
+import { limitMessage } from '../../limits.js'
 import type { World } from '../../world/world.js'
 import { Backlog } from '../backlog.js'
 import type { IncomingBatches } from '../batches.js'
-import type { Calls } from '../calls.js'
+import type { PeerRpc } from '../peer-rpc.js'
 
 /** About what a call costs in memory beside its data. */
 const CALL_BYTES = 256
@@ -28,10 +28,10 @@ export class View {
   constructor(
     readonly id: number,
     private readonly world: World,
-    private readonly calls: Calls,
+    private readonly calls: PeerRpc,
   ) {}
 
-  hear({ lists, batches: refs }: ViewUpdate, batches: IncomingBatches): void {
+  receive({ lists, batches: refs }: ViewUpdate, batches: IncomingBatches): void {
     if (lists) {
       this.scenes = new Map(lists.scenes.map((info) => [info.name, this.viewed(info)]))
       this.drivable = new Set(lists.drivable)
@@ -55,7 +55,7 @@ export class View {
   async push(push: PushRequest): Promise<string[]> {
     const { limits } = this.world.settings
     if (this.pushedBytes > limits.pushBytes)
-      return [`the scene's kernel has yet to take earlier pushes: ${past(limits, 'pushBytes')}`]
+      return [`the scene's kernel has yet to take earlier pushes: ${limitMessage(limits, 'pushBytes')}`]
     const bytes = CALL_BYTES + push.data.length
     this.pushedBytes += bytes
     const epoch = this.scenes.get(push.scene)?.pulledEpoch ?? 0
@@ -87,7 +87,7 @@ export class Views {
 
   constructor(
     private readonly world: World,
-    private readonly calls: Calls,
+    private readonly calls: PeerRpc,
   ) {}
 
   /** `ready` resolves when the view holds that kernel's scenes, or the kernel is gone. */
@@ -104,7 +104,7 @@ export class Views {
     view.call({ $case: 'detach', detach: true }).catch(() => {})
   }
 
-  hear(update: ViewUpdate, batches: IncomingBatches): void {
-    this.views.get(update.view)?.hear(update, batches)
+  receive(update: ViewUpdate, batches: IncomingBatches): void {
+    this.views.get(update.view)?.receive(update, batches)
   }
 }

@@ -1,5 +1,5 @@
 import { z } from 'zod'
-import { type Limits, past } from '../../limits.js'
+import { type Limits, limitMessage } from '../../limits.js'
 import { type AllowedHost, allowedUrl } from './hosts.js'
 
 export const httpRequest = z.object({
@@ -27,14 +27,14 @@ const REDIRECTS = [301, 302, 303, 307, 308]
 const CREDENTIALS = ['authorization', 'cookie', 'proxy-authorization']
 
 /** One `fetch`, bounded in time and size. */
-export async function exchange(
+export async function fetchWithLimits(
   request: HttpRequest,
   hosts: AllowedHost[],
   limits: Limits,
   ending: AbortSignal,
 ): Promise<HttpResponse> {
   const isOwnTimeout = !!request.timeout && request.timeout < limits.networkMs
-  const why = isOwnTimeout ? `its timeout is ${request.timeout} ms` : past(limits, 'networkMs')
+  const why = isOwnTimeout ? `its timeout is ${request.timeout} ms` : limitMessage(limits, 'networkMs')
   const attempt = new AbortController()
   const abort = (): void => attempt.abort(new Error(`The request took too long: ${why}.`))
   const timer = setTimeout(abort, isOwnTimeout ? request.timeout : limits.networkMs)
@@ -84,7 +84,8 @@ async function follow(
 
     await response.body?.cancel()
     if (request.redirect === 'error') throw new Error(`${url.host} redirects, and the request forbids that.`)
-    if (redirects >= limits.redirects) throw new Error(`There are too many redirects: ${past(limits, 'redirects')}.`)
+    if (redirects >= limits.redirects)
+      throw new Error(`There are too many redirects: ${limitMessage(limits, 'redirects')}.`)
     const next = allowedUrl(hosts, 'http', location, url)
     if (next.origin !== url.origin) for (const name of CREDENTIALS) headers.delete(name)
     if (status === 303 ? method !== 'HEAD' : status < 303 && method === 'POST') {
@@ -102,7 +103,8 @@ async function readBody(response: Response, limits: Limits): Promise<string> {
   let size = 0
   for await (const chunk of response.body ?? []) {
     size += chunk.length
-    if (size > limits.networkBytes) throw new Error(`The response is too large: ${past(limits, 'networkBytes')}.`)
+    if (size > limits.networkBytes)
+      throw new Error(`The response is too large: ${limitMessage(limits, 'networkBytes')}.`)
     chunks.push(chunk)
   }
   return new TextDecoder().decode(Buffer.concat(chunks))

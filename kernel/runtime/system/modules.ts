@@ -13,14 +13,18 @@ import { headlessModules } from './headless.js'
 import { MovePlayerService } from './move-player.js'
 import { networkModule } from './network.js'
 
-export interface SceneLife {
+export interface SceneLifetime {
   /** Aborts when the scene ends. */
   signal: AbortSignal
   /** The date that the scene sees, in milliseconds. */
   now(): number
 }
 
-export async function createSystemModules(spec: RunSpec, kernel: Transport, life: SceneLife): Promise<SystemModules> {
+export async function createSystemModules(
+  spec: RunSpec,
+  kernel: Transport,
+  lifetime: SceneLifetime,
+): Promise<SystemModules> {
   const port = await (await createRpcClient(kernel)).createPort('scene')
 
   /** A service of the kernel. What the scene leaves out of a request gets its default. */
@@ -33,7 +37,7 @@ export async function createSystemModules(spec: RunSpec, kernel: Transport, life
     return Object.fromEntries(entries)
   }
 
-  const headless = headlessModules(spec, life.now)
+  const headless = headlessModules(spec, lifetime.now)
   return {
     ...headless,
     EngineApi: remote(EngineApiServiceDefinition),
@@ -42,6 +46,6 @@ export async function createSystemModules(spec: RunSpec, kernel: Transport, life
     Players: remote(PlayersServiceDefinition),
     UserIdentity: remote(UserIdentityServiceDefinition),
     RestrictedActions: { ...headless.RestrictedActions, ...remote(MovePlayerService) },
-    [NETWORK]: networkModule(spec, life.signal),
+    [NETWORK]: networkModule(spec, lifetime.signal),
   }
 }

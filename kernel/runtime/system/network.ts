@@ -1,10 +1,10 @@
 import { setMaxListeners } from 'node:events'
 import { z } from 'zod'
-import { past } from '../../limits.js'
+import { limitMessage } from '../../limits.js'
 import type { SystemFunction } from '../calls.js'
 import type { RunSpec } from '../runner.js'
 import { allowedUrl, parseHosts } from './hosts.js'
-import { exchange, type HttpResponse, httpRequest } from './http.js'
+import { fetchWithLimits, type HttpResponse, httpRequest } from './http.js'
 import { Socket, type SocketEvent } from './socket.js'
 
 const socketId = z.object({ id: z.number() })
@@ -34,14 +34,14 @@ export function networkModule({ allowedHosts, limits }: RunSpec, ending: AbortSi
 
   async function fetch(args: unknown): Promise<HttpResponse> {
     ending.throwIfAborted()
-    return exchange(parse(httpRequest, args), hosts, limits, ending)
+    return fetchWithLimits(parse(httpRequest, args), hosts, limits, ending)
   }
 
   async function open(args: unknown): Promise<SocketEvent[]> {
     ending.throwIfAborted()
     const { id, url, protocols } = parse(opening, args)
     if (sockets.has(id) || sockets.size >= limits.connections)
-      throw new Error(`Too many connections are open: ${past(limits, 'connections')}.`)
+      throw new Error(`Too many connections are open: ${limitMessage(limits, 'connections')}.`)
     sockets.set(id, new Socket(allowedUrl(hosts, 'ws', url), protocols, limits))
     return read(args)
   }

@@ -1,5 +1,5 @@
 import { WebSocket } from 'ws'
-import { type Limits, past } from '../../limits.js'
+import { type Limits, limitMessage } from '../../limits.js'
 
 export type SocketEvent =
   | { type: 'open'; protocol: string }
@@ -34,7 +34,7 @@ export class Socket {
     })
     this.socket = socket
     this.opening = setTimeout(
-      () => this.fail(`It took too long to open: ${past(limits, 'networkMs')}.`),
+      () => this.fail(`It took too long to open: ${limitMessage(limits, 'networkMs')}.`),
       limits.networkMs,
     )
 
@@ -50,7 +50,9 @@ export class Socket {
     })
     socket.on('error', ({ code, message }: NodeJS.ErrnoException) => {
       const isTooLarge = code === 'WS_ERR_UNSUPPORTED_MESSAGE_LENGTH'
-      this.fail(isTooLarge ? `A message is too large: ${past(limits, 'networkBytes')}.` : message || String(code))
+      this.fail(
+        isTooLarge ? `A message is too large: ${limitMessage(limits, 'networkBytes')}.` : message || String(code),
+      )
     })
     socket.on('close', (code, reason) => {
       clearTimeout(this.opening)
@@ -76,7 +78,7 @@ export class Socket {
     const { socket, limits } = this
     if (socket.readyState !== WebSocket.OPEN) return
     if (socket.bufferedAmount + Buffer.byteLength(data) <= limits.networkBytes) socket.send(data)
-    else this.fail(`Too much is waiting to be sent: ${past(limits, 'networkBytes')}.`)
+    else this.fail(`Too much is waiting to be sent: ${limitMessage(limits, 'networkBytes')}.`)
   }
 
   close(code: number | undefined, reason: string): void {

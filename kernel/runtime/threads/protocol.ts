@@ -1,7 +1,7 @@
 import type { RunSpec, TickInput, TickOutput } from '../runner.js'
 
 /** From the kernel to the thread that runs the scene `id`. Each of the first three gets one `output`. */
-export type Order = { id: number } & (
+export type WorkerRequest = { id: number } & (
   | { type: 'start'; spec: RunSpec }
   | { type: 'tick'; input: TickInput }
   | { type: 'call'; callId: number; name: string; args: unknown[] }
@@ -9,7 +9,7 @@ export type Order = { id: number } & (
   | { type: 'close' }
 )
 
-export type Report = { id: number } & ({ type: 'output'; output: TickOutput } | { type: 'rpc'; bytes: Uint8Array })
+export type WorkerReply = { id: number } & ({ type: 'output'; output: TickOutput } | { type: 'rpc'; bytes: Uint8Array })
 
 /** Gathers what is sent in one turn of the event loop into one message, in which shared bytes are copied once. */
 export function batching<T>(send: (batch: T[]) => void): (item: T) => void {

@@ -1,31 +1,31 @@
 import { Worker } from 'node:worker_threads'
-import { type Limits, past } from '../../limits.js'
-import { batching, type Order, type Report } from './protocol.js'
+import { type Limits, limitMessage } from '../../limits.js'
+import { batching, type WorkerReply, type WorkerRequest } from './protocol.js'
 
 /** Somewhere to run scenes. */
 export interface Thread {
-  send(order: Order): void
+  send(request: WorkerRequest): void
   /** Whether the process has to stay up for it. */
   setBusy(isBusy: boolean): void
   close(): Promise<void>
 }
 
 export interface ThreadListener {
-  onReport(report: Report): void
+  onReply(reply: WorkerReply): void
   /** The thread is gone. `culprit` is the scene that was running, or 0. */
   onLost(culprit: number, reason: string): void
 }
 
 /** The kernel's own thread, where nothing runs in parallel but nothing has to be copied. */
-export function ownThread({ onReport }: ThreadListener): Thread {
+export function ownThread({ onReply }: ThreadListener): Thread {
   const server = import('./scene-server.js').then(({ serveScenes }) => {
-    return serveScenes((report) => queueMicrotask(() => onReport(report)))
+    return serveScenes((reply) => queueMicrotask(() => onReply(reply)))
   })
-  return { send: (order) => void server.then((take) => take(order)), setBusy() {}, close: async () => {} }
+  return { send: (request) => void server.then((take) => take(request)), setBusy() {}, close: async () => {} }
 }
 
 /** A worker. Only a trusted scene can bring it down, by filling its heap. */
-export function workerThread({ onReport, onLost }: ThreadListener, limits: Limits): Thread {
+export function workerThread({ onReply, onLost }: ThreadListener, limits: Limits): Thread {
   const running = new Int32Array(new SharedArrayBuffer(Int32Array.BYTES_PER_ELEMENT))
   const worker = new Worker(new URL('worker.js', import.meta.url), {
     workerData: running,
@@ -45,15 +45,15 @@ export function workerThread({ onReport, onLost }: ThreadListener, limits: Limit
     onLost(Atomics.load(running, 0), reason)
   }
 
-  worker.on('message', (reports: Report[]) => reports.forEach(onReport))
+  worker.on('message', (replies: WorkerReply[]) => replies.forEach(onReply))
   worker.on('error', (error: NodeJS.ErrnoException) => {
     if (error?.code === 'ERR_WORKER_OUT_OF_MEMORY')
-      lose(`its thread ran out of memory: ${past(limits, 'threadHeapMb')}`)
+      lose(`its thread ran out of memory: ${limitMessage(limits, 'threadHeapMb')}`)
     else lose(`it brought down its thread: ${error?.message}`)
   })
   worker.on('exit', () => lose('it ended its thread'))
   return {
-    send: batching<Order>((orders) => worker.postMessage(orders)),
+    send: batching<WorkerRequest>((requests) => worker.postMessage(requests)),
     setBusy: (isBusy) => (isBusy || isClosed ? worker.ref() : worker.unref()),
     close,
   }

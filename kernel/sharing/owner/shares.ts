@@ -2,7 +2,7 @@ import type { Clause, ComponentSchema, Share } from '../../../proto/generated/sc
 import { builtInComponent } from '../../../scenes/components.js'
 import { LAST_CORE_COMPONENT } from '../../../scenes/contract/link.js'
 import type { Declaration } from '../../loading/manifest.js'
-import { type Bounds, cut } from '../clause.js'
+import { type Bounds, intersect } from '../clause.js'
 
 export interface OpenShare extends Declaration {
   /** Absent for a declared share, for which the kernel answers. */
@@ -32,11 +32,11 @@ export class Shares {
   /** What a share could give a requester, before the owner is asked. */
   match({ offer, scenes }: OpenShare, requester: string, bounds: Bounds): Clause | undefined {
     if (scenes && !scenes.includes(requester)) return undefined
-    if (bounds.componentIds?.length === 0) return cut({ ...offer, componentIds: [] }, bounds)
+    if (bounds.componentIds?.length === 0) return intersect({ ...offer, componentIds: [] }, bounds)
     const componentIds = offer.componentIds.filter(
       (id) => this.isAvailable(id) && (bounds.componentIds?.includes(id) ?? true),
     )
-    return cut(offer, { ...bounds, componentIds })
+    return intersect(offer, { ...bounds, componentIds })
   }
 
   nameOf(componentId: number, others: readonly ComponentSchema[] = []): string {
@@ -53,7 +53,7 @@ export class Shares {
     if (forRequester.length === 0)
       return `"${owner}" does not share with "${requester}". Add that name to "with" there.`
 
-    const inRange = forRequester.filter(({ offer }) => cut(offer, { ...bounds, componentIds: undefined }))
+    const inRange = forRequester.filter(({ offer }) => intersect(offer, { ...bounds, componentIds: undefined }))
     if (inRange.length === 0) {
       const ranges = forRequester.map(({ offer }) => `${offer.entityFrom} to ${offer.entityTo}`).join(' and ')
       return `"${owner}" shares the entities ${ranges}, but the request is for ${bounds.entityFrom} to ${bounds.entityTo}.`

@@ -31,11 +31,14 @@ export class Inbox {
     private readonly store: Store,
     { manifest, mainCrdt }: Definition,
     avatars: Store,
-    onFault: (reason: string) => void,
+    onMessageError: (reason: string) => void,
   ) {
     this.subscription = new Subscription(store, EVERYTHING, WRITER_SCENE)
     this.players = manifest.wantsPlayers ? new PlayerFeed(avatars, store, manifest) : undefined
-    const byKernel = { writer: WRITER_KERNEL, onFault: (reason: string) => onFault(`in main.crdt, ${reason}`) }
+    const byKernel = {
+      writer: WRITER_KERNEL,
+      onMessageError: (reason: string) => onMessageError(`in main.crdt, ${reason}`),
+    }
     if (mainCrdt) store.commit([mainCrdt], byKernel)
     for (const { entity, componentId, value } of staticValues(manifest.spawn))
       store.overwrite(entity, componentId, value, byKernel)

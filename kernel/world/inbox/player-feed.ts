@@ -119,7 +119,7 @@ export class PlayerFeed {
       const cell = this.avatars.cell(avatar, componentId)
       const value = this.avatars.value(avatar, componentId)
       if (cell && value) this.write(avatar, componentId, cell.timestamp, value)
-      if (cell?.standing) this.append(avatar, componentId, cell.standing)
+      if (cell?.retained) this.append(avatar, componentId, cell.retained)
     }
   }
 

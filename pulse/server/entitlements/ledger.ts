@@ -49,7 +49,7 @@ export class Ledger {
     this.absent.delete(wallet)
     if (this.held.get(wallet) === entitlement) return
     this.held.set(wallet, entitlement)
-    this.tell(heldMessage(wallet, entitlement))
+    this.broadcast(heldMessage(wallet, entitlement))
   }
 
   depart(wallet: string, now: number): void {
@@ -81,11 +81,11 @@ export class Ledger {
 
   private evict(address: string): void {
     this.absent.delete(address)
-    if (this.held.delete(address)) this.tell(encode({ $case: 'released', released: { address } }))
+    if (this.held.delete(address)) this.broadcast(encode({ $case: 'released', released: { address } }))
   }
 
   /** The next tick flushes it. */
-  private tell(message: Uint8Array): void {
+  private broadcast(message: Uint8Array): void {
     this.counters.entitlementsHeld = this.held.size
     for (const reader of this.readers) reader.send(message, true)
   }

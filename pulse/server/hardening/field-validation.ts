@@ -1,21 +1,21 @@
 import type { PlayerInitialState, SceneListenerAoi } from '../../../proto/generated/decentraland/pulse/pulse_client.js'
 import { areaOf, GRID_TEXT, isOnGrid } from '../../protocol/parcels.js'
-import { emoteFault, realmFault, stateFault } from '../../protocol/validity.js'
+import { emoteError, realmError, stateError } from '../../protocol/validity.js'
 import type { Settings } from '../settings.js'
 
 // The checks that only the server makes. Those that a client shares are in protocol/validity.ts.
 
-export function initialStateFault({ state, realm, emoteId, emoteDurationMs }: PlayerInitialState): string | undefined {
-  return stateFault(state) ?? realmFault(realm) ?? (emoteId ? emoteFault(emoteId, emoteDurationMs) : undefined)
+export function initialStateError({ state, realm, emoteId, emoteDurationMs }: PlayerInitialState): string | undefined {
+  return stateError(state) ?? realmError(realm) ?? (emoteId ? emoteError(emoteId, emoteDurationMs) : undefined)
 }
 
-export function areaFault(aoi: SceneListenerAoi[], settings: Settings): string | undefined {
+export function areaError(aoi: SceneListenerAoi[], settings: Settings): string | undefined {
   const { maxListenerRealms, maxListenerParcels } = settings
   if (aoi.length > maxListenerRealms) return `a listener may watch ${maxListenerRealms} realms, not ${aoi.length}`
 
   let parcels = 0
   for (const { realm, parcelRects } of aoi) {
-    const fault = realmFault(realm)
+    const fault = realmError(realm)
     if (fault) return fault
     for (const rect of parcelRects) {
       const { minX, minZ, maxX, maxZ } = rect

@@ -4,13 +4,13 @@ import type { Counters } from '../monitoring/counters.js'
 import type { Settings } from '../settings.js'
 import type { Board } from './board.js'
 import { type Deltas, TIER_FIELDS, type Tier } from './deltas.js'
-import type { Agenda } from './interest/agenda.js'
 import { IdSet } from './interest/id-set.js'
+import type { SendList } from './interest/send-list.js'
 import * as messages from './messages.js'
 import { NONE, type Subject } from './subject.js'
 import { UNCONFIRMED, View, Views } from './views.js'
 
-export type Outlet = Pick<Connection, 'send' | 'sendBatch' | 'flush' | 'backlog'>
+export type Sink = Pick<Connection, 'send' | 'sendBatch' | 'flush' | 'backlog'>
 
 /** What the observers of one world have in common. */
 export interface Shared {
@@ -44,7 +44,7 @@ export class Observer {
 
   constructor(
     readonly id: number,
-    readonly outlet: Outlet,
+    readonly sink: Sink,
     private readonly shared: Shared,
   ) {
     const { maxPeers, settleMs, tickMs } = shared.settings
@@ -70,25 +70,25 @@ export class Observer {
       board.deleteChangedAfter(this.crowdedAt, this.settled)
       this.crowdedAt = board.tick
     }
-    return this.outlet.backlog() <= settings.sendBufferBytes
+    return this.sink.backlog() <= settings.sendBufferBytes
   }
 
   /** Sends what the views on the agenda need, and empties it. */
-  serve(agenda: Agenda): void {
-    if (agenda.count === 0) return
+  serve(sendList: SendList): void {
+    if (sendList.count === 0) return
     const { views } = this
     const batch = this.shared.deltas.startBatch()
-    views.prefetch(agenda)
-    for (let index = 0; index < agenda.count; index++) {
-      const id = agenda.subjectAt(index)
+    views.prefetch(sendList)
+    for (let index = 0; index < sendList.count; index++) {
+      const id = sendList.subjectAt(index)
       const known = views.rowOf(id)
       const row = known === NONE ? views.add(id) : known
-      if (!this.mend(row, id, agenda.tierAt(index), agenda.isTurnAt(index))) continue
+      if (!this.syncView(row, id, sendList.tierAt(index), sendList.isTurnAt(index))) continue
       views.set(row, View.ServedAt, this.updatedAt)
       this.served++
     }
-    agenda.count = 0
-    if (batch.count > 0) batch.sendTo(this.outlet)
+    sendList.count = 0
+    if (batch.count > 0) batch.sendTo(this.sink)
   }
 
   askResync(subjectId: number, knownSequence: number): void {
@@ -100,10 +100,10 @@ export class Observer {
     this.hasAskedResync = true
   }
 
-  forget(subjectId: number, farewell?: Uint8Array): void {
+  forget(subjectId: number, leftMessage?: Uint8Array): void {
     const row = this.views.rowOf(subjectId)
     if (row === NONE) return
-    this.send(farewell ?? messages.left(subjectId))
+    this.send(leftMessage ?? messages.left(subjectId))
     this.views.remove(row)
     this.settled.delete(subjectId)
   }
@@ -124,7 +124,7 @@ export class Observer {
   }
 
   /** Returns whether the view needed anything. */
-  private mend(row: number, id: number, tier: Tier, isTurn: boolean): boolean {
+  private syncView(row: number, id: number, tier: Tier, isTurn: boolean): boolean {
     const { views } = this
     const { board } = this.shared
     const servedAt = views.get(row, View.ServedAt)
@@ -231,7 +231,7 @@ export class Observer {
   }
 
   private send(message: Uint8Array): void {
-    this.outlet.send(message, true)
+    this.sink.send(message, true)
   }
 
   private subjectOf(id: number): Subject {

@@ -1,4 +1,4 @@
-import type { Agenda } from './interest/agenda.js'
+import type { SendList } from './interest/send-list.js'
 import { NONE } from './subject.js'
 
 /** The columns of a view: what one observer has been told of one subject. */
@@ -65,11 +65,11 @@ export class Views {
    * Reads the views on an agenda and does nothing else. Few are in the processor's cache, and in a loop this short it
    * waits for many at once.
    */
-  prefetch(agenda: Agenda): void {
+  prefetch(sendList: SendList): void {
     const { rows, hot } = this
     let bits = 0
-    for (let index = 0; index < agenda.count; index++) {
-      const row = rows[agenda.subjectAt(index)] as number
+    for (let index = 0; index < sendList.count; index++) {
+      const row = rows[sendList.subjectAt(index)] as number
       bits |= hot[(row === NONE ? 0 : row) * HOT] as number
     }
     kept[0] = bits

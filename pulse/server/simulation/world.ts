@@ -7,7 +7,7 @@ import { type Allowance, Interest, searchMetres } from './interest/interest.js'
 import { SpatialHash } from './interest/spatial-hash.js'
 import type { ListenerArea } from './listener-area.js'
 import * as messages from './messages.js'
-import { Observer, type Outlet, type Shared } from './observer.js'
+import { Observer, type Shared, type Sink } from './observer.js'
 import { Subject } from './subject.js'
 
 /** A player has a subject, a listener an area. */
@@ -36,8 +36,8 @@ export class World {
   }
 
   /** With an area it is a listener, without one a player. */
-  add(id: number, wallet: string, outlet: Outlet, area?: ListenerArea): Member {
-    const observer = new Observer(id, outlet, this.shared)
+  add(id: number, wallet: string, sink: Sink, area?: ListenerArea): Member {
+    const observer = new Observer(id, sink, this.shared)
     const subject = area ? undefined : new Subject(id, wallet, this.shared.board)
     const member = { observer, subject, area }
     this.subjects[id] = subject
@@ -97,10 +97,10 @@ export class World {
     const hash = this.hashOf(realm)
     hash.remove(id)
     if (hash.isEmpty) this.realms.delete(realm)
-    const farewell = messages.left(id)
+    const leftMessage = messages.left(id)
     for (const { observer } of this.members) {
       if (observer.id === id) observer.sweep(() => false)
-      else observer.forget(id, farewell)
+      else observer.forget(id, leftMessage)
     }
   }
 }

@@ -2,9 +2,9 @@ import type { Clock } from '../../../platform/clock.js'
 import { MAX_PEERS } from '../../protocol/limits.js'
 import { Reason } from '../../protocol/reasons.js'
 import type { Accept, Receiver } from '../connection.js'
+import { type ConnectParams, negotiateConnectParams, readConnectParams } from './connect-params.js'
 import type { Transmit } from './packer.js'
 import { EnetPeer } from './peer.js'
-import { readTerms, settleTerms, type Terms } from './terms.js'
 import { Command, Kind, NO_PEER, readHeader } from './wire.js'
 
 export interface Remote {
@@ -23,7 +23,7 @@ const MAX_HALF_OPEN_PER_ADDRESS = 64
 /** The server's side of ENet: it gives each client a slot, and routes datagrams to their peers. It does no I/O. */
 export class EnetHost {
   private readonly slots = new Array<Occupant | undefined>(MAX_PEERS).fill(undefined)
-  private readonly lastTerms: Terms[] = []
+  private readonly lastParams: ConnectParams[] = []
   /** By address, port and connect id, which a repeated CONNECT shares with the first. */
   private readonly byOrigin = new Map<string, EnetPeer>()
   /** Oldest first. */
@@ -45,7 +45,7 @@ export class EnetHost {
       return
     }
     const command = Command.read(datagram, header.size)
-    const proposed = command?.kind === Kind.Connect && readTerms(command)
+    const proposed = command?.kind === Kind.Connect && readConnectParams(command)
     if (proposed && !this.onEmpty) this.answer(proposed, from)
   }
 
@@ -58,7 +58,7 @@ export class EnetHost {
     })
   }
 
-  private answer(proposed: Terms, { address, port }: Remote): void {
+  private answer(proposed: ConnectParams, { address, port }: Remote): void {
     const origin = `${address} ${port} ${proposed.echo}`
     const known = this.byOrigin.get(origin)
     if (known) {
@@ -88,8 +88,8 @@ export class EnetHost {
     this.slots[slot] = occupant
     this.halfOpen.add(occupant)
     this.byOrigin.set(origin, peer)
-    this.lastTerms[slot] = settleTerms(proposed, slot, this.lastTerms[slot])
-    peer.answer(proposed, this.lastTerms[slot])
+    this.lastParams[slot] = negotiateConnectParams(proposed, slot, this.lastParams[slot])
+    peer.answer(proposed, this.lastParams[slot])
   }
 
   /** Returns the lowest free slot, or -1 if this address is to get none now. */

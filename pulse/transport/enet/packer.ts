@@ -1,6 +1,6 @@
 import type { Clock } from '../../../platform/clock.js'
 import type { Batch } from '../batch.js'
-import { MAX_MTU } from './terms.js'
+import { MAX_MTU } from './connect-params.js'
 import { HAS_SENT_TIME, Kind, NO_PEER, SESSION_SHIFT, SIZES, WANTS_ACK } from './wire.js'
 
 /** Returns true if the datagram has left already, so that its memory can take the next. */

@@ -3,10 +3,10 @@ import { Reason } from '../../protocol/reasons.js'
 import type { Batch } from '../batch.js'
 import { type Connection, LINGER_MS, type Receiver } from '../connection.js'
 import { Channel } from './channel.js'
+import { type ConnectParams, readConnectParams, writeConnectParams } from './connect-params.js'
 import { Packer, type Transmit } from './packer.js'
 import { isSoundFragment } from './reassembly.js'
 import { Sender } from './sender.js'
-import { readTerms, type Terms, writeTerms } from './terms.js'
 import { UnsequencedWindow } from './unsequenced.js'
 import { At, CONTROL_CHANNEL, Command, createCommand, type Header, Kind, UNSEQUENCED, WANTS_ACK } from './wire.js'
 
@@ -38,7 +38,7 @@ export class EnetPeer implements Connection {
   private channels: Channel[] = []
   /** The session in the headers that come in. A client knows it only once it is verified. */
   private session?: number
-  private proposal?: Terms
+  private proposal?: ConnectParams
   private verification?: Buffer
   private reason = Reason.None
 
@@ -58,17 +58,17 @@ export class EnetPeer implements Connection {
     this.sender = new Sender(clock, this.packer)
   }
 
-  connect(proposal: Terms): void {
+  connect(proposal: ConnectParams): void {
     if (this.phase !== 'new') return
     this.proposal = proposal
     this.enter('connecting', CONNECT_TIMEOUT_MS)
-    this.sender.sendReliably(writeTerms(Kind.Connect, proposal))
+    this.sender.sendReliably(writeConnectParams(Kind.Connect, proposal))
     this.flush()
   }
 
-  answer(proposed: Terms, settled: Terms): void {
+  answer(proposed: ConnectParams, settled: ConnectParams): void {
     this.adopt(proposed, settled.sessionToClient, settled.sessionToServer)
-    this.verification = this.sender.number(writeTerms(Kind.VerifyConnect, settled))
+    this.verification = this.sender.number(writeConnectParams(Kind.VerifyConnect, settled))
     this.enter('verifying', CONNECT_TIMEOUT_MS)
     this.repeatAnswer()
   }
@@ -152,7 +152,7 @@ export class EnetPeer implements Connection {
     this.deadline = this.clock.now() + limitMs
   }
 
-  private adopt(theirs: Terms, outgoingSession: number, incomingSession: number): void {
+  private adopt(theirs: ConnectParams, outgoingSession: number, incomingSession: number): void {
     this.packer.addressTo(theirs.peerId, outgoingSession, theirs.mtu)
     this.sender.windowBytes = theirs.windowBytes
     this.session = incomingSession
@@ -187,9 +187,9 @@ export class EnetPeer implements Connection {
   }
 
   private handleVerification(command: Command, sentTime: number | undefined): boolean {
-    const terms = readTerms(command)
-    if (!terms || terms.echo.join() !== this.proposal?.echo.join()) return false
-    this.adopt(terms, terms.sessionToServer, terms.sessionToClient)
+    const params = readConnectParams(command)
+    if (!params || params.echo.join() !== this.proposal?.echo.join()) return false
+    this.adopt(params, params.sessionToServer, params.sessionToClient)
     this.sender.acknowledge(CONTROL_CHANNEL, FIRST_SEQUENCE)
     this.acknowledge(command, sentTime)
     this.open()
@@ -249,10 +249,10 @@ export class EnetPeer implements Connection {
     if (this.phase === 'parting') this.vanish()
     if (this.phase !== 'closing') return
     this.enter('parting', LINGER_MS)
-    this.sender.sendReliably(this.farewell(WANTS_ACK))
+    this.sender.sendReliably(this.disconnectCommand(WANTS_ACK))
   }
 
-  private farewell(flags: number): Buffer {
+  private disconnectCommand(flags: number): Buffer {
     const command = createCommand(Kind.Disconnect, flags, CONTROL_CHANNEL)
     command.writeUInt32BE(this.reason, At.reason)
     return command
@@ -273,7 +273,7 @@ export class EnetPeer implements Connection {
   private giveUp(reason: Reason, detail: string): void {
     this.reason ||= reason
     const wasOpen = this.phase === 'open' || this.isLeaving
-    if (wasOpen) this.packer.add(this.sender.number(this.farewell(UNSEQUENCED)))
+    if (wasOpen) this.packer.add(this.sender.number(this.disconnectCommand(UNSEQUENCED)))
     this.abort(reason, detail)
   }
 

@@ -114,7 +114,7 @@ export class Sender {
     this.nextResendAt = Number.POSITIVE_INFINITY
     for (const outgoing of this.inFlight.values()) {
       if (outgoing.resendAt <= now) {
-        outgoing.resendAt = now + this.patience(++outgoing.resends)
+        outgoing.resendAt = now + this.retransmitTimeout(++outgoing.resends)
         this.packer.add(outgoing.command)
       }
       this.nextResendAt = Math.min(this.nextResendAt, outgoing.resendAt)
@@ -145,7 +145,7 @@ export class Sender {
         command,
         ordinal: this.sentCount++,
         firstSentAt: now,
-        resendAt: now + this.patience(0),
+        resendAt: now + this.retransmitTimeout(0),
         resends: 0,
         isAcknowledged: false,
         next: undefined,
@@ -166,7 +166,7 @@ export class Sender {
     return isWithinReach(this.sentCount - (this.oldest?.ordinal ?? this.sentCount) + 1, command.length)
   }
 
-  private patience(resends: number): number {
+  private retransmitTimeout(resends: number): number {
     const { roundTrip } = this
     const first = roundTrip ? Math.max(MIN_RESEND_MS, roundTrip.mean + 4 * roundTrip.variation) : FIRST_RESEND_MS
     return Math.max(first, Math.min(first * 2 ** resends, MAX_BACK_OFF_MS))

@@ -100,7 +100,7 @@ class EntityMapping implements Mapping, LocalEdits {
 
     if (this.mirror.mayWrite(foreign, componentId)) {
       const bytes = value && isTransform ? this.inOwnerFrame(value, mirrored) : value
-      if (bytes || !value) this.mirror.engine.drafts.write(foreign, componentId, { bytes })
+      if (bytes || !value) this.mirror.engine.pendingWrites.write(foreign, componentId, { bytes })
       else this.refuse(foreign, componentId, 'its parent is an entity that the owner does not have')
     } else if (mirrored) {
       this.refuse(foreign, componentId, 'it is not granted for writing')

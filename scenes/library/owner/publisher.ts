@@ -2,30 +2,30 @@ import type { IEngine } from '@dcl/ecs'
 import { APPEND } from '../../../crdt/framing.js'
 import { LAST_CORE_COMPONENT } from '../../contract/link.js'
 import { schemaOf } from '../../contract/options.js'
-import { createOutlet } from '../outlet.js'
-import type { Participant } from '../participant.js'
+import { createCrdtTransport } from '../crdt-transport.js'
+import type { KernelConnection } from '../kernel-connection.js'
 
 /**
  * Sends custom components and their schemas to the kernel, since the SDK's own transport carries core components only.
  * It sends all of them from the first tick: an engine cannot bring a late transport up to date, and it serializes every
  * change whether or not a transport wants it. The kernel shares none without a grant.
  */
-export function publishCustomComponents(participant: Participant, engine: IEngine): void {
+export function publishCustomComponents(connection: KernelConnection, engine: IEngine): void {
   engine.addTransport(
-    createOutlet(
+    createCrdtTransport(
       ({ componentId = 0, type }) => componentId > LAST_CORE_COMPONENT && type <= APPEND,
-      (bytes) => bytes.length > 0 && participant.link.push(bytes),
+      (bytes) => bytes.length > 0 && connection.link.push(bytes),
     ),
   )
 
   const announced = new Set<number>()
-  participant.roles.push({
+  connection.roles.push({
     begin() {},
     end() {
       for (const component of engine.componentsIter()) {
         if (component.componentId <= LAST_CORE_COMPONENT || announced.has(component.componentId)) continue
         announced.add(component.componentId)
-        participant.say({ $case: 'schema', schema: schemaOf(component) })
+        connection.send({ $case: 'schema', schema: schemaOf(component) })
       }
     },
   })

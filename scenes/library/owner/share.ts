@@ -5,7 +5,7 @@ import type { Answer, Clause, Question } from '../../../proto/generated/scenelin
 import { invalid, ScenelinkError } from '../../contract/errors.js'
 import { checkKeys, idsOf, namesOf, rangeOf } from '../../contract/options.js'
 import { Channels } from '../channels.js'
-import type { Participant } from '../participant.js'
+import type { KernelConnection } from '../kernel-connection.js'
 import type { EntitiesRequest, Share, ShareOptions } from './types.js'
 
 const CALL = 'shareEntities()'
@@ -40,20 +40,20 @@ export class DeclaredShare implements Share {
   private readonly ownershipListeners: Listeners<[Entity, string | null]>
 
   constructor(
-    private readonly participant: Participant,
+    private readonly connection: KernelConnection,
     private readonly shareId: number,
     readonly options: ShareOptions,
   ) {
     this.offer = offerOf(options)
-    this.channels = new Channels(participant.link)
-    this.ownershipListeners = new Listeners(participant.link.reportError)
+    this.channels = new Channels(connection.link)
+    this.ownershipListeners = new Listeners(connection.link.reportError)
     const scenes = namesOf(CALL, 'with', options.with)
-    participant.say({ $case: 'share', share: { shareId, offer: this.offer, restricted: !!options.with, scenes } })
+    connection.send({ $case: 'share', share: { shareId, offer: this.offer, restricted: !!options.with, scenes } })
   }
 
   revoke(scene?: string): void {
     if (scene === undefined) this.isWithdrawn = true
-    this.participant.say({ $case: 'revoke', revoke: { shareId: this.shareId, scene } })
+    this.connection.send({ $case: 'revoke', revoke: { shareId: this.shareId, scene } })
   }
 
   holderOf(entity: Entity): string | null {
@@ -62,7 +62,7 @@ export class DeclaredShare implements Share {
 
   reclaim(entity: Entity): void {
     if (!this.holders.has(entity)) return
-    this.participant.say({ $case: 'reclaim', reclaim: { entity, shareIds: [this.shareId] } })
+    this.connection.send({ $case: 'reclaim', reclaim: { entity, shareIds: [this.shareId] } })
     this.setHolder(entity, undefined)
   }
 
@@ -73,11 +73,11 @@ export class DeclaredShare implements Share {
   send(channel: string, value?: unknown, scene?: string): void {
     this.checkChannel(channel)
     const json = this.channels.serialize(channel, value)
-    const limit = this.participant.link.limits.pendingMessages
+    const limit = this.connection.link.limits.pendingMessages
     if (++this.sent > limit) {
       throw new ScenelinkError('limit', `A share can send ${limit} messages in one tick (limit "pendingMessages").`)
     }
-    this.participant.say({ $case: 'shareMessage', shareMessage: { shareId: this.shareId, channel, json, scene } })
+    this.connection.send({ $case: 'shareMessage', shareMessage: { shareId: this.shareId, channel, json, scene } })
   }
 
   onMessage<T>(channel: string, callback: (value: T, scene: string) => void): Unsubscribe {
@@ -104,14 +104,14 @@ export class DeclaredShare implements Share {
     const mode = clause.writableIds.length > 0 ? 'write' : 'read'
     const componentIds = [...clause.componentIds]
     try {
-      const verdict = onRequest({ scene, from: clause.entityFrom, to: clause.entityTo, componentIds, mode })
-      if (typeof verdict !== 'object' || verdict === null || verdict instanceof Promise) {
+      const decision = onRequest({ scene, from: clause.entityFrom, to: clause.entityTo, componentIds, mode })
+      if (typeof decision !== 'object' || decision === null || decision instanceof Promise) {
         throw invalid('onRequest() must return the request or { deny: reason }, and cannot be async.')
       }
-      if ('deny' in verdict) return { questionId, clause: undefined, denial: String(verdict.deny) }
-      return { questionId, clause: narrowed(clause, verdict), denial: '' }
+      if ('deny' in decision) return { questionId, clause: undefined, denial: String(decision.deny) }
+      return { questionId, clause: narrowed(clause, decision), denial: '' }
     } catch (error) {
-      this.participant.link.reportError(error)
+      this.connection.link.reportError(error)
       return { questionId, clause: undefined, denial: 'its onRequest() failed' }
     }
   }
@@ -122,9 +122,9 @@ export class DeclaredShare implements Share {
   }
 }
 
-function narrowed(clause: Clause, verdict: Partial<EntitiesRequest>): Clause {
-  checkKeys('The result of onRequest()', verdict, ['scene', 'from', 'to', 'componentIds', 'mode'])
-  const { from = clause.entityFrom, to = clause.entityTo, componentIds = clause.componentIds, mode } = verdict
+function narrowed(clause: Clause, decision: Partial<EntitiesRequest>): Clause {
+  checkKeys('The result of onRequest()', decision, ['scene', 'from', 'to', 'componentIds', 'mode'])
+  const { from = clause.entityFrom, to = clause.entityTo, componentIds = clause.componentIds, mode } = decision
   if (Number.isNaN(Number(from) + Number(to))) throw invalid('onRequest() must return numbers for "from" and "to".')
   return {
     ...clause,

@@ -6,10 +6,10 @@ import type { Component, ForeignEntity, MirrorComponent, Readings, Unsubscribe }
 import { TRANSFORM_ID, type Vector } from '../../../crdt/transform.js'
 import type { Clause, RequestEntitiesUpdatesResponse } from '../../../proto/generated/scenelink/scene_communication.js'
 import { ScenelinkError } from '../../contract/errors.js'
-import type { Feed, Heard } from '../../contract/link.js'
-import type { Participant } from '../participant.js'
+import type { Feed, ToScene } from '../../contract/link.js'
+import type { KernelConnection } from '../kernel-connection.js'
 import { timedMirrorSystem } from '../timings/recording.js'
-import { Dialogue } from './dialogue.js'
+import { MirrorMessaging } from './messaging.js'
 import { ACCESS_MODES, type AccessMode, type Grant, type Mirror, type MirrorStatus } from './types.js'
 import { scenePosition } from './world-position.js'
 
@@ -26,21 +26,21 @@ export class PairedMirror implements Mirror {
   /** The components that the scene has asked this mirror for. */
   private readonly read = new Set<Component>()
   /** Most mirrors only read, and never need it. */
-  private openDialogue: Dialogue | undefined
+  private openMessaging: MirrorMessaging | undefined
   private readonly systems: Listeners<[number]>
   private readonly statusListeners: Listeners<[MirrorStatus]>
   private readonly missedListeners: Listeners<[]>
 
   constructor(
-    private readonly participant: Participant,
+    private readonly connection: KernelConnection,
     private readonly pairingId: number,
     private readonly askedMode: AccessMode,
   ) {
-    const { reportError, warn } = participant.link
+    const { reportError, warn } = connection.link
     this.engine = new MirrorEngine({
       name: () => this.scene,
       onError: reportError,
-      onFault: (reason) => warn(`Dropped bad bytes from "${this.scene}": ${reason}.`),
+      onMessageError: (reason) => warn(`Dropped bad bytes from "${this.scene}": ${reason}.`),
       refuseWrite: (entity, component) => this.refuseWrite(entity, component),
     })
     this.systems = new Listeners(reportError)
@@ -89,18 +89,18 @@ export class PairedMirror implements Mirror {
   }
 
   takeOwnership(entity: ForeignEntity): Promise<boolean> {
-    return this.dialogue.take(entity)
+    return this.messaging.take(entity)
   }
 
   releaseOwnership(entity: ForeignEntity): void {
     if (this.status !== 'live') return
     // Writes made before a release go first, so that they still count as the holder's.
     this.propose()
-    this.dialogue.release(entity)
+    this.messaging.release(entity)
   }
 
   onOwnership(callback: (entity: ForeignEntity, held: boolean) => void): Unsubscribe {
-    return this.dialogue.ownershipListeners.add(callback)
+    return this.messaging.ownershipListeners.add(callback)
   }
 
   send(channel: string, value?: unknown): Promise<boolean> {
@@ -108,23 +108,23 @@ export class PairedMirror implements Mirror {
       const fix = `Add it to "channels" in the shareEntities() of "${this.scene}".`
       throw new ScenelinkError('denied', `"${this.scene}" has not granted the channel "${channel}". ${fix}`)
     }
-    return this.dialogue.send(channel, value)
+    return this.messaging.send(channel, value)
   }
 
   onMessage<T>(channel: string, callback: (value: T) => void): Unsubscribe {
-    return this.dialogue.channels.listen(channel, (value) => callback(value as T))
+    return this.messaging.channels.listen(channel, (value) => callback(value as T))
   }
 
   close(): void {
     if (this.status === 'closed') return
     this.propose()
-    this.participant.say({ $case: 'close', close: { pairingId: this.pairingId } })
+    this.connection.send({ $case: 'close', close: { pairingId: this.pairingId } })
     this.end(undefined)
   }
 
   /** Whether receipts are still due, even if the mirror is closed. */
   get isWaiting(): boolean {
-    return this.openDialogue?.isWaiting ?? false
+    return this.openMessaging?.isWaiting ?? false
   }
 
   mayWrite(entity: number, componentId: number): boolean {
@@ -155,8 +155,8 @@ export class PairedMirror implements Mirror {
     }
   }
 
-  hear(event: Heard): void {
-    this.dialogue.hear(event)
+  receive(event: ToScene): void {
+    this.messaging.receive(event)
   }
 
   runSystems(dt: number): void {
@@ -165,20 +165,20 @@ export class PairedMirror implements Mirror {
 
   /** Sends the writes made so far. Without an owner to take them, they are undone. */
   propose(): void {
-    if (this.engine.drafts.isEmpty) return
+    if (this.engine.pendingWrites.isEmpty) return
     if (this.status !== 'live') {
-      this.undoDrafts()
+      this.undoPendingWrites()
       return
     }
-    const proposal = this.engine.drafts.propose()
-    if (proposal) this.participant.say({ $case: 'proposal', proposal: { pairingId: this.pairingId, ...proposal } })
+    const proposal = this.engine.pendingWrites.propose()
+    if (proposal) this.connection.send({ $case: 'proposal', proposal: { pairingId: this.pairingId, ...proposal } })
   }
 
   goStale(): void {
     if (this.status !== 'live') return
     this.status = 'stale'
-    this.undoDrafts()
-    this.openDialogue?.dropOwnership()
+    this.undoPendingWrites()
+    this.openMessaging?.dropOwnership()
     if (this.status === 'stale') this.statusListeners.emit('stale')
   }
 
@@ -186,19 +186,19 @@ export class PairedMirror implements Mirror {
     if (this.status === 'closed') return
     this.status = 'closed'
     this.error = error
-    this.openDialogue?.dropOwnership()
+    this.openMessaging?.dropOwnership()
     this.engine.feed(NO_BYTES, { reset: true })
     this.engine.announce()
     this.statusListeners.emit('closed')
   }
 
   abandon(): void {
-    this.openDialogue?.abandon()
+    this.openMessaging?.abandon()
   }
 
-  private get dialogue(): Dialogue {
-    this.openDialogue ??= new Dialogue(this.participant, this.pairingId, this)
-    return this.openDialogue
+  private get messaging(): MirrorMessaging {
+    this.openMessaging ??= new MirrorMessaging(this.connection, this.pairingId, this)
+    return this.openMessaging
   }
 
   /** No error, since an owner may narrow a grant, or widen it later. But it would read as an empty world. */
@@ -207,13 +207,13 @@ export class PairedMirror implements Mirror {
     this.read.add(component)
     if (this.grant.componentIds.includes(component.componentId)) return
     const fix = `Add it to "components", both in the request and in the share.`
-    this.participant.link.warn(
+    this.connection.link.warn(
       `The grant from "${this.scene}" lacks ${component.componentName}, so no entity has it. ${fix}`,
     )
   }
 
-  private undoDrafts(): void {
-    this.engine.drafts.discard()
+  private undoPendingWrites(): void {
+    this.engine.pendingWrites.discard()
     this.engine.feed(NO_BYTES)
     this.engine.announce()
   }

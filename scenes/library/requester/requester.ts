@@ -5,10 +5,10 @@ import type {
   RequestEntitiesUpdatesResponse,
 } from '../../../proto/generated/scenelink/scene_communication.js'
 import { type ErrorCode, invalid, ScenelinkError } from '../../contract/errors.js'
-import type { Heard } from '../../contract/link.js'
+import type { ToScene } from '../../contract/link.js'
 import { type Frame, LAST_CORE_COMPONENT } from '../../contract/link.js'
 import { checkAmount, checkKeys, idsOf, rangeOf, schemaOf } from '../../contract/options.js'
-import type { Participant, Role } from '../participant.js'
+import type { KernelConnection, Role } from '../kernel-connection.js'
 import { PairedMirror } from './mirror.js'
 import { ACCESS_MODES, type Mirror, type RequestOptions } from './types.js'
 
@@ -22,27 +22,27 @@ export class Requester implements Role {
 
   /** `defined` gives the scene's components, any of which it may read where a request names none. */
   constructor(
-    private readonly participant: Participant,
+    private readonly connection: KernelConnection,
     private readonly defined: () => Iterable<Component> = () => [],
   ) {
-    participant.roles.push(this)
+    connection.roles.push(this)
   }
 
   async request(options: RequestOptions): Promise<Mirror> {
-    const { refusal, pairingId } = await this.participant.link.requestEntitiesUpdates(this.toRequest(options))
+    const { refusal, pairingId } = await this.connection.link.requestEntitiesUpdates(this.toRequest(options))
     if (refusal) throw errorOf(refusal)
-    this.mirrors.set(pairingId, new PairedMirror(this.participant, pairingId, options.mode ?? 'read'))
+    this.mirrors.set(pairingId, new PairedMirror(this.connection, pairingId, options.mode ?? 'read'))
     return new Promise((resolve, reject) => this.waiting.set(pairingId, { resolve, reject }))
   }
 
-  begin(events: readonly Heard[], { feeds, dt }: Frame): void {
+  begin(events: readonly ToScene[], { feeds, dt }: Frame): void {
     const responses = events.flatMap((event) => (event.$case === 'response' ? event.response : []))
     for (const response of responses) if (!response.refusal) this.mirrors.get(response.pairingId)?.regrant(response)
 
     // Every mirror is fed before any callback runs, so that a callback finds them all at the same moment.
     const announcements = feeds.map((feed) => this.mirrors.get(feed.pairingId)?.feed(feed))
     for (const announce of announcements) announce?.()
-    for (const event of events) this.hear(event)
+    for (const event of events) this.receive(event)
 
     for (const [pairingId, mirror] of this.mirrors) {
       if (mirror.status === 'live') this.answer(pairingId)?.resolve(mirror)
@@ -63,12 +63,12 @@ export class Requester implements Role {
     }
   }
 
-  private hear(event: Heard): void {
+  private receive(event: ToScene): void {
     if (event.$case === 'response') this.refuse(event.response)
     else if (event.$case === 'stale') this.mirrors.get(event.stale.pairingId)?.goStale()
-    else if (event.$case === 'receipt') this.mirrors.get(event.receipt.pairingId)?.hear(event)
-    else if (event.$case === 'ownership') this.mirrors.get(event.ownership.pairingId)?.hear(event)
-    else if (event.$case === 'message') this.mirrors.get(event.message.pairingId)?.hear(event)
+    else if (event.$case === 'receipt') this.mirrors.get(event.receipt.pairingId)?.receive(event)
+    else if (event.$case === 'ownership') this.mirrors.get(event.ownership.pairingId)?.receive(event)
+    else if (event.$case === 'message') this.mirrors.get(event.message.pairingId)?.receive(event)
   }
 
   private refuse({ pairingId, refusal }: Pick<RequestEntitiesUpdatesResponse, 'pairingId' | 'refusal'>): void {

@@ -1,6 +1,6 @@
 import { expect, test } from 'vitest'
-import { WINDOW_BYTES } from '../../../dist/kernel/cluster/network/link.js'
 import { Mesh } from '../../../dist/kernel/cluster/network/mesh.js'
+import { WINDOW_BYTES } from '../../../dist/kernel/cluster/network/reliable-stream.js'
 import { createVirtualClock } from '../../../dist/platform/clock.js'
 import { seededRandom } from '../../../dist/platform/random.js'
 import { memoryNetwork } from './memory-network.js'

@@ -1,5 +1,5 @@
 import { describe, expect, test } from 'vitest'
-import { WINDOW_BYTES } from '../../../dist/kernel/cluster/network/link.js'
+import { WINDOW_BYTES } from '../../../dist/kernel/cluster/network/reliable-stream.js'
 import { kernelsInMemory, STALE_MS } from './kernels.js'
 
 const STALE_TICKS = (STALE_MS * 30) / 1000

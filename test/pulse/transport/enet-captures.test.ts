@@ -1,9 +1,9 @@
 // Each capture is played twice: once with our host in the library server's place, once with our peer in the client's.
 import { describe, expect, test } from 'vitest'
 import { createVirtualClock } from '../../../platform/clock.js'
+import { proposeConnectParams } from '../../../pulse/transport/enet/connect-params.js'
 import { EnetHost } from '../../../pulse/transport/enet/host.js'
 import { EnetPeer } from '../../../pulse/transport/enet/peer.js'
-import { proposeTerms } from '../../../pulse/transport/enet/terms.js'
 import { Command, Kind, readHeader } from '../../../pulse/transport/enet/wire.js'
 import captures from '../recordings/enet-captures.json'
 
@@ -49,7 +49,7 @@ function createSide(side) {
   })
   ours.connect = (connectId) => {
     ours.peer = new EnetPeer(clock, { ...receiver, transmit, onOpen, onGone() {} })
-    ours.peer.connect(proposeTerms(connectId))
+    ours.peer.connect(proposeConnectParams(connectId))
   }
   ours.receive = (datagram) =>
     side === 'server'

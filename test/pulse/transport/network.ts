@@ -1,6 +1,6 @@
+import { proposeConnectParams } from '../../../pulse/transport/enet/connect-params.js'
 import { EnetHost } from '../../../pulse/transport/enet/host.js'
 import { EnetPeer } from '../../../pulse/transport/enet/peer.js'
-import { proposeTerms } from '../../../pulse/transport/enet/terms.js'
 import { readHeader } from '../../../pulse/transport/enet/wire.js'
 
 export const PERFECT = { loss: 0, duplication: 0, reordering: 0 }
@@ -41,7 +41,7 @@ export function createNetwork(clock, random, accept, faults = PERFECT) {
     }
     const peer = new EnetPeer(clock, { ...events, transmit, onGone() {} })
     clients.push(peer)
-    peer.connect(proposeTerms(Math.floor(random() * 2 ** 32)))
+    peer.connect(proposeConnectParams(Math.floor(random() * 2 ** 32)))
     return peer
   }
   return network

@@ -3,8 +3,8 @@ import { once } from 'node:events'
 import { setTimeout as sleep } from 'node:timers/promises'
 import { connectPlayer, type Dial, dialUrl } from 'scenelink/pulse'
 import { systemClock } from '../../../platform/clock.js'
+import { proposeConnectParams, writeConnectParams } from '../../../pulse/transport/enet/connect-params.js'
 import { EnetPeer } from '../../../pulse/transport/enet/peer.js'
-import { proposeTerms, writeTerms } from '../../../pulse/transport/enet/terms.js'
 import { At, Command, createCommand, Kind, readHeader, WANTS_ACK } from '../../../pulse/transport/enet/wire.js'
 import { position, row, type Stage, state } from './stage.js'
 import type { Provocation } from './trial.js'
@@ -31,7 +31,7 @@ async function openSocket({ udpUrl }: Stage, address = '127.0.0.1') {
 async function knock(stage: Stage, count: number, address?: string): Promise<number> {
   const { socket, got } = await openSocket(stage, address)
   for (let id = 0; id < count; id++) {
-    socket.send([CONNECT_HEADER, writeTerms(Kind.Connect, proposeTerms(id))])
+    socket.send([CONNECT_HEADER, writeConnectParams(Kind.Connect, proposeConnectParams(id))])
     if (id % 16 === 15) await sleep(2)
   }
   await sleep(50)
@@ -49,7 +49,7 @@ async function joinOnLine(stage: Stage) {
     }
     const peer = new EnetPeer(systemClock, { ...events, transmit, onGone() {} })
     socket.on('message', (datagram) => line.isCut || peer.receive(readHeader(datagram), datagram))
-    peer.connect(proposeTerms(1))
+    peer.connect(proposeConnectParams(1))
     return peer
   }
   const client = stage.raw(dial)

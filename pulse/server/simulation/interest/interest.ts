@@ -2,7 +2,7 @@ import { MAX_PEERS } from '../../../protocol/limits.js'
 import type { Settings } from '../../settings.js'
 import type { Tier } from '../deltas.js'
 import type { Observer, Shared } from '../observer.js'
-import { Agenda } from './agenda.js'
+import { SendList } from './send-list.js'
 import { Sight } from './sight.js'
 import type { SpatialHash } from './spatial-hash.js'
 
@@ -36,7 +36,7 @@ const isTurn = (tier: Tier, turn: number): boolean => (turn & ((1 << tier) - 1))
  */
 export class Interest {
   private readonly sight: Sight
-  private readonly agenda = new Agenda()
+  private readonly sendList = new SendList()
   private budget = 0
   /** The present lap, and by id the last in which each player was updated. */
   private lap = 0
@@ -55,12 +55,12 @@ export class Interest {
     if (observer.begin(false)) {
       for (const [realm, marked] of areas) {
         for (const id of realms.get(realm)?.ids ?? [])
-          if (marked[board.parcel[id] as number]) this.agenda.add(id, 0, true)
+          if (marked[board.parcel[id] as number]) this.sendList.add(id, 0, true)
       }
-      observer.serve(this.agenda)
+      observer.serve(this.sendList)
       observer.sweep((id) => areas.get(subjects[id]?.realm as string)?.[board.parcel[id] as number] === 1)
     }
-    observer.outlet.flush()
+    observer.sink.flush()
   }
 
   /** Players take turns in laps. A tick ends the lap that the last one left, and runs the next as far as it can. */
@@ -127,13 +127,13 @@ export class Interest {
       if (settings.selfMirror) this.serveMirror(observer)
       if ((observer.turn + observer.id) % SWEEP_TICKS === 0) this.sweep(observer)
     }
-    observer.outlet.flush()
+    observer.sink.flush()
   }
 
   private serveMirror(observer: Observer): void {
     const tier = this.shared.settings.selfMirrorTier as Tier
-    this.agenda.add(observer.id, tier, isTurn(tier, observer.turn + observer.id))
-    observer.serve(this.agenda)
+    this.sendList.add(observer.id, tier, isTurn(tier, observer.turn + observer.id))
+    observer.serve(this.sendList)
   }
 
   /** Turns go by observer, so that one with nobody near gets a few full datagrams and not many nearly empty ones. */
@@ -142,37 +142,37 @@ export class Interest {
     // Any phase would do. This is the one that the replay of the recorded transcripts expects.
     const turn = observer.turn + observer.id + 1
     for (let index = 0; index < sight.count; index++) this.consider(observer, sight.at(index), turn)
-    observer.serve(this.agenda)
+    observer.serve(this.sendList)
   }
 
   /** Turns go by subject, which spreads the far ones over the budgets of several ticks. */
   private serveCrowd(observer: Observer): void {
-    const { sight, agenda, nearestShare } = this
+    const { sight, sendList, nearestShare } = this
     let index = 0
     // Some of an agenda may turn out to need nothing, and then there is room for another.
     while (index < sight.count && observer.served < nearestShare) {
       const room = nearestShare - observer.served
-      while (index < sight.count && agenda.count < room) {
+      while (index < sight.count && sendList.count < room) {
         const id = sight.at(index++)
         if (!observer.settled.has(id)) this.consider(observer, id, observer.turn + id)
       }
-      observer.serve(agenda)
+      observer.serve(sendList)
     }
     if (index < sight.count) this.goRound(observer)
   }
 
   /** Spends the rest of the budget in the order of ids, from where the observer's round last stopped. */
   private goRound(observer: Observer): void {
-    const { sight, agenda, budget } = this
+    const { sight, sendList, budget } = this
     let left = sight.count
     while (left > 0 && observer.served < budget) {
-      for (const room = budget - observer.served; left > 0 && agenda.count < room; left--) {
+      for (const room = budget - observer.served; left > 0 && sendList.count < room; left--) {
         const id = sight.present.after(observer.roundAt)
         observer.roundAt = id
         const tier = observer.settled.has(id) ? undefined : this.tierOf(observer, id)
-        if (tier !== undefined) agenda.add(id, tier, false)
+        if (tier !== undefined) sendList.add(id, tier, false)
       }
-      observer.serve(agenda)
+      observer.serve(sendList)
     }
     if (left > 0) this.shared.counters.updatesDeferred += sight.count - 1 - budget
   }
@@ -181,8 +181,8 @@ export class Interest {
   private consider(observer: Observer, id: number, turn: number): void {
     const tier = this.tierOf(observer, id)
     if (tier === undefined) return
-    if (isTurn(tier, turn)) this.agenda.add(id, tier, true)
-    else if (this.shared.board.hasEventAfter(id, observer.knowsEventsUntil)) this.agenda.add(id, tier, false)
+    if (isTurn(tier, turn)) this.sendList.add(id, tier, true)
+    else if (this.shared.board.hasEventAfter(id, observer.knowsEventsUntil)) this.sendList.add(id, tier, false)
   }
 
   /** Nothing for the observer itself, and for one out of its range. */

@@ -3,16 +3,16 @@ import type { TieRequest, TieUpdate } from '../../../proto/generated/scenelink/c
 import type { Refusal } from '../../../proto/generated/scenelink/scene_communication.js'
 import type { SceneInfo } from '../../../proto/generated/scenelink/scene_info.js'
 import type { ErrorCode } from '../../../scenes/contract/errors.js'
-import { past } from '../../limits.js'
-import type { Exchange } from '../../sharing/exchange.js'
-import { type Item, sendReceipt, sizeOf, ticketOf } from '../../sharing/owner/intake.js'
+import { limitMessage } from '../../limits.js'
+import type { Broker } from '../../sharing/broker.js'
+import { type Item, sendReceipt, sizeOf, ticketOf } from '../../sharing/owner/inbound-queue.js'
+import type { Owner } from '../../sharing/owner.js'
 import type { Event, Pairing } from '../../sharing/pairing.js'
-import type { Provider } from '../../sharing/provider.js'
 import { Backlog } from '../backlog.js'
 import type { IncomingBatches } from '../batches.js'
 
 /** A pairing's bond with one life of an owner on another kernel. */
-interface Tie {
+interface RemotePairing {
   readonly id: number
   readonly pairing: Pairing
   readonly owner: RemoteOwner
@@ -24,14 +24,14 @@ interface Tie {
 }
 
 /** One life of a scene on another kernel, as requesters on this one find it. */
-export class RemoteOwner implements Provider {
+export class RemoteOwner implements Owner {
   readonly componentNames = new Map<number, string>()
-  private readonly bound = new Map<Pairing, Tie>()
+  private readonly bound = new Map<Pairing, RemotePairing>()
 
   constructor(
-    private readonly ties: Ties,
+    private readonly ties: RemotePairings,
     readonly info: SceneInfo,
-    readonly life: number,
+    readonly epoch: number,
   ) {}
 
   attach(pairing: Pairing): void {
@@ -46,7 +46,7 @@ export class RemoteOwner implements Provider {
   }
 
   take(pairing: Pairing, item: Item): void {
-    this.ties.send(this.bound.get(pairing) as Tie, item)
+    this.ties.send(this.bound.get(pairing) as RemotePairing, item)
   }
 
   leave(): void {
@@ -61,25 +61,25 @@ export class RemoteOwner implements Provider {
   }
 
   refusalAtTimeout(pairing: Pairing): Refusal {
-    const message = `"${this.info.name}" did not answer within ${pairing.wish.timeoutMs} ms.`
+    const message = `"${this.info.name}" did not answer within ${pairing.request.timeoutMs} ms.`
     return this.bound.get(pairing)?.atTimeout ?? { code: 'timeout', message }
   }
 }
 
 /** The requesters' end of this kernel's pairings with the owners on one other kernel. */
-export class Ties {
-  private readonly ties = new Map<number, Tie>()
+export class RemotePairings {
+  private readonly ties = new Map<number, RemotePairing>()
   private lastId = 0
   /** What waits for the next frame: openings, items, and the latest proposal of each tie that found no room. */
-  private readonly opening = new Set<Tie>()
-  private items: { tie: Tie; item: Item }[] = []
-  private readonly overflowed = new Map<Tie, number>()
+  private readonly opening = new Set<RemotePairing>()
+  private items: { tie: RemotePairing; item: Item }[] = []
+  private readonly overflowed = new Map<RemotePairing, number>()
   private readonly queuedBytes = new Map<string, number>()
 
-  constructor(private readonly exchange: Exchange) {}
+  constructor(private readonly broker: Broker) {}
 
-  open(pairing: Pairing, owner: RemoteOwner): Tie {
-    const backlog = new Backlog(this.exchange.limits)
+  open(pairing: Pairing, owner: RemoteOwner): RemotePairing {
+    const backlog = new Backlog(this.broker.limits)
     const tie = {
       id: ++this.lastId,
       pairing,
@@ -94,7 +94,7 @@ export class Ties {
     return tie
   }
 
-  end(tie: Tie): void {
+  end(tie: RemotePairing): void {
     tie.isOpen = false
     this.overflowed.delete(tie)
     if (!this.opening.delete(tie))
@@ -103,8 +103,8 @@ export class Ties {
   }
 
   /** Each requester has its own room in a frame, so one that floods loses its own writes and nobody else's. */
-  send(tie: Tie, item: Item): void {
-    const { limits, onRefusedWrite } = this.exchange
+  send(tie: RemotePairing, item: Item): void {
+    const { limits, onRefusedWrite } = this.broker
     const { pairing, owner, tickets } = tie
     const requester = pairing.requester.name
     const key = `${requester}\n${owner.info.name}`
@@ -118,7 +118,7 @@ export class Ties {
       pairing.itemsInFlight++
     } else if (item.$case === 'proposal') {
       this.overflowed.set(tie, item.proposal.sequence)
-      const reason = past(limits, 'proposalBytes')
+      const reason = limitMessage(limits, 'proposalBytes')
       onRefusedWrite({ requester, owner: owner.info.name, entity: 0, component: undefined, reason })
     } else {
       sendReceipt(pairing, item, false)
@@ -128,13 +128,13 @@ export class Ties {
   collect(): TieRequest[] {
     const requests: TieRequest[] = []
     for (const { id, pairing, owner } of this.opening) {
-      const { requester, wish } = pairing
+      const { requester, request } = pairing
       const opening = {
         owner: owner.info.name,
-        life: owner.life,
+        life: owner.epoch,
         requester: requester.name,
         pairingId: pairing.id,
-        request: wish.request,
+        request: request.message,
       }
       requests.push({ tie: id, request: { $case: 'opening', opening } })
     }
@@ -152,7 +152,7 @@ export class Ties {
     return requests
   }
 
-  hear({ tie: id, batch, settled, events, componentNames, atTimeout }: TieUpdate, batches: IncomingBatches): void {
+  receive({ tie: id, batch, settled, events, componentNames, atTimeout }: TieUpdate, batches: IncomingBatches): void {
     const tie = this.ties.get(id)
     if (!tie) return
     tie.atTimeout = atTimeout ?? tie.atTimeout
@@ -176,15 +176,15 @@ export class Ties {
   }
 
   /** A mirror goes stale when its owner is unlisted, which also covers a kernel that dies. So `stale` is not passed on. */
-  private relay(tie: Tie, event: Event): void {
+  private relay(tie: RemotePairing, event: Event): void {
     const { pairing, tickets } = tie
     if (event.$case === 'receipt' && tickets.delete(event.receipt.ticket)) {
       pairing.itemsInFlight--
-      pairing.tell(event)
+      pairing.enqueue(event)
       if (!tie.isOpen && tickets.size === 0) this.ties.delete(tie.id)
     }
     if (!tie.isOpen) return
-    if (event.$case === 'ownership' || event.$case === 'message') pairing.tell(event)
+    if (event.$case === 'ownership' || event.$case === 'message') pairing.enqueue(event)
     if (event.$case !== 'response') return
     const { refusal, clauses } = event.response
     if (refusal) pairing.refuse(refusal.code as ErrorCode, refusal.message)

@@ -1,36 +1,36 @@
 import type { SceneEvent } from '../../proto/generated/scenelink/scene_communication.js'
-import type { Frame, Heard, Link, Said, TickHooks } from '../contract/link.js'
+import type { Frame, FromScene, Link, TickHooks, ToScene } from '../contract/link.js'
 
 /** A part that a scene plays: requester, owner or watcher of scenes. */
 export interface Role {
-  begin(events: readonly Heard[], frame: Frame): void
+  begin(events: readonly ToScene[], frame: Frame): void
   end?(): void
 }
 
 /** A scene's side of the tick: it pulls the kernel's events before `onUpdate`, and pushes its own afterwards. */
-export class Participant implements TickHooks {
+export class KernelConnection implements TickHooks {
   readonly roles: Role[] = []
-  private said: SceneEvent[] = []
+  private outgoing: SceneEvent[] = []
 
   constructor(readonly link: Link) {
     link.joinTick(this)
   }
 
-  say(event: Said): void {
-    this.said.push({ event })
+  send(event: FromScene): void {
+    this.outgoing.push({ event })
   }
 
   async begin(frame: Frame): Promise<void> {
     const { events } = frame.hasEvents ? await this.link.pullEvents({}) : { events: [] }
-    const heard = events.flatMap(({ event }) => event ?? [])
-    for (const role of this.roles) role.begin(heard, frame)
+    const incoming = events.flatMap(({ event }) => event ?? [])
+    for (const role of this.roles) role.begin(incoming, frame)
   }
 
   async end(): Promise<void> {
     for (const role of this.roles) role.end?.()
-    const events = this.said
+    const events = this.outgoing
     if (events.length === 0) return
-    this.said = []
+    this.outgoing = []
     await this.link.pushEvents({ events })
   }
 }

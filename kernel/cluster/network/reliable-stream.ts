@@ -19,7 +19,7 @@ export interface Wire {
  * Whole frames, once each and in order, over messages that are small and can be lost. Since those never overtake each
  * other, one that starts past what has been received proves a loss, and no timer is needed but the heartbeat.
  */
-export class Link {
+export class ReliableStream {
   /** The frames that the other side has yet to confirm in full. */
   private readonly frames: { start: number; bytes: Uint8Array }[] = []
   private queued = 0
@@ -81,7 +81,9 @@ export class Link {
 
   private transmit(): void {
     while (this.sent < Math.min(this.queued, this.confirmed + WINDOW_BYTES)) {
-      const { start, bytes } = this.frames.findLast((frame) => frame.start <= this.sent) as Link['frames'][number]
+      const { start, bytes } = this.frames.findLast(
+        (frame) => frame.start <= this.sent,
+      ) as ReliableStream['frames'][number]
       const from = this.sent - start
       const to = Math.min(bytes.length, from + this.wire.room(), from + CONFIRM_BYTES)
       this.emit(bytes.subarray(from, to), { endsFrame: to === bytes.length })

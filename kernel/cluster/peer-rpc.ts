@@ -1,7 +1,7 @@
 import { Call, Reply } from '../../proto/generated/scenelink/cluster.js'
 
 /** Questions to one other kernel and answers for it, which travel in the frames of their link. */
-export class Calls {
+export class PeerRpc {
   private calls: Call[] = []
   private replies: Reply[] = []
   private readonly waiting = new Map<number, { resolve(reply: Reply): void; reject(error: Error): void }>()
@@ -30,7 +30,7 @@ export class Calls {
     return { calls, replies }
   }
 
-  hear(calls: readonly Call[], replies: readonly Reply[]): void {
+  receive(calls: readonly Call[], replies: readonly Reply[]): void {
     for (const call of calls) void this.answer(call)
     for (const reply of replies) {
       const promise = this.waiting.get(reply.id)

@@ -1,12 +1,12 @@
 import { type TieOpening, type TieRequest, TieUpdate } from '../../../proto/generated/scenelink/cluster.js'
 import type { Feed } from '../../../scenes/contract/link.js'
-import type { Exchange } from '../../sharing/exchange.js'
-import type { Owner } from '../../sharing/owner/owner.js'
+import type { Broker } from '../../sharing/broker.js'
+import type { LocalOwner } from '../../sharing/owner/local-owner.js'
 import { type Event, Pairing } from '../../sharing/pairing.js'
-import { wishOf } from '../../sharing/wish.js'
+import { parseRequest } from '../../sharing/request.js'
 import type { OutgoingBatches } from '../batches.js'
 
-interface StandIn {
+interface ProxyPairing {
   readonly pairing: Pairing
   readonly ownerName: string
   /** The requester's kernel has sent its last. */
@@ -19,39 +19,39 @@ interface StandIn {
  * The owner's end of another kernel's pairings. Each is an ordinary pairing here, so this kernel grants, filters and
  * checks for it as for a scene of its own, and only what a requester would be given is sent on.
  */
-export class StandIns {
-  private readonly ties = new Map<number, StandIn>()
+export class ProxyPairings {
+  private readonly ties = new Map<number, ProxyPairing>()
   private readonly refused: TieUpdate[] = []
 
   constructor(
-    private readonly exchange: Exchange,
-    private readonly ownerOf: (name: string, life: number) => Owner | undefined,
+    private readonly broker: Broker,
+    private readonly ownerOf: (name: string, epoch: number) => LocalOwner | undefined,
   ) {}
 
-  hear({ tie, request }: TieRequest): void {
+  receive({ tie, request }: TieRequest): void {
     if (request?.$case === 'opening') {
       this.open(tie, request.opening)
       return
     }
-    const standIn = this.ties.get(tie)
+    const proxy = this.ties.get(tie)
     const item = request?.item.event
-    if (!standIn || !item) return
+    if (!proxy || !item) return
     if (item.$case === 'proposal' || item.$case === 'ownership' || item.$case === 'message') {
-      standIn.pairing.forward(item)
+      proxy.pairing.forward(item)
     } else if (item.$case === 'close') {
-      standIn.isClosed = true
-      standIn.pairing.close()
+      proxy.isClosed = true
+      proxy.pairing.close()
     }
   }
 
   /** All are pulled at one moment, so those with one filter stay at one cursor and share their batches. */
   collect(batches: OutgoingBatches): TieUpdate[] {
     const updates = this.refused.splice(0)
-    for (const [tie, standIn] of this.ties) {
-      const { pairing } = standIn
-      const update = pairing.hasNews || !pairing.wasLive ? this.updateOf(tie, standIn, batches) : undefined
+    for (const [tie, proxy] of this.ties) {
+      const { pairing } = proxy
+      const update = pairing.hasNews || !pairing.wasLive ? this.updateOf(tie, proxy, batches) : undefined
       if (update) updates.push(update)
-      if (standIn.isClosed && pairing.isDone) this.ties.delete(tie)
+      if (proxy.isClosed && pairing.isDone) this.ties.delete(tie)
     }
     return updates
   }
@@ -62,35 +62,35 @@ export class StandIns {
     this.ties.clear()
   }
 
-  private open(tie: number, { owner, life, requester, pairingId, request }: TieOpening): void {
-    if (!request || this.ties.has(tie)) throw new Error(`tie ${tie} cannot be opened`)
-    const wish = wishOf(request, this.exchange.limits.components)
+  private open(tie: number, { owner, life: epoch, requester, pairingId, request: message }: TieOpening): void {
+    if (!message || this.ties.has(tie)) throw new Error(`tie ${tie} cannot be opened`)
+    const request = parseRequest(message, this.broker.limits.components)
     // This kernel's limits may be the tighter, and one scene's request must not end the link for all.
-    if (typeof wish === 'string') {
-      const refusal = { code: 'invalid-request', message: `The kernel of "${owner}" refused the request: ${wish}.` }
+    if (typeof request === 'string') {
+      const refusal = { code: 'invalid-request', message: `The kernel of "${owner}" refused the request: ${request}.` }
       this.refused.push(
         TieUpdate.fromPartial({ tie, events: [{ event: { $case: 'response', response: { refusal } } }] }),
       )
       return
     }
     // Rate, threshold and timeout follow the requester's own ticks, so its kernel sees to them.
-    const unpaced = { ...wish, scene: owner, intervalMs: 0, thresholds: undefined }
-    const pairing = new Pairing(pairingId, { name: requester, exchange: this.exchange }, unpaced, this)
+    const unpaced = { ...request, scene: owner, intervalMs: 0, thresholds: undefined }
+    const pairing = new Pairing(pairingId, { name: requester, broker: this.broker }, unpaced, this)
     this.ties.set(tie, { pairing, ownerName: owner, isClosed: false, atTimeout: '' })
     // If that life is over, the other kernel is about to hear so, and will close the tie.
-    this.ownerOf(owner, life)?.attach(pairing)
+    this.ownerOf(owner, epoch)?.attach(pairing)
   }
 
-  private updateOf(tie: number, standIn: StandIn, batches: OutgoingBatches): TieUpdate | undefined {
-    const { pairing } = standIn
+  private updateOf(tie: number, proxy: ProxyPairing, batches: OutgoingBatches): TieUpdate | undefined {
+    const { pairing } = proxy
     const events: Event[] = []
     const feeds: Feed[] = []
     pairing.collect(0, events, feeds)
     const [feed] = feeds
 
     const refusal = pairing.wasLive || pairing.isEnded ? undefined : pairing.owner?.refusalAtTimeout(pairing)
-    const atTimeout = refusal?.message === standIn.atTimeout ? undefined : refusal
-    if (atTimeout) standIn.atTimeout = atTimeout.message
+    const atTimeout = refusal?.message === proxy.atTimeout ? undefined : refusal
+    if (atTimeout) proxy.atTimeout = atTimeout.message
     if (!feed && !atTimeout && events.length === 0) return undefined
 
     const componentNames: TieUpdate['componentNames'] = {}
@@ -99,7 +99,7 @@ export class StandIns {
     }
     return {
       tie,
-      batch: feed && batches.add(standIn.ownerName, feed),
+      batch: feed && batches.add(proxy.ownerName, feed),
       settled: feed?.settled ?? 0,
       events: events.map((event) => ({ event })),
       componentNames,

@@ -3,8 +3,8 @@ import { decode, encode, withDefaults } from '../../../crdt/codec.js'
 import { GROW_ONLY } from '../../../crdt/mirror/types.js'
 import type { ForeignWrite, Question } from '../../../proto/generated/scenelink/scene_communication.js'
 import { invalid, ScenelinkError } from '../../contract/errors.js'
-import type { Heard } from '../../contract/link.js'
-import type { Participant, Role } from '../participant.js'
+import type { ToScene } from '../../contract/link.js'
+import type { KernelConnection, Role } from '../kernel-connection.js'
 import { DeclaredShare } from './share.js'
 import type { Share, ShareOptions } from './types.js'
 
@@ -14,7 +14,7 @@ type Writable = LastWriteWinElementSetComponentDefinition<unknown>
 const REFUSALS_REPORTED = 1024
 
 /** Answers requests for this scene's entities, and applies other scenes' writes to its engine. */
-export class Owner implements Role {
+export class OwnerRole implements Role {
   private readonly shares = new Map<number, DeclaredShare>()
   /** Shares of whose end the kernel has been told. They last one more tick, to hear that their entities are back. */
   private readonly withdrawn: number[] = []
@@ -23,26 +23,26 @@ export class Owner implements Role {
   private questions: Question[] = []
 
   constructor(
-    private readonly participant: Participant,
+    private readonly connection: KernelConnection,
     private readonly engine: IEngine,
   ) {
-    participant.roles.push(this)
+    connection.roles.push(this)
   }
 
   share(options: ShareOptions): Share {
-    const limit = this.participant.link.limits.shares
+    const limit = this.connection.link.limits.shares
     if ([...this.shares.values()].filter(({ isWithdrawn }) => !isWithdrawn).length >= limit) {
       throw new ScenelinkError(
         'limit',
         `This scene has as many shares as it may (limit "shares"). Revoke one, or use "having".`,
       )
     }
-    const share = new DeclaredShare(this.participant, ++this.lastShareId, options)
+    const share = new DeclaredShare(this.connection, ++this.lastShareId, options)
     this.shares.set(this.lastShareId, share)
     return share
   }
 
-  begin(events: readonly Heard[]): void {
+  begin(events: readonly ToScene[]): void {
     for (const event of events) {
       if (event.$case === 'question') {
         this.questions.push(event.question)
@@ -65,7 +65,7 @@ export class Owner implements Role {
     this.refusals = 0
     for (const question of this.questions.splice(0)) {
       const answer = this.shares.get(question.shareId)?.answer(question)
-      if (answer) this.participant.say({ $case: 'answer', answer })
+      if (answer) this.connection.send({ $case: 'answer', answer })
     }
     for (const [id, share] of this.shares) {
       share.sent = 0
@@ -78,12 +78,12 @@ export class Owner implements Role {
     try {
       reason = this.apply(write, scene)
     } catch (error) {
-      this.participant.link.reportError(error)
+      this.connection.link.reportError(error)
       reason = 'the guard failed'
     }
     if (!reason || ++this.refusals > REFUSALS_REPORTED) return
     const { entity, componentId } = write
-    this.participant.say({ $case: 'refusedWrite', refusedWrite: { scene, entity, componentId, reason } })
+    this.connection.send({ $case: 'refusedWrite', refusedWrite: { scene, entity, componentId, reason } })
   }
 
   /** Returns the reason, if the write is dropped. */

@@ -1,7 +1,7 @@
 import { CHANNEL_COUNT, CONTROL_CHANNEL, type Command, createCommand, type Kind, NO_PEER, WANTS_ACK } from './wire.js'
 
 /** What CONNECT proposes and VERIFY_CONNECT settles. */
-export interface Terms {
+export interface ConnectParams {
   /** The sender's number for the connection, which the other side puts in its headers. */
   peerId: number
   /** Two bits that tell a connection's datagrams from those of its slot's last holder. */
@@ -32,7 +32,7 @@ const NO_SESSION = 0xff
 
 const clamp = (value: number, min: number, max: number): number => Math.min(max, Math.max(min, value))
 
-export function proposeTerms(connectId: number): Terms {
+export function proposeConnectParams(connectId: number): ConnectParams {
   return {
     peerId: 0,
     sessionToClient: NO_SESSION,
@@ -50,7 +50,11 @@ function nextSession(proposed: number, previous: number = NO_SESSION): number {
 }
 
 /** The server's answer. `previous` is what it answered the last holder of this slot. */
-export function settleTerms(proposed: Terms, slot: number, previous: Terms | undefined): Terms {
+export function negotiateConnectParams(
+  proposed: ConnectParams,
+  slot: number,
+  previous: ConnectParams | undefined,
+): ConnectParams {
   return {
     ...proposed,
     peerId: slot,
@@ -60,7 +64,7 @@ export function settleTerms(proposed: Terms, slot: number, previous: Terms | und
 }
 
 /** The other side's terms, cut to what this side can do. Nothing if they are invalid. */
-export function readTerms(command: Command): Terms | undefined {
+export function readConnectParams(command: Command): ConnectParams | undefined {
   const peerId = command.u16(PEER_ID)
   const channelCount = command.u32(CHANNELS)
   if (peerId >= NO_PEER || channelCount < 1 || channelCount > CONTROL_CHANNEL) return undefined
@@ -75,14 +79,14 @@ export function readTerms(command: Command): Terms | undefined {
   }
 }
 
-export function writeTerms(kind: Kind.Connect | Kind.VerifyConnect, terms: Terms): Buffer {
+export function writeConnectParams(kind: Kind.Connect | Kind.VerifyConnect, params: ConnectParams): Buffer {
   const command = createCommand(kind, WANTS_ACK, CONTROL_CHANNEL)
-  command.writeUInt16BE(terms.peerId, PEER_ID)
-  command.writeUInt8(terms.sessionToClient, SESSION_TO_CLIENT)
-  command.writeUInt8(terms.sessionToServer, SESSION_TO_SERVER)
-  command.writeUInt32BE(terms.mtu, MTU)
-  command.writeUInt32BE(terms.windowBytes, WINDOW)
-  command.writeUInt32BE(terms.channelCount, CHANNELS)
-  for (const [index, word] of terms.echo.entries()) command.writeUInt32BE(word, ECHO[index])
+  command.writeUInt16BE(params.peerId, PEER_ID)
+  command.writeUInt8(params.sessionToClient, SESSION_TO_CLIENT)
+  command.writeUInt8(params.sessionToServer, SESSION_TO_SERVER)
+  command.writeUInt32BE(params.mtu, MTU)
+  command.writeUInt32BE(params.windowBytes, WINDOW)
+  command.writeUInt32BE(params.channelCount, CHANNELS)
+  for (const [index, word] of params.echo.entries()) command.writeUInt32BE(word, ECHO[index])
   return command
 }

@@ -18,7 +18,10 @@ export interface Outgoing {
  *
  * The engine asks the filters twice: for each change until one wants it, and then each for all that is wanted.
  */
-export function createOutlet(wants: (message: Outgoing) => boolean, send: (bytes: Uint8Array) => unknown): Transport {
+export function createCrdtTransport(
+  wants: (message: Outgoing) => boolean,
+  send: (bytes: Uint8Array) => unknown,
+): Transport {
   const out = new MessageWriter()
   const taken = new Set<Uint8Array | undefined>()
   return {

@@ -5,7 +5,7 @@ import type { OnError } from './listeners.js'
 import type { Replica } from './replica.js'
 
 /** A write that the owner has not yet confirmed or corrected. */
-export interface Draft {
+export interface PendingWrite {
   /** The object that the writer may still change, until the end of the tick. */
   open: { schema: Schema; value: unknown } | undefined
   /** Absent for a delete. */
@@ -16,10 +16,10 @@ export interface Draft {
 }
 
 /** A mirror's own writes. They cover the owner's values, which stay underneath, until the owner has dealt with them. */
-export class Drafts {
+export class PendingWrites {
   /** A field, since every read of a mirror asks, and an interpreter pays for each getter. */
   isEmpty = true
-  private readonly byComponent = new Map<number, Map<number, Draft>>()
+  private readonly byComponent = new Map<number, Map<number, PendingWrite>>()
   private sequence = 0
 
   constructor(
@@ -27,7 +27,7 @@ export class Drafts {
     private readonly onError: OnError,
   ) {}
 
-  get(entity: number, componentId: number): Draft | undefined {
+  get(entity: number, componentId: number): PendingWrite | undefined {
     return this.byComponent.get(componentId)?.get(entity)
   }
 
@@ -39,15 +39,15 @@ export class Drafts {
   }
 
   /** The bytes that a reader should see for a draft. */
-  bytesOf({ open, bytes }: Draft): Uint8Array | undefined {
+  bytesOf({ open, bytes }: PendingWrite): Uint8Array | undefined {
     return open ? encode(open.schema, open.value) : bytes
   }
 
-  write(entity: number, componentId: number, content: Partial<Pick<Draft, 'open' | 'bytes'>>): void {
-    const drafts = this.byComponent.get(componentId) ?? new Map<number, Draft>()
-    this.byComponent.set(componentId, drafts)
+  write(entity: number, componentId: number, content: Partial<Pick<PendingWrite, 'open' | 'bytes'>>): void {
+    const writes = this.byComponent.get(componentId) ?? new Map<number, PendingWrite>()
+    this.byComponent.set(componentId, writes)
     this.isEmpty = false
-    drafts.set(entity, { open: content.open, bytes: content.bytes, isDirty: true, sent: drafts.get(entity)?.sent })
+    writes.set(entity, { open: content.open, bytes: content.bytes, isDirty: true, sent: writes.get(entity)?.sent })
   }
 
   /** This tick's writes as one proposal, less those that would change nothing. */
@@ -55,13 +55,13 @@ export class Drafts {
     if (this.isEmpty) return undefined
     const sequence = this.sequence + 1
     const out = new MessageWriter()
-    this.removeWhere((draft, entity, componentId) => {
-      if (!draft.isDirty) return false
-      if (!this.close(draft)) return true
-      const known = draft.sent ? draft.sent.bytes : this.replica.value(entity, componentId)
-      if (compareValues(draft.bytes, known) === 0) return !draft.sent
-      out.write(entity, componentId, 0, draft.bytes)
-      draft.sent = { sequence, bytes: draft.bytes }
+    this.removeWhere((write, entity, componentId) => {
+      if (!write.isDirty) return false
+      if (!this.close(write)) return true
+      const known = write.sent ? write.sent.bytes : this.replica.value(entity, componentId)
+      if (compareValues(write.bytes, known) === 0) return !write.sent
+      out.write(entity, componentId, 0, write.bytes)
+      write.sent = { sequence, bytes: write.bytes }
       return false
     })
     const data = out.take()
@@ -89,22 +89,22 @@ export class Drafts {
   }
 
   /** False if the writer left the value in a state that its schema cannot write. */
-  private close(draft: Draft): boolean {
+  private close(write: PendingWrite): boolean {
     try {
-      draft.bytes = this.bytesOf(draft)
+      write.bytes = this.bytesOf(write)
     } catch (error) {
       this.onError(error)
       return false
     }
-    draft.open = undefined
-    draft.isDirty = false
+    write.open = undefined
+    write.isDirty = false
     return true
   }
 
-  private removeWhere(isDone: (draft: Draft, entity: number, componentId: number) => boolean): void {
-    for (const [componentId, drafts] of this.byComponent) {
-      for (const [entity, draft] of drafts) if (isDone(draft, entity, componentId)) drafts.delete(entity)
-      if (drafts.size === 0) this.byComponent.delete(componentId)
+  private removeWhere(isDone: (write: PendingWrite, entity: number, componentId: number) => boolean): void {
+    for (const [componentId, writes] of this.byComponent) {
+      for (const [entity, write] of writes) if (isDone(write, entity, componentId)) writes.delete(entity)
+      if (writes.size === 0) this.byComponent.delete(componentId)
     }
     this.isEmpty = this.byComponent.size === 0
   }

@@ -1,6 +1,6 @@
 import { engine, NetworkEntity, NetworkParent, Transform } from '@dcl/ecs'
 import { expect, test } from 'vitest'
-import { createOutlet } from '../../scenes/library/outlet.js'
+import { createCrdtTransport } from '../../scenes/library/crdt-transport.js'
 import { lines } from './stock.js'
 
 const wants = ({ componentId = 1 }) => componentId === 1
@@ -9,7 +9,7 @@ const sent = { ours: [], stock: [] }
 const keepIn = (name) => async (bytes) => void sent[name].push(...lines(bytes))
 
 engine.addTransport({ filter: () => eager.before, send: async () => {} })
-engine.addTransport({ type: 'renderer', ...createOutlet(wants, keepIn('ours')) })
+engine.addTransport({ type: 'renderer', ...createCrdtTransport(wants, keepIn('ours')) })
 engine.addTransport({ filter: () => eager.after, send: async () => {} })
 engine.addTransport({ type: 'renderer', filter: wants, send: keepIn('stock') })
 

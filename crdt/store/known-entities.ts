@@ -5,7 +5,7 @@ import { NumberTable } from '../number-table.js'
  * The entities that a reader has been told about, and through which selections of its filter. It is how a reader is sent
  * the exact id that it holds when an entity dies, and nothing about one that it never saw.
  */
-export class Holdings {
+export class KnownEntities {
   private readonly selections = new NumberTable()
   private readonly versions = new NumberTable()
 

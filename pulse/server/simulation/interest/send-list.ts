@@ -7,7 +7,7 @@ const ID_MASK = (1 << TIER_SHIFT) - 1
 const IN_TURN = 4 << TIER_SHIFT
 
 /** The subjects whose views one observer is to look at next. One agenda serves every observer in turn. */
-export class Agenda {
+export class SendList {
   count = 0
   private readonly entries = new Uint16Array(MAX_PEERS)
 

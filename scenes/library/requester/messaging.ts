@@ -1,13 +1,13 @@
 import { Listeners } from '../../../crdt/mirror/listeners.js'
 import type { ForeignEntity } from '../../../crdt/mirror/types.js'
 import { ScenelinkError } from '../../contract/errors.js'
-import type { Heard } from '../../contract/link.js'
+import type { ToScene } from '../../contract/link.js'
 import { Channels } from '../channels.js'
-import type { Participant } from '../participant.js'
+import type { KernelConnection } from '../kernel-connection.js'
 import type { Mirror } from './types.js'
 
 /** What a requester and its owner say to each other beside the state: messages, and who holds an entity. */
-export class Dialogue {
+export class MirrorMessaging {
   readonly channels: Channels
   readonly ownershipListeners: Listeners<[ForeignEntity, boolean]>
   private readonly held = new Set<number>()
@@ -16,12 +16,12 @@ export class Dialogue {
   private lastTicket = 0
 
   constructor(
-    private readonly participant: Participant,
+    private readonly connection: KernelConnection,
     private readonly pairingId: number,
     private readonly mirror: Pick<Mirror, 'scene' | 'status'>,
   ) {
-    this.channels = new Channels(participant.link)
-    this.ownershipListeners = new Listeners(participant.link.reportError)
+    this.channels = new Channels(connection.link)
+    this.ownershipListeners = new Listeners(connection.link.reportError)
   }
 
   get isWaiting(): boolean {
@@ -31,19 +31,19 @@ export class Dialogue {
   send(channel: string, value: unknown): Promise<boolean> {
     const json = this.channels.serialize(channel, value)
     return this.ask((ticket) => {
-      this.participant.say({ $case: 'message', message: { pairingId: this.pairingId, channel, json, ticket } })
+      this.connection.send({ $case: 'message', message: { pairingId: this.pairingId, channel, json, ticket } })
     })
   }
 
   take(entity: number): Promise<boolean> {
-    return this.ask((ticket) => this.sayOwnership(entity, true, ticket))
+    return this.ask((ticket) => this.sendOwnership(entity, true, ticket))
   }
 
   release(entity: number): void {
-    this.sayOwnership(entity, false, 0)
+    this.sendOwnership(entity, false, 0)
   }
 
-  hear(event: Heard): void {
+  receive(event: ToScene): void {
     if (event.$case === 'receipt') {
       this.tickets.get(event.receipt.ticket)?.(event.receipt.ok)
       this.tickets.delete(event.receipt.ticket)
@@ -70,20 +70,20 @@ export class Dialogue {
     this.ownershipListeners.emit(entity as ForeignEntity, held)
   }
 
-  private sayOwnership(entity: number, held: boolean, ticket: number): void {
-    this.participant.say({ $case: 'ownership', ownership: { pairingId: this.pairingId, entity, held, ticket } })
+  private sendOwnership(entity: number, held: boolean, ticket: number): void {
+    this.connection.send({ $case: 'ownership', ownership: { pairingId: this.pairingId, entity, held, ticket } })
   }
 
-  private ask(say: (ticket: number) => void): Promise<boolean> {
+  private ask(send: (ticket: number) => void): Promise<boolean> {
     const { scene, status } = this.mirror
     if (status !== 'live') return Promise.resolve(false)
-    const limit = this.participant.link.limits.pendingMessages
+    const limit = this.connection.link.limits.pendingMessages
     if (this.tickets.size >= limit) {
       const fix = 'Await some before sending more (limit "pendingMessages").'
       throw new ScenelinkError('limit', `${limit} messages are already on their way to "${scene}". ${fix}`)
     }
     const ticket = ++this.lastTicket
-    say(ticket)
+    send(ticket)
     return new Promise((resolve) => this.tickets.set(ticket, resolve))
   }
 }

@@ -6,23 +6,23 @@ import type {
   Proposal,
   RefusedWrite,
 } from '../../../proto/generated/scenelink/scene_communication.js'
-import type { Said } from '../../../scenes/contract/link.js'
+import type { FromScene } from '../../../scenes/contract/link.js'
 import { LAST_CORE_COMPONENT } from '../../../scenes/contract/link.js'
-import { past } from '../../limits.js'
-import { valueFault, WRITER_KERNEL } from '../../writes.js'
+import { limitMessage } from '../../limits.js'
+import { valueError, WRITER_KERNEL } from '../../writes.js'
 import { EVENT_BYTES, type Event, type Granted, type Pairing } from '../pairing.js'
-import { Holders } from './holders.js'
-import type { Owner } from './owner.js'
+import { Authority } from './authority.js'
+import type { LocalOwner } from './local-owner.js'
 
 /** What a requester can send an owner's way. */
-export type Item = Said & { $case: 'proposal' | 'ownership' | 'message' | 'close' }
+export type Item = FromScene & { $case: 'proposal' | 'ownership' | 'message' | 'close' }
 
 /**
  * All that requesters send one owner, in the order in which it came. It is checked as the owner's tick begins, against
  * the grants and holders of that moment, and its outcome is made known when that tick is committed.
  */
-export class Intake {
-  readonly holders = new Holders()
+export class InboundQueue {
+  readonly authority = new Authority()
   private queue: { pairing: Pairing; item: Item }[] = []
   private readonly queuedBytes = new Map<string, number>()
   /** For each pairing, the latest proposal that found the queue full. */
@@ -30,23 +30,23 @@ export class Intake {
   /** What to do when the tick is committed, or when it never will be. */
   private outcomes: ((isCommitted: boolean) => void)[] = []
 
-  constructor(private readonly owner: Owner) {}
+  constructor(private readonly owner: LocalOwner) {}
 
   get size(): number {
     return this.queue.length + this.outcomes.length + this.overflowed.size
   }
 
   get hasWork(): boolean {
-    return this.size > 0 || this.holders.hasNews
+    return this.size > 0 || this.authority.hasNews
   }
 
   add(pairing: Pairing, item: Item): void {
     // With nothing queued and nothing held there is nothing to undo, and such closes must not pile up.
     if (item.$case === 'close' && pairing.itemsInFlight === 0) {
-      this.holders.releaseAllOf(pairing)
+      this.authority.releaseAllOf(pairing)
       return
     }
-    const { limits } = this.owner.exchange
+    const { limits } = this.owner.broker
     const { name } = pairing.requester
     const bytes = (this.queuedBytes.get(name) ?? 0) + sizeOf(item)
     if (bytes <= limits.proposalBytes || item.$case === 'close') {
@@ -55,14 +55,14 @@ export class Intake {
       pairing.itemsInFlight++
     } else if (item.$case === 'proposal') {
       this.overflowed.set(pairing, item.proposal.sequence)
-      this.reportRefusal({ scene: name, entity: 0, componentId: 0, reason: past(limits, 'proposalBytes') })
+      this.reportRefusal({ scene: name, entity: 0, componentId: 0, reason: limitMessage(limits, 'proposalBytes') })
     } else {
       sendReceipt(pairing, item, false)
     }
   }
 
   begin(events: Event[]): void {
-    this.holders.collect(events)
+    this.authority.collect(events)
     // The owner is still blocked on the last lot. The rest waits in the queue, which has a limit.
     if (this.outcomes.length > 0) return
     for (const { pairing, item } of this.takeDue()) {
@@ -70,9 +70,9 @@ export class Intake {
       if (item.$case === 'proposal') this.takeProposal(pairing, item.proposal, events)
       else if (item.$case === 'ownership') isAccepted = this.takeOwnership(pairing, item.ownership)
       else if (item.$case === 'message') isAccepted = this.takeMessage(pairing, item.message, events)
-      else this.holders.releaseAllOf(pairing)
+      else this.authority.releaseAllOf(pairing)
       // In step with the writes, so that a guard can rely on `holderOf`.
-      this.holders.collect(events)
+      this.authority.collect(events)
       this.outcomes.push((isCommitted) => {
         pairing.itemsInFlight--
         sendReceipt(pairing, item, isAccepted && isCommitted)
@@ -88,7 +88,7 @@ export class Intake {
   /** While `onUpdate` is blocked the engine has the writes, but has not pushed them. */
   commit(isBlocked: boolean): void {
     if (!isBlocked) for (const finish of this.outcomes.splice(0)) finish(true)
-    this.holders.review((pairing, entity) => this.writableThrough(pairing, entity))
+    this.authority.review((pairing, entity) => this.writableThrough(pairing, entity))
   }
 
   abandon(): void {
@@ -100,19 +100,19 @@ export class Intake {
   }
 
   reportRefusal({ scene, entity, componentId, reason }: RefusedWrite): void {
-    const { exchange, info, shares } = this.owner
+    const { broker, info, shares } = this.owner
     const component = componentId === 0 ? undefined : shares.nameOf(componentId)
-    exchange.onRefusedWrite({ requester: scene, owner: info.name, entity, component, reason })
+    broker.onRefusedWrite({ requester: scene, owner: info.name, entity, component, reason })
   }
 
   /**
    * The owner pays for all this out of its own `tickMs`, so one tick gets no more than one requester may queue. Each
    * requester's lot stays whole, and those who have waited longest come first.
    */
-  private takeDue(): Intake['queue'] {
-    let room = this.owner.exchange.limits.proposalBytes
+  private takeDue(): InboundQueue['queue'] {
+    let room = this.owner.broker.limits.proposalBytes
     for (const [name, bytes] of this.queuedBytes) {
-      if (bytes > room && room < this.owner.exchange.limits.proposalBytes) break
+      if (bytes > room && room < this.owner.broker.limits.proposalBytes) break
       room -= bytes
       this.queuedBytes.delete(name)
     }
@@ -135,7 +135,7 @@ export class Intake {
       const through = this.writableThrough(pairing, entity).filter(({ clause }) =>
         clause.writableIds.includes(componentId),
       )
-      const reason = this.faultOf(pairing, message, through) ?? (value && valueFault(componentId, value))
+      const reason = this.errorOf(pairing, message, through) ?? (value && valueError(componentId, value))
       if (reason) {
         this.reportRefusal({ scene, entity, componentId, reason })
         continue
@@ -149,12 +149,12 @@ export class Intake {
     this.settle(pairing, sequence)
   }
 
-  private faultOf(pairing: Pairing, message: MessageReader, through: readonly Granted[]): string | undefined {
-    const { limits } = this.owner.exchange
+  private errorOf(pairing: Pairing, message: MessageReader, through: readonly Granted[]): string | undefined {
+    const { limits } = this.owner.broker
     if (message.type !== PUT && message.type !== DELETE_COMPONENT) return 'only components can be written'
     if (through.length === 0) return 'it is outside the grant, or the entity is gone'
-    if (message.valueLength > limits.valueBytes) return past(limits, 'valueBytes')
-    const { requester, via } = this.holders.of(message.entity) ?? pairing
+    if (message.valueLength > limits.valueBytes) return limitMessage(limits, 'valueBytes')
+    const { requester, via } = this.authority.of(message.entity) ?? pairing
     const isHolder = requester.name === pairing.requester.name && via === pairing.via
     return isHolder ? undefined : `"${requester.name}" holds the entity`
   }
@@ -162,7 +162,8 @@ export class Intake {
   /** A stock engine neither checks nor echoes, so the kernel commits for it, after its own changes of this tick. */
   private stamp(entity: number, componentId: number, value: Uint8Array | undefined): void {
     const { store } = this.owner
-    if (store.isAlive(entity)) store.overwrite(entity, componentId, value, { writer: WRITER_KERNEL, onFault() {} })
+    if (store.isAlive(entity))
+      store.overwrite(entity, componentId, value, { writer: WRITER_KERNEL, onMessageError() {} })
   }
 
   private settle({ delivery }: Pairing, sequence: number): void {
@@ -173,16 +174,16 @@ export class Intake {
 
   private takeOwnership(pairing: Pairing, { entity, held }: Ownership): boolean {
     const through = this.writableThrough(pairing, entity)
-    if (held && through.length > 0) this.holders.take(entity, pairing, through)
-    else if (this.holders.of(entity) === pairing) this.holders.release(entity)
-    return this.holders.of(entity) === pairing
+    if (held && through.length > 0) this.authority.take(entity, pairing, through)
+    else if (this.authority.of(entity) === pairing) this.authority.release(entity)
+    return this.authority.of(entity) === pairing
   }
 
   private takeMessage(pairing: Pairing, { channel, json }: ChannelMessage, events: Event[]): boolean {
     const shareIds = pairing.granted.flatMap(({ share, clause }) =>
       clause.channels.includes(channel) ? (share.id ?? []) : [],
     )
-    if (!this.owner.exchange.isMessage(json)) return false
+    if (!this.owner.broker.isMessage(json)) return false
     const scene = pairing.requester.name
     for (const shareId of shareIds)
       events.push({ $case: 'shareMessage', shareMessage: { shareId, channel, json, scene } })
@@ -217,5 +218,5 @@ export function ticketOf(item: Item): number {
 
 export function sendReceipt(pairing: Pairing, item: Item, ok: boolean): void {
   const ticket = ticketOf(item)
-  if (ticket !== 0) pairing.tell({ $case: 'receipt', receipt: { pairingId: pairing.id, ticket, ok } })
+  if (ticket !== 0) pairing.enqueue({ $case: 'receipt', receipt: { pairingId: pairing.id, ticket, ok } })
 }

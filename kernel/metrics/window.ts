@@ -24,7 +24,7 @@ export interface MirrorActivity {
 }
 
 /** What happened in about a second of kernel time. Nothing else is touched on the path of a tick. */
-export class Burst {
+export class MetricsWindow {
   readonly scenes = new Map<string, SceneActivity>()
 
   constructor(readonly startedAt: number) {}
@@ -39,6 +39,6 @@ export class Burst {
   }
 }
 
-export const BURST_MS = 1000
+export const WINDOW_MS = 1000
 
 export const sum = (values: readonly number[]): number => values.reduce((total, value) => total + value, 0)

@@ -7,55 +7,55 @@ export const OTHER = 'other'
 const UNFIT = /[\p{Cc}\p{Cs}\u202a-\u202e\u2066-\u2069]/gu
 
 /** Something to count under these labels. */
-export interface Arrival<Tally> {
+export interface Sample<Totals> {
   readonly labels: Labels
   readonly weight: number
-  addTo(tally: Tally): void
+  addTo(totals: Totals): void
 }
 
 /**
  * Series whose labels come from scenes. The first hundred label sets get one each, and the rest are counted as `other`.
  * None is ever evicted, since a series that moved in or out would make `other` fall, which reads as a restart.
  */
-export class Family<Tally> {
+export class BoundedSeries<Totals> {
   hasSpilled = false
-  private readonly named = new Map<string, [Labels, Tally]>()
-  private readonly spilled = new Map<string, [Labels, Tally]>()
+  private readonly named = new Map<string, [Labels, Totals]>()
+  private readonly spilled = new Map<string, [Labels, Totals]>()
 
   /** A series that spills keeps its `kept` label, which has few values. */
   constructor(
     readonly subject: string,
-    private readonly create: () => Tally,
+    private readonly create: () => Totals,
     private readonly kept?: string,
   ) {}
 
   /** Where places are short the heaviest get them, and ties go in the order of their labels. */
-  fold(arrivals: Iterable<Arrival<Tally>>): void {
-    const newcomers = new Map<string, { key: string; labels: Labels; weight: number; parts: Arrival<Tally>[] }>()
-    for (const arrival of arrivals) {
-      const labels = asText(arrival.labels)
+  fold(samples: Iterable<Sample<Totals>>): void {
+    const newcomers = new Map<string, { key: string; labels: Labels; weight: number; parts: Sample<Totals>[] }>()
+    for (const sample of samples) {
+      const labels = asText(sample.labels)
       const key = keyOf(labels)
       const series = this.named.get(key)
       if (series) {
-        arrival.addTo(series[1])
+        sample.addTo(series[1])
         continue
       }
       const newcomer = newcomers.get(key) ?? { key, labels, weight: 0, parts: [] }
-      newcomer.weight += arrival.weight
-      newcomer.parts.push(arrival)
+      newcomer.weight += sample.weight
+      newcomer.parts.push(sample)
       newcomers.set(key, newcomer)
     }
 
     const queue = [...newcomers.values()]
     if (this.named.size < MAX_SERIES) queue.sort((a, b) => b.weight - a.weight || (a.key < b.key ? -1 : 1))
     for (const { labels, parts } of queue) {
-      const tally = this.named.size < MAX_SERIES ? this.tallyIn(this.named, labels) : this.spill(labels)
-      for (const part of parts) part.addTo(tally)
+      const totals = this.named.size < MAX_SERIES ? this.totalsIn(this.named, labels) : this.spill(labels)
+      for (const part of parts) part.addTo(totals)
     }
   }
 
-  samples<Value>(read: (tally: Tally) => Value): [Labels, Value][] {
-    return [...this.named.values(), ...this.spilled.values()].map(([labels, tally]) => [labels, read(tally)])
+  values<Value>(read: (totals: Totals) => Value): [Labels, Value][] {
+    return [...this.named.values(), ...this.spilled.values()].map(([labels, totals]) => [labels, read(totals)])
   }
 
   /** The labels under which these are counted, if they have been. */
@@ -67,12 +67,12 @@ export class Family<Tally> {
     return relabel(labels, (value, name) => (name === this.kept ? value : OTHER))
   }
 
-  private spill(labels: Labels): Tally {
+  private spill(labels: Labels): Totals {
     this.hasSpilled = true
-    return this.tallyIn(this.spilled, this.otherOf(labels))
+    return this.totalsIn(this.spilled, this.otherOf(labels))
   }
 
-  private tallyIn(all: Map<string, [Labels, Tally]>, labels: Labels): Tally {
+  private totalsIn(all: Map<string, [Labels, Totals]>, labels: Labels): Totals {
     const key = keyOf(labels)
     const series = all.get(key) ?? [labels, this.create()]
     all.set(key, series)

@@ -10,7 +10,7 @@ function shareIdsOf(through: readonly Granted[]): number[] {
 }
 
 /** Which requester is the only foreign writer of which entity, in one owner. */
-export class Holders {
+export class Authority {
   private readonly holds = new Map<number, Hold>()
   /** For each entity whose holder has changed, the shares that have yet to hear of it. */
   private readonly news = new Map<number, Set<number>>()
@@ -81,6 +81,6 @@ export class Holders {
 
   private announce(entity: number, { pairing, shareIds }: Hold, held: boolean): void {
     this.noteForShares(entity, shareIds)
-    pairing.tell({ $case: 'ownership', ownership: { pairingId: pairing.id, entity, held, ticket: 0 } })
+    pairing.enqueue({ $case: 'ownership', ownership: { pairingId: pairing.id, entity, held, ticket: 0 } })
   }
 }

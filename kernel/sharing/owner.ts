@@ -1,10 +1,10 @@
 import type { Refusal } from '../../proto/generated/scenelink/scene_communication.js'
 import type { SceneInfo } from '../../proto/generated/scenelink/scene_info.js'
-import type { Item } from './owner/intake.js'
+import type { Item } from './owner/inbound-queue.js'
 import type { Pairing } from './pairing.js'
 
 /** One life of an owner as its requesters know it, whether it runs on this kernel or on another. */
-export interface Provider {
+export interface Owner {
   readonly info: SceneInfo
   attach(pairing: Pairing): void
   /** The pairing has ended. */

@@ -5,16 +5,16 @@ import {
   EntityAccessMode,
   type RequestEntitiesUpdatesRequest,
 } from '../../proto/generated/scenelink/scene_communication.js'
-import { rangeFault } from '../../scenes/contract/options.js'
+import { rangeError } from '../../scenes/contract/options.js'
 import type { Bounds } from './clause.js'
 
 const DEFAULT_TIMEOUT_MS = 10_000
 export const LONGEST_NAME = 255
 
 /** A request, checked and with its defaults. */
-export interface Wish {
+export interface MirrorRequest {
   /** As it was made, for an owner on another kernel. */
-  readonly request: RequestEntitiesUpdatesRequest
+  readonly message: RequestEntitiesUpdatesRequest
   /** The owner's name or id. */
   readonly scene: string | number
   readonly bounds: Bounds
@@ -26,13 +26,13 @@ export interface Wish {
 }
 
 /** Returns what is wrong, if the request makes no sense. */
-export function wishOf(request: RequestEntitiesUpdatesRequest, mostComponents: number): Wish | string {
-  const { sceneName, entityFrom, mode, maxRate, timeoutMs, positionThreshold, rotationThreshold, schemas } = request
-  const entityTo = entityFrom === 0 && request.entityTo === 0 ? LAST_NUMBER : request.entityTo
-  const fault = rangeFault(entityFrom, entityTo)
+export function parseRequest(message: RequestEntitiesUpdatesRequest, mostComponents: number): MirrorRequest | string {
+  const { sceneName, entityFrom, mode, maxRate, timeoutMs, positionThreshold, rotationThreshold, schemas } = message
+  const entityTo = entityFrom === 0 && message.entityTo === 0 ? LAST_NUMBER : message.entityTo
+  const fault = rangeError(entityFrom, entityTo)
   if (fault) return fault
   if (sceneName.length > LONGEST_NAME) return `a scene's name has ${LONGEST_NAME} characters at most`
-  if (Math.max(request.componentIds.length, schemas.length) > mostComponents)
+  if (Math.max(message.componentIds.length, schemas.length) > mostComponents)
     return `it names over ${mostComponents} components`
   if (mode !== EntityAccessMode.ACCESS_READ_ONLY && mode !== EntityAccessMode.ACCESS_WRITE)
     return `there is no mode ${mode}`
@@ -41,15 +41,15 @@ export function wishOf(request: RequestEntitiesUpdatesRequest, mostComponents: n
     return 'a timeout or threshold is negative'
   }
 
-  const named = request.componentIds.length > 0 ? request.componentIds.map((id) => id >>> 0) : undefined
+  const named = message.componentIds.length > 0 ? message.componentIds.map((id) => id >>> 0) : undefined
   const hasThreshold = positionThreshold !== undefined || rotationThreshold !== undefined
   return {
-    request,
-    scene: sceneName.normalize() || request.sceneId,
+    message,
+    scene: sceneName.normalize() || message.sceneId,
     bounds: {
       entityFrom,
       entityTo,
-      componentIds: request.messagesOnly ? [] : named,
+      componentIds: message.messagesOnly ? [] : named,
       writableIds: mode === EntityAccessMode.ACCESS_WRITE ? undefined : [],
     },
     schemas,

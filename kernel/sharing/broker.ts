@@ -4,10 +4,10 @@ import type { ErrorCode } from '../../scenes/contract/errors.js'
 import { ACCESS_MODES } from '../../scenes/library/requester/types.js'
 import type { PairingEvent, RefusedWriteEvent } from '../events.js'
 import type { Limits } from '../limits.js'
-import { enclose } from './clause.js'
+import { boundsOf } from './clause.js'
+import type { Owner } from './owner.js'
 import type { Pairing } from './pairing.js'
-import type { Party } from './party.js'
-import type { Provider } from './provider.js'
+import type { SceneConnection } from './scene-connection.js'
 
 /** How many scenes an "unknown scene" message lists. */
 const NAMES_SHOWN = 12
@@ -25,9 +25,9 @@ export interface Usage {
 }
 
 /** Where requesters find owners. */
-export class Exchange {
-  readonly parties = new Set<Party>()
-  private readonly owners = new Map<string, Provider>()
+export class Broker {
+  readonly connections = new Set<SceneConnection>()
+  private readonly owners = new Map<string, Owner>()
 
   constructor(
     readonly limits: Limits,
@@ -37,46 +37,47 @@ export class Exchange {
 
   get usage(): Usage {
     const usage = { pairings: 0, subscriptions: 0, heldEntities: 0, queued: 0 }
-    for (const { pairings, owner } of this.parties) {
+    for (const { pairings, owner } of this.connections) {
       usage.pairings += pairings.size
       usage.subscriptions += owner?.pairings.size ?? 0
-      usage.heldEntities += owner?.intake.holders.size ?? 0
+      usage.heldEntities += owner?.inbound.authority.size ?? 0
       usage.queued += owner?.queued ?? 0
     }
     return usage
   }
 
-  join(party: Party): void {
-    this.parties.add(party)
-    if (party.owner) this.offer(party.owner)
+  join(connection: SceneConnection): void {
+    this.connections.add(connection)
+    if (connection.owner) this.offer(connection.owner)
   }
 
-  leave(party: Party): void {
-    if (!this.parties.delete(party)) return
-    party.leave()
-    if (party.owner) this.withdraw(party.owner)
+  leave(connection: SceneConnection): void {
+    if (!this.connections.delete(connection)) return
+    connection.leave()
+    if (connection.owner) this.withdraw(connection.owner)
   }
 
   /** Makes it the one owner of its name, in place of any other. */
-  offer(owner: Provider): void {
+  offer(owner: Owner): void {
     const former = this.owners.get(owner.info.name)
     if (former === owner) return
     if (former) this.withdraw(former)
     this.owners.set(owner.info.name, owner)
-    for (const party of this.parties) {
-      party.noteScene(owner.info)
-      for (const pairing of party.unattached()) if (this.ownerOf(pairing.wish.scene) === owner) owner.attach(pairing)
+    for (const connection of this.connections) {
+      connection.noteScene(owner.info)
+      for (const pairing of connection.unattached())
+        if (this.ownerOf(pairing.request.scene) === owner) owner.attach(pairing)
     }
   }
 
-  withdraw(owner: Provider): void {
+  withdraw(owner: Owner): void {
     if (this.owners.get(owner.info.name) !== owner) return
     this.owners.delete(owner.info.name)
     owner.leave()
-    for (const party of this.parties) party.noteScene({ ...owner.info, loaded: false })
+    for (const connection of this.connections) connection.noteScene({ ...owner.info, loaded: false })
   }
 
-  ownerOf(scene: string | number): Provider | undefined {
+  ownerOf(scene: string | number): Owner | undefined {
     return typeof scene === 'string'
       ? this.owners.get(scene)
       : [...this.owners.values()].find(({ info }) => info.id === scene)
@@ -105,11 +106,16 @@ export class Exchange {
   }
 
   report(pairing: Pairing, status: PairingEvent['status'], refusal?: Refusal): void {
-    const { requester, owner, wish, clauses, id } = pairing
-    const event: PairingEvent = { requester: requester.name, id, owner: owner?.info.name ?? String(wish.scene), status }
+    const { requester, owner, request, clauses, id } = pairing
+    const event: PairingEvent = {
+      requester: requester.name,
+      id,
+      owner: owner?.info.name ?? String(request.scene),
+      status,
+    }
     if (refusal) event.error = { code: refusal.code as ErrorCode, message: refusal.message }
     if (status === 'live' && owner) {
-      const { entityFrom, entityTo, componentIds, mode } = enclose(clauses)
+      const { entityFrom, entityTo, componentIds, mode } = boundsOf(clauses)
       const components = componentIds.map((componentId) => owner.nameOf(componentId))
       event.grant = { from: entityFrom, to: entityTo, componentIds, components, mode: ACCESS_MODES[mode as 0 | 1] }
     }
