@@ -17,7 +17,7 @@ import type { SceneInfo } from '../../proto/generated/scenelink/scene_info.js'
 import { AvatarMotion, builtInComponent, ecs } from '../../scenes/components.js'
 import { LAST_CORE_COMPONENT } from '../../scenes/contract/link.js'
 import { limitMessage } from '../limits.js'
-import { findInScene, readInScene } from '../loading/files.js'
+import { findAsset, readAsset } from '../loading/assets.js'
 import type { Scene } from '../world/scene.js'
 import type { World } from '../world/world.js'
 import { valueError } from '../writes.js'
@@ -99,12 +99,12 @@ export class RendererSession {
 
   async readFile({ scene, path }: ReadFileRequest): Promise<ReadFileResponse> {
     const folder = this.world.sceneNamed(scene).hosted?.definition.folder
-    return { content: await readInScene(folder, path, this.world.settings.limits) }
+    return { content: await readAsset(folder, path, this.world.settings.limits) }
   }
 
   async findFiles({ scene, paths }: FindFilesRequest): Promise<FindFilesResponse> {
     const folder = this.world.scenes.get(scene.normalize())?.hosted?.definition.folder
-    const results = await Promise.allSettled(paths.map((path) => findInScene(folder, path)))
+    const results = await Promise.allSettled(paths.map((path) => findAsset(folder, path)))
     return { found: results.map(({ status }) => status === 'fulfilled') }
   }
 
