@@ -1,16 +1,29 @@
 import { ABSENT } from '../arena.js'
 import { decode, decodeAt, withDefaults } from '../codec.js'
 import { formatEntity } from '../entity.js'
+import type { OnMessageError } from '../framing.js'
 import type { Cell } from '../state.js'
 import { decodeTransform, TRANSFORM_ID } from '../transform.js'
-import type { MirrorEngine } from './engine.js'
-import { Listeners } from './listeners.js'
+import { Listeners, type OnError } from './listeners.js'
+import type { PendingWrites } from './pending-writes.js'
+import type { Replica } from './replica.js'
 import { type Component, GROW_ONLY, type Unsubscribe } from './types.js'
 
 /** What reading gives where there is nothing, since `null` and `undefined` can be values. */
 export const NOTHING = Symbol('nothing')
 
 type Callback = (...args: never[]) => void
+
+/** What a view reads of its mirror engine. */
+interface Engine {
+  readonly host: { name(): string; readonly onError: OnError; readonly onMessageError: OnMessageError }
+  readonly replica: Replica
+  readonly pendingWrites: PendingWrites
+  readonly isPlain: boolean
+  bytesOf(entity: number, componentId: number): Uint8Array | undefined
+  setOf(entity: number, componentId: number): readonly Uint8Array[]
+  checkWrite(entity: number, component: Component): void
+}
 
 /** One component of a mirror. It decodes on each read, which is cheaper than keeping decoded values up to date. */
 export class ComponentView {
@@ -20,7 +33,7 @@ export class ComponentView {
   private readonly ofEntity = new Map<number, Listeners<[unknown]>>()
 
   constructor(
-    private readonly engine: MirrorEngine,
+    private readonly engine: Engine,
     private readonly component: Component,
   ) {
     this.componentId = component.componentId

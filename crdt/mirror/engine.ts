@@ -57,7 +57,7 @@ export class MirrorEngine {
     this.unannounced.push(changes)
   }
 
-  /** Calls back for what was fed: leaves, then entries, then changes. */
+  /** Calls back for what was fed: leaves, then entries, then changes. An entity's `onLeave` is its last callback. */
   announce(): void {
     if (this.isAnnouncing) return
     this.isAnnouncing = true
@@ -123,11 +123,12 @@ export class MirrorEngine {
   }
 
   private announceOne(changes: Changes): void {
-    const { entered, left, changed, appended } = changes
+    const { entered, left } = changes
     this.changeListeners.emit(changes)
 
-    // A callback that is added during these two loops hears of the entries still to come through them.
+    // While the changes count as unannounced, an `onEnter` that is added now is not told twice of a coming entry.
     this.unannounced.unshift(changes)
+    if (left.size > 0) this.announceValues(changes, true)
     for (const [entity, remains] of left) {
       this.leaving = { entity, remains }
       this.leaveListeners.emit(entity as ForeignEntity)
@@ -139,14 +140,20 @@ export class MirrorEngine {
     }
     this.unannounced.shift()
 
-    for (const [componentId, entities] of changed) {
-      const view = this.views.get(componentId)
-      for (const entity of view ? entities : [])
-        if (!this.pendingWrites.get(entity, componentId)) view?.announce(entity)
-    }
-    for (const { entity, componentId, value } of appended) this.views.get(componentId)?.announce(entity, value)
+    this.announceValues(changes, false)
     for (const entity of left.keys()) {
       if (!this.replica.isAlive(entity)) for (const view of this.views.values()) view.release(entity)
     }
+  }
+
+  /** Calls `onChange` either for the entities that leave, or for all others. */
+  private announceValues({ left, changed, appended }: Changes, ofLeaving: boolean): void {
+    for (const [componentId, entities] of changed) {
+      const view = this.views.get(componentId)
+      for (const entity of view ? entities : [])
+        if (left.has(entity) === ofLeaving && !this.pendingWrites.get(entity, componentId)) view?.announce(entity)
+    }
+    for (const { entity, componentId, value } of appended)
+      if (left.has(entity) === ofLeaving) this.views.get(componentId)?.announce(entity, value)
   }
 }

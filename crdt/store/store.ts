@@ -1,6 +1,6 @@
 import { ABSENT, NO_BLOCK } from '../arena.js'
 import { formatEntity } from '../entity.js'
-import { FORGET, type MessageReader, MessageWriter, type OnMessageError } from '../framing.js'
+import { FORGET, type MessageReader, type OnMessageError } from '../framing.js'
 import { type Cell, type Column, CrdtState, UNWRITTEN } from '../state.js'
 import { AppendLog } from './append-log.js'
 import { type Change, ChangeList } from './change-list.js'
@@ -34,7 +34,7 @@ export interface CommitOptions {
 }
 
 /** About what a cell costs in memory beside its value. */
-const CELL_BYTES = 160
+export const CELL_BYTES = 160
 
 /** One scene's state, as bytes, with what readers need to find what is new to them. */
 export class Store extends CrdtState<StoreCell> {
@@ -44,6 +44,7 @@ export class Store extends CrdtState<StoreCell> {
   readonly deaths = new ChangeList<Death>()
   readonly log: AppendLog
   private readonly deathByNumber = new Map<number, Death>()
+  private readonly extraKinds = new Set<number>()
   /** The commit under way, and its writer. */
   private pending = 0
   private writer = 0
@@ -70,10 +71,19 @@ export class Store extends CrdtState<StoreCell> {
     for (const buffer of buffers) this.apply(buffer, onMessageError, admits)
   }
 
-  /** Commits a value, or its absence, with a timestamp that wins. */
-  overwrite(entity: number, componentId: number, value: Uint8Array | undefined, options: CommitOptions): void {
-    const message = new MessageWriter().write(entity, componentId, this.nextTimestamp(entity, componentId), value)
-    this.commit([message.take()], options)
+  /** About how much memory one component of one entity takes. */
+  bytesOf(entity: number, componentId: number): number {
+    const cell = this.cell(entity, componentId)
+    if (!cell) return 0
+    return this.setOf(entity, componentId).reduce(
+      (sum, { length }) => sum + length,
+      CELL_BYTES + Math.max(0, cell.length),
+    )
+  }
+
+  /** Lets a kind of component in without counting it against the limit, unless the store has that kind already. */
+  allowKind(componentId: number): void {
+    if (!this.columns.has(componentId)) this.extraKinds.add(componentId)
   }
 
   /** Shows a set's latest value to readers who come later, until something else is appended. */
@@ -88,7 +98,8 @@ export class Store extends CrdtState<StoreCell> {
       const what = `component ${componentId} of entity ${formatEntity(entity)}`
       return `${what} has ${valueLength} bytes, and the limit "valueBytes" is ${this.limits.valueBytes}`
     }
-    if (this.columns.size >= this.limits.components && componentId !== 0 && !this.columns.has(componentId)) {
+    const isFull = this.columns.size >= this.limits.components + this.extraKinds.size
+    if (isFull && componentId !== 0 && !this.columns.has(componentId) && !this.extraKinds.has(componentId)) {
       return `component ${componentId} is one kind too many: the limit "components" is ${this.limits.components}`
     }
     return undefined

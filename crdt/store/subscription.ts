@@ -42,7 +42,7 @@ export class Subscription {
   private heldFilter: Filter
   private readonly known = new KnownEntities()
 
-  /** What `self` wrote is not sent back. */
+  /** What the writer `self` has written is not sent back, except in the first batch, which is the whole state. */
   constructor(
     private readonly store: Store,
     /** It may be replaced: the next pull adds and withdraws what differs. */
@@ -151,7 +151,7 @@ export class Subscription {
   }
 
   private writeValue({ entity, componentId, timestamp, block, offset, length, writer }: StoreCell): void {
-    if (writer === this.self || timestamp === UNWRITTEN) return
+    if ((writer === this.self && this.started) || timestamp === UNWRITTEN) return
     if (length === ABSENT) out.write(entity, componentId, timestamp, undefined)
     else out.putFrom(entity, componentId, timestamp, block, offset, length)
   }

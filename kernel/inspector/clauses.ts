@@ -4,7 +4,7 @@ import type { ClauseRow } from '../../proto/generated/scenelink/inspector.js'
 import type { Clause } from '../../proto/generated/scenelink/scene_communication.js'
 import { filterOf } from '../sharing/clause.js'
 import { LocalOwner } from '../sharing/owner/local-owner.js'
-import type { Owner } from '../sharing/owner.js'
+import type { Owner } from '../sharing/pairing.js'
 import { shortened } from './journal.js'
 
 const MOST_COUNTED = 1000

@@ -53,5 +53,5 @@ export function entityDetail(owner: LocalOwner, entity: number): EntityDetail {
       values: size > LARGEST_VALUE ? [] : values,
     }
   })
-  return { components, holder: inbound.authority.of(entity)?.requester.name ?? '' }
+  return { components, holder: inbound.authority.holderOf(entity)?.pairing.requester.name ?? '' }
 }

@@ -3,8 +3,7 @@ import { type ClauseRow, type MirrorRow, MirrorState } from '../../proto/generat
 import type { Clause } from '../../proto/generated/scenelink/scene_communication.js'
 import { AVATARS } from '../../scenes/avatars/avatar-scene.js'
 import { LocalOwner } from '../sharing/owner/local-owner.js'
-import type { Owner } from '../sharing/owner.js'
-import type { Pairing } from '../sharing/pairing.js'
+import type { Owner, Pairing } from '../sharing/pairing.js'
 import type { World } from '../world/world.js'
 import { clauseRow, holdersOf, nameIn } from './clauses.js'
 import { shortened } from './journal.js'
@@ -15,9 +14,7 @@ type Diagnosis = [state: MirrorState, reason: string]
 
 /** Every open request and mirror, and why it holds less than its scene may expect. */
 export function mirrorRows(world: World): { mirrors: MirrorRow[]; mirrorCount: number } {
-  const open = [...world.broker.connections].flatMap(({ pairings }) =>
-    [...pairings.values()].filter((it) => !it.isEnded),
-  )
+  const open = world.broker.openPairings
   // Many mirrors have the same grant, above all of the avatar scene.
   const counted = new Map<string, ClauseRow>()
   function rowOf(owner: Owner, clause: Clause): ClauseRow {
@@ -29,12 +26,12 @@ export function mirrorRows(world: World): { mirrors: MirrorRow[]; mirrorCount: n
 
   const mirrors = open.slice(0, MOST_ROWS).map((pairing): MirrorRow => {
     const { id, requester, owner, request, updates, bytes, deadline, wasLive } = pairing
-    const grant = owner && pairing.delivery ? pairing.clauses.map((clause) => rowOf(owner, clause)) : []
+    const grant = owner && pairing.status === 'live' ? pairing.clauses.map((clause) => rowOf(owner, clause)) : []
     const [state, reason] = diagnose(world, pairing, grant)
     return {
       ...{ id, state, grant, updates, bytes },
       requester: requester.name,
-      owner: owner?.info.name ?? String(request.scene),
+      owner: pairing.ownerName,
       reason: shortened(reason),
       maxRate: request.intervalMs > 0 ? 1000 / request.intervalMs : undefined,
       timeoutMs: wasLive || !Number.isFinite(deadline) ? undefined : Math.max(0, deadline - world.now()),
@@ -44,9 +41,9 @@ export function mirrorRows(world: World): { mirrors: MirrorRow[]; mirrorCount: n
 }
 
 function diagnose(world: World, pairing: Pairing, grant: readonly ClauseRow[]): Diagnosis {
-  const { owner, wasLive } = pairing
-  if (!owner || grant.length === 0)
-    return [wasLive ? MirrorState.MIRROR_STALE : MirrorState.MIRROR_WAITING, whyUnanswered(world, pairing)]
+  const { owner, status } = pairing
+  if (!owner || status !== 'live')
+    return [status === 'stale' ? MirrorState.MIRROR_STALE : MirrorState.MIRROR_WAITING, whyUnanswered(world, pairing)]
 
   const components = grant.flatMap((clause) => clause.components)
   const withheld = whatIsWithheld(owner, pairing)

@@ -10,12 +10,11 @@ export interface OpenMirror {
 }
 
 /** Who mirrors whom at this moment, and who is waiting to. */
-export function openMirrors({ connections }: Broker): OpenMirror[] {
-  const open = [...connections].flatMap(({ pairings }) => [...pairings.values()]).filter(({ isEnded }) => !isEnded)
-  return open.map(({ requester, owner, request, granted, wasLive, isLive }) => ({
+export function openMirrors({ openPairings }: Broker): OpenMirror[] {
+  return openPairings.map(({ requester, ownerName, status, clauses }) => ({
     requester: requester.name,
-    owner: owner?.info.name ?? String(request.scene),
-    status: isLive ? 'live' : wasLive ? 'stale' : 'waiting',
-    canWrite: granted.some(({ clause }) => clause.writableIds.length > 0),
+    owner: ownerName,
+    status,
+    canWrite: status === 'live' && clauses.some(({ writableIds }) => writableIds.length > 0),
   }))
 }

@@ -13,7 +13,7 @@ import {
 import { limitMessage } from '../limits.js'
 import type { Scene } from '../world/scene.js'
 import type { World } from '../world/world.js'
-import { FIRST_RENDERER_WRITER } from '../writes.js'
+import { FIRST_RENDERER_SOURCE } from '../writes.js'
 import { RendererSession } from './session.js'
 
 const PORTS_PER_CONNECTION = 8
@@ -40,7 +40,7 @@ export class RendererService {
   ready: Promise<void> | undefined
   private readonly transports = new Set<Transport>()
   private readonly drivers = new Map<string, RendererSession>()
-  private nextWriter = FIRST_RENDERER_WRITER
+  private nextWriter = FIRST_RENDERER_SOURCE
 
   constructor(private readonly world: World) {}
 

@@ -1,6 +1,4 @@
 import { CAMERA_ENTITY, formatEntity, LAST_NUMBER } from '../../crdt/entity.js'
-import { APPEND, DELETE_COMPONENT, DELETE_ENTITY, FORGET, MessageReader, MessageWriter } from '../../crdt/framing.js'
-import { GROW_ONLY } from '../../crdt/mirror/types.js'
 import { Filter } from '../../crdt/store/filter.js'
 import { Subscription } from '../../crdt/store/subscription.js'
 import type {
@@ -14,14 +12,13 @@ import type {
   SceneUpdate,
 } from '../../proto/generated/scenelink/renderer.js'
 import type { SceneInfo } from '../../proto/generated/scenelink/scene_info.js'
-import { AvatarMotion, builtInComponent, ecs } from '../../scenes/components.js'
+import { AvatarMotion } from '../../scenes/components.js'
 import { LAST_CORE_COMPONENT } from '../../scenes/contract/link.js'
-import { limitMessage } from '../limits.js'
 import { findAsset, readAsset } from '../loading/assets.js'
 import type { Scene } from '../world/scene.js'
 import type { World } from '../world/world.js'
-import { valueError } from '../writes.js'
-import { writeStamped } from './stamps.js'
+import type { Write, Writer } from '../writes.js'
+import { isPointerEvent, stamped } from './stamps.js'
 
 const CORE_IDS = Array.from({ length: LAST_CORE_COMPONENT }, (_, index) => index + 1)
 const RENDERING = new Filter([{ from: 0, to: LAST_NUMBER, componentIds: [...CORE_IDS, AvatarMotion.componentId] }])
@@ -43,7 +40,7 @@ export class RendererSession {
   constructor(
     private readonly world: World,
     private readonly drivers: Map<string, RendererSession>,
-    private readonly writer: number,
+    private readonly source: number,
     private readonly options: AttachRequest,
     private readonly shows: (scene: Scene) => boolean,
   ) {}
@@ -74,26 +71,27 @@ export class RendererSession {
   push({ scene: name, data }: PushRequest): string[] {
     if (this.subscriptions.has(name) && !this.world.scenes.has(name)) return [UNLOADED]
     const scene = this.world.sceneNamed(name)
-    const { limits } = this.world.settings
     if (!scene.hosted) return ['the avatar scene is written by Pulse alone']
-    // What was meant for an earlier life would land on other entities.
+    // Writes that were meant for an earlier epoch of the scene would land on other entities.
     if (this.subscriptions.get(scene.name)?.scene !== scene) return [NOT_PULLED]
-    if (scene.store.bytes + data.length > limits.stateBytes)
-      return [`the scene is full: ${limitMessage(limits, 'stateBytes')}`]
 
     const dropped: string[] = []
-    const onMessageError = (reason: string): unknown => dropped.length < REASONS_RETURNED && dropped.push(reason)
-    const accepted = new MessageWriter()
-    let isOutbid = false
-    for (const message = new MessageReader(data, onMessageError); message.next(); ) {
-      const fault = this.errorOf(scene, message)
-      isOutbid ||= fault === NOT_DRIVING
-      if (fault) onMessageError(fault)
-      else writeStamped(scene, message, accepted)
+    const writer: Writer = {
+      principal: { kind: 'renderer', name: String(this.source) },
+      source: this.source,
+      rightsError: (write) => this.rightsError(scene, write),
+      onRefused: ({ check, reason }) => {
+        if (dropped.length < REASONS_RETURNED) dropped.push(reason)
+        // The renderer now holds a value that would beat the scene's later ones in its own CRDT. A reset removes it.
+        if (check === 'timestamp' || (reason === NOT_DRIVING && this.offered.has(scene)))
+          this.subscriptions.delete(scene.name)
+      },
+      route: (write, commit) => {
+        if (!isPointerEvent(write)) this.claim(scene)
+        commit(stamped(scene, write))
+      },
     }
-    scene.store.commit([accepted.take()], { writer: this.writer, onMessageError })
-    // It wrote in good faith, and now holds values that the store never took. A reset is how it loses them.
-    if (isOutbid && this.offered.has(scene)) this.subscriptions.delete(scene.name)
+    scene.gate.admit(writer, data)
     return dropped
   }
 
@@ -120,28 +118,19 @@ export class RendererSession {
   private updateOf(scene: Scene): SceneUpdate | undefined {
     let held = this.subscriptions.get(scene.name)
     if (held?.scene !== scene) {
-      held = { scene, subscription: new Subscription(scene.store, RENDERING, this.writer) }
+      held = { scene, subscription: new Subscription(scene.store, RENDERING, this.source) }
       this.subscriptions.set(scene.name, held)
     }
     const batch = held.subscription.pull()
     return batch && { scene: scene.name, reset: batch.reset, data: batch.bytes, missedEvents: batch.missedEvents }
   }
 
-  private errorOf(scene: Scene, message: MessageReader): string | undefined {
-    const { type, entity, componentId } = message
-    if (type === DELETE_ENTITY) return 'a renderer cannot delete entities'
-    if (type === FORGET) return `a message has the unknown type ${type}`
+  private rightsError(scene: Scene, write: Write): string | undefined {
+    const { entity, componentId } = write
     if (componentId === 0 || componentId > LAST_CORE_COMPONENT)
       return `component ${componentId} is not a core component`
     if (entity > CAMERA_ENTITY && !scene.store.isAlive(entity)) return `the scene has no entity ${formatEntity(entity)}`
-
-    const component = builtInComponent(componentId)
-    if (component && (component.componentType === GROW_ONLY) !== (type === APPEND)) {
-      return `${component.componentName} ${type === APPEND ? 'cannot be appended' : 'can only be appended'}`
-    }
-    const fault = type === DELETE_COMPONENT ? undefined : valueError(componentId, message.value())
-    if (fault || componentId === ecs.PointerEventsResult.componentId || this.claim(scene)) return fault
-    return NOT_DRIVING
+    return isPointerEvent(write) || this.mayDrive(scene) ? undefined : NOT_DRIVING
   }
 
   private mayDrive({ name, hosted }: Scene): boolean {
@@ -149,10 +138,9 @@ export class RendererSession {
     return !!hosted && (!driver || driver === this || (driver.options.standby && !this.options.standby))
   }
 
-  private claim(scene: Scene): boolean {
-    if (!this.mayDrive(scene)) return false
+  private claim(scene: Scene): void {
+    if (!this.mayDrive(scene)) return
     this.drivers.set(scene.name, this)
     if (scene.inbox?.players) scene.inbox.players.localAddress = this.options.player.toLowerCase() || undefined
-    return true
   }
 }

@@ -5,9 +5,7 @@ import { ACCESS_MODES } from '../../scenes/library/requester/types.js'
 import type { PairingEvent, RefusedWriteEvent } from '../events.js'
 import type { Limits } from '../limits.js'
 import { boundsOf } from './clause.js'
-import type { Owner } from './owner.js'
-import type { Pairing } from './pairing.js'
-import type { SceneConnection } from './scene-connection.js'
+import type { Owner, Pairing } from './pairing.js'
 
 /** How many scenes an "unknown scene" message lists. */
 const NAMES_SHOWN = 12
@@ -24,9 +22,19 @@ export interface Usage {
   queued: number
 }
 
+/** What the broker needs of a scene, or of the host, which has no `owner`. */
+interface Connection {
+  readonly pairings: ReadonlyMap<number, Pairing>
+  readonly owner: (Owner & { readonly usage: Omit<Usage, 'pairings'> }) | undefined
+  readonly hasWork: boolean
+  noteScene(info: SceneInfo): void
+  unattached(): Pairing[]
+  leave(): void
+}
+
 /** Where requesters find owners. */
 export class Broker {
-  readonly connections = new Set<SceneConnection>()
+  readonly connections = new Set<Connection>()
   private readonly owners = new Map<string, Owner>()
 
   constructor(
@@ -39,19 +47,24 @@ export class Broker {
     const usage = { pairings: 0, subscriptions: 0, heldEntities: 0, queued: 0 }
     for (const { pairings, owner } of this.connections) {
       usage.pairings += pairings.size
-      usage.subscriptions += owner?.pairings.size ?? 0
-      usage.heldEntities += owner?.inbound.authority.size ?? 0
-      usage.queued += owner?.queued ?? 0
+      usage.subscriptions += owner?.usage.subscriptions ?? 0
+      usage.heldEntities += owner?.usage.heldEntities ?? 0
+      usage.queued += owner?.usage.queued ?? 0
     }
     return usage
   }
 
-  join(connection: SceneConnection): void {
+  /** Every mirror, and every request that awaits its answer. */
+  get openPairings(): Pairing[] {
+    return [...this.connections].flatMap(({ pairings }) => [...pairings.values()]).filter(({ isEnded }) => !isEnded)
+  }
+
+  join(connection: Connection): void {
     this.connections.add(connection)
     if (connection.owner) this.offer(connection.owner)
   }
 
-  leave(connection: SceneConnection): void {
+  leave(connection: Connection): void {
     if (!this.connections.delete(connection)) return
     connection.leave()
     if (connection.owner) this.withdraw(connection.owner)
@@ -87,17 +100,6 @@ export class Broker {
     return [...this.owners.values()].map(({ info }) => info).sort((a, b) => a.id - b.id)
   }
 
-  /** Whether a channel message is fit to be parsed by whoever gets it. */
-  isMessage(json: string): boolean {
-    if (Buffer.byteLength(json) > this.limits.messageBytes) return false
-    try {
-      JSON.parse(json)
-      return true
-    } catch {
-      return false
-    }
-  }
-
   /** The refusal of a request that has found no owner. */
   unknown(scene: string | number): Refusal {
     const names = [...this.owners.keys()].sort()
@@ -106,13 +108,8 @@ export class Broker {
   }
 
   report(pairing: Pairing, status: PairingEvent['status'], refusal?: Refusal): void {
-    const { requester, owner, request, clauses, id } = pairing
-    const event: PairingEvent = {
-      requester: requester.name,
-      id,
-      owner: owner?.info.name ?? String(request.scene),
-      status,
-    }
+    const { requester, owner, ownerName, clauses, id } = pairing
+    const event: PairingEvent = { requester: requester.name, id, owner: ownerName, status }
     if (refusal) event.error = { code: refusal.code as ErrorCode, message: refusal.message }
     if (status === 'live' && owner) {
       const { entityFrom, entityTo, componentIds, mode } = boundsOf(clauses)

@@ -6,12 +6,13 @@ import {
 } from '../../proto/generated/scenelink/scene_communication.js'
 import type { SceneInfo } from '../../proto/generated/scenelink/scene_info.js'
 import type { ErrorCode } from '../../scenes/contract/errors.js'
-import type { Feed, FromScene, SceneCommunicationService } from '../../scenes/contract/link.js'
+import type { Feed, FromScene, SceneCommunicationService, ToScene } from '../../scenes/contract/link.js'
 import type { PairingEvent } from '../events.js'
 import { limitMessage } from '../limits.js'
+import { principalOf } from '../writes.js'
 import type { Broker } from './broker.js'
 import type { LocalOwner } from './owner/local-owner.js'
-import { type Event, Pairing } from './pairing.js'
+import { Pairing } from './pairing.js'
 import { LONGEST_NAME, parseRequest } from './request.js'
 
 /**
@@ -22,7 +23,7 @@ export class SceneConnection implements SceneCommunicationService {
   readonly pairings = new Map<number, Pairing>()
   /** The latest news of each scene, once this one watches them. */
   private sceneNews: Map<number, SceneInfo> | undefined
-  private incoming: Event[] = []
+  private incoming: ToScene[] = []
   private outgoing: FromScene[] = []
   private outgoingBytes = 0
   private requested: Pairing[] = []
@@ -63,7 +64,7 @@ export class SceneConnection implements SceneCommunicationService {
       return refuse('limit', `await earlier ones, since ${limitMessage(limits, 'pendingRequests')}`)
     }
 
-    const pairing = new Pairing(++this.lastPairingId, this, request)
+    const pairing = new Pairing(++this.lastPairingId, principalOf(this.name), this.broker, request)
     this.pairings.set(pairing.id, pairing)
     this.requested.push(pairing)
     return RequestEntitiesUpdatesResponse.fromPartial({ pairingId: pairing.id, pending: true })

@@ -2,10 +2,8 @@ import { SceneInfo } from '../../proto/generated/scenelink/scene_info.js'
 import { KernelConnection } from '../../scenes/library/kernel-connection.js'
 import { Requester } from '../../scenes/library/requester/requester.js'
 import { SceneConnection } from '../sharing/scene-connection.js'
+import { HOST } from '../writes.js'
 import type { SceneContext } from './scene.js'
-
-/** The name under which the host asks. No scene can have it. */
-export const HOST = '@host'
 
 /** The host's own mirrors. It asks as a scene does, through the same library, and gets what owners grant it. */
 export class HostRequester {

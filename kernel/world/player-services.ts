@@ -14,7 +14,7 @@ import { UserIdentityServiceDefinition } from '../../proto/generated/decentralan
 import { ecs } from '../../scenes/components.js'
 import { areaOf } from '../loading/manifest.js'
 import { MovePlayerService } from '../runtime/system/move-player.js'
-import { BY_KERNEL } from '../writes.js'
+import { KERNEL } from '../writes.js'
 import { GUEST, standingAt } from './inbox/static-entities.js'
 import type { Scene } from './scene.js'
 
@@ -48,7 +48,7 @@ function userDataOf(store: Store, entity: number): UserData | undefined {
   }
 }
 
-export function registerPlayerServices(port: RpcServerPort<object>, { store, inbox, hosted }: Scene): void {
+export function registerPlayerServices(port: RpcServerPort<object>, { store, gate, inbox, hosted }: Scene): void {
   if (!hosted) return
   const { manifest } = hosted.definition
   const covers = areaOf(manifest)
@@ -78,8 +78,7 @@ export function registerPlayerServices(port: RpcServerPort<object>, { store, inb
     const target = avatarTarget ?? cameraTarget ?? position
     const isValid = position && target && isInScene(position) && Number.isFinite(target.x + target.z)
     if (!isValid || local()?.userId !== GUEST.address) return { success: false }
-    for (const { entity, componentId, value } of standingAt(position, target))
-      store.overwrite(entity, componentId, value, BY_KERNEL)
+    gate.admit(KERNEL, standingAt(position, target))
     return { success: true }
   }
 

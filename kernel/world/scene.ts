@@ -14,7 +14,7 @@ import type { TimingsOrder } from '../runtime/timings.js'
 import type { Broker } from '../sharing/broker.js'
 import { LocalOwner } from '../sharing/owner/local-owner.js'
 import { SceneConnection } from '../sharing/scene-connection.js'
-import { WRITER_SCENE } from '../writes.js'
+import { Gate } from '../writes.js'
 import { Inbox } from './inbox/inbox.js'
 import { SceneLog } from './scene-log.js'
 
@@ -33,6 +33,7 @@ export interface SceneContext {
 /** One life of a scene: its store, its part in sharing, and the pull and push around each of its ticks. */
 export class Scene {
   readonly store: Store
+  readonly gate: Gate
   readonly connection: SceneConnection
   readonly owner: LocalOwner
   readonly inbox: Inbox | undefined
@@ -73,9 +74,11 @@ export class Scene {
       context.onLog({ scene: info.name, level, text: this.mapStack(text) }),
     )
     this.store = new Store(broker.limits)
-    this.owner = new LocalOwner(broker, info, this.store, shares, (text) => this.warn(text))
+    this.gate = new Gate(this.store, broker.limits)
+    this.owner = new LocalOwner(broker, info, this.store, this.gate, shares, (text) => this.warn(text))
     this.connection = new SceneConnection(broker, info.name, this.owner)
-    this.inbox = hosted && new Inbox(this.store, hosted.definition, hosted.avatars, (reason) => this.fault(reason))
+    this.inbox =
+      hosted && new Inbox(this.store, this.gate, hosted.definition, hosted.avatars, (reason) => this.fault(reason))
     this.intervalMs = 1000 / (hosted?.definition.manifest.tickRate ?? TICK_RATE)
     for (const warning of hosted?.definition.manifest.warnings ?? []) this.warn(warning)
   }
@@ -152,7 +155,9 @@ export class Scene {
     this.connection.commit(this.context.now(), output.isBlocked ?? false)
     this.wasActive ||= store.head !== head
     if (!this.hosted) return
-    if (store.bytes > limits.stateBytes) this.stop(`its state is too large: ${limitMessage(limits, 'stateBytes')}`)
+    if (!output.isBlocked) this.gate.refund()
+    if (this.gate.ownBytes > limits.stateBytes)
+      this.stop(`its state is too large: ${limitMessage(limits, 'stateBytes')}`)
     else if (store.entityCount > limits.entities)
       this.stop(`it has too many entities: ${limitMessage(limits, 'entities')}`)
   }
@@ -160,7 +165,7 @@ export class Scene {
   /** Commits the scene's own changes to its store. */
   write({ pushed, retained = [] }: Pick<TickOutput, 'pushed' | 'retained'>): void {
     if (this.inbox && pushed.length > 0) this.inbox.hasPushed = true
-    this.store.commit(pushed, { writer: WRITER_SCENE, onMessageError: (reason) => this.fault(reason) })
+    this.gate.commitOwn(pushed, (reason) => this.fault(reason))
     for (const { entity, componentId } of retained) this.store.retainLatest(entity, componentId)
   }
 

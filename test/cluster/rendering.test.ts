@@ -1,7 +1,7 @@
 import { components, connectRenderer, createRendererStub } from 'scenelink/renderer'
 import { beforeEach, expect, test, vi } from 'vitest'
 import { folderOf } from '../command.js'
-import { moveTo } from '../renderer/kernels.js'
+import { moveTo } from '../renderer/messages.js'
 import { actor } from '../sharing/cast.js'
 import { inspectorOf } from '../viewer/kernels.js'
 import { needNats } from './nats-server.js'

@@ -130,9 +130,11 @@ test('what was appended while an entity was outside a share stays outside', () =
   expect(pull()).toEqual(['append 512:0 9 2'])
 })
 
-test('a writer is not sent what it wrote', () => {
+test('a writer is not sent what it wrote, except in its first batch', () => {
   const { store, commit } = createStore()
   const own = new Subscription(store, EVERYTHING, 1)
+  commit(put(512, 6, 1, [1]))
+  expect(lines(own.pull().bytes)).toEqual(['put 512:0 6 1'])
   commit(put(512, 7, 1, [1]), append(512, 9, [1]))
   store.commit([put(512, 8, 1, [2])], { writer: 2, onMessageError: expect.unreachable })
   expect(lines(own.pull().bytes)).toEqual(['put 512:0 8 2'])

@@ -1,9 +1,8 @@
 import type { KernelOptions, SceneSource } from 'scenelink'
-import { type ConnectOptions, components, connectRenderer, createRendererStub } from 'scenelink/renderer'
+import { type ConnectOptions, connectRenderer, createRendererStub } from 'scenelink/renderer'
 import { onTestFinished } from 'vitest'
 import { WebSocket } from 'ws'
-import { encode, withDefaults } from '../../crdt/codec.js'
-import { MessageReader, MessageWriter } from '../../crdt/framing.js'
+import { MessageReader } from '../../crdt/framing.js'
 import { openKernel } from '../../dist/kernel/kernel.js'
 
 /** A kernel on a loopback port, stepped by the test, with no renderer yet. */
@@ -44,15 +43,6 @@ export async function listening(scenes: SceneSource[], options: KernelOptions & 
   }
 
   return { kernel, endpoint, logs, connect, stub, call, frames }
-}
-
-export function put(entity: number, component, timestamp: number, value: object): Uint8Array {
-  const bytes = encode(component.schema, withDefaults(component.schema, value))
-  return new MessageWriter().write(entity, component.componentId, timestamp, bytes).take()
-}
-
-export function moveTo(entity: number, timestamp: number, x: number): Uint8Array {
-  return put(entity, components.Transform, timestamp, { position: { x, y: 0, z: 0 } })
 }
 
 export function messagesIn(bytes: Uint8Array) {

@@ -3,7 +3,8 @@ import * as factories from '@dcl/ecs/dist/components/index.js'
 import { components } from 'scenelink/renderer'
 import { expect, test } from 'vitest'
 import { scene } from '../worlds.js'
-import { listening, messagesIn, moveTo } from './kernels.js'
+import { listening, messagesIn } from './kernels.js'
+import { moveTo } from './messages.js'
 
 const SOURCE = `
   const Secret = engine.defineComponent('test::Secret', { value: Schemas.Int })

@@ -1,8 +1,10 @@
 import { components } from 'scenelink/renderer'
 import { expect, test, vi } from 'vitest'
+import { encode } from '../../crdt/codec.js'
 import { MessageWriter } from '../../crdt/framing.js'
 import { scene } from '../worlds.js'
-import { listening, moveTo, put } from './kernels.js'
+import { listening } from './kernels.js'
+import { moveTo, put } from './messages.js'
 
 const BOX = 512
 const STAGE = scene(
@@ -13,6 +15,8 @@ const STAGE = scene(
     shareEntities({ components: [Transform] })
   }
   export function slide() { ecs.Tween.setMove(box, { x: 0, y: 0, z: 0 }, { x: 30, y: 0, z: 0 }, 1000) }
+  export const moveTo = (x) => (Transform.getMutable(box).position.x = x)
+  export const label = () => ecs.TextShape.create(box, { text: 'mine' })
   export const x = () => Transform.get(box).position.x`,
 )
 const NOT_DRIVING = expect.stringContaining('another renderer drives')
@@ -116,4 +120,106 @@ test('the avatar scene takes no writes, an unknown scene is named, and an oversi
   await expect(connection.push('stag', moveTo(BOX, 1, 1))).rejects.toThrow('No scene "stag" is loaded. There are:')
   await expect(connection.push('stage', new Uint8Array(20_000))).rejects.toThrow('closed')
   expect(await connection.pull()).toMatchObject([{ reset: true }, { reset: true }])
+})
+
+test.each([2 ** 32 - 1, 2 ** 32 - 20, 2 ** 31 + 1])(
+  'the timestamp %i is refused, and freezes nothing',
+  async (stamp) => {
+    const { kernel, connect, stub, call, frames } = await staged()
+    const asking = kernel.requestEntities({ scene: 'stage' })
+    const [writer, other] = [await connect(), await stub()]
+    await writer.pull()
+    expect(await writer.push('stage', moveTo(BOX, stamp, -1))).toEqual([expect.stringContaining(`timestamp ${stamp}`)])
+    expect(await writer.pull()).toMatchObject([{ scene: 'stage', reset: true }])
+
+    for (let x = 1; x <= 30; x++) await call('stage', 'moveTo', x)
+    await frames(2, other)
+    expect([(await asking).getComponent(components.Transform).get(BOX).position.x, xIn(other)]).toEqual([30, 30])
+  },
+)
+
+test('after the highest timestamp that is taken, the scene and the renderer both go on writing', async () => {
+  const { connect, call, xInScene } = await staged()
+  const writer = await connect()
+  expect(await writer.push('stage', moveTo(BOX, 2 ** 31, 1))).toEqual([])
+  expect(await xInScene()).toBe(1)
+  await call('stage', 'moveTo', 2)
+  expect(await writer.push('stage', moveTo(BOX, 2 ** 31 + 2, 3))).toEqual([])
+  expect(await xInScene()).toBe(3)
+})
+
+test('512 unknown kinds of component are refused, and the scene loses none of its own', async () => {
+  const { connect, stub, call, logs } = await staged()
+  const kinds = raw((it) => {
+    for (let id = 1500; id < 2012; id++) it.write(BOX, id, 1, new Uint8Array(1))
+  })
+  const dropped = await (await connect()).push('stage', kinds)
+  expect(dropped).toHaveLength(100)
+  expect(dropped[0]).toBe('component 1516 is not known here: the limit "unknownKinds" is 16')
+
+  await call('stage', 'label')
+  expect((await stub()).scene('stage').get(BOX, 'core::TextShape').text).toBe('mine')
+  expect(logs).toEqual([])
+})
+
+test("the kinds that a renderer writes do not count against the scene's", async () => {
+  const { connect, stub, call, logs } = await staged({ limits: { components: 8 } })
+  const kinds = raw((it) => Array.from({ length: 10 }, (_, index) => it.write(BOX, 1500 + index, 1, new Uint8Array(1))))
+  expect(await (await connect()).push('stage', kinds)).toEqual([])
+  await call('stage', 'label')
+  expect((await stub()).scene('stage').dump()[BOX]).toHaveProperty(['core::TextShape', 'text'], 'mine')
+  expect(logs).toEqual([])
+})
+
+test('a reset has what the renderer itself wrote', async () => {
+  const { connect } = await staged()
+  const [standby, heir] = [await connect({ standby: true }), await connect()]
+  await standby.push('stage', moveTo(BOX, 2, 7))
+  await standby.pull()
+  await heir.push('stage', put(BOX, TweenState, 1, {}))
+  await standby.push('stage', moveTo(BOX, 3, 8))
+
+  const [{ reset, bytes }] = await standby.pull()
+  expect(reset).toBe(true)
+  expect(Buffer.from(bytes).includes(Buffer.from(moveTo(BOX, 2, 7)))).toBe(true)
+})
+
+const hitOn = (nameLength) => ({ meshName: 'x'.repeat(nameLength), length: 1 })
+const longText = (length) => ({ text: 'x'.repeat(length) })
+
+test('a renderer cannot fill a scene with appends, in one push or in many', async () => {
+  const { kernel, connect } = await staged({ limits: { writerBytes: 50_000 } })
+  const event = encode(PointerEventsResult.schema, { ...PointerEventsResult.schema.create(), hit: hitOn(20_000) })
+  const appends = (count) =>
+    raw((it) => Array.from({ length: count }, () => it.append(BOX, PointerEventsResult.componentId, event)))
+  const connection = await connect()
+  const tooMuch = expect.stringContaining('the limit "writerBytes" is 50000')
+
+  expect(await connection.push('stage', appends(4))).toEqual([tooMuch, tooMuch])
+  await kernel.step()
+  expect(await connection.push('stage', appends(1))).toEqual([tooMuch])
+})
+
+test('a write that loses to a newer value refunds nothing', async () => {
+  const { kernel, connect } = await staged({ limits: { writerBytes: 50_000 } })
+  const { TextShape, UiText } = components
+  const connection = await connect()
+  await connection.push('stage', put(BOX, TextShape, 5, longText(40_000)))
+  await connection.push('stage', put(BOX, TextShape, 1, longText(1)))
+  await kernel.step()
+  const more = put(BOX, UiText, 1, { value: 'x'.repeat(40_000) })
+  expect(await connection.push('stage', more)).toEqual([expect.stringContaining('"writerBytes"')])
+
+  await connection.push('stage', put(BOX, TextShape, 6, longText(1)))
+  await kernel.step()
+  expect(await connection.push('stage', more)).toEqual([])
+})
+
+test('renderers that come and go share one limit', async () => {
+  const { connect } = await staged({ limits: { foreignBytes: 50_000 } })
+  const event = encode(PointerEventsResult.schema, { ...PointerEventsResult.schema.create(), hit: hitOn(20_000) })
+  const click = raw((it) => it.append(BOX, PointerEventsResult.componentId, event))
+  const answers = []
+  for (let visit = 0; visit < 3; visit++) answers.push(await (await connect()).push('stage', click))
+  expect(answers).toEqual([[], [], [expect.stringContaining('the limit "foreignBytes" is 50000')]])
 })

@@ -6,6 +6,7 @@ const Score = engine.defineComponent('sim::Score', { value: Schemas.Int })
 const Stamp = engine.defineComponent('sim::Stamp', { value: Schemas.Int })
 const Flag = engine.defineComponent('sim::Flag', {})
 const Secret = engine.defineComponent('sim::Secret', { value: Schemas.Int })
+const Note = engine.defineComponent('sim::Note', { text: Schemas.String })
 const Ping = engine.defineValueSetComponentFromSchema('sim::Ping', Schemas.Map({ serial: Schemas.Int }), {
   timestampFunction: ({ serial }) => serial,
   maxElements: 100,
@@ -154,6 +155,9 @@ const OPS = {
     })
     share.onMessage('talk', ({ serial, from }) => received.push({ line: `share ${id} from ${from}`, serial }))
     shares.set(id, share)
+  },
+  shareWithHost() {
+    shareEntities({ components: [Billboard, Note], writable: [Note], with: ['@host'] })
   },
   revoke: ({ id, scene }) => shares.get(id).revoke(scene),
   reclaim: withEntity((entity, { id }) => shares.get(id).reclaim(entity)),

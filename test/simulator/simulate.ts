@@ -2,6 +2,7 @@
 import assert from 'node:assert/strict'
 import { readFileSync } from 'node:fs'
 import { createWorld } from '../cluster/trio.js'
+import { hostileWriters, SHARE_WITH_HOST, TIGHT_LIMITS } from './hostile-writers.js'
 import { grantOf } from './model.js'
 import { createScript, NAMES } from './script.js'
 import { checkMessages, checkMirrors, checkOwnership, checkRenderer } from './verdict.js'
@@ -10,14 +11,19 @@ const PUPPET = readFileSync(new URL('puppet.ts', import.meta.url), 'utf8')
 const TICKS = 30
 const OPENING = ['stamp', 'create', 'create', 'create', 'create', 'share', 'request', 'request']
 const NO_DEADLINES = { startMs: 2 ** 31 - 1, tickMs: 2 ** 31 - 1 }
+/** One seed in this many has hostile writers. */
+const ATTACKED_SEEDS = 3
+const OUT_OF_ROOM = /A write to .* was refused: .*"(writer|foreign|state)Bytes"/
 const MOST_SHARES = 5
 const MOST_REQUESTS = 6
 
 /** Rejects, with the seed in its message, if a guarantee is broken. */
 export async function simulate(seed) {
-  const world = await createWorld({ seed, trusted: true, allowErrors: true, limits: NO_DEADLINES })
+  const isAttacked = seed % ATTACKED_SEEDS === 2
+  const limits = { ...NO_DEADLINES, ...(isAttacked && TIGHT_LIMITS) }
+  const world = await createWorld({ seed, trusted: true, allowErrors: true, limits })
   try {
-    await new Simulation(world, createScript(seed)).run()
+    await new Simulation(world, createScript(seed), isAttacked ? await hostileWriters(world, seed) : undefined).run()
   } catch (error) {
     error.message = `Seed ${seed} (replay: npm run simulate -- --from ${seed} --count 1): ${error.message}`
     throw error
@@ -32,7 +38,8 @@ class Simulation {
   players = []
   mail = { received: [], receipts: {} }
 
-  constructor(world, script) {
+  constructor(world, script, hostile) {
+    this.hostile = hostile
     this.world = world
     this.script = script
   }
@@ -45,9 +52,11 @@ class Simulation {
       if (script.chance(0.05)) await this.disturb(script.oneOf(NAMES))
       if (hasPlayers && script.chance(0.2)) await this.churn()
       await this.act((scene) => Array.from({ length: script.below(5) }, () => script.op(this.idsOf(scene))))
+      await this.hostile?.act([...this.scenes.keys()])
       await world.step()
     }
 
+    await this.hostile?.close()
     await this.act(() => [{ type: 'resume' }])
     const reports = await this.drain()
     checkOwnership(this.scenes, reports)
@@ -66,7 +75,10 @@ class Simulation {
     await this.act(() => [])
     checkMessages(this.mail)
     assert.deepEqual(
-      world.logs.filter((line) => !/thrown on purpose|is undone|so no entity has it/.test(line)),
+      world.logs.filter(
+        (line) =>
+          !/thrown on purpose|is undone|so no entity has it/.test(line) && !(this.hostile && OUT_OF_ROOM.test(line)),
+      ),
       [],
       'a scene logged a fault',
     )
@@ -78,8 +90,10 @@ class Simulation {
 
   async load(name) {
     const { declared, scenelink } = this.script.settings()
+    if (this.hostile) scenelink.share.push(SHARE_WITH_HOST)
     const source = { name, source: PUPPET, scenelink }
     await (this.scenes.has(name) ? this.world.scene(name).reload(source) : this.world.load(source))
+    await this.hostile?.starve(name)
     const shares = new Map(declared ? [['declared', { ...declared, revoked: new Set() }]] : [])
     const scene = { shares, requests: new Map(), isPrompt: scenelink.tickRate === 30, pushedStamp: 0, isNew: true }
     this.scenes.set(name, scene)
@@ -105,6 +119,7 @@ class Simulation {
     const pushed = new Map([...this.scenes].map(([name, { pushedStamp }]) => [name, pushedStamp]))
     for (const [name, scene] of this.scenes) {
       const opening = scene.isNew ? OPENING.map((type) => this.script.op(this.idsOf(scene), type)) : []
+      if (scene.isNew && this.hostile) opening.push({ type: 'shareWithHost' })
       scene.isNew = false
       const ops = [...opening, ...opsFor(scene, name)].filter((op) => op && this.record(name, op))
       const { pushedStamp, seenStamps, violations, received, receipts } = await this.world.scene(name).call('act', ops)

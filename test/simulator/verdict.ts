@@ -83,7 +83,10 @@ export function checkMessages({ received, receipts }) {
 export async function checkRenderer(world, reports) {
   const dump = asJson(world.renderer.dump())
   for (const [name, { all }] of Object.entries(reports)) {
-    const rendered = Object.entries(dump[name]).filter(([entity]) => (Number(entity) & 0xffff) >= 512)
+    // Hostile writers leave their TextShapes, which no scene reports.
+    const rendered = Object.entries(dump[name])
+      .filter(([entity]) => (Number(entity) & 0xffff) >= 512)
+      .map(([entity, { 'core::TextShape': _text, ...values }]) => [entity, values])
     const expected = Object.entries(all).map(([entity, { Transform, Billboard, PlayerIdentityData }]) => [
       entity,
       asJson({

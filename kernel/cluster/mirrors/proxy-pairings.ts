@@ -1,9 +1,10 @@
 import { type TieOpening, type TieRequest, TieUpdate } from '../../../proto/generated/scenelink/cluster.js'
-import type { Feed } from '../../../scenes/contract/link.js'
+import type { Feed, ToScene } from '../../../scenes/contract/link.js'
 import type { Broker } from '../../sharing/broker.js'
 import type { LocalOwner } from '../../sharing/owner/local-owner.js'
-import { type Event, Pairing } from '../../sharing/pairing.js'
+import { Pairing } from '../../sharing/pairing.js'
 import { parseRequest } from '../../sharing/request.js'
+import { principalOf } from '../../writes.js'
 import type { OutgoingBatches } from '../batches.js'
 
 interface ProxyPairing {
@@ -75,7 +76,7 @@ export class ProxyPairings {
     }
     // Rate, threshold and timeout follow the requester's own ticks, so its kernel sees to them.
     const unpaced = { ...request, scene: owner, intervalMs: 0, thresholds: undefined }
-    const pairing = new Pairing(pairingId, { name: requester, broker: this.broker }, unpaced, this)
+    const pairing = new Pairing(pairingId, principalOf(requester), this.broker, unpaced, this)
     this.ties.set(tie, { pairing, ownerName: owner, isClosed: false, atTimeout: '' })
     // If that life is over, the other kernel is about to hear so, and will close the tie.
     this.ownerOf(owner, epoch)?.attach(pairing)
@@ -83,7 +84,7 @@ export class ProxyPairings {
 
   private updateOf(tie: number, proxy: ProxyPairing, batches: OutgoingBatches): TieUpdate | undefined {
     const { pairing } = proxy
-    const events: Event[] = []
+    const events: ToScene[] = []
     const feeds: Feed[] = []
     pairing.collect(0, events, feeds)
     const [feed] = feeds

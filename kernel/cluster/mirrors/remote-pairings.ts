@@ -2,12 +2,11 @@ import { NO_BYTES } from '../../../crdt/bytes.js'
 import type { TieRequest, TieUpdate } from '../../../proto/generated/scenelink/cluster.js'
 import type { Refusal } from '../../../proto/generated/scenelink/scene_communication.js'
 import type { SceneInfo } from '../../../proto/generated/scenelink/scene_info.js'
-import type { ErrorCode } from '../../../scenes/contract/errors.js'
+import type { ToScene } from '../../../scenes/contract/link.js'
 import { limitMessage } from '../../limits.js'
 import type { Broker } from '../../sharing/broker.js'
-import { type Item, sendReceipt, sizeOf, ticketOf } from '../../sharing/owner/inbound-queue.js'
-import type { Owner } from '../../sharing/owner.js'
-import type { Event, Pairing } from '../../sharing/pairing.js'
+import { type Item, sizeOf, ticketOf } from '../../sharing/messages.js'
+import type { Owner, Pairing } from '../../sharing/pairing.js'
 import { Backlog } from '../backlog.js'
 import type { IncomingBatches } from '../batches.js'
 
@@ -121,7 +120,7 @@ export class RemotePairings {
       const reason = limitMessage(limits, 'proposalBytes')
       onRefusedWrite({ requester, owner: owner.info.name, entity: 0, component: undefined, reason })
     } else {
-      sendReceipt(pairing, item, false)
+      pairing.sendReceipt(item, false)
     }
   }
 
@@ -176,7 +175,7 @@ export class RemotePairings {
   }
 
   /** A mirror goes stale when its owner is unlisted, which also covers a kernel that dies. So `stale` is not passed on. */
-  private relay(tie: RemotePairing, event: Event): void {
+  private relay(tie: RemotePairing, event: ToScene): void {
     const { pairing, tickets } = tie
     if (event.$case === 'receipt' && tickets.delete(event.receipt.ticket)) {
       pairing.itemsInFlight--
@@ -184,10 +183,11 @@ export class RemotePairings {
       if (!tie.isOpen && tickets.size === 0) this.ties.delete(tie.id)
     }
     if (!tie.isOpen) return
-    if (event.$case === 'ownership' || event.$case === 'message') pairing.enqueue(event)
+    if (event.$case === 'ownership' || event.$case === 'message' || event.$case === 'refusedWrite')
+      pairing.enqueue(event)
     if (event.$case !== 'response') return
     const { refusal, clauses } = event.response
-    if (refusal) pairing.refuse(refusal.code as ErrorCode, refusal.message)
+    if (refusal) pairing.refuse(refusal)
     else pairing.open(clauses, tie.backlog)
   }
 }

@@ -1,38 +1,44 @@
-import type { Event, Granted, Pairing } from '../pairing.js'
+import type { ToScene } from '../../../scenes/contract/link.js'
+import { type Grant, shareIdsOf } from './grant.js'
 
 interface Hold {
-  readonly pairing: Pairing
+  readonly grant: Grant
+  /** The shares through which the holder may write the entity. */
   shareIds: number[]
 }
 
-function shareIdsOf(through: readonly Granted[]): number[] {
-  return through.flatMap(({ share }) => share.id ?? [])
-}
-
-/** Which requester is the only foreign writer of which entity, in one owner. */
+/** Which requester has taken ownership of which entity of one owner, and so is its only foreign writer. */
 export class Authority {
   private readonly holds = new Map<number, Hold>()
-  /** For each entity whose holder has changed, the shares that have yet to hear of it. */
-  private readonly news = new Map<number, Set<number>>()
+  /** For each entity whose holder has changed, the shares that have yet to be told. */
+  private readonly unannounced = new Map<number, Set<number>>()
 
   get size(): number {
     return this.holds.size
   }
 
-  get hasNews(): boolean {
-    return this.news.size > 0
+  get hasChanges(): boolean {
+    return this.unannounced.size > 0
   }
 
-  of(entity: number): Pairing | undefined {
-    return this.holds.get(entity)?.pairing
+  holderOf(entity: number): Grant | undefined {
+    return this.holds.get(entity)?.grant
   }
 
-  take(entity: number, pairing: Pairing, through: readonly Granted[]): void {
-    if (this.of(entity) === pairing) return
+  /** Takes or releases an entity for a requester. Returns whether that requester now holds it. */
+  set(entity: number, grant: Grant, wantsIt: boolean): boolean {
+    const through = wantsIt ? grant.writable(entity) : []
+    const isHolder = this.holderOf(entity) === grant
+    if (through.length === 0) {
+      if (isHolder) this.release(entity)
+      return false
+    }
+    if (isHolder) return true
     this.release(entity)
-    const hold = { pairing, shareIds: shareIdsOf(through) }
+    const hold = { grant, shareIds: shareIdsOf(through) }
     this.holds.set(entity, hold)
     this.announce(entity, hold, true)
+    return true
   }
 
   release(entity: number): void {
@@ -42,14 +48,14 @@ export class Authority {
     this.announce(entity, hold, false)
   }
 
-  releaseAllOf(holder: Pairing): void {
-    for (const [entity, { pairing }] of this.holds) if (pairing === holder) this.release(entity)
+  releaseAllOf(holder: Grant): void {
+    for (const [entity, { grant }] of this.holds) if (grant === holder) this.release(entity)
   }
 
   /** Follows grants and entities as they change: a hold lasts while some share lets its holder write the entity. */
-  review(writableThrough: (pairing: Pairing, entity: number) => readonly Granted[]): void {
+  review(): void {
     for (const [entity, hold] of this.holds) {
-      const through = writableThrough(hold.pairing, entity)
+      const through = hold.grant.writable(entity)
       const shareIds = shareIdsOf(through)
       if (through.length === 0) {
         this.release(entity)
@@ -60,26 +66,23 @@ export class Authority {
     }
   }
 
-  /** Adds the changes since the last call, for the owner. */
-  collect(events: Event[]): void {
-    for (const [entity, told] of this.news) {
-      const hold = this.holds.get(entity)
-      const former = [...told].filter((id) => !hold?.shareIds.includes(id))
+  /** Adds the changes of holder since the last call to the owner's events. */
+  collect(events: ToScene[]): void {
+    for (const [entity, concerned] of this.unannounced) {
+      const { grant, shareIds = [] } = this.holds.get(entity) ?? {}
+      const former = [...concerned].filter((id) => !shareIds.includes(id))
       if (former.length > 0) events.push({ $case: 'holder', holder: { entity, shareIds: former } })
-      if (hold)
-        events.push({
-          $case: 'holder',
-          holder: { entity, scene: hold.pairing.requester.name, shareIds: hold.shareIds },
-        })
+      if (grant) events.push({ $case: 'holder', holder: { entity, scene: grant.pairing.requester.name, shareIds } })
     }
-    this.news.clear()
+    this.unannounced.clear()
   }
 
   private noteForShares(entity: number, shareIds: number[]): void {
-    if (shareIds.length > 0) this.news.set(entity, new Set([...(this.news.get(entity) ?? []), ...shareIds]))
+    if (shareIds.length === 0) return
+    this.unannounced.set(entity, new Set([...(this.unannounced.get(entity) ?? []), ...shareIds]))
   }
 
-  private announce(entity: number, { pairing, shareIds }: Hold, held: boolean): void {
+  private announce(entity: number, { grant: { pairing }, shareIds }: Hold, held: boolean): void {
     this.noteForShares(entity, shareIds)
     pairing.enqueue({ $case: 'ownership', ownership: { pairingId: pairing.id, entity, held, ticket: 0 } })
   }

@@ -2,70 +2,79 @@ import type { Store } from '../../../crdt/store/store.js'
 import type {
   Answer,
   Refusal,
+  RefusedWrite,
   Revocation,
   ShareMessage,
 } from '../../../proto/generated/scenelink/scene_communication.js'
 import type { SceneInfo } from '../../../proto/generated/scenelink/scene_info.js'
-import type { FromScene } from '../../../scenes/contract/link.js'
+import type { FromScene, ToScene } from '../../../scenes/contract/link.js'
 import { limitMessage } from '../../limits.js'
 import type { Declaration } from '../../loading/manifest.js'
-import type { Broker } from '../broker.js'
+import type { Gate } from '../../writes.js'
+import type { Broker, Usage } from '../broker.js'
 import { intersect } from '../clause.js'
-import type { Owner } from '../owner.js'
-import type { Event, Granted, Pairing } from '../pairing.js'
-import { InboundQueue, type Item } from './inbound-queue.js'
+import { type Item, isValidMessage } from '../messages.js'
+import type { Owner, Pairing } from '../pairing.js'
+import { Grant, type Granted } from './grant.js'
+import { InboundQueue } from './inbound-queue.js'
 import { schemaDifference } from './schema-diff.js'
 import { type OpenShare, Shares } from './shares.js'
 
-/** The part of `eventsPerTick` that an owner may need for answers. Further questions wait, so that no crowd stops it. */
+/** The part of `eventsPerTick` that answers may take. Further questions wait, so that many requests cannot stop an owner. */
 const ANSWERS_SHARE = 1 / 4
 
-/** One life of a scene as an owner: it turns requests and shares into grants. */
+/** One epoch of a scene on this kernel as an owner: it turns requests and shares into grants. */
 export class LocalOwner implements Owner {
   readonly shares: Shares
   readonly inbound: InboundQueue
-  readonly pairings = new Set<Pairing>()
+  private readonly grants = new Map<Pairing, Grant>()
   /** Nothing is granted before the first tick, so that a snapshot holds what `main()` made. */
   private isReady = false
-  /** The pairings whose grant may have to change. */
-  private readonly unsettled = new Set<Pairing>()
-  private readonly questions = new Map<number, { pairing: Pairing; share: OpenShare }>()
+  /** The grants that may have to change. */
+  private readonly unsettled = new Set<Grant>()
+  private readonly questions = new Map<number, { grant: Grant; share: OpenShare }>()
   private lastQuestionId = 0
 
   constructor(
-    readonly broker: Broker,
+    private readonly broker: Pick<Broker, 'limits' | 'onRefusedWrite'>,
     readonly info: SceneInfo,
     readonly store: Store,
+    gate: Gate,
     declared: readonly Declaration[],
     private readonly warn: (text: string) => void,
   ) {
     this.shares = new Shares(declared)
-    this.inbound = new InboundQueue(this)
+    this.inbound = new InboundQueue(store, gate, broker.limits, (refused) => this.reportRefusal(refused))
   }
 
   get hasWork(): boolean {
     return this.unsettled.size > 0 || this.inbound.hasWork
   }
 
-  get queued(): number {
-    return this.questions.size + this.inbound.size
+  get usage(): Omit<Usage, 'pairings'> {
+    const { grants, inbound, questions } = this
+    return { subscriptions: grants.size, heldEntities: inbound.authority.size, queued: questions.size + inbound.size }
   }
 
   attach(pairing: Pairing): void {
+    const grant = new Grant(pairing, this.store)
     pairing.owner = this
-    this.pairings.add(pairing)
-    this.unsettled.add(pairing)
+    this.grants.set(pairing, grant)
+    this.unsettled.add(grant)
   }
 
   detach(pairing: Pairing): void {
-    this.pairings.delete(pairing)
-    this.unsettled.delete(pairing)
-    for (const [id, question] of this.questions) if (question.pairing === pairing) this.questions.delete(id)
-    this.inbound.add(pairing, { $case: 'close', close: { pairingId: pairing.id } })
+    const grant = this.grantOf(pairing)
+    this.grants.delete(pairing)
+    this.unsettled.delete(grant)
+    for (const [id, question] of this.questions) if (question.grant === grant) this.questions.delete(id)
+    // A requester that closes its mirror keeps its grant for the writes that are still queued.
+    if (pairing.isRefused) grant.granted = []
+    this.inbound.add(grant, { $case: 'close', close: { pairingId: pairing.id } })
   }
 
   take(pairing: Pairing, item: Item): void {
-    this.inbound.add(pairing, item)
+    this.inbound.add(this.grantOf(pairing), item)
   }
 
   nameOf(componentId: number): string {
@@ -75,47 +84,58 @@ export class LocalOwner implements Owner {
   refusalAtTimeout(pairing: Pairing): Refusal {
     const { requester, request } = pairing
     const { name } = this.info
-    if (this.isAsked(pairing))
+    if (this.awaitsAnswer(this.grantOf(pairing)))
       return { code: 'timeout', message: `"${name}" did not answer within ${request.timeoutMs} ms.` }
     return { code: 'denied', message: this.shares.explain(name, requester.name, request.bounds, request.schemas) }
   }
 
-  /** Adds what the owner has to hear in the tick that begins. */
-  begin(events: Event[]): void {
+  /** Adds the questions, writes and messages for the owner to the events of its tick that begins. */
+  begin(events: ToScene[]): void {
     this.reconcile()
     let room = this.broker.limits.eventsPerTick * ANSWERS_SHARE
-    for (const pairing of this.unsettled) {
-      for (const [share, decision] of pairing.decisions) {
+    for (const grant of this.unsettled) {
+      for (const [share, decision] of grant.decisions) {
         if (decision.state !== 'open' || decision.questionId !== undefined || room-- <= 0) continue
         const questionId = ++this.lastQuestionId
         decision.questionId = questionId
-        this.questions.set(questionId, { pairing, share })
-        const question = { questionId, shareId: share.id ?? 0, scene: pairing.requester.name, clause: decision.clause }
+        this.questions.set(questionId, { grant, share })
+        const scene = grant.pairing.requester.name
+        const question = { questionId, shareId: share.id ?? 0, scene, clause: decision.clause }
         events.push({ $case: 'question', question })
       }
     }
     this.inbound.begin(events)
   }
 
-  /** Takes in what the owner said in the tick whose changes have just been committed. */
-  commit(outgoing: readonly FromScene[], isBlocked: boolean): void {
+  /** Acts on the events that the owner sent in the tick whose changes have just been committed. */
+  commit(events: readonly FromScene[], isBlocked: boolean): void {
     this.isReady = true
-    for (const event of outgoing) this.receive(event)
+    for (const event of events) this.receive(event)
     this.reconcile()
-    // After the answers, so that a message sent from `onRequest` reaches the scene that asked.
-    for (const event of outgoing) if (event.$case === 'shareMessage') this.broadcast(event.shareMessage)
+    // Messages go after the answers, so that one sent from `onRequest` reaches the scene that asked.
+    for (const event of events) if (event.$case === 'shareMessage') this.broadcast(event.shareMessage)
     this.inbound.commit(isBlocked)
   }
 
   leave(): void {
     this.inbound.abandon()
-    for (const pairing of this.pairings) pairing.ownerLeft()
-    this.pairings.clear()
+    for (const pairing of this.grants.keys()) pairing.ownerLeft()
+    this.grants.clear()
+    this.unsettled.clear()
   }
 
-  /** Whether the owner was asked, or could not be yet, and the request is waiting for that. */
-  private isAsked(pairing: Pairing): boolean {
-    return !this.isReady || [...pairing.decisions.values()].some(({ state }) => state === 'open')
+  private grantOf(pairing: Pairing): Grant {
+    return this.grants.get(pairing) as Grant
+  }
+
+  /** Whether the request waits for the owner's answer to a question, or for the owner's first tick. */
+  private awaitsAnswer({ decisions }: Grant): boolean {
+    return !this.isReady || [...decisions.values()].some(({ state }) => state === 'open')
+  }
+
+  private reportRefusal({ scene, entity, componentId, reason }: RefusedWrite): void {
+    const component = componentId === 0 ? undefined : this.nameOf(componentId)
+    this.broker.onRefusedWrite({ requester: scene, owner: this.info.name, entity, component, reason })
   }
 
   private receive(event: FromScene): void {
@@ -125,7 +145,7 @@ export class LocalOwner implements Owner {
     } else if (event.$case === 'reclaim') {
       this.inbound.authority.release(event.reclaim.entity)
     } else if (event.$case === 'refusedWrite') {
-      this.inbound.reportRefusal(event.refusedWrite)
+      this.reportRefusal(event.refusedWrite)
     } else if (event.$case === 'revoke') {
       this.revoke(event.revoke)
       this.unsettleAll()
@@ -144,7 +164,7 @@ export class LocalOwner implements Owner {
   }
 
   private unsettleAll(): void {
-    for (const pairing of this.pairings) this.unsettled.add(pairing)
+    for (const grant of this.grants.values()) this.unsettled.add(grant)
   }
 
   private revoke({ shareId, scene }: Revocation): void {
@@ -155,56 +175,59 @@ export class LocalOwner implements Owner {
   }
 
   private takeAnswer({ questionId, clause: answered, denial }: Answer): void {
-    const { pairing, share } = this.questions.get(questionId) ?? {}
-    const decision = share && pairing?.decisions.get(share)
+    const { grant, share } = this.questions.get(questionId) ?? {}
+    const decision = share && grant?.decisions.get(share)
     this.questions.delete(questionId)
-    if (!pairing || !share || decision?.state !== 'open') return
+    if (!grant || !share || decision?.state !== 'open') return
     const clause = answered && intersect(decision.clause, answered)
     const reason = answered
       ? 'its onRequest() left nothing of the request'
       : denial.slice(0, this.broker.limits.logLineLength)
-    pairing.decisions.set(share, clause ? { state: 'granted', clause } : { state: 'denied', reason })
+    grant.decisions.set(share, clause ? { state: 'granted', clause } : { state: 'denied', reason })
   }
 
   private reconcile(): void {
     if (!this.isReady) return
-    for (const pairing of this.unsettled) {
-      this.review(pairing)
-      if (!this.isAsked(pairing)) this.unsettled.delete(pairing)
+    for (const grant of this.unsettled) {
+      this.matchShares(grant)
+      this.applyDecisions(grant)
+      if (!this.awaitsAnswer(grant)) this.unsettled.delete(grant)
     }
   }
 
   /** A share that comes later widens a grant, so it makes no difference which side loaded first. */
-  private review(pairing: Pairing): void {
-    const { decisions, requester, request } = pairing
+  private matchShares({ decisions, pairing: { requester, request } }: Grant): void {
     for (const share of decisions.keys()) if (!this.shares.open.includes(share)) decisions.delete(share)
     for (const share of this.shares.open) {
       const clause = this.shares.match(share, requester.name, request.bounds)
       if (!clause) continue
+      const state = share.id === undefined ? 'granted' : 'open'
       if (share.revoked.has(requester.name))
         decisions.set(share, { state: 'denied', reason: 'it has revoked the grant' })
-      else if (!decisions.has(share))
-        decisions.set(share, { state: share.id === undefined ? 'granted' : 'open', clause })
+      else if (!decisions.has(share)) decisions.set(share, { state, clause })
     }
-
-    const granted = [...decisions].flatMap(([share, it]) =>
-      it.state === 'granted' ? { share, clause: it.clause } : [],
-    )
-    const isAsked = this.isAsked(pairing)
-    // A first grant waits for every answer. A standing one shrinks at once, even to nothing while an answer is due.
-    if (isAsked && !pairing.delivery) return
-    if (granted.length > 0 || isAsked) {
-      const mismatch = this.mismatch(pairing, granted)
-      if (mismatch) pairing.refuse('schema-mismatch', mismatch)
-      else pairing.grant(this, granted)
-      return
-    }
-    const [denial] = [...decisions.values()].flatMap((it) => (it.state === 'denied' ? it.reason : []))
-    if (denial !== undefined) pairing.refuse('denied', `"${this.info.name}" refused the request: ${denial}`)
-    else if (pairing.delivery) pairing.refuse('denied', `"${this.info.name}" has withdrawn its share.`)
   }
 
-  private mismatch({ request }: Pairing, granted: readonly Granted[]): string | undefined {
+  private applyDecisions(grant: Grant): void {
+    const { pairing } = grant
+    const decisions = [...grant.decisions]
+    const granted = decisions.flatMap(([share, it]) => (it.state === 'granted' ? { share, clause: it.clause } : []))
+    const awaitsAnswer = this.awaitsAnswer(grant)
+    // A first grant waits for every answer. An existing one shrinks at once, even to nothing while an answer is due.
+    if (awaitsAnswer && !pairing.delivery) return
+    if (granted.length > 0 || awaitsAnswer) {
+      const message = this.schemaMismatch(pairing, granted)
+      if (message) pairing.refuse({ code: 'schema-mismatch', message })
+      else grant.update(granted)
+      return
+    }
+    const [denial] = decisions.flatMap(([, it]) => (it.state === 'denied' ? it.reason : []))
+    const deny = (what: string): void => pairing.refuse({ code: 'denied', message: `"${this.info.name}" ${what}` })
+    if (denial !== undefined) deny(`refused the request: ${denial}`)
+    else if (pairing.delivery) deny('has withdrawn its share.')
+  }
+
+  private schemaMismatch({ request }: Pairing, granted: readonly Granted[]): string | undefined {
     for (const here of request.schemas) {
       const there = this.shares.schemas.get(here.componentId)
       const isGranted = granted.some(({ clause }) => clause.componentIds.includes(here.componentId))
@@ -216,13 +239,11 @@ export class LocalOwner implements Owner {
   }
 
   private broadcast({ shareId, channel, json, scene }: ShareMessage): void {
-    if (!this.broker.isMessage(json)) return
-    for (const pairing of this.pairings) {
-      const isGranted = pairing.granted.some(
-        ({ share, clause }) => share.id === shareId && clause.channels.includes(channel),
-      )
-      if (!isGranted || (scene !== undefined && scene.normalize() !== pairing.requester.name)) continue
-      pairing.enqueue({ $case: 'message', message: { pairingId: pairing.id, channel, json, ticket: 0 } })
+    if (!isValidMessage(json, this.broker.limits.messageBytes)) return
+    for (const [pairing, grant] of this.grants) {
+      const isAddressed = scene === undefined || scene.normalize() === pairing.requester.name
+      if (isAddressed && grant.sharesWith(channel).includes(shareId))
+        pairing.enqueue({ $case: 'message', message: { pairingId: pairing.id, channel, json, ticket: 0 } })
     }
   }
 }

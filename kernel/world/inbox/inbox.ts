@@ -1,9 +1,11 @@
+import { ROOT_ENTITY } from '../../../crdt/entity.js'
 import { MessageReader, MessageWriter } from '../../../crdt/framing.js'
 import { EVERYTHING } from '../../../crdt/store/filter.js'
 import type { Store } from '../../../crdt/store/store.js'
 import { Subscription } from '../../../crdt/store/subscription.js'
+import { ecs } from '../../../scenes/components.js'
 import type { Definition } from '../../loading/definition.js'
-import { WRITER_KERNEL, WRITER_SCENE } from '../../writes.js'
+import { type Gate, KERNEL, SOURCE_KERNEL, SOURCE_SCENE } from '../../writes.js'
 import { PlayerFeed } from './player-feed.js'
 import { engineInfo, staticValues } from './static-entities.js'
 
@@ -29,19 +31,15 @@ export class Inbox {
   /** Fills an empty store with the scene's first state. */
   constructor(
     private readonly store: Store,
+    gate: Gate,
     { manifest, mainCrdt }: Definition,
     avatars: Store,
     onMessageError: (reason: string) => void,
   ) {
-    this.subscription = new Subscription(store, EVERYTHING, WRITER_SCENE)
-    this.players = manifest.wantsPlayers ? new PlayerFeed(avatars, store, manifest) : undefined
-    const byKernel = {
-      writer: WRITER_KERNEL,
-      onMessageError: (reason: string) => onMessageError(`in main.crdt, ${reason}`),
-    }
-    if (mainCrdt) store.commit([mainCrdt], byKernel)
-    for (const { entity, componentId, value } of staticValues(manifest.spawn))
-      store.overwrite(entity, componentId, value, byKernel)
+    this.subscription = new Subscription(store, EVERYTHING, SOURCE_SCENE)
+    this.players = manifest.wantsPlayers ? new PlayerFeed(avatars, gate, manifest) : undefined
+    if (mainCrdt) gate.commitOwn([mainCrdt], (reason) => onMessageError(`in main.crdt, ${reason}`), SOURCE_KERNEL)
+    gate.admit(KERNEL, staticValues(manifest.spawn))
   }
 
   pull(tickNumber: number, seconds: number): Uint8Array {
@@ -49,8 +47,7 @@ export class Inbox {
     const parts = [this.players?.pull(), this.pullStore()]
     for (const part of parts) if (part) this.out.framed(part)
     this.hadNews = parts.some((part) => part?.length)
-    const { entity, componentId, value } = engineInfo(tickNumber, seconds)
-    return this.out.write(entity, componentId, ++this.pulls, value).take()
+    return this.out.write(ROOT_ENTITY, ecs.EngineInfo.componentId, ++this.pulls, engineInfo(tickNumber, seconds)).take()
   }
 
   /**

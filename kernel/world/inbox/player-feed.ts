@@ -7,7 +7,7 @@ import { Subscription } from '../../../crdt/store/subscription.js'
 import { positionAt, reframed, TRANSFORM_ID, type Vector } from '../../../crdt/transform.js'
 import { ecs } from '../../../scenes/components.js'
 import { areaOf, type Manifest } from '../../loading/manifest.js'
-import { BY_KERNEL } from '../../writes.js'
+import { type Gate, KERNEL } from '../../writes.js'
 import { guestValues, standingAt } from './static-entities.js'
 
 const FIRST_SLOT = 32
@@ -39,7 +39,7 @@ export class PlayerFeed {
 
   constructor(
     private readonly avatars: Store,
-    private readonly store: Store,
+    private readonly gate: Gate,
     private readonly manifest: Manifest,
   ) {
     this.subscription = new Subscription(avatars, PLAYERS)
@@ -129,8 +129,7 @@ export class PlayerFeed {
     this.placed.delete(avatar)
     this.waiting.add(avatar)
     if (local === PLAYER_ENTITY) {
-      for (const { entity, componentId, value } of [...guestValues(), ...standingAt(this.manifest.spawn)])
-        this.store.overwrite(entity, componentId, value, BY_KERNEL)
+      this.gate.admit(KERNEL, Buffer.concat([guestValues(), standingAt(this.manifest.spawn)]))
       return
     }
     this.out.deleteEntity(local)
@@ -144,7 +143,7 @@ export class PlayerFeed {
     const local = this.placed.get(avatar) as number
     const isTransform = worldValue && componentId === TRANSFORM_ID
     const value = isTransform ? reframed(worldValue, 0, { from: WORLD, to: this.manifest.origin }) : worldValue
-    if (local === PLAYER_ENTITY) this.store.overwrite(local, componentId, value, BY_KERNEL)
+    if (local === PLAYER_ENTITY) this.gate.admit(KERNEL, new MessageWriter().write(local, componentId, 0, value).take())
     else this.out.write(local, componentId, timestamp, value)
   }
 

@@ -2,6 +2,7 @@
 
 import { encode, withDefaults } from '../../../crdt/codec.js'
 import { CAMERA_ENTITY, PLAYER_ENTITY, ROOT_ENTITY } from '../../../crdt/entity.js'
+import { MessageWriter } from '../../../crdt/framing.js'
 import type { Component } from '../../../crdt/mirror/types.js'
 import type { Vector } from '../../../crdt/transform.js'
 import { lookOf } from '../../../scenes/avatars/look.js'
@@ -15,53 +16,48 @@ const EYE_HEIGHT = 1.6
 const CANVAS = { devicePixelRatio: 1, width: 1920, height: 1080 }
 const NO_INSETS = { top: 0, left: 0, right: 0, bottom: 0 }
 
-export interface StaticValue {
-  entity: number
-  componentId: number
-  value: Uint8Array
+/** A put without a timestamp, since the gate gives the kernel's writes one. */
+function put<T>(entity: number, { componentId, schema }: Component<T>, value: Partial<T>): Uint8Array {
+  return new MessageWriter().write(entity, componentId, 0, encode(schema, withDefaults(schema, value))).take()
 }
 
-function staticValue<T>(entity: number, { componentId, schema }: Component<T>, value: Partial<T>): StaticValue {
-  return { entity, componentId, value: encode(schema, withDefaults(schema, value)) }
-}
-
-export function guestValues(): StaticValue[] {
+export function guestValues(): Uint8Array {
   const { base, equipped } = lookOf(GUEST.address)
-  return [
-    staticValue(PLAYER_ENTITY, ecs.PlayerIdentityData, { address: GUEST.address, isGuest: true }),
-    staticValue(PLAYER_ENTITY, ecs.AvatarBase, { ...base, name: GUEST.name }),
-    staticValue(PLAYER_ENTITY, ecs.AvatarEquippedData, equipped),
-  ]
+  return Buffer.concat([
+    put(PLAYER_ENTITY, ecs.PlayerIdentityData, { address: GUEST.address, isGuest: true }),
+    put(PLAYER_ENTITY, ecs.AvatarBase, { ...base, name: GUEST.name }),
+    put(PLAYER_ENTITY, ecs.AvatarEquippedData, equipped),
+  ])
 }
 
 /** The Transforms of a player who stands here, and of the camera in that player's head. Both face `target`, or north. */
-export function standingAt(position: Vector, target: Vector = position): StaticValue[] {
+export function standingAt(position: Vector, target: Vector = position): Uint8Array {
   const halfYaw = Math.atan2(target.x - position.x, target.z - position.z) / 2
   const rotation = { x: 0, y: Math.sin(halfYaw), z: 0, w: Math.cos(halfYaw) }
-  return [
-    staticValue(PLAYER_ENTITY, ecs.Transform, { position, rotation }),
-    staticValue(CAMERA_ENTITY, ecs.Transform, { position: { ...position, y: position.y + EYE_HEIGHT }, rotation }),
-  ]
+  return Buffer.concat([
+    put(PLAYER_ENTITY, ecs.Transform, { position, rotation }),
+    put(CAMERA_ENTITY, ecs.Transform, { position: { ...position, y: position.y + EYE_HEIGHT }, rotation }),
+  ])
 }
 
-export function staticValues(spawn: Vector): StaticValue[] {
-  return [
-    staticValue(ROOT_ENTITY, ecs.RealmInfo, REALM),
-    staticValue(ROOT_ENTITY, ecs.UiCanvasInformation, { ...CANVAS, interactableArea: NO_INSETS }),
-    staticValue(ROOT_ENTITY, ecs.PrimaryPointerInfo, {
+export function staticValues(spawn: Vector): Uint8Array {
+  return Buffer.concat([
+    put(ROOT_ENTITY, ecs.RealmInfo, REALM),
+    put(ROOT_ENTITY, ecs.UiCanvasInformation, { ...CANVAS, interactableArea: NO_INSETS }),
+    put(ROOT_ENTITY, ecs.PrimaryPointerInfo, {
       screenCoordinates: { x: CANVAS.width / 2, y: CANVAS.height / 2 },
       screenDelta: { x: 0, y: 0 },
       worldRayDirection: { x: 0, y: 0, z: 1 },
     }),
-    ...guestValues(),
-    ...standingAt(spawn),
-    staticValue(CAMERA_ENTITY, ecs.CameraMode, { mode: 0 }),
-    staticValue(CAMERA_ENTITY, ecs.PointerLock, { isPointerLocked: false }),
-  ]
+    guestValues(),
+    standingAt(spawn),
+    put(CAMERA_ENTITY, ecs.CameraMode, { mode: 0 }),
+    put(CAMERA_ENTITY, ecs.PointerLock, { isPointerLocked: false }),
+  ])
 }
 
 /** It changes on every tick and concerns the scene alone, so it goes straight to the engine and not into the store. */
-export function engineInfo(tickNumber: number, totalRuntime: number): StaticValue {
+export function engineInfo(tickNumber: number, totalRuntime: number): Uint8Array {
   const defaults = ecs.EngineInfo.schema.create()
-  return staticValue(ROOT_ENTITY, ecs.EngineInfo, { ...defaults, frameNumber: tickNumber, tickNumber, totalRuntime })
+  return encode(ecs.EngineInfo.schema, { ...defaults, frameNumber: tickNumber, tickNumber, totalRuntime })
 }

@@ -30,15 +30,21 @@ export class EnginePort {
 
   /** The engine takes it in at its next update. It is also applied now, so that it can be read at once. */
   write(entity: Entity, componentId: number, value: Uint8Array | undefined): void {
-    const timestamp = ++this.clock
     const component = engine.getComponentOrNull(componentId)
     if (component?.componentType === GROW_ONLY) {
       component.entityDeleted(entity, false)
       return
     }
-    const type = value ? PUT : DELETE_COMPONENT
-    component?.updateFromCrdt({ type, entityId: entity, componentId, timestamp, data: value } as never)
-    this.out.write(entity, componentId, timestamp, value)
+    const message = { type: value ? PUT : DELETE_COMPONENT, entityId: entity, componentId, data: value }
+    const apply = (): { timestamp: number } | null | undefined =>
+      component?.updateFromCrdt({ ...message, timestamp: ++this.clock } as never)[0]
+    // The engine keeps the timestamps of what the scene wrote to this id before it was mapped, and answers with one.
+    const conflict = apply()
+    if (conflict) {
+      this.clock = conflict.timestamp
+      apply()
+    }
+    this.out.write(entity, componentId, this.clock, value)
   }
 
   append(entity: Entity, componentId: number, value: Uint8Array): void {

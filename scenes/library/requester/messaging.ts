@@ -11,6 +11,8 @@ export class MirrorMessaging {
   readonly channels: Channels
   readonly ownershipListeners: Listeners<[ForeignEntity, boolean]>
   private readonly held = new Set<number>()
+  /** The latest unanswered request for each entity, and whether the entity has left the mirror since. */
+  private readonly taking = new Map<number, { hasLeft: boolean }>()
   /** Messages and requests for ownership whose outcome is not known yet. */
   private readonly tickets = new Map<number, (ok: boolean) => void>()
   private lastTicket = 0
@@ -36,7 +38,21 @@ export class MirrorMessaging {
   }
 
   take(entity: number): Promise<boolean> {
-    return this.ask((ticket) => this.sendOwnership(entity, true, ticket))
+    const request = { hasLeft: false }
+    const receipt = this.ask((ticket) => this.sendOwnership(entity, true, ticket))
+    this.taking.set(entity, request)
+    return receipt.then((isGiven) => {
+      if (this.taking.get(entity) === request) this.taking.delete(entity)
+      return isGiven && !request.hasLeft
+    })
+  }
+
+  /** Gives up an entity that is leaving the mirror, so that the scene learns of the loss before `onLeave`. */
+  letGo(entity: number): void {
+    const request = this.taking.get(entity)
+    if (request) request.hasLeft = true
+    if ((request || this.held.has(entity)) && this.mirror.status === 'live') this.release(entity)
+    this.setHeld(entity, false)
   }
 
   release(entity: number): void {
@@ -49,7 +65,8 @@ export class MirrorMessaging {
       this.tickets.delete(event.receipt.ticket)
     }
     if (this.mirror.status === 'closed') return
-    if (event.$case === 'ownership') this.setHeld(event.ownership.entity, event.ownership.held)
+    if (event.$case === 'ownership' && !this.taking.get(event.ownership.entity)?.hasLeft)
+      this.setHeld(event.ownership.entity, event.ownership.held)
     if (event.$case === 'message') this.channels.deliver(event.message.channel, event.message.json, this.mirror.scene)
   }
 

@@ -43,6 +43,9 @@ export class PairedMirror implements Mirror {
       onMessageError: (reason) => warn(`Dropped bad bytes from "${this.scene}": ${reason}.`),
       refuseWrite: (entity, component) => this.refuseWrite(entity, component),
     })
+    this.engine.changeListeners.add(({ left }) => {
+      for (const entity of left.keys()) this.openMessaging?.letGo(entity)
+    })
     this.systems = new Listeners(reportError)
     this.statusListeners = new Listeners(reportError)
     this.missedListeners = new Listeners(reportError)

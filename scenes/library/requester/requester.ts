@@ -69,6 +69,8 @@ export class Requester implements Role {
     else if (event.$case === 'receipt') this.mirrors.get(event.receipt.pairingId)?.receive(event)
     else if (event.$case === 'ownership') this.mirrors.get(event.ownership.pairingId)?.receive(event)
     else if (event.$case === 'message') this.mirrors.get(event.message.pairingId)?.receive(event)
+    else if (event.$case === 'refusedWrite')
+      this.connection.link.warn(`A write to "${event.refusedWrite.scene}" was refused: ${event.refusedWrite.reason}.`)
   }
 
   private refuse({ pairingId, refusal }: Pick<RequestEntitiesUpdatesResponse, 'pairingId' | 'refusal'>): void {

@@ -3,7 +3,9 @@ import { join } from 'node:path'
 import { setTimeout as sleep } from 'node:timers/promises'
 import type { Limits } from 'scenelink'
 import { connectPlayer, createIdentity, createPulseServer, type Identity } from 'scenelink/pulse'
-import { connectRenderer } from 'scenelink/renderer'
+import { components, connectRenderer } from 'scenelink/renderer'
+import { encode } from '../../../crdt/codec.js'
+import { MessageWriter } from '../../../crdt/framing.js'
 import { IN_V8, type Provocation, type Trial } from './trial.js'
 
 const IDLE = { bundle: 'exports.onUpdate = () => {}', scenelink: { tickRate: 0.1, players: false } }
@@ -32,6 +34,23 @@ function appending(code: string): Provocation {
           .catch(() => false))
       )
         await sleep(100)
+    },
+  }
+}
+
+/** Some renderers take turns at appending large pointer events to a scene. */
+function fillingAsRenderer(renderers: number): Provocation {
+  const { componentId, schema } = components.PointerEventsResult
+  const event = encode(schema, { ...schema.create(), hit: { meshName: 'x'.repeat(250_000), length: 1 } })
+  return {
+    async offer({ kernel, scene, hear }, amount) {
+      await scene('', 'trusted')
+      const all = await Promise.all(Array.from({ length: renderers }, () => connectRenderer(kernel)))
+      for (let index = 0; index * event.length < amount; index++) {
+        const bytes = new MessageWriter().append(index % 3, componentId, event).take()
+        const [reason] = await all[index % renderers].push('trusted', bytes)
+        if (reason) return hear(reason)
+      }
     },
   }
 }
@@ -79,6 +98,16 @@ export const KERNEL: Record<keyof Limits, Provocation> = {
   stateBytes: inScene(
     'for (let n = 0; n < N / MB; n += 8) await raw(PUT, 8, MB, (i) => [512 + n + i, 5000]), await tick()',
   ),
+  writerBytes: fillingAsRenderer(1),
+  foreignBytes: fillingAsRenderer(8),
+  unknownKinds: {
+    async offer({ kernel, hear }, amount) {
+      const kinds = new MessageWriter()
+      for (let index = 0; index < amount; index++) kinds.write(0, 2048 - index, 1, new Uint8Array(1))
+      const renderer = await connectRenderer(kernel)
+      for (const reason of await renderer.push('neighbour', kinds.take())) hear(reason)
+    },
+  },
   entities: inScene('await raw(PUT, N, 4, (i) => [512 + i, 5000])', { value: 6500 }),
   valueBytes: inScene('await raw(PUT, 1, N, () => [512, 5000])'),
   components: inScene('await raw(PUT, N, 4, (i) => [512, 5000 + i])'),

@@ -1,0 +1,33 @@
+import { MessageReader } from '../../crdt/framing.js'
+import type { FromScene } from '../../scenes/contract/link.js'
+
+/** A message from a requester to its owner. */
+export type Item = FromScene & { $case: 'proposal' | 'ownership' | 'message' | 'close' }
+
+/** About what one queued event costs in memory, beside its content. */
+export const EVENT_BYTES = 64
+
+/** What an item counts against `proposalBytes`. Each write counts as an event, since it costs the owner as much time. */
+export function sizeOf(item: Item): number {
+  if (item.$case === 'message') return EVENT_BYTES + item.message.json.length + item.message.channel.length
+  if (item.$case !== 'proposal') return EVENT_BYTES
+  let writes = 0
+  for (const message = new MessageReader(item.proposal.data, () => writes++); message.next(); ) writes++
+  return EVENT_BYTES * Math.max(1, writes) + item.proposal.data.length
+}
+
+/** The number under which the requester awaits a receipt for an item, or 0 if it awaits none. */
+export function ticketOf(item: Item): number {
+  return item.$case === 'message' ? item.message.ticket : item.$case === 'ownership' ? item.ownership.ticket : 0
+}
+
+/** Whether a channel message is JSON of at most `maxBytes`, so that its receiver can parse it. */
+export function isValidMessage(json: string, maxBytes: number): boolean {
+  if (Buffer.byteLength(json) > maxBytes) return false
+  try {
+    JSON.parse(json)
+    return true
+  } catch {
+    return false
+  }
+}
