@@ -3,23 +3,23 @@ import { copy, type Memory, memoryOf, NO_MEMORY } from './bytes.js'
 /** The length of a span that holds no value. */
 export const ABSENT = -1
 
-/** About what a block's objects take beside its bytes. */
+/** The approximate memory, in bytes, that a block's JavaScript objects take beside its data. */
 const BLOCK_OVERHEAD = 512
-// What the blocks may take beyond twice the values: for each span, which leaves room for a message's header, and in all.
+// Waste that the arena tolerates before compacting: per span (room for a message header), and a fixed amount.
 const SLACK_PER_SPAN = 48
 const SLACK = 4096
 
-/** A buffer in which values lie. Nobody may change it. */
+/** An immutable buffer that holds component values. */
 export interface Block extends Memory {
-  /** The same bytes, if they start on a multiple of four. It takes a little-endian machine. */
+  /** The same bytes as floats, if the buffer is 4-byte aligned. Assumes a little-endian machine. */
   readonly floats: Float32Array | undefined
-  /** The memory that it keeps alive. */
+  /** The bytes of memory that this block keeps alive. */
   readonly cost: number
-  /** How many values lie in it. */
+  /** How many live values point into this block. */
   values: number
 }
 
-/** Where a value lies. */
+/** The location of one component value inside a block. */
 export interface Span {
   block: Block
   offset: number
@@ -35,12 +35,12 @@ export function blockOf({ bytes, view }: Memory): Block {
 export const NO_BLOCK = blockOf(NO_MEMORY)
 
 /**
- * Values stay in the buffers that they came in, so taking one copies nothing, and the readers of one batch can share it.
- * A buffer goes with its last value. When the buffers have become mostly waste, the values move to a single new one.
+ * Stores component values in the buffers that they arrived in, so a write copies nothing and readers share a batch. A
+ * buffer is freed with its last value. Once the buffers are mostly waste, `compact` moves the values to one new buffer.
  */
 export class Arena {
   liveBytes = 0
-  /** The cost of the blocks that have values. */
+  /** The total `cost` of the blocks that still hold a live value. */
   heldBytes = 0
 
   write(span: Span, block: Block, offset: number, length: number): void {
@@ -57,12 +57,12 @@ export class Arena {
     span.block = NO_BLOCK
   }
 
-  /** Spans without a value count too, so that walking them all is paid for by the waste that it frees. */
+  /** Whether to compact. The threshold grows with `spanCount`, since compacting walks empty spans too. */
   isWasteful(spanCount: number): boolean {
     return this.heldBytes > 2 * this.liveBytes + SLACK_PER_SPAN * spanCount + SLACK
   }
 
-  /** Each value starts on a multiple of four, so that its floats can be read as such. */
+  /** Moves all values into one new block, each 4-byte aligned so that it can be read through `Block.floats`. */
   compact(spans: Iterable<Span>, spanCount: number): void {
     const block = blockOf(memoryOf(new Uint8Array(this.liveBytes + 3 * spanCount)))
     let end = 0

@@ -1,13 +1,13 @@
 export const NO_BYTES = new Uint8Array(0)
 
-/** Up to here a loop is faster than making a subarray for `set`. */
+/** For up to this many bytes, copying in a loop is faster than making a subarray for `set`. */
 const SHORT_COPY = 96
 
 export function viewOf(bytes: Uint8Array): DataView {
   return new DataView(bytes.buffer, bytes.byteOffset, bytes.byteLength)
 }
 
-/** One block of memory, seen both ways. */
+/** A buffer together with a `DataView` of the same bytes. */
 export interface Memory {
   readonly bytes: Uint8Array
   readonly view: DataView
@@ -39,7 +39,7 @@ export function copy(source: Memory, start: number, length: number, target: Memo
   for (; index < length; index++) to.setUint8(offset + index, from.getUint8(start + index))
 }
 
-/** A copy of a part. Unlike `slice`, it is a copy of a Node Buffer too. */
+/** Copies a range of bytes. `slice` would not do: on a Node Buffer it returns a view. */
 export function copyOf({ bytes }: Memory, start: number, length: number): Uint8Array {
   return new Uint8Array(bytes.subarray(start, start + length))
 }

@@ -13,8 +13,8 @@ export interface Schema<T = unknown> {
 }
 
 /**
- * The buffer that schemas expect, as a window on a larger block. The stock one allocates for every value, and 10 KB to
- * write one. This one hands out copies only, so a decoded value never changes with the block.
+ * A `ByteBuffer` for `@dcl/ecs` schemas over a range of existing memory. The SDK's own allocates for every value, and
+ * 10 KB to write one. This class returns only copies, so a decoded value never changes with the memory.
  */
 class SchemaBuffer implements ByteBuffer {
   private memory = NO_MEMORY
@@ -150,7 +150,7 @@ export function encode<T>(schema: Schema<T>, value: T): Uint8Array {
   return writer.toCopiedBinary()
 }
 
-/** A value with the schema's defaults for what it leaves out, as `create` makes it. */
+/** Fills in the schema's defaults for the fields that `value` omits, as a component's `create` does. */
 export function withDefaults<T>(schema: Schema<T>, value: unknown): T {
   if (value === undefined) return schema.create()
   return schema.extend ? schema.extend(value as never) : (value as T)

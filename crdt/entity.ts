@@ -1,6 +1,6 @@
 // An entity id is 32 bits: the version in the high half, the number in the low half (ADR-117).
 
-/** Numbers below this belong to the runtime (ADR-219) and are never shared. */
+/** Entity numbers below this belong to the runtime (ADR-219) and are never shared. */
 export const FIRST_SCENE_NUMBER = 512
 export const LAST_NUMBER = 0xffff
 export const LAST_VERSION = 0xffff
@@ -21,7 +21,7 @@ export function entityId(number: number, version: number): number {
   return ((version << 16) | number) >>> 0
 }
 
-/** An id as messages show it: `512:1`. */
+/** An entity id as `number:version`, such as `512:1`, for logs and errors. */
 export function formatEntity(entity: number): string {
   return `${numberOf(entity)}:${versionOf(entity)}`
 }

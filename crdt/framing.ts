@@ -12,8 +12,8 @@ export const DELETE_COMPONENT = 2
 export const DELETE_ENTITY = 3
 export const APPEND = 4
 /**
- * Our own, laid out as a component delete and sent to mirrors only: this component has left the grant.
- * Unlike a delete it leaves no timestamp behind, so the same value can come back.
+ * A message type that scenelink adds, laid out as a component delete: it tells a mirror that a component has left its
+ * grant. Unlike a delete it leaves no timestamp behind, so the same value can come back.
  */
 export const FORGET = 128
 
@@ -47,8 +47,8 @@ export class MessageReader {
   }
 
   /**
-   * Moves to the next sound message. A wrong length ends the buffer, since nothing after it can be trusted.
-   * Nearly every message is a put, so a sound one is read here, without the calls that an interpreter pays for.
+   * Moves to the next valid message. A wrong length ends the buffer, since nothing after it can be trusted. Puts, by
+   * far the most common type, are parsed inline because function calls are slow in an interpreter.
    */
   next(): boolean {
     const { view, size, end: start } = this
@@ -72,12 +72,12 @@ export class MessageReader {
     return true
   }
 
-  /** A copy of the value. */
+  /** A copy of the current message's value. */
   value(): Uint8Array {
     return copyOf(this.memory, this.valueStart, this.valueLength)
   }
 
-  /** The whole message, as a view of the buffer. */
+  /** The whole current message, as a view of the buffer. */
   message(): Uint8Array {
     return this.memory.bytes.subarray(this.start, this.end)
   }
@@ -178,13 +178,13 @@ export class MessageWriter {
     return this
   }
 
-  /** A put whose value lies inside a larger block. */
+  /** Writes a put whose value is a range of `source`. */
   putFrom(entity: number, componentId: number, timestamp: number, source: Memory, start: number, length: number): void {
     const at = this.roomForValue(PUT, entity, componentId, timestamp, length)
     copy(source, start, length, this.memory, at)
   }
 
-  /** Messages that are framed already. */
+  /** Appends messages that are already encoded. */
   framed(messages: Uint8Array): this {
     const at = this.reserve(messages.length)
     this.memory.bytes.set(messages, at)
@@ -198,13 +198,13 @@ export class MessageWriter {
     return bytes
   }
 
-  /** It makes no view of the value, since that moves a small array out of the heap, which is slow. */
+  /** Writes a put or an append. Avoids a view of `value`, which would move a small array off V8's heap, slowly. */
   private withBytes(type: number, entity: number, componentId: number, timestamp: number, value: Uint8Array): void {
     const at = this.roomForValue(type, entity, componentId, timestamp, value.length)
     this.memory.bytes.set(value, at)
   }
 
-  /** Writes all of a put or an append but its value, and returns where that goes. */
+  /** Writes the header of a put or an append, reserves room for the value, and returns the value's offset. */
   private roomForValue(type: number, entity: number, componentId: number, timestamp: number, length: number): number {
     const at = this.header(VALUE_OFFSET + length, type, entity, componentId, timestamp)
     this.memory.view.setUint32(at + 20, length, true)

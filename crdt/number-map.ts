@@ -3,7 +3,7 @@ const PAGE_SIZE = 1 << PAGE_BITS
 const PAGE_MASK = PAGE_SIZE - 1
 
 /**
- * Objects by entity number, in the order of their numbers. Numbers are handed out in runs, so small pages of them are
+ * A map from entity number to object, ordered by number. Entity numbers are allocated in runs, so small array pages are
  * both faster and smaller than a hash table.
  */
 export class NumberMap<T extends object> {

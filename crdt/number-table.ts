@@ -1,7 +1,7 @@
 const PAGE_BITS = 8
 const PAGE_MASK = (1 << PAGE_BITS) - 1
 
-/** An int32 for each entity number, 0 until it is set. Pages come as they are needed, so a far number costs only its own. */
+/** An int32 for each entity number, 0 until set. Pages are allocated on demand, so a high number costs one page. */
 export class NumberTable {
   private pages: (Int32Array | undefined)[] = []
 

@@ -17,15 +17,15 @@ export interface Vector {
 
 const scratch = blockOf(memoryOf(new Uint8Array(TRANSFORM_BYTES)))
 
-/** A view of a copy, until the next call. Copying so few bytes is several times faster than making a view of them. */
+/** Copies a Transform to `scratch`, valid until the next call. That is several times faster than a new `DataView`. */
 function borrow(transform: Uint8Array): DataView {
   scratch.bytes.set(transform)
   return scratch.view
 }
 
 /**
- * What the SDK's schema gives for these bytes, without its calls through a buffer. An interpreter reads an array of
- * floats three times as fast as a `DataView`, but only where they are aligned.
+ * Decodes a Transform to the same object as the SDK's schema, but faster. An interpreter reads a `Float32Array` three
+ * times as fast as a `DataView`, so a value that is not 4-byte aligned is first copied to `scratch`.
  */
 export function decodeTransform({ bytes, view, floats }: Block, at: number): object {
   if (!floats || at & 3) {
@@ -53,7 +53,7 @@ export function parentIn(transform: Uint8Array): number {
   return borrow(transform).getUint32(PARENT_OFFSET, true)
 }
 
-/** A copy under another parent. With frames, the position is carried from the origin `from` to the origin `to`. */
+/** Copies a Transform with a new parent. With `frames`, converts its position from the origin `from` to `to`. */
 export function reframed(transform: Uint8Array, parent: number, frames?: { from: Vector; to: Vector }): Uint8Array {
   const view = borrow(transform)
   view.setUint32(PARENT_OFFSET, parent, true)

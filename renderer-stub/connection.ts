@@ -7,34 +7,34 @@ import { type SceneInfo, sceneInfoOf } from '../scenes/contract/scene-info.js'
 import { openSocket } from './socket.js'
 
 export interface ConnectOptions {
-  /** What the kernel was told to expect, if anything. */
+  /** The kernel's access token, if it was started with one. */
   token?: string
-  /** The wallet of the player in front of this renderer. It is `PlayerEntity` in the scenes that this renderer drives. */
+  /** The wallet of this renderer's player, who is `PlayerEntity` in the scenes that this renderer drives. */
   player?: string
   /** Drive a scene only while no other renderer wants to. */
   standby?: boolean
-  /** In a world of several kernels, leave out the scenes of the others. */
+  /** In a world of several kernels, leave out the scenes that run on other kernels. */
   local?: boolean
 }
 
 export interface SceneUpdate {
   scene: string
-  /** Drop all that is held of this scene before applying the bytes. */
+  /** The renderer must discard its state of this scene before applying `bytes`. */
   reset: boolean
   /** ADR-117 messages. */
   bytes: Uint8Array
-  /** Present if some appended values were dropped before this renderer came for them. */
+  /** Present if some appended values were dropped before this renderer pulled them. */
   missedEvents?: true
 }
 
 export interface RendererConnection {
-  /** Every scene that has a CRDT, as of the latest pull. Drop the CRDT of one that is no longer here. */
+  /** Every scene, as of the latest pull. Discard the state of a scene that is no longer listed. */
   readonly scenes: readonly SceneInfo[]
   /** Whether this renderer may write more than pointer events to a scene, as of the latest pull. */
   mayDrive(scene: string): boolean
-  /** What changed since the last pull. After a lost connection it connects again, and each scene comes as a reset. */
+  /** Returns the changes since the last pull. After a lost connection it reconnects, and every scene is reset. */
   pull(): Promise<SceneUpdate[]>
-  /** Writes ADR-117 messages into a scene. Resolves with the reason for each that was dropped. */
+  /** Writes ADR-117 messages into a scene. Resolves with a reason for each message that the kernel dropped. */
   push(scene: string, bytes: Uint8Array): Promise<string[]>
   /** A file in a scene's folder, such as a model. */
   readFile(scene: string, path: string): Promise<Uint8Array>
@@ -51,7 +51,7 @@ const PATHS_PER_CALL = 256
 interface Line {
   transport: Transport
   service: RpcClientModule<typeof RendererServiceDefinition>
-  /** The first pull, made on connecting so that `scenes` is known, and not yet handed over. */
+  /** The response to the pull made on connecting, so that `scenes` is known. Kept until `pull()` returns it. */
   first: PullResponse | undefined
 }
 
@@ -125,7 +125,7 @@ export async function connectRenderer(
       }),
     push: (scene, data) =>
       use(async (current) => {
-        // The kernel may be another by now, where these ids mean other entities.
+        // After a reconnect the kernel may be a different one, in which the same ids mean other entities.
         if (current.first && current !== firstLine) return ['this renderer has not pulled since it connected again']
         return (await current.service.push({ scene, data })).dropped
       }),
@@ -146,7 +146,7 @@ export async function connectRenderer(
   }
 }
 
-/** Two pulls as one, with one update for each scene. */
+/** Merges two pulls into one, with one update for each scene. */
 function joined(early: SceneUpdate[], late: SceneUpdate[]): SceneUpdate[] {
   const byScene = new Map(early.map((update) => [update.scene, update]))
   for (const update of late) {

@@ -8,7 +8,7 @@ export type ComponentRef = Component | string
 
 type Core = typeof components
 
-/** What a component reads as. A custom one that is given by name has no known type. */
+/** The type of a component's value. A custom component that is given by name has no known type. */
 export type ReadAs<R extends ComponentRef> = R extends Component
   ? Reading<R>
   : R extends `core::${infer Name extends keyof Core}`
@@ -21,7 +21,7 @@ export type SceneDump = Record<number, Record<string, unknown>>
 
 /** A scene's entities as values, for tests and tools. */
 export class SceneView {
-  /** @internal `describe` supplies the definitions of custom components, and `checkName` throws for a misspelt one. */
+  /** @internal `describe` supplies the definitions of custom components; `checkName` throws for a misspelt name. */
   constructor(
     private readonly current: () => MirrorEngine,
     private readonly describe: (componentId: number) => Component | undefined = () => undefined,
@@ -45,7 +45,7 @@ export class SceneView {
     return this.current().replica.has(entity, this.definitionOf(ref)?.componentId ?? componentIdOf(ref as string))
   }
 
-  /** Throws if the entity has no such component. A grow-only one reads as an empty set. */
+  /** Throws if the entity has no such component. A missing grow-only component reads as an empty set. */
   get<R extends ComponentRef>(entity: number, ref: R): ReadAs<R> {
     const definition = this.definitionOf(ref)
     if (!definition) throw new Error(`"${this.current().host.name()}" has no component named "${ref}".`)
@@ -58,7 +58,7 @@ export class SceneView {
     return this.has(entity, ref) ? this.get(entity, ref) : null
   }
 
-  /** Everything, as plain data. A value without a known schema is given as its bytes. */
+  /** The whole scene as plain data. A value without a known schema is given as its bytes. */
   dump(): SceneDump {
     const { replica } = this.current()
     const dump: SceneDump = {}

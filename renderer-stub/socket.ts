@@ -3,15 +3,14 @@ import { transportOver } from '../platform/rpc-transport.js'
 
 const OPEN_MS = 10_000
 
-/** The browser's WebSocket where there is a page, and otherwise that of `ws`, which Node 20 needs. */
+/** Uses the browser's WebSocket in a page, and the `ws` package in Node, since Node 20 has no WebSocket. */
 async function createSocket(url: string): Promise<WebSocket> {
   if (globalThis.process?.versions?.node === undefined) return new WebSocket(url)
   const { WebSocket: NodeSocket } = await import('ws')
-  // The first pull holds the whole world, which can be more than the default allows.
+  // The first pull holds the whole world, which can exceed the default `maxPayload`. 0 means no limit.
   return new NodeSocket(url, { maxPayload: 0 }) as unknown as WebSocket
 }
 
-/** Resolves with an open connection to a kernel. */
 export async function openSocket(url: string): Promise<Transport> {
   if (!/^(ws|http)s?:\/\//.test(url))
     throw new Error(`"${url}" is no address of a kernel. Use one such as ws://127.0.0.1:7800.`)

@@ -7,15 +7,15 @@ import type { Component } from '../crdt/mirror/types.js'
 import { ecs } from '../scenes/components.js'
 import type { SceneInfo } from '../scenes/contract/scene-info.js'
 
-/** For each component, the entities whose value changed or went. */
+/** For each component, the entities whose value changed or was deleted. */
 export type News = Changes['changed']
 
 export const NO_NEWS: News = new Map()
 
-/** The stub's CRDT of one life of one scene, with what the stub has written into it and not yet pushed. */
+/** The stub's copy of one scene's CRDT state until the scene is reset, with the stub's writes not yet pushed. */
 export class StubScene {
   readonly engine: MirrorEngine
-  /** Rises whenever something that a ray depends on has changed. */
+  /** A revision counter that rises whenever a Transform or a collider changes, so that cached poses are dropped. */
   layout = 0
   private readonly unsent = new MessageWriter()
   private readonly scratch = new MessageWriter()
@@ -33,7 +33,6 @@ export class StubScene {
     return news
   }
 
-  /** What changed since the last call. */
   takeNews(): News {
     return this.engine.replica.takeChanges()?.changed ?? NO_NEWS
   }
@@ -47,12 +46,12 @@ export class StubScene {
     }
   }
 
-  /** The entities that have this component, or had it. */
+  /** The entities that have this component or once had it. */
   holdersOf({ componentId }: Component): number[] {
     return Array.from(this.engine.replica.columns.get(componentId)?.cells.values() ?? [], ({ entity }) => entity)
   }
 
-  /** Writes a last-writer-wins component, unless it has this value already. */
+  /** Writes a last-writer-wins component. An unchanged value is skipped, unless `always` is set. */
   put<T>(entity: number, { componentId, schema }: Component<T>, value: Partial<T>, { always = false } = {}): void {
     const bytes = encode(schema, withDefaults(schema, value))
     const former = always ? undefined : this.engine.replica.value(entity, componentId)

@@ -13,7 +13,7 @@ export const AvatarMotion: AvatarMotionComponent = defineAvatarMotion(ecs.engine
 type Ecs = typeof ecs
 type CoreComponents = { [Name in keyof Ecs as Ecs[Name] extends Component ? Name : never]: Ecs[Name] }
 
-/** The SDK's component definitions and `AvatarMotion`, to name and decode components with outside a scene. */
+/** The SDK's component definitions and `AvatarMotion`, for naming and decoding components outside a scene. */
 export const components = {
   ...Object.fromEntries(Object.entries(ecs).filter(([, it]) => (it as Partial<Component> | undefined)?.componentId)),
   AvatarMotion,
@@ -25,12 +25,12 @@ export function componentIdOf(name: string): number {
   return componentNumberFromName(name)
 }
 
-/** A core component, or another that the SDK or scenelink defines. */
+/** The definition of a core component, or of another component that the SDK or scenelink defines. */
 export function builtInComponent(componentId: number): Component | undefined {
   return builtIn.get(componentId)
 }
 
-/** A custom component as its scene described it. Nothing, if its schema is hand-made and so has no description. */
+/** Builds a custom component's definition from its scene's JSON schema. Undefined for a hand-written serializer. */
 export function describedComponent({
   componentId,
   name,

@@ -1,5 +1,5 @@
-// What turns a scene's TypeScript into an ADR-133 bundle. It behaves as the entry point that the SDK generates,
-// except that it pulls before the systems run, and so hears from the renderer a tick sooner.
+// Wraps a scene's module as an ADR-133 bundle. It behaves like the entry point that the SDK generates, except that it
+// pulls the renderer's messages before the systems run, so the scene sees them a tick sooner.
 import { engine, type Transport } from '@dcl/ecs'
 import { LAST_CORE_COMPONENT } from './contract/link.js'
 import { createCrdtTransport } from './library/crdt-transport.js'
@@ -34,7 +34,7 @@ export function asBundle(scene: SceneExports): SceneExports {
     for (const bytes of data) transport.onmessage?.(bytes)
   }
 
-  // As a system, `main` runs once the first state is in the engine, and before any other system.
+  // `main` runs as a one-off system, so that it sees the initial state and comes before every other system.
   function runMain(): void {
     engine.removeSystem(runMain)
     new Promise((resolve) => resolve(scene.main?.())).catch(runtime().link.reportError)

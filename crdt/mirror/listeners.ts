@@ -4,9 +4,9 @@ export type OnError = (error: unknown) => void
 
 const NONE: readonly never[] = []
 
-/** A user's callbacks. One that throws is reported, and keeps nothing from the others. */
+/** A list of user callbacks. A callback that throws is reported to `onError`, and the others still run. */
 export class Listeners<Args extends unknown[]> {
-  /** Replaced, never changed, so that a callback may add or remove callbacks. */
+  /** Copied on every change, so that a callback may add or remove callbacks during `emit`. */
   private entries: readonly { callback: (...args: Args) => void; active: boolean }[] = NONE
 
   constructor(private readonly onError: OnError) {}
@@ -15,7 +15,7 @@ export class Listeners<Args extends unknown[]> {
     return this.entries.length
   }
 
-  /** `past` is replayed to this callback alone. */
+  /** Adds a callback, and at once calls it (and no other) with each of the earlier events in `past`. */
   add(callback: (...args: Args) => void, past: Iterable<Args> = []): Unsubscribe {
     if (typeof callback !== 'function') throw new TypeError(`A callback must be a function, not ${typeof callback}.`)
     const entry = { callback, active: true }

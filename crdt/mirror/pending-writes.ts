@@ -6,18 +6,18 @@ import type { Replica } from './replica.js'
 
 /** A write that the owner has not yet confirmed or corrected. */
 export interface PendingWrite {
-  /** The object that the writer may still change, until the end of the tick. */
+  /** The mutable object handed to the scene's code, which may change it until the end of the tick. */
   open: { schema: Schema; value: unknown } | undefined
-  /** Absent for a delete. */
+  /** The encoded value. Absent for a delete, and while the value is still `open`. */
   bytes: Uint8Array | undefined
   isDirty: boolean
-  /** The latest proposal that carried it, if any has. */
+  /** The latest proposal (one tick's writes, sent to the owner) that included this write. */
   sent: { sequence: number; bytes: Uint8Array | undefined } | undefined
 }
 
-/** A mirror's own writes. They cover the owner's values, which stay underneath, until the owner has dealt with them. */
+/** A mirror's own writes. Reads return them in place of the owner's values until the owner has processed them. */
 export class PendingWrites {
-  /** A field, since every read of a mirror asks, and an interpreter pays for each getter. */
+  /** A field and not a getter, since every read of a mirror checks it and getters are slow in an interpreter. */
   isEmpty = true
   private readonly byComponent = new Map<number, Map<number, PendingWrite>>()
   private sequence = 0
@@ -31,14 +31,13 @@ export class PendingWrites {
     return this.byComponent.get(componentId)?.get(entity)
   }
 
-  /** The entities with a draft of this component, of which the replica knows nothing. */
+  /** The entities that have this component only through a pending write, with no cell in the replica. */
   *additionsTo(componentId: number): Iterator<number> {
     for (const entity of this.byComponent.get(componentId)?.keys() ?? []) {
       if (!this.replica.cell(entity, componentId)) yield entity
     }
   }
 
-  /** The bytes that a reader should see for a draft. */
   bytesOf({ open, bytes }: PendingWrite): Uint8Array | undefined {
     return open ? encode(open.schema, open.value) : bytes
   }
@@ -50,7 +49,7 @@ export class PendingWrites {
     writes.set(entity, { open: content.open, bytes: content.bytes, isDirty: true, sent: writes.get(entity)?.sent })
   }
 
-  /** This tick's writes as one proposal, less those that would change nothing. */
+  /** Encodes this tick's writes as one numbered proposal to the owner. Writes that change nothing are left out. */
   propose(): { sequence: number; data: Uint8Array } | undefined {
     if (this.isEmpty) return undefined
     const sequence = this.sequence + 1
@@ -70,7 +69,7 @@ export class PendingWrites {
     return { sequence, data }
   }
 
-  /** The owner's state now reflects every proposal up to `sequence`. */
+  /** Drops the writes that the owner has processed: those sent in proposals up to `sequence` and unchanged since. */
   settle(sequence: number): void {
     this.removeWhere(({ isDirty, sent }, entity, componentId) => {
       const isSettled = !isDirty && sent !== undefined && sent.sequence <= sequence
@@ -79,7 +78,7 @@ export class PendingWrites {
     })
   }
 
-  /** Gives up the drafts of these entities, or of all. */
+  /** Drops the pending writes of the entities in `only`, or of all entities. */
   discard(only?: { has(entity: number): boolean }): void {
     this.removeWhere((_draft, entity, componentId) => {
       if (only && !only.has(entity)) return false
@@ -88,7 +87,7 @@ export class PendingWrites {
     })
   }
 
-  /** False if the writer left the value in a state that its schema cannot write. */
+  /** Encodes a write's open value. Reports the error and returns false if the value does not fit its schema. */
   private close(write: PendingWrite): boolean {
     try {
       write.bytes = this.bytesOf(write)

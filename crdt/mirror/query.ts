@@ -6,13 +6,13 @@ import { type ComponentView, NOTHING } from './component-view.js'
 const DONE = { done: true, value: undefined } as const
 
 /**
- * Each entity that has all of some components, with their values. It is written out as an iterator because a compiler
- * can fold that into the reader's loop, and leave out the objects that nobody keeps, which it cannot do with a generator.
+ * Iterates over the entities that have all of the given components, with their values. It is not a generator because a
+ * JIT can inline a plain iterator into the caller's loop and skip allocating the result objects.
  */
 export class Query implements IterableIterator<unknown[]> {
   private nextNumber = 0
 
-  /** `drafted` gives the entities that have the first component by a draft alone. */
+  /** `pendingEntities` yields the entities that have the first component only through an unconfirmed write. */
   constructor(
     private readonly cells: NumberMap<Cell> | undefined,
     private readonly pendingEntities: Iterator<number>,

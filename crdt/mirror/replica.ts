@@ -2,28 +2,28 @@ import { ABSENT, NO_BLOCK } from '../arena.js'
 import type { OnMessageError } from '../framing.js'
 import { type Cell, type Column, CrdtState, UNWRITTEN } from '../state.js'
 
-/** What an entity last had of one component. */
+/** The last value, or set of values, that an entity had for a component before losing it. */
 export interface Remains {
   readonly value: Uint8Array | undefined
   readonly set: readonly Uint8Array[]
 }
 
-/** The net effect of what a replica was fed. */
+/** The net effect of the messages that a replica has applied since the last `takeChanges`. */
 export interface Changes {
   readonly entered: number[]
   /** For each entity that is gone, its last values by component. */
   readonly left: Map<number, Map<number, Remains>>
-  /** For each component, the entities whose value changed or went. Filled only while `tracksValues` is on. */
+  /** For each component, the entities whose value changed or was deleted. Filled only while `tracksValues` is on. */
   readonly changed: Map<number, Set<number>>
   readonly appended: { entity: number; componentId: number; value: Uint8Array }[]
 }
 
 interface Notes extends Changes {
-  /** The entities that gained or lost a component, and whether each was here before. */
+  /** The entities that gained or lost a component, and whether each was in the replica before that. */
   readonly wasHere: Map<number, boolean>
 }
 
-/** A reader's copy of a store, as bytes. An entity is in it for as long as it has a component. */
+/** A reader's copy of a store, as bytes. An entity counts as present for as long as it has a component. */
 export class Replica extends CrdtState<Cell> {
   tracksValues = false
   private noted: Notes | undefined
@@ -37,7 +37,7 @@ export class Replica extends CrdtState<Cell> {
     this.apply(bytes, this.onMessageError)
   }
 
-  /** What there is to tell since the last call. New values for the same cells are nothing, unless they are tracked. */
+  /** Returns the changes since the last call, if any. Changed values are recorded only while `tracksValues` is on. */
   takeChanges(): Changes | undefined {
     if (!this.noted) return undefined
     const { wasHere: presence, ...changes } = this.noted
@@ -50,7 +50,7 @@ export class Replica extends CrdtState<Cell> {
     return changes
   }
 
-  /** Adds to what the next `takeChanges` reports. */
+  /** Marks a value as changed, for the next `takeChanges` to report. */
   noteChange(entity: number, componentId: number): void {
     if (!this.tracksValues) return
     const { changed } = this.notes

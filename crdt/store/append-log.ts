@@ -6,13 +6,13 @@ export interface Appended {
   readonly value: Uint8Array
 }
 
-/** The latest appends of a store, for all its readers together. */
+/** A bounded log of the latest values appended to a store's grow-only components, shared by all its readers. */
 export class AppendLog {
-  /** Entries before `first` have been evicted, and are cut off in bulk. */
+  /** Entries before the index `first` are evicted. They are removed from the array in bulk. */
   private entries: Appended[] = []
   private first = 0
   private bytes = 0
-  /** For each component, the latest commit that has lost an entry. */
+  /** For each component, the commit of its most recently evicted entry. */
   private readonly evicted = new Map<number, number>()
 
   constructor(private readonly limits: { appendLogEntries: number; appendLogBytes: number }) {}
@@ -37,7 +37,7 @@ export class AppendLog {
     return this.entries.slice(start)
   }
 
-  /** The components that have lost an entry made after `commit`. */
+  /** The components of which an entry newer than `commit` has been evicted. */
   lostAfter(commit: number): number[] {
     return [...this.evicted].filter(([, latest]) => latest > commit).map(([componentId]) => componentId)
   }

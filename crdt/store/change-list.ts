@@ -1,11 +1,11 @@
 export interface Change<Self> {
-  /** The commit that last changed it. */
+  /** The commit that last changed this item. */
   changedAt: number
   older: Self | undefined
   newer: Self | undefined
 }
 
-/** Things in the order of their last change, so that what changed since a commit is found without a look at the rest. */
+/** A linked list ordered by last change, so that finding what changed since a commit skips all unchanged items. */
 export class ChangeList<T extends Change<T>> {
   private newest: T | undefined
 

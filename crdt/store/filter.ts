@@ -1,30 +1,30 @@
 import { LAST_NUMBER, numberOf } from '../entity.js'
 import type { Store } from './store.js'
 
-/** Some components of some entities. */
+/** A range of entities and a list of their components: one part of a `Filter`. */
 export interface Selection {
   /** An inclusive range of entity numbers. */
   readonly from: number
   readonly to: number
-  /** Absent means all. */
+  /** Absent means all components. */
   readonly componentIds?: readonly number[]
-  /** Only entities that have all of these, for as long as they have them. */
+  /** Selects an entity only while it has all of these components. */
   readonly having?: readonly number[]
 }
 
-/** A set of selections is a bit mask. */
+/** A set of selections is stored as a 32-bit mask. */
 const MAX_SELECTIONS = 32
 
-/** The union of some selections, less the entities that have the component `without`. */
+/** What a reader sees of a store: the union of some selections, less the entities with the component `without`. */
 export class Filter {
-  /** Equal for filters that are equal. */
+  /** A string that is the same for equal filters. */
   readonly key: string
   private readonly conditions: readonly number[]
-  /** By selection. A renderer's has some two thousand ids. */
+  /** Each selection's `componentIds` as a set, since a renderer's selection lists about two thousand ids. */
   private readonly componentSets: readonly (ReadonlySet<number> | undefined)[]
   private readonly from: number
   private readonly to: number
-  /** Cells come in runs of one component, so the latest answer of `ofComponent` is kept. */
+  /** Caches the latest result of `ofComponent`, which is called with the same component many times in a row. */
   private lastComponentId = -1
   private lastMask = 0
 
@@ -41,7 +41,7 @@ export class Filter {
     this.to = Math.max(...selections.map(({ to }) => to))
   }
 
-  /** The selections that include a component. */
+  /** A bit mask of the selections that include a component. */
   ofComponent(componentId: number): number {
     if (componentId !== this.lastComponentId) {
       this.lastComponentId = componentId
@@ -53,12 +53,12 @@ export class Filter {
     return this.lastMask
   }
 
-  /** False for a number that lies below or above every selection. */
+  /** A quick test: false for an entity number that lies below or above the ranges of all selections. */
   spans(number: number): boolean {
     return number >= this.from && number <= this.to
   }
 
-  /** The selections that include an entity now, and have done so since the commit `since`. */
+  /** A bit mask of the selections that include an entity now, and have done so since the commit `since`. */
   ofEntity(store: Store, entity: number, since: number = store.head): number {
     if (this.without !== undefined && store.has(entity, this.without)) return 0
     const number = numberOf(entity)
@@ -71,7 +71,7 @@ export class Filter {
     return mask
   }
 
-  /** Whether gaining or losing this component can move an entity in or out. */
+  /** Whether gaining or losing this component can move an entity into or out of the filter. */
   dependsOn(componentId: number): boolean {
     return this.conditions.length > 0 && this.conditions.includes(componentId)
   }

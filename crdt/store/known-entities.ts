@@ -2,14 +2,14 @@ import { entityId, numberOf, versionOf } from '../entity.js'
 import { NumberTable } from '../number-table.js'
 
 /**
- * The entities that a reader has been told about, and through which selections of its filter. It is how a reader is sent
- * the exact id that it holds when an entity dies, and nothing about one that it never saw.
+ * The entities that a reader has been sent, and through which selections of its filter. With this, a deletion names the
+ * exact id that the reader holds, and no deletion is sent for an entity that the reader never saw.
  */
 export class KnownEntities {
   private readonly selections = new NumberTable()
   private readonly versions = new NumberTable()
 
-  /** A mask, which is 0 for a number that is not held. */
+  /** A bit mask of selections, which is 0 for an entity number that the reader does not know. */
   selectionsOf(number: number): number {
     return this.selections.get(number)
   }

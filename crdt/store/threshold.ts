@@ -2,7 +2,7 @@ import { compareValues, viewOf } from '../bytes.js'
 import { APPEND, DELETE_ENTITY, MessageReader, MessageWriter, PUT } from '../framing.js'
 import { positionIn, ROTATION_OFFSET, SCALE_OFFSET, TRANSFORM_ID } from '../transform.js'
 
-/** A Transform that has not changed for this long is at rest. It is longer than the gap between a player's updates. */
+/** A Transform unchanged for this long is at rest. The time exceeds the gap between a moving player's updates. */
 const REST_MS = 150
 
 export interface Thresholds {
@@ -14,7 +14,7 @@ export interface Thresholds {
 
 const out = new MessageWriter()
 
-/** Holds back one reader's small changes of Transform, until they add up or come to rest. */
+/** Holds back small Transform changes from one reader, until they add up to the threshold or the entity rests. */
 export class Threshold {
   private readonly delivered = new Map<number, Uint8Array>()
   private readonly held = new Map<number, { timestamp: number; value: Uint8Array; since: number }>()
@@ -25,7 +25,7 @@ export class Threshold {
     return this.held.size > 0
   }
 
-  /** The messages to deliver now. With `flush`, nothing stays behind. */
+  /** Filters a batch and returns the messages to deliver now. `flush` also releases every held change. */
   pass(bytes: Uint8Array, now: number, flush: boolean): Uint8Array {
     const message = new MessageReader(bytes, () => {})
     while (message.next()) {

@@ -3,10 +3,10 @@ import type { Labels } from '../../platform/metrics/exposition.js'
 export const MAX_SERIES = 100
 export const OTHER = 'other'
 
-/** Control characters, those that reorder text, and halves of characters, which UTF-8 cannot tell apart. */
+/** Characters replaced in labels: controls, bidirectional overrides, and lone surrogates (all alike in UTF-8). */
 const UNFIT = /[\p{Cc}\p{Cs}\u202a-\u202e\u2066-\u2069]/gu
 
-/** Something to count under these labels. */
+/** One measurement, to be added to the series with these labels. */
 export interface Sample<Totals> {
   readonly labels: Labels
   readonly weight: number
@@ -14,22 +14,22 @@ export interface Sample<Totals> {
 }
 
 /**
- * Series whose labels come from scenes. The first hundred label sets get one each, and the rest are counted as `other`.
- * None is ever evicted, since a series that moved in or out would make `other` fall, which reads as a restart.
+ * Metric series whose labels come from scenes. The first hundred label sets get a series each; the rest count as
+ * `other`. No series is evicted, since that could make `other` fall, which Prometheus takes for a restart.
  */
 export class BoundedSeries<Totals> {
   hasSpilled = false
   private readonly named = new Map<string, [Labels, Totals]>()
   private readonly spilled = new Map<string, [Labels, Totals]>()
 
-  /** A series that spills keeps its `kept` label, which has few values. */
+  /** `kept` names a label with few values, which samples keep when their other labels become `other`. */
   constructor(
     readonly subject: string,
     private readonly create: () => Totals,
     private readonly kept?: string,
   ) {}
 
-  /** Where places are short the heaviest get them, and ties go in the order of their labels. */
+  /** Adds samples to their series. New label sets get the free series by weight, and then in label order. */
   fold(samples: Iterable<Sample<Totals>>): void {
     const newcomers = new Map<string, { key: string; labels: Labels; weight: number; parts: Sample<Totals>[] }>()
     for (const sample of samples) {
@@ -58,7 +58,7 @@ export class BoundedSeries<Totals> {
     return [...this.named.values(), ...this.spilled.values()].map(([labels, totals]) => [labels, read(totals)])
   }
 
-  /** The labels under which these are counted, if they have been. */
+  /** The labels under which these labels are exposed: their own if they have a series, or else `other`. */
   labelsOf(labels: Labels): Labels {
     return this.named.get(keyOf(asText(labels)))?.[0] ?? this.otherOf(labels)
   }

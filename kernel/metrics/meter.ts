@@ -9,24 +9,24 @@ import { Recorder } from './recorder.js'
 import { Series } from './series.js'
 import { MetricsWindow, WINDOW_MS } from './window.js'
 
-/** Prometheus takes a series for gone after this long, so no scraper comes less often. */
+/** How long one scrape keeps timings recording. Prometheus drops a series after 5 minutes without a scrape. */
 const LEASE_MS = 5 * 60_000
-/** The baseline, one burst, and a few ticks for the answers. */
+/** How long a first scrape waits for timings: one window after the baseline, and a few ticks for scenes to answer. */
 const FIRST_TIMINGS_MS = WINDOW_MS + 250
 
-/** Measures a kernel: it gathers what happens into bursts, and folds each into the series. */
+/** Measures a kernel: collects its events in windows of a second, and adds each window to the metric series. */
 export class Meter {
   readonly recorder: Recorder
-  /** Requests refused and mirrors closed against their will, by the error's code. */
+  /** Counts of refused requests and forcibly closed mirrors, by error code. */
   readonly refusals = new Map<string, number>()
-  /** Is given each burst as it ends. */
+  /** Called with each window when it ends. */
   onWindow: ((window: MetricsWindow) => void) | undefined
   private readonly series = new Series()
   private readonly reported = new Set<object>()
   private window = new MetricsWindow(0)
   private firstTimings: Promise<void> | undefined
 
-  /** `more` gives what other parts of the kernel count themselves. */
+  /** `more` returns the metrics that other parts of the kernel keep themselves. */
   constructor(
     private readonly world: World,
     private readonly more: () => Metric[] = () => [],
@@ -50,7 +50,7 @@ export class Meter {
     events.on('scene', ({ name, status }) => status === 'stopped' && this.window.of(name).stops++)
   }
 
-  /** Prometheus text. A scrape that starts the recording in real time waits for the first timings, so that it has some. */
+  /** Returns Prometheus text. In real time, a scrape that starts the recording waits for the first timings. */
   async scrape(): Promise<string> {
     const { world, recorder } = this
     if (!recorder.isRecording && world.ticker.isRunning && world.ticker.virtualNow === undefined)
@@ -80,7 +80,7 @@ export class Meter {
     this.onWindow?.(window)
   }
 
-  /** Only a scrape reports, so that a run that nobody scrapes logs the same whatever its timings were. */
+  /** Warns once for each metric past its series limit. Only scrapes call this, so other runs log repeatably. */
   private reportSpills(): void {
     for (const family of this.series.families) {
       if (!family.hasSpilled || this.reported.has(family)) continue

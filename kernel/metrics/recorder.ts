@@ -6,14 +6,14 @@ import { WINDOW_MS } from './window.js'
 
 const REASON_LENGTH = 300
 
-/** Holds a lease in every scene for as long as somebody wants timings, and reads their totals once in each burst. */
+/** Has every scene record its timings for as long as they are wanted, and reads the totals once a window. */
 export class Recorder {
-  /** The latest snapshot of each life of a scene in which there is a lease. */
+  /** The latest totals of each scene that is recording. A reloaded scene is a new key. */
   private readonly latest = new WeakMap<Scene, Snapshot>()
-  /** Scenes whose offer does not match the contract. They are told once, and not asked again. */
+  /** Scenes whose library breaks the timings contract. Each gets one warning and is not asked again. */
   private readonly silent = new WeakSet<Scene>()
   private until = Number.NEGATIVE_INFINITY
-  /** When to read next. There is none while nobody records. */
+  /** When to ask the scenes for their totals next. Undefined while not recording. */
   private nextAt: number | undefined
 
   constructor(private readonly world: World) {}
@@ -39,7 +39,7 @@ export class Recorder {
     for (const scene of this.world.scenes.values()) this.release(scene)
   }
 
-  /** What a scene has added since its last answer. Its first snapshot is only the baseline. */
+  /** Returns the timings that a scene has added since its last answer. Its first answer only sets the baseline. */
   receive(scene: Scene, { totals, mismatch }: TimingsAnswer): Timing[] {
     if (!this.isRecording) {
       if (totals !== undefined) this.release(scene)

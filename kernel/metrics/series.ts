@@ -50,7 +50,7 @@ function timingSample(scene: string, { family, kind, name, ms, calls }: Timing):
   }
 }
 
-/** Every series with a scene's name in its labels. They outlive reloads and unloads, so no counter ever falls. */
+/** All metric series labelled with a scene's name. They survive reloads and unloads, so no counter ever falls. */
 export class Series {
   private readonly scenes = new BoundedSeries('scenes', () => ({
     ticks: new Durations(),
@@ -83,7 +83,7 @@ export class Series {
 
   metrics(loaded: readonly Scene[]): Metric[] {
     const { scenes, mirrors, systems, components } = this
-    // Those that share `other` are summed when they are exposed.
+    // Scenes that share the label `other` give duplicate rows here, which `expose` sums.
     const sizes = (read: (scene: Scene) => number): [Labels, number][] =>
       loaded.filter(({ ticks }) => ticks > 0).map((scene) => [scenes.labelsOf({ scene: scene.name }), read(scene)])
     const count = <Totals>(

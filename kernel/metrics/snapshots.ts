@@ -1,6 +1,6 @@
 import { MAX_TIMING_KEYS } from '../../scenes/contract/timings.js'
 
-/** What one system or component of a scene took. */
+/** The time that one system or component of a scene took, and its number of calls. */
 export interface Timing {
   readonly family: 'system' | 'component'
   /** `engine` or `mirror` for a system, and `send` or `receive` for a component. */
@@ -13,13 +13,13 @@ export interface Timing {
 export type Snapshot = ReadonlyMap<string, Timing>
 
 const KEY = /^(?:system\.(engine|mirror)|component\.(send|receive))\.(.+)$/s
-/** Longer keys are cut, and those that then read the same are one. */
+/** Longer keys are truncated, and keys that then become equal are summed. */
 const KEY_LENGTH = 120
 
 const isAmount = (value: unknown): value is number =>
   typeof value === 'number' && Math.abs(value) <= Number.MAX_SAFE_INTEGER
 
-/** Checks what a scene gave as its totals. Returns the reason, if it is not what the contract says. */
+/** Validates the timing totals that a scene sent. Returns the reason as a string if they break the contract. */
 export function parseSnapshot(totals: unknown): Snapshot | string {
   if (!Array.isArray(totals)) return "its library's snapshot is not a list"
   if (totals.length > MAX_TIMING_KEYS) return `its library's snapshot has more than ${MAX_TIMING_KEYS} keys`
@@ -28,7 +28,7 @@ export function parseSnapshot(totals: unknown): Snapshot | string {
     const [whole, ms, calls] = Array.isArray(total) ? total : []
     if (typeof whole !== 'string' || !isAmount(ms) || !isAmount(calls))
       return `item ${at} of its library's snapshot is not [key, milliseconds, calls]`
-    // A cut is copied, because V8 keeps the whole of a string for as long as a slice of it lives.
+    // The truncated key is cloned, because V8 keeps a whole string alive for as long as a slice of it lives.
     const key = whole.length > KEY_LENGTH ? structuredClone(`${whole.slice(0, KEY_LENGTH)}…`) : whole
     const [, system, component = '', name] = KEY.exec(key) ?? []
     if (!name || ms < 0 || calls < 0) continue
@@ -39,7 +39,7 @@ export function parseSnapshot(totals: unknown): Snapshot | string {
   return snapshot
 }
 
-/** What was added between two snapshots. A key with either total down was reset, and all that it now holds is new. */
+/** The timings added between two snapshots. A key whose time or calls fell was reset, so all its total is new. */
 export function difference(before: Snapshot, after: Snapshot): Timing[] {
   const added: Timing[] = []
   for (const [key, now] of after) {

@@ -1,13 +1,13 @@
 import type { Timing } from './snapshots.js'
 
 export class SceneActivity {
-  /** How long its own code ran in each tick. */
+  /** How long the scene's own code ran in each tick. */
   readonly ticksMs: number[] = []
   pushedBytes = 0
   exceptions = 0
   stops = 0
   readonly timings: Timing[] = []
-  /** What passed between it, as a requester, and each owner. */
+  /** The traffic of this scene's mirrors, by the name of the owner scene. */
   readonly mirrors = new Map<string, MirrorActivity>()
 
   mirrorOf(owner: string): MirrorActivity {
@@ -23,7 +23,7 @@ export interface MirrorActivity {
   refusedWrites: number
 }
 
-/** What happened in about a second of kernel time. Nothing else is touched on the path of a tick. */
+/** What the scenes did in about a second of kernel time. Ticks write here, which is cheaper than to the series. */
 export class MetricsWindow {
   readonly scenes = new Map<string, SceneActivity>()
 

@@ -6,7 +6,7 @@ import { type Profile, type ProfileProvider, parseProfile } from '../../scenes/a
 
 const MAX_ANSWER_BYTES = 256 * 1024
 
-/** The API requires no field, and profiles are written by many clients, so a missing one may also be null. */
+/** The Catalyst API requires no field, and many clients write profiles, so any field may be missing or null. */
 const optional = <T>(schema: z.ZodType<T>): z.ZodType<T | undefined> =>
   schema.nullish().transform((value) => value ?? undefined)
 
@@ -49,7 +49,7 @@ export function catalystProfiles(url: string): ProfileProvider {
   const base = origin + pathname.replace(/\/+$/, '').replace(/\/lambdas$/, '')
 
   return async ({ address, signal }) => {
-    // A Pulse server can name a player anything, and the name goes into a path.
+    // A Pulse server can send any text as an address, and the address goes into a URL path.
     if (!ADDRESS.test(address)) return undefined
     const init = { signal, headers: { accept: 'application/json' } }
     const { status, body } = await requestJson(`${base}/lambdas/profiles/${address}`, init, MAX_ANSWER_BYTES)

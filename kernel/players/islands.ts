@@ -3,17 +3,17 @@ import type { ObserverCallbacks, Subject } from '../../pulse/client/subjects.js'
 import type { Entitlements } from '../world/entitlements.js'
 
 interface Wallet {
-  /** The one subject that the observer knows it by. */
+  /** The single subject that the observer is given for this wallet, whichever server it is on. */
   readonly shown: Subject
-  /** Its subject on each island that has it, in the order of joining. The last one is followed. */
+  /** The wallet's subject on each server that has it, in joining order. Only the last one's updates are passed on. */
   readonly sightings: Subject[]
-  /** As it was when the observer was told of the join. */
+  /** The player's entitlement at the time when the observer was told of the join. */
   readonly entitlement: Uint8Array | undefined
 }
 
 /**
- * The players of several Pulse servers for one observer. A wallet that is on two, as it is while it changes islands,
- * is one player, who is where it joined last.
+ * Merges the players of several Pulse servers (islands) for one observer. A wallet that is on two servers, as during a
+ * change of island, appears as one player, on the server that it joined last.
  */
 export class Islands implements Required<ObserverCallbacks> {
   private readonly wallets = new Map<string, Wallet>()
@@ -66,7 +66,7 @@ export class Islands implements Required<ObserverCallbacks> {
   }
 
   private show(subject: Subject, sightings: Subject[]): void {
-    // Named one by one, since writing to a spread copy is many times slower, and each move does that.
+    // Not a spread copy: V8 writes to those many times slower, and every move writes to `shown`.
     const { id, address, realm, profileVersion, emote, state } = subject
     const shown = { id, address, realm, profileVersion, emote, state }
     this.wallets.set(address, { shown, sightings, entitlement: this.entitlements.follow(subject) })
@@ -74,8 +74,8 @@ export class Islands implements Required<ObserverCallbacks> {
   }
 
   /**
-   * A change of island is a jump, and ends the emote that ran on the former. With another entitlement it is a leave and
-   * a join, since hooks and scenes read that when a player enters.
+   * Switches a player to another server's subject, as a teleport that cancels any running emote. If the entitlement
+   * differs there, the player leaves and joins instead, since hooks and scenes read the entitlement on entry.
    */
   private cross({ shown, sightings, entitlement }: Wallet, to: Subject): void {
     if (!isDeepStrictEqual(this.entitlements.follow(to), entitlement)) {

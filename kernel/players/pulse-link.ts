@@ -13,10 +13,10 @@ import type { SceneInfo } from '../../scenes/contract/scene-info.js'
 export interface JoinPulseOptions extends TrustOptions {
   /** A `ws://`, `wss://` or `udp://` address, or a server's `dial`. */
   server: string | Dial
-  /** The wallet that the server allows to listen. With any other, the kernel joins as a player who stands in a scene. */
+  /** A wallet among the server's `listeners`. With any other, the kernel joins as a player standing in a scene. */
   identity?: Identity
   realm?: string
-  /** For a server that wants its id in each handshake. */
+  /** The server's id, if the server requires handshakes to be signed for it. */
   serverId?: string
   /** `'island'` watches every parcel, and `'scenes'` those around the world's scenes. Default: `'scenes'`. */
   area?: 'island' | 'scenes'
@@ -24,13 +24,13 @@ export interface JoinPulseOptions extends TrustOptions {
 }
 
 export interface PulseLink extends Omit<Island, 'setParcels'> {
-  /** Call it whenever the scenes have changed. */
+  /** Updates the watched parcels. Call this whenever the scenes have changed. */
   follow(): void
 }
 
 /** Players are seen this many parcels before they reach a scene. */
 const MARGIN = 1
-/** Well within one message to Pulse, and more than the grid has blocks. */
+/** This many rectangles fit easily in one Pulse message, and exceed the number of blocks on the grid. */
 const MOST_RECTS = 128
 const BLOCK_PARCELS = 32
 
@@ -54,7 +54,7 @@ function rectsAround(scenes: readonly SceneInfo[]): ParcelRect[] {
     })
 }
 
-/** In place of too many rectangles, the blocks of the grid that they touch. */
+/** Replaces a list of more than `MOST_RECTS` rectangles with the square blocks of the grid that they touch. */
 function fewEnough(rects: ParcelRect[]): ParcelRect[] {
   if (rects.length <= MOST_RECTS) return rects
   const blocks: ParcelRect[] = []
@@ -67,7 +67,6 @@ function fewEnough(rects: ParcelRect[]): ParcelRect[] {
   )
 }
 
-/** Connects an observer to a Pulse server. */
 export function linkPulse(
   { server, area = 'scenes', ...options }: JoinPulseOptions,
   observer: ObserverCallbacks,

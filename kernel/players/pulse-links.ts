@@ -8,7 +8,7 @@ export class PulseLinks {
   private readonly links = new Map<PulseLink, JoinPulseOptions>()
   private readonly islands: Islands
 
-  /** `scenes` gives those of the whole world, around which players are watched. */
+  /** `scenes` returns the scenes of the whole world, on any kernel. Players are watched around them. */
   constructor(
     private readonly world: World,
     private readonly scenes: () => readonly SceneInfo[],
@@ -21,7 +21,7 @@ export class PulseLinks {
     world.events.on('elsewhere', follow)
   }
 
-  /** The one that the viewer's guests join. */
+  /** The options of the first server joined, which is the server that the viewer's guests connect to. */
   get first(): JoinPulseOptions | undefined {
     return this.links.values().next().value
   }

@@ -16,20 +16,20 @@ export interface BotsOptions {
   parcels: Parcel[]
   realm?: string
   clock?: Clock
-  /** Decides the wallets and every step. */
+  /** The source of the bots' wallet keys and of their movements. */
   random?: Random
   serverId?: string
   onStatus?(text: string): void
 }
 
 export interface Bots {
-  /** Resolves once all have joined. If one cannot, all leave and it rejects with the reason. */
+  /** Resolves once all bots have joined. If any bot cannot join, all leave and the promise rejects with the reason. */
   readonly ready: Promise<void>
   readonly addresses: readonly string[]
   close(): void
 }
 
-/** A server lets only so many connections of one address log in at a time. */
+/** Bots join a few at a time, because a server limits the concurrent logins from one IP address. */
 const JOINING_AT_ONCE = 16
 
 const keyOf = ({ x, z }: Parcel): string => `${x},${z}`

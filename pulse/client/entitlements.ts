@@ -3,15 +3,15 @@ import { LobbyKeys, MAX_ENTITLEMENT_BYTES } from '../entitlements/tickets.js'
 import { MAX_PEERS } from '../protocol/limits.js'
 import { ADDRESS } from '../protocol/signatures.js'
 
-/** Whose word a reader of entitlements takes. */
+/** Which sources of entitlements a listener trusts. */
 export interface TrustOptions {
-  /** The public keys of the lobbies whose signed tickets count. */
+  /** The public keys of the lobbies whose signed tickets are accepted. */
   lobbyKeys?: readonly string[]
-  /** Takes redeemed entitlements, for which there is only the server's word. Default: true, unless there are `lobbyKeys`. */
+  /** Accept redeemed entitlements, which only the server vouches for. Default: true, unless there are `lobbyKeys`. */
   trustRedeemed?: boolean
 }
 
-/** A server holds those of its players, and as many again of players who left. The rest is room for one tick. */
+/** A server holds up to `MAX_PEERS` entitlements each for present and departed players. The rest is headroom. */
 const MAX_HELD = 3 * MAX_PEERS
 
 function decode(bytes: Uint8Array): EntitlementFeed {
@@ -22,12 +22,12 @@ function decode(bytes: Uint8Array): EntitlementFeed {
   }
 }
 
-/** A listener's copy of the entitlements that its server holds. It keeps what it derived from a ticket, not the ticket. */
+/** A listener's copy of the entitlements that its server holds. Signed tickets are verified here and not kept. */
 export class EntitlementReader {
   private readonly held = new Map<string, Uint8Array>()
   private readonly keys: LobbyKeys
   private readonly trustRedeemed: boolean
-  /** Each kind of fault is told once a connection, since a wrong key would repeat it for every player. */
+  /** Problems already reported on this connection. A wrong key would otherwise be reported for every player. */
   private readonly told = new Set<string>()
   private isOpen = false
 
@@ -36,7 +36,7 @@ export class EntitlementReader {
     this.trustRedeemed = options.trustRedeemed ?? this.keys.isEmpty
   }
 
-  /** A copy, so that no caller can change what the next one reads. */
+  /** Returns a copy, so that no caller can change the stored entitlement. */
   read(address: string): Uint8Array | undefined {
     return this.held.get(address.toLowerCase())?.slice()
   }
@@ -48,7 +48,7 @@ export class EntitlementReader {
     else if (message?.$case === 'held' && ADDRESS.test(message.held.address)) this.take(message.held)
   }
 
-  /** Call it when the server has accepted the listener. */
+  /** Warns if entitlements are expected but the server opened no feed. Call this once the handshake is accepted. */
   checkOpen(address: string): void {
     if (this.isOpen || (this.keys.isEmpty && !this.options.trustRedeemed)) return
     this.options.onStatus?.(`No entitlements arrive. Add ${address} to the server's "entitlementReaders".`)
@@ -71,7 +71,7 @@ export class EntitlementReader {
     }
   }
 
-  /** Expiry and nonce were the login's to check: a reader that comes an hour later must derive the same bytes. */
+  /** Returns the entitlement, or why it is rejected. Expiry and nonce matter only at login, so they are not checked. */
   private derive({ address, origin }: EntitlementHeld): Uint8Array | string {
     if (origin?.$case === 'signedTicket') {
       if (this.keys.isEmpty) return 'its ticket is signed, and there are no "lobbyKeys" to verify it with'

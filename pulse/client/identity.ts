@@ -15,7 +15,7 @@ import { addressOf, sign } from '../protocol/signatures.js'
 export interface Identity {
   /** The wallet, in lower case. */
   readonly address: string
-  /** The `auth_chain` of one handshake. A server accepts it once. */
+  /** Returns the `auth_chain` for one handshake. A server accepts each chain only once. */
   signHandshake(options?: { serverId?: string; metadata?: string }): Uint8Array
 }
 
@@ -23,7 +23,7 @@ export interface IdentityOptions {
   clock?: Clock
   /** Makes the keys repeatable, and so guessable: for tests and bots only. */
   random?: Random
-  /** The wallet's key, as 64 hexadecimal digits. Without it the wallet is new. */
+  /** The wallet's key, as 64 hexadecimal digits. By default a new wallet is generated. */
   privateKey?: string
 }
 
@@ -52,7 +52,7 @@ export function createIdentity({ clock = systemClock, random, privateKey }: Iden
   return {
     address,
     signHandshake({ serverId = '', metadata = '{}' } = {}) {
-      // Two handshakes of one millisecond would look like a replay.
+      // Timestamps must rise: a server takes two handshakes with the same timestamp for a replay.
       lastSignedAt = Math.max(lastSignedAt + 1, Math.floor(clock.now()))
       const timestamp = String(lastSignedAt)
       const delegation = delegationText(addressOf(ephemeralKey), lastSignedAt + DELEGATION_MS)

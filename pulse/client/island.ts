@@ -10,27 +10,27 @@ import type { Subject } from './subjects.js'
 
 export interface IslandOptions extends ClientOptions, TrustOptions {
   realm?: string
-  /** The whole grid by default. What lies off the grid is cut away. */
+  /** The parcels to watch, clipped to the grid. Default: the whole grid. */
   parcels?: ParcelRect[]
   /** Where to join as an ordinary player, in world metres, if the server refuses or ignores listeners. */
   standAt?: Vector
 }
 
 export interface Island {
-  /** Resolves once the server has accepted the listener or its stand-in, and rejects with its reason if not. */
+  /** Resolves once the server has accepted the listener, or the `standAt` player. Otherwise rejects with the reason. */
   readonly ready: Promise<void>
   /** The players in sight, by wallet. */
   readonly subjects: ReadonlyMap<string, Subject>
-  /** Watches these parcels in place of the former. A stand-in sees what is around it, whatever they are. */
+  /** Replaces the watched parcels. Has no effect after the fallback to a `standAt` player. */
   setParcels(rects: ParcelRect[]): void
-  /** A copy of a player's entitlement, from before its `onJoin`. Only the server's `entitlementReaders` are sent any. */
+  /** A copy of a player's entitlement, available before `onJoin`. Servers send them to `entitlementReaders` only. */
   getPlayerEntitlement(address: string): Uint8Array | undefined
   close(): void
 }
 
-/** A server without listeners says nothing at all. */
+/** Short, because a server that does not support listeners never answers their handshake. */
 const LISTENER_PATIENCE_MS = 5000
-/** Leaves room in the handshake for its auth chain. */
+/** The largest encoded area that leaves room in the handshake for the auth chain. */
 const MAX_AREA_BYTES = MAX_MESSAGE_BYTES - 1200
 
 function clip({ minX, minZ, maxX, maxZ }: ParcelRect): ParcelRect[] {

@@ -12,18 +12,18 @@ export interface PlayerOptions extends ClientOptions {
   realm?: string
   /** In world metres. */
   position: Vector
-  /** From the server's lobby. A function is asked again if the server no longer holds the entitlement after a reconnect. */
+  /** A ticket from the server's lobby. A function is called again if a reconnect finds the entitlement expired. */
   ticket?: TicketSource
 }
 
-/** Every method may be called at any time. While there is no connection, the outcome is kept for the next one. */
+/** Every method may be called at any time. While disconnected, the latest state is kept and sent on reconnecting. */
 export interface Player {
   readonly address: string
   /** Resolves once the server has accepted the player, and rejects with its reason if not. */
   readonly ready: Promise<void>
   /** The other players in sight, by wallet. */
   readonly subjects: ReadonlyMap<string, Subject>
-  /** Call it as often as you like: the latest motion is sent, 20 times a second at most. `yaw` stays if left out. */
+  /** May be called at any rate: the latest motion is sent, at most 20 times a second. An omitted `yaw` is kept. */
   move(motion: Motion): void
   teleport(position: Vector, realm?: string): void
   /** Without `durationMs` the emote loops until `stopEmote()`. */
@@ -42,9 +42,9 @@ interface Emote {
 
 export const DEFAULT_REALM = 'main'
 export const INPUT_MS = 50
-/** Inputs may be lost, so the last is repeated reliably once there has been none for this long. */
+/** Inputs travel unreliably, so the last input is resent reliably after this long without a new one. */
 const SETTLE_MS = 300
-/** Below what a server allows, to leave room for jitter. */
+/** The rate of emotes and teleports stays below a server's default limit, to leave room for jitter. */
 const EVENTS_PER_SECOND = 15
 const EVENT_BURST = 8
 const HANDSHAKE_PATIENCE_MS = 30_000
@@ -64,7 +64,7 @@ export function joinAsPlayer(client: Client, start: Vector, realm: string, ticke
   /** The state in which the latest teleport ended. */
   let landing: PlayerState | undefined
 
-  /** What the server knows. `state` is that of the handshake. */
+  /** The latest emote and teleport sent to the server, and the state that was sent in the handshake. */
   let told: { state: PlayerState; emote?: Emote; landing?: PlayerState }
   const events = new TokenBucket(EVENTS_PER_SECOND, EVENT_BURST)
   let cancelEventTimer: (() => void) | undefined
@@ -101,7 +101,7 @@ export function joinAsPlayer(client: Client, start: Vector, realm: string, ticke
     session.send({ $case: 'profileAnnouncement', profileAnnouncement: { version: profileVersion } })
   }
 
-  /** Tells the server of the latest teleport and emote, as soon as it would not discard them. */
+  /** Sends the latest teleport and emote, at a pace that stays within the server's rate limit. */
   function sendEvents(): void {
     cancelEventTimer?.()
     while (session.online && (told.landing !== landing || told.emote !== emote)) {

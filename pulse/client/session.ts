@@ -14,11 +14,11 @@ export interface ClientOptions extends ObserverCallbacks {
   /** A new wallet by default. */
   identity?: Identity
   clock?: Clock
-  /** Spreads the delays before reconnecting. */
+  /** The source of jitter for the delays before reconnecting. */
   random?: Random
-  /** For a server that wants its id in each handshake. */
+  /** The server's id, if the server requires handshakes to be signed for it. */
   serverId?: string
-  /** One line for a log, when the connection is lost, is back, or has ended for good. */
+  /** Called with a line to log when the connection is lost, is restored, or has ended for good. */
   onStatus?(text: string): void
 }
 
@@ -32,16 +32,15 @@ export interface Client extends ClientOptions {
 
 export type Request = NonNullable<ClientMessage['message']>
 
-/** What a player or a listener adds to a session. */
+/** The part of a session that differs between a player and a listener. */
 export interface Role {
-  /** Called for each new connection. */
+  /** Builds the handshake message for each new connection. */
   handshake(authChain: Uint8Array): Request
-  /** How long the answer to the handshake may take. */
   patienceMs: number
-  /** The handshake was accepted: time to send what changed since it was made. */
+  /** Called when the handshake is accepted, to send what has changed since the handshake was built. */
   onAccepted(): void
   ticket?: TicketSource
-  /** Takes the messages that the official protocol does not have, and forgets them when the connection ends. */
+  /** Receives the messages that the official protocol lacks. `clear` is called when the connection ends. */
   extension?: { receive(bytes: Uint8Array): void; clear(): void }
 }
 
@@ -51,12 +50,12 @@ export class HandshakeError extends Error {}
 const FIRST_RETRY_MS = 250
 const LAST_RETRY_MS = 10_000
 const MAX_FIRST_ATTEMPTS = 8
-/** A connection that lasted this long starts the back-off anew. */
+/** A connection that lasted this long resets the reconnection back-off. */
 const STABLE_MS = 5000
 const MAX_QUOTED_LENGTH = 300
 
 const BUSY = [Reason.PreAuthAddressLimit, Reason.PreAuthBudget]
-/** A network that stalls and then delivers all at once can break the input rate, so that passes too. */
+/** Disconnect reasons worth a retry. `InputRate` is one, since a stalled network delivers many inputs at once. */
 const PASSING = [...BUSY, Reason.None, Reason.ShuttingDown, Reason.AuthTimeout, Reason.ServerFull, Reason.InputRate]
 
 export function createClient(options: ClientOptions): Client {
@@ -64,7 +63,7 @@ export function createClient(options: ClientOptions): Client {
   return { ...options, clock, random, identity, tracker: new SubjectTracker(clock, options) }
 }
 
-/** The server's words end up in terminals. */
+/** Truncates text from the server and blanks its control characters, since the text ends up in terminals. */
 function printable(text: string): string {
   return text.slice(0, MAX_QUOTED_LENGTH).replace(/\p{C}/gu, ' ')
 }
@@ -77,7 +76,7 @@ function decode(bytes: Uint8Array): ServerMessage {
   }
 }
 
-/** An authenticated connection that, once it has been up, comes back by itself. */
+/** An authenticated connection to a Pulse server. Once it has been accepted, it reconnects by itself. */
 export class Session {
   /** Rejects if the first connection fails. */
   readonly ready: Promise<void>
@@ -98,7 +97,7 @@ export class Session {
     this.ready = new Promise((resolve, reject) => {
       this.settle = { resolve, reject }
     })
-    // Waiting for it is optional.
+    // Callers need not await `ready`, so its rejection must not count as unhandled.
     this.ready.catch(() => {})
     this.connect()
   }
@@ -159,7 +158,7 @@ export class Session {
         if (decoded.message.$case !== 'handshake') return tracker.receive(decoded, this.askResync)
         const { success, error = 'no reason given' } = decoded.message.handshake
         if (success) return this.accept()
-        // The disconnect that follows says whether another try is worth it.
+        // The server disconnects next, and the reason that it gives then decides whether to retry.
         refusal = `Pulse refused the handshake: ${printable(error)}`
       },
       onClose: (reason, detail) => {

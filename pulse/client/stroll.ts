@@ -9,7 +9,7 @@ const EMOTE_MS = 2000
 const MAX_PAUSE_MS = 1500
 const WALK = { speed: 1.5, movementBlend: 1 }
 const JOG = { speed: 4, movementBlend: 2 }
-/** Keeps a goal so far from its parcel's edge that no rounding puts it outside. */
+/** A bot's goal stays this far inside its parcel, so that rounding cannot put it in the next parcel. */
 const MARGIN_METRES = 1
 const SIDES = [
   [0, 0],
@@ -23,7 +23,7 @@ function pick<T>(items: readonly T[], random: Random): T {
   return items[Math.floor(random() * items.length)] as T
 }
 
-/** A walk from point to point, with pauses and emotes. Each leg ends in the same parcel or one beside it. */
+/** A bot's walk from point to point, with pauses and emotes. Each leg ends in the same or an adjacent parcel. */
 export class Stroll {
   position: Vector
   private goal: Vector

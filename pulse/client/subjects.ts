@@ -8,7 +8,7 @@ import {
 import type { PlayerState } from '../../proto/generated/decentraland/pulse/pulse_shared.js'
 import { type AvatarState, codesOf, decodeState, STATE_FIELDS, type StateField } from '../protocol/state.js'
 
-/** Another player. It is one object for as long as that player is seen. */
+/** Another player. The same object is updated for as long as that player stays in sight. */
 export interface Subject {
   /** The server's number for the player's connection. It changes when the wallet logs in again. */
   id: number
@@ -24,11 +24,11 @@ export interface Subject {
 
 export interface ObserverCallbacks {
   onJoin?(subject: Subject): void
-  /** Any change of `state` after the join, also one that came with a teleport or an emote. */
+  /** Called on any change of `state` after the join, including a change that came with a teleport or an emote. */
   onMove?(subject: Subject): void
-  /** Follows the `onMove` of a jump that should not be smoothed. */
+  /** Called after the `onMove` of a teleport, a step that should not be interpolated. */
   onTeleport?(subject: Subject): void
-  /** Also for an emote that replaces another, and for one that was running at the join. */
+  /** Also called for an emote that replaces another, and for an emote that was already running at the join. */
   onEmoteStart?(subject: Subject): void
   onEmoteStop?(subject: Subject, reason: 'completed' | 'cancelled'): void
   onProfile?(subject: Subject): void
@@ -41,19 +41,19 @@ interface Baseline {
   subject: Subject
   sequence: number
   codes: PlayerState
-  /** The server's time of the last state that was taken. */
+  /** The server time of the last state that was applied. */
   serverTick: number
-  /** No resync is asked for before this time, while the answer to the last may be on its way. */
+  /** No further resync is requested before this time, since the answer to the last request may be on its way. */
   quietUntil: number
 }
 
 const RESYNC_PATIENCE_MS = 1000
-/** More than any server holds. Joins past it are ignored. */
+/** A cap on tracked players, above what any server holds. Joins past the cap are ignored. */
 const MAX_SUBJECTS = 16_384
 
 /** Turns a server's messages into subjects, and keeps the baseline that each one's deltas apply to. */
 export class SubjectTracker {
-  /** By wallet. */
+  /** The players in sight, by wallet. */
   readonly subjects = new Map<string, Subject>()
   private readonly baselines = new Map<number, Baseline>()
 
@@ -106,7 +106,7 @@ export class SubjectTracker {
     }
   }
 
-  /** Everybody leaves. */
+  /** Removes every subject, and calls `onLeave` for each. */
   clear(): void {
     for (const id of this.baselines.keys()) this.leave(id)
   }
@@ -122,7 +122,7 @@ export class SubjectTracker {
     const subject = known ?? { id, address, realm, profileVersion, state }
     const previous = known && this.baselines.get(known.id)
     if (previous) {
-      // A server may announce a wallet's dead connection after its live one. The later state tells them apart.
+      // A server may announce a wallet's dead connection after its live one. The later server time marks the live one.
       if (known.id !== id && ((serverTick - previous.serverTick) | 0) < 0) return
       this.baselines.delete(known.id)
     }
@@ -164,7 +164,7 @@ export class SubjectTracker {
     codes: PlayerState | undefined,
   ): Subject | undefined {
     const baseline = this.baselines.get(subjectId)
-    // Deltas overtake reliable messages, whose event then still counts but whose state is old.
+    // Deltas can overtake a reliable message. The message's event then still applies, but its state is outdated.
     if (baseline && codes && sequence >= baseline.sequence) this.advance(baseline, sequence, serverTick, codes)
     return this.baselines.get(subjectId)?.subject
   }

@@ -8,7 +8,7 @@ function checked(ticket: unknown): string {
   throw new RangeError(`A ticket must be ${TICKET_FORM}`)
 }
 
-/** A ticket admits once. The connections after that one ask the server for what it still holds. */
+/** Supplies the ticket for each handshake. A ticket works once, so reconnects ask to resume the held entitlement. */
 export class TicketHolder {
   private unused: string | undefined
   private isResuming = false
@@ -20,7 +20,7 @@ export class TicketHolder {
     if (source !== undefined && typeof source !== 'function') this.unused = checked(source)
   }
 
-  /** A promise, if a ticket has to be got before the next connection. */
+  /** Fetches a ticket if the next connection needs a new one. Returns a promise only in that case. */
   prepare(): Promise<void> | undefined {
     const { source } = this
     if (typeof source !== 'function' || this.isResuming) return undefined
@@ -39,7 +39,7 @@ export class TicketHolder {
     this.unused = undefined
   }
 
-  /** Returns whether a new ticket could help. */
+  /** Called when a reconnect is refused. Returns whether to try again with a new ticket. */
   onRefused(): boolean {
     if (!this.isResuming || typeof this.source !== 'function') return false
     this.isResuming = false

@@ -1,10 +1,10 @@
 import { PlainError } from '../../platform/errors.js'
 
-/** Whom a hook is asked about. */
+/** The player that a hook is called about. */
 export interface EntitledPlayer {
   /** The wallet, in lower case. */
   address: string
-  /** A copy of the hook's own. A player who came without a ticket has none. */
+  /** A copy, which the hook may change. Undefined for a player who logged in without a ticket. */
   entitlement: Uint8Array | undefined
 }
 
@@ -13,7 +13,7 @@ export interface RedeemRequest {
   /** The wallet that signed the handshake, in lower case. */
   address: string
   serverId: string
-  /** Aborts at the deadline, or when the player has gone. */
+  /** Aborts after `lobbyTimeoutMs`, or when the player disconnects. */
   signal: AbortSignal
 }
 
@@ -27,7 +27,7 @@ export interface PulseHooks {
   allowEmote?(request: EntitledPlayer & { emote: string }): boolean
 }
 
-/** Any other message is withheld, since a parser's quotes its input. What is left is the kind of error and its place. */
+/** Describes a hook's error by type and location. Only a `PlainError`'s message is shown: others may quote secrets. */
 export function describeFailure(error: unknown): string {
   if (error instanceof PlainError) return error.message
   if (!(error instanceof Error)) return 'it threw something that is no Error'
@@ -36,7 +36,7 @@ export function describeFailure(error: unknown): string {
   return `it threw ${error.constructor.name}${place ? ` ${place.trim()}` : ''}`
 }
 
-/** For the result of a hook that runs inside a tick, which cannot wait. */
+/** Returns a hook's result, or throws if it is a promise: a hook that runs inside a tick cannot be awaited. */
 export function refusePromise<T>(result: T): T {
   if (!(result instanceof Promise)) return result
   result.catch(() => {})

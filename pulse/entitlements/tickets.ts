@@ -1,14 +1,14 @@
-// A signed ticket is a JSON Web Token (RFC 7519) with an Ed25519 signature (RFC 8037), so that a lobby in any language
-// can issue one. JWT libraries verify asynchronously, and a reader must finish before it takes the next message.
+// A signed ticket is a JSON Web Token (RFC 7519) with an Ed25519 signature (RFC 8037), so any language can issue one.
+// No JWT library is used: those verify asynchronously, and a listener must finish before it reads the next message.
 import { createPrivateKey, createPublicKey, type KeyObject, randomBytes, sign, verify } from 'node:crypto'
 import { ed25519 } from '@noble/curves/ed25519.js'
 import { z } from 'zod'
 import { type Clock, systemClock } from '../../platform/clock.js'
 import { ADDRESS } from '../protocol/signatures.js'
 
-/** What the longest ticket has room for. */
+/** The largest entitlement that fits in a signed ticket of the maximum length. */
 const MAX_SIGNED_BYTES = 512
-/** One message to a reader holds this much. */
+/** The largest entitlement that fits in one message from Pulse to a listener. */
 export const MAX_ENTITLEMENT_BYTES = 4000
 
 const KEY = /^[0-9a-f]{64}$/i
@@ -29,29 +29,29 @@ const CLAIMS = z.object({
 
 export interface SignedTicket {
   wallet: string
-  /** Both in milliseconds since 1970. */
+  /** `validFrom` and `expiresAt` are in milliseconds since 1970. */
   validFrom: number
   expiresAt: number
-  /** The ids of the servers that it is for. */
+  /** The ids of the servers that may accept the ticket. */
   audience: string[]
   nonce: string
   entitlement: Uint8Array
 }
 
 export interface TicketOptions {
-  /** The wallet that alone can use the ticket. */
+  /** The only wallet that can use the ticket. */
   address: string
   entitlement: Uint8Array
-  /** For a server that has an id. */
+  /** The id of the server that the ticket is for, if that server has one. */
   serverId?: string
-  /** How long the player has for logging in. Default: a minute. */
+  /** How long the ticket stays valid for logging in. Default: a minute. */
   lifeMs?: number
 }
 
 export interface TicketSigner {
-  /** What goes into the `lobbyKeys` of servers and kernels. */
+  /** The key to list in the `lobbyKeys` of servers and kernels. */
   readonly publicKey: string
-  /** A ticket for one login. */
+  /** Returns a signed ticket, good for one login. */
   sign(ticket: TicketOptions): string
 }
 
@@ -66,12 +66,12 @@ function decodePart<T>(part: string, schema: z.ZodType<T>): T | undefined {
   }
 }
 
-/** Whether it claims to be one. Any other ticket means something only to its lobby. */
+/** Whether a ticket has the header of a signed ticket. The signature is not checked here. */
 export function isSignedTicket(ticket: string): boolean {
   return decodePart(JWT.exec(ticket)?.[1] ?? '', HEADER) !== undefined
 }
 
-/** Anybody could sign for a point of small order, such as the one that a placeholder of zeros stands for. */
+/** Whether text is a usable Ed25519 key. Anybody can sign for a small-order point, such as a key of all zeros. */
 export function isLobbyKey(text: string): boolean {
   try {
     return KEY.test(text) && !ed25519.Point.fromHex(text).isSmallOrder()
@@ -80,7 +80,6 @@ export function isLobbyKey(text: string): boolean {
   }
 }
 
-/** The public keys of the lobbies that are trusted. */
 export class LobbyKeys {
   private readonly keys: KeyObject[]
 
@@ -97,7 +96,7 @@ export class LobbyKeys {
     return this.keys.length === 0
   }
 
-  /** Checks the signature over the ticket's own bytes, and only then reads it. Returns what is wrong, as text, or the ticket. */
+  /** Verifies a ticket's signature and then parses its claims. Returns the reason as a string if either fails. */
   open(ticket: string): SignedTicket | string {
     const [, header = '', payload = '', signature = ''] = JWT.exec(ticket) ?? []
     const signed = Buffer.from(`${header}.${payload}`)
@@ -117,7 +116,7 @@ export class LobbyKeys {
   }
 }
 
-/** A lobby's means of signing tickets. `privateKey` is 64 hexadecimal digits. Without it the key is new. */
+/** Creates a lobby's ticket signer. `privateKey` is 64 hexadecimal digits; by default a new key is generated. */
 export function createTicketSigner(options: { privateKey?: string; clock?: Pick<Clock, 'now'> } = {}): TicketSigner {
   const { privateKey = randomBytes(32).toString('hex'), clock = systemClock } = options
   if (!KEY.test(privateKey)) throw new RangeError("A lobby's private key must be 64 hexadecimal digits.")

@@ -22,7 +22,7 @@ export function parseDelegation(text: string): { delegate: string; expiresAt: nu
   return delegate && !Number.isNaN(expiresAt) ? { delegate: delegate.toLowerCase(), expiresAt } : undefined
 }
 
-/** What the last link signs. */
+/** The text that the last link of an auth chain signs. */
 export function connectText(serverId: string, timestamp: string, metadata: string): string {
   return `connect:/${serverId}:${timestamp}:${metadata}`
 }

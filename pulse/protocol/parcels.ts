@@ -14,7 +14,7 @@ export interface ParcelRect {
   maxZ: number
 }
 
-/** A position as it travels: a parcel, and codes for the point inside it. */
+/** A position in wire format: a parcel index, and the quantized point inside that parcel. */
 export interface Place {
   parcelIndex: number
   positionX: number
@@ -44,7 +44,7 @@ export function parcelAt(index: number): Parcel {
   return { x: (index % WIDTH) + GRID.minX, z: Math.floor(index / WIDTH) + GRID.minZ }
 }
 
-/** Throws for a position off the grid, whose index would name a parcel in another row. */
+/** Converts world metres to wire format. Throws off the grid, where the index would name a parcel in another row. */
 export function placeOf({ x, y, z }: Vector): Place {
   const parcelX = Math.floor(x / PARCEL_METRES)
   const parcelZ = Math.floor(z / PARCEL_METRES)

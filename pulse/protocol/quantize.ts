@@ -28,7 +28,7 @@ function linear(min: number, max: number, bits: number): Quantizer {
   }
 }
 
-/** The lowest bit is the sign. The rest is the square root of the magnitude, which is finest near zero. */
+/** A signed quantizer, finest near zero: the lowest bit is the sign, and the rest the magnitude's square root. */
 function squared(max: number, bits: number): Quantizer {
   const steps = 2 ** (bits - 1) - 1
   return {

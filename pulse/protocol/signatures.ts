@@ -27,7 +27,7 @@ export function sign(text: string, privateKey: Uint8Array): string {
   return `0x${bytesToHex(signed.subarray(1))}${recovery.toString(16)}`
 }
 
-/** The address, in lower case, that signed `text`. Nothing if this is no signature. */
+/** The lower-case address that signed `text`, or undefined if the signature is malformed. */
 export function signerOf(text: string, signature: string): string | undefined {
   if (!SIGNATURE.test(signature)) return undefined
   const bytes = hexToBytes(signature.slice(2))

@@ -22,7 +22,7 @@ export interface AvatarState {
   pointAt?: Vector
 }
 
-/** What is left out is at rest: no velocity, on the ground, the head straight. */
+/** A player's movement. Omitted fields default to rest: no velocity, on the ground, the head straight. */
 export type Motion = Pick<AvatarState, 'position'> & Partial<AvatarState>
 
 /** The fields of a state, in the order of their field numbers in a delta. */
@@ -49,7 +49,7 @@ export const STATE_FIELDS = [
 
 export type StateField = (typeof STATE_FIELDS)[number]
 
-/** In the order of `STATE_FIELDS`. They are named one by one, since a loop over the names is many times slower. */
+/** A state's values in the order of `STATE_FIELDS`. Spelled out, since a loop over the names is many times slower. */
 export function codesOf(state: Partial<PlayerState>): (number | undefined)[] {
   return [
     state.parcelIndex,
@@ -85,7 +85,7 @@ export function encodeState(motion: Motion): PlayerState {
     (headYaw === undefined ? 0 : Flags.HEAD_YAW) |
     (headPitch === undefined ? 0 : Flags.HEAD_PITCH) |
     (pointAt ? Flags.POINTING_AT : 0)
-  // Named one by one, since a spread makes this several times slower.
+  // Destructured, since spreading the place into the result is several times slower.
   const { parcelIndex, positionX, positionY, positionZ } = placeOf(motion.position)
   return {
     parcelIndex,
@@ -109,7 +109,7 @@ export function encodeState(motion: Motion): PlayerState {
   }
 }
 
-/** A delta cannot remove a field, so the flags decide whether the head angles and the point count. */
+/** A delta cannot remove a field, so `stateFlags` decides whether the head angles and `pointAt` are present. */
 export function decodeState(codes: PlayerState): AvatarState {
   const { stateFlags, headYaw, headPitch, pointAtX, pointAtY, pointAtZ } = codes
   const state: AvatarState = {
@@ -138,7 +138,7 @@ export function decodeState(codes: PlayerState): AvatarState {
   return state
 }
 
-/** A teleport lands an avatar at rest. It keeps where it faces, looks and points. */
+/** The state after a teleport: at rest at `place`, with the former yaw, head angles and `pointAt` values. */
 export function afterTeleport(before: PlayerState | undefined, place: Place): PlayerState {
   const { rotationY, headYaw, headPitch, pointAtX, pointAtY, pointAtZ } = before ?? PlayerState.create()
   const kept = { rotationY, headYaw, headPitch, pointAtX, pointAtY, pointAtZ }

@@ -1,4 +1,4 @@
-/** Allows `burst` at once and `perSecond` in the long run. It starts full. */
+/** A rate limit that allows `burst` events at once and `perSecond` in the long run. The bucket starts full. */
 export class TokenBucket {
   private tokens: number
   private filledAt = 0

@@ -13,7 +13,7 @@ import {
 } from './quantize.js'
 import { codesOf, STATE_FIELDS, type StateField } from './state.js'
 
-// Each check returns what is wrong, or nothing. The server disconnects for it; the client throws before sending.
+// Each check returns a description of the problem, or undefined. The server disconnects on one; the client throws.
 
 export const MAX_INT32 = 2 ** 31 - 1
 

@@ -11,19 +11,19 @@ import { acceptWebSockets } from '../transport/websocket.js'
 import type { Hub } from './hub.js'
 
 export interface PulseListenOptions {
-  /** Loopback by default. */
+  /** The address to listen on. Default: 127.0.0.1. */
   host?: string
-  /** Both a TCP and a UDP port. 0 takes any number that is free for both. */
+  /** The port number for both TCP and UDP. 0 picks any number that is free for both. */
   port: number
-  /** What a scraper has to present for `/metrics`. Without one, that is served on loopback only. */
+  /** The token that a scraper must present for `/metrics`. Without a token, `/metrics` is served on loopback only. */
   metricsToken?: string
 }
 
 export interface PulseAddress {
   port: number
-  /** For WebSocket. */
+  /** The `ws://` address, for WebSocket clients. */
   url: string
-  /** For ENet. */
+  /** The `udp://` address, for ENet clients. */
   udpUrl: string
 }
 
@@ -31,7 +31,7 @@ export interface Endpoint extends PulseAddress {
   close(): Promise<void>
 }
 
-/** A free TCP port may be taken for UDP. */
+/** With port 0, the TCP port that the system picks may be in use for UDP, so binding is tried this many times. */
 const ANY_PORT_ATTEMPTS = 8
 
 const ADVICE: Record<string, string> = {

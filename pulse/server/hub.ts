@@ -14,7 +14,7 @@ import { Shedding } from './shedding.js'
 
 const DEAF: Receiver = { onMessage() {}, onClose() {} }
 
-/** A server without its transports: it takes connections of any kind, and ticks until it is stopped. */
+/** The core of a Pulse server, without sockets: accepts connections of any transport, and ticks until stopped. */
 export class Hub {
   readonly counters: Counters
   accepting = true

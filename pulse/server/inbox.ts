@@ -11,9 +11,9 @@ import type { Peer, Peers, Request } from './peers.js'
 import { ListenerArea } from './simulation/listener-area.js'
 import type { Subject } from './simulation/subject.js'
 
-/** A client need not wait for the answer to its handshake. This many of its messages wait with it. */
+/** A client may send messages before its handshake is answered. Up to this many are queued until the login ends. */
 const MAX_HELD = 16
-/** A server that has been paused or never idle for this long has a backlog, in which honest inputs come as a burst. */
+/** A server that was paused or never idle for this long has a backlog, so inputs sent at a legal rate bunch up. */
 const STALL_MS = 250
 const FORGIVE_MS = 1000
 
@@ -26,10 +26,10 @@ function decode(bytes: Uint8Array): ClientMessage | undefined {
   }
 }
 
-/** Takes each message from a peer through the limits and checks, and then into the world. */
+/** Decodes, rate-limits and validates each message from a peer, and then applies it to the world. */
 export class Inbox {
   readonly logins: Logins
-  /** The last tick before which the server had been idle, and so had read all that there was. */
+  /** The time of the last tick before which the server had been idle, and so had read all waiting messages. */
   private caughtUpAt = 0
   private forgiveUntil = 0
 
@@ -127,7 +127,7 @@ export class Inbox {
         if (this.peers.extensions.allowsEmote(subject.wallet, id)) {
           subject.startEmote({ id, durationMs, mask, startedAt: now }, state, now)
         } else {
-          // The player's client has replaced the emote that was running, and will never stop that one.
+          // The player's client has already replaced its running emote, so it will never send a stop for that emote.
           subject.move(state, now)
           subject.stopEmote(EmoteStopReason.CANCELLED, now)
         }
@@ -145,7 +145,7 @@ export class Inbox {
 
   private allowsInput(peer: Peer, now: number): boolean {
     this.noteStall(now)
-    // A forgiven input takes none of the usual allowance, which a player at the full rate could never earn back.
+    // Inputs that a server stall delayed skip the usual bucket, which a player at the full rate could never refill.
     const isForgiven = peer.limits.lateInputs.take(now) && now < this.forgiveUntil
     if (isForgiven || peer.limits.inputs.take(now)) return true
     this.peers.counters.inputRateThrottled++

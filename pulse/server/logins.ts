@@ -22,9 +22,9 @@ interface Login extends Partial<Pick<HandshakeRequest, 'initialState'> & Pick<Sc
   chain: string
 }
 
-/** Verifying a handshake takes milliseconds, so they queue, and each turn of the clock takes one. Ticks get between. */
+/** Verifies handshakes one per turn of the event loop, so that ticks run in between: each takes milliseconds. */
 export class Logins {
-  /** No longer than the pre-auth budget: a peer has one entry at most, and those who left are weeded out. */
+  /** Bounded by the pre-auth budget: a peer has at most one entry, and `enqueue` removes disconnected peers. */
   private readonly queue = new Map<Peer, Login>()
   private readonly replays: ReplayCache
   private readonly tickets: TicketCheck
@@ -35,7 +35,7 @@ export class Logins {
     private readonly bans: BanList,
     private readonly onLoggedIn: (peer: Peer) => void,
   ) {
-    // A timestamp may be a whole window ahead, and then passes for one more.
+    // A timestamp may be a whole window in the future, so a handshake can stay valid for two windows.
     this.replays = new ReplayCache(2 * peers.settings.timestampWindowMs, peers.settings.replayCacheSize)
     this.tickets = new TicketCheck(peers)
   }
@@ -69,7 +69,7 @@ export class Logins {
     try {
       const credentials = this.check(login)
       peer.checking = new AbortController()
-      // The ticket comes last, so that a handshake with any other fault does not use it up.
+      // The ticket is checked last, so that a handshake with any other fault does not use the ticket up.
       const outcome = login.aoi ? undefined : this.tickets.check(credentials, peer.checking.signal)
       if (outcome instanceof Promise) void this.awaitLobby(login, credentials.wallet, outcome)
       else this.accept(login, credentials.wallet, outcome)
@@ -78,7 +78,7 @@ export class Logins {
     }
   }
 
-  /** The queue moves on meanwhile. The peer still counts against the pre-auth budget, which bounds these. */
+  /** Finishes a login once the lobby answers, without blocking the queue. The pre-auth budget bounds these waits. */
   private async awaitLobby(login: Login, wallet: string, redeeming: Promise<Entitlement>): Promise<void> {
     try {
       const entitlement = await redeeming

@@ -1,20 +1,19 @@
 import type { Clock } from '../../platform/clock.js'
 
-/** How often a resting thread looks whether it has been idle. */
+/** How often a resting loop checks whether the thread has been idle. */
 const LOOK_MS = 1
 
 /**
- * How long the event loop is left alone after work that took from `startedAt` until now. Node reads only 32 datagrams
- * in a turn, so work that follows work at once starves the sockets: acknowledgements go unread, resends pile up, and
- * a server that was merely late collapses.
+ * How long to leave the event loop free after work that began at `startedAt`. Node reads only 32 datagrams a turn, so
+ * back-to-back work starves the sockets: acknowledgements go unread, resends pile up, and a late server collapses.
  */
 export function restAfter(clock: Clock, startedAt: number): number {
   return (clock.now() - startedAt) / 2
 }
 
 /**
- * Calls `work` every `ms` without drift, or as often as its rests allow. A rest is cut short for a thread that has
- * been idle in it, and so has read its sockets. Returns a function that stops it.
+ * Calls `work` every `ms` without drift, but leaves a rest (`restAfter`) after each call. A rest ends early once the
+ * thread has been idle, and so has read its sockets. Returns a function that stops the calls.
  */
 export function everyWithRests(clock: Clock, ms: number, work: () => void): () => void {
   let due = clock.now() + ms
@@ -28,7 +27,7 @@ export function everyWithRests(clock: Clock, ms: number, work: () => void): () =
     const now = clock.now()
     const restEndsAt = now + restAfter(clock, startedAt)
     const idleMs = clock.idleMs?.()
-    // The beat is kept through a delay of up to one period.
+    // A delay of up to one period is made up; a longer delay shifts the schedule.
     due = Math.max(due + ms, now - ms)
     cancel = clock.after(Math.max(0, due - now), function runIfRested(): void {
       const left = restEndsAt - clock.now()
@@ -43,7 +42,7 @@ export function everyWithRests(clock: Clock, ms: number, work: () => void): () =
   }
 }
 
-/** Returns a function that says whether the thread has been idle since the last call, and so has read all there was. */
+/** Returns a function that tells whether the thread has been idle, and so has read all input, since its last call. */
 export function watchIdleness(clock: Clock): () => boolean {
   let idleMs: number | undefined
   return () => {

@@ -16,7 +16,7 @@ import { Slots } from './slots.js'
 
 export type Request = NonNullable<ClientMessage['message']>
 
-/** One connection, from its arrival to its end. */
+/** The server's state for one connection. */
 export interface Peer {
   readonly id: number
   readonly connection: Connection
@@ -25,18 +25,18 @@ export interface Peer {
   readonly limits: RateLimits
   readonly authDeadline: Deadline
   readonly stallDeadline: Deadline
-  /** While its handshake is being verified: what it has sent since. */
+  /** The messages that the peer has sent while its handshake is being verified. */
   held?: Request[]
-  /** While its ticket is being checked: aborts if it leaves. */
+  /** Set while the peer's ticket is being checked, and aborted if the peer disconnects. */
   checking?: AbortController
-  /** These two are there once it has logged in. */
+  /** `wallet` and `member` are set once the peer has logged in. */
   wallet?: string
   member?: Member
-  /** A profile version that waits for the rate limit. */
+  /** A profile version that the peer has announced, held until the rate limit allows it. */
   nextProfile?: number
 }
 
-/** The peers of one server, and the world that those who have logged in share. */
+/** The connections of one server, and the simulated world that they enter by logging in. */
 export class Peers {
   readonly all = new Set<Peer>()
   readonly counters = new Counters()
@@ -66,7 +66,7 @@ export class Peers {
     return Math.floor(this.clock.now() - this.startedAt)
   }
 
-  /** Returns the new peer, or the reason why there is no room for it. */
+  /** Returns the new peer, or the reason why the connection is refused. */
   admit(connection: Connection, address: string | undefined, traffic: Traffic): Peer | Reason {
     const { settings, counters } = this
     const refusal = this.admission.admit(address)
@@ -91,7 +91,7 @@ export class Peers {
     return peer
   }
 
-  /** Lets a peer into the world, in place of any other with its wallet. */
+  /** Adds a peer to the world, and disconnects any other peer with the same wallet. */
   logIn(peer: Peer, wallet: string, area?: ListenerArea): Member {
     const former = this.byWallet.get(wallet)
     if (former) this.drop(former, Reason.DuplicateLogin)

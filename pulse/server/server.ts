@@ -16,15 +16,15 @@ export interface PulseServer {
   readonly dial: Dial
   /** @internal */
   readonly counters: Readonly<Counters>
-  /** What `/metrics` gives: Prometheus text. */
+  /** The Prometheus text that `/metrics` serves. */
   metrics(): Promise<string>
   /** Opens a port for ENet, WebSocket, `/health` and `/metrics`. */
   listen(options: PulseListenOptions): Promise<PulseAddress>
-  /** A copy of what the lobby says of this wallet, from its login until `entitlementGraceMs` after it has left. */
+  /** A copy of a wallet's entitlement, which is held from its login until `entitlementGraceMs` after it has left. */
   getPlayerEntitlement(address: string): Uint8Array | undefined
-  /** Replaces the ban list, and disconnects those on it. */
+  /** Replaces the ban list, and disconnects the wallets on it. */
   setBanned(wallets: string[]): void
-  /** Refuses newcomers, sends the peers away over `drainMs` so that they do not all reconnect at once, and closes. */
+  /** Refuses new connections, disconnects the peers over `drainMs` so that their reconnects spread out, and closes. */
   drain(): Promise<void>
   /** Disconnects everybody at once. */
   close(): Promise<void>

@@ -2,7 +2,7 @@ import type { Clock } from '../../platform/clock.js'
 import type { Settings } from './settings.js'
 import type { Allowance } from './simulation/interest/interest.js'
 
-/** A share that falls fast under strain and rises slowly without, as TCP's window does. */
+/** A fraction that is cut by a factor under load and otherwise rises in small steps, like TCP's congestion window. */
 class Share {
   value: number
 
@@ -17,11 +17,11 @@ class Share {
 }
 
 /**
- * Keeps an overloaded server's ticks on time and its sockets read. Players for whom a tick has no time left come first
- * in the next, and the budget shrinks until there is time for all again. With an `observerBudget` of 0 it does nothing.
+ * Load shedding: keeps an overloaded server's ticks on time and its sockets read. Players that a tick has no time for
+ * go first in the next, and the budget shrinks until all fit again. An `observerBudget` of 0 turns shedding off.
  */
 export class Shedding implements Allowance {
-  /** Of a tick, for the players' updates. At the most, the rest that follows still ends before the next tick. */
+  /** The fraction of a tick for updating players. Even at the maximum, the rest after it ends before the next tick. */
   private readonly time = new Share({ least: 0.2, most: 0.6, cut: 0.05, gain: 0.01 })
   private readonly budget = new Share({ least: 0.25, most: 1, cut: 0.1, gain: 0.005 })
   private endsAt = 0
@@ -31,7 +31,7 @@ export class Shedding implements Allowance {
     private readonly clock: Clock,
   ) {}
 
-  /** Reading goes before sending: inputs that queue up make every update old, and push acknowledgements out. */
+  /** Cuts the time for sending while input is unread: queued inputs make updates stale and delay acknowledgements. */
   noteReading(hasCaughtUp: boolean): void {
     this.time.adapt(!hasCaughtUp)
   }

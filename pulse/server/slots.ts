@@ -1,4 +1,4 @@
-/** Subject ids. The one that has been free longest goes first. */
+/** Allocates subject ids. The id that has been free longest is reused first. */
 export class Slots {
   private readonly free: number[]
   private readonly resting: { id: number; until: number }[] = []
@@ -18,7 +18,7 @@ export class Slots {
     return this.free.shift()
   }
 
-  /** An id that observers may know rests first, so that no delta still on its way is taken for the next holder's. */
+  /** A player's id is reused only after `graceMs`, so that no delta still in flight is applied to its next holder. */
   release(id: number, wasSubject: boolean, now: number): void {
     if (wasSubject) this.resting.push({ id, until: now + this.graceMs })
     else this.free.push(id)

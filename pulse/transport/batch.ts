@@ -1,6 +1,6 @@
 import type { Connection } from './connection.js'
 
-/** Unreliable messages of one kind and up to 255 bytes, which lie anywhere in one buffer. Their bytes are only lent. */
+/** Unreliable messages of one type, each up to 255 bytes, as ranges of one buffer. Copy any bytes that you keep. */
 export class Batch {
   count = 0
   totalBytes = 0

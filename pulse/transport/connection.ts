@@ -6,18 +6,17 @@ import type { Batch } from './batch.js'
 export interface Connection {
   /** Queues a message. The bytes may be kept and shared, so they must not change afterwards. */
   send(message: Uint8Array, reliable: boolean): void
-  /** Queues each as an unreliable message. A transport has this if it knows a cheaper way than `send`. */
+  /** Queues each message of a batch unreliably. Only transports with a cheaper way than `send` implement this. */
   sendBatch?(batch: Batch): void
-  /** Sends what is queued. */
   flush(): void
-  /** Bytes that the other end has not taken yet. */
+  /** The number of queued bytes that the other end has not received yet. */
   backlog(): number
   /** Ends the connection after the reliable messages that are queued. This end gets no more events. */
   close(reason: Reason): void
 }
 
 export interface Receiver {
-  /** The bytes are only lent: copy what must outlive the call. */
+  /** The bytes may be reused after the call: copy what must outlive it. */
   onMessage(message: Uint8Array): void
   /** The other end left, or the network failed, in which case `detail` may say how. */
   onClose(reason: Reason, detail?: string): void
@@ -25,16 +24,16 @@ export interface Receiver {
 
 /** A way to reach a Pulse server: its own `dial`, or one from `dialUrl`. */
 export interface Dial {
-  /** @internal Opens one connection. No event fires before it returns, and nothing may be sent before `onOpen`. */
+  /** @internal Opens one connection. No event fires before the call returns; nothing may be sent before `onOpen`. */
   (events: Receiver & { onOpen(): void }): Connection
-  /** It has no value, and keeps an address from passing for a dial. */
+  /** A type brand, never set at run time. It stops a URL string from type-checking as a `Dial`. */
   readonly __dial?: true
 }
 
 /** Takes a connection that a client opened. `address` is its IP address, if it came over a network. */
 export type Accept = (connection: Connection, address?: string) => Receiver
 
-/** A message a little too large still arrives, and counts as corrupt. One past this ends its connection. */
+/** A message over this size ends its connection. A smaller one over `MAX_MESSAGE_BYTES` only counts as corrupt. */
 export const MAX_TRANSPORT_BYTES = 2 * MAX_MESSAGE_BYTES
 
 /** How long a closing connection waits for the other end to take its last messages. */

@@ -6,7 +6,7 @@ interface End {
   closed: boolean
 }
 
-/** Connections inside one process. They lose nothing, and deliver in order on the clock's next turn. */
+/** A dial for connections inside one process. They lose nothing, and deliver in order on the clock's next turn. */
 export function memoryDial(clock: Clock, accept: Accept): Dial {
   let queue: (() => void)[] = []
 

@@ -12,8 +12,7 @@ import { EnetPeer } from './enet/peer.js'
 import { readHeader } from './enet/wire.js'
 
 export const DEFAULT_PORT = 7777
-// The system may grant less than these.
-/** Room for what arrives during a long tick. More would only make an overloaded server read older inputs. */
+/** Buffer sizes to ask for. A larger receive buffer would only make an overloaded server read older inputs. */
 const RECEIVE_BYTES = 1024 * 1024
 const SEND_BYTES = 4 * 1024 * 1024
 
@@ -21,7 +20,7 @@ function openSocket(address: string): Socket {
   const family = isIP(address)
   return createSocket({
     type: family === 6 ? 'udp6' : 'udp4',
-    // Every address is numeric by now. The default would put each datagram off to a later turn, to look it up.
+    // Addresses are already numeric. Node's default lookup would delay each datagram to a later event-loop turn.
     lookup: (numeric, _options, done) => done(null, numeric, family),
   })
 }
@@ -31,11 +30,11 @@ function enlargeBuffers(socket: Socket): void {
     socket.setRecvBufferSize(RECEIVE_BYTES)
     socket.setSendBufferSize(SEND_BYTES)
   } catch {
-    // Some systems refuse a size where others cut it down. The default then has to do.
+    // Some systems refuse a large size instead of reducing it. The default size then has to do.
   }
 }
 
-/** Returns false if the socket is busy, and keeps the datagram for later. */
+/** Sends a datagram. Returns false if the socket had to queue it, and so still needs its buffer. */
 function sendNow(socket: Socket, datagram: Buffer, to?: Remote): boolean {
   if (to) socket.send(datagram, to.port, to.address)
   else socket.send(datagram)
@@ -91,7 +90,7 @@ export function udpDial(url: URL): Dial {
   }
 }
 
-/** Takes ENet clients at a numeric address. Resolves with a function that closes the port once they have left. */
+/** Accepts ENet clients at a numeric address. Resolves with a function that disconnects them and closes the port. */
 export async function acceptUdp(address: string, port: number, accept: Accept): Promise<() => Promise<void>> {
   const socket = openSocket(address)
   const host = new EnetHost(systemClock, (datagram, to) => sendNow(socket, datagram, to), accept)
@@ -99,7 +98,7 @@ export async function acceptUdp(address: string, port: number, accept: Accept): 
     // Sending to port 0 throws.
     if (from.port !== 0) host.receive(datagram, from)
   })
-  // Later errors are those of single datagrams, and to ENet the same as their loss.
+  // Once the socket is bound, an error concerns a single datagram, which ENet handles like a lost one.
   socket.on('error', () => {})
   try {
     const listening = once(socket, 'listening')

@@ -4,15 +4,14 @@ import { WebSocket, WebSocketServer } from 'ws'
 import { closeCodeOf, reasonOfCloseCode } from './close-codes.js'
 import { type Accept, type Connection, type Dial, LINGER_MS, MAX_TRANSPORT_BYTES, type Receiver } from './connection.js'
 
-// One binary frame is one message.
 const OPEN_TIMEOUT_MS = 10_000
-/** A socket that is silent for two of these is dead, which TCP alone may take hours to notice. */
+/** A socket that is silent for two ping intervals is closed as dead, which TCP alone may take hours to notice. */
 const PING_MS = 15_000
 const OPTIONS = { maxPayload: MAX_TRANSPORT_BYTES, perMessageDeflate: false, autoPong: false }
-/** Pongs to a socket that pings and never reads would pile up without end. */
+/** No pong is sent past this backlog, or pongs would pile up for a client that pings and never reads. */
 const MAX_BACKLOG_FOR_PONG = 1024 * 1024
 
-/** Given `stream`, the socket underneath, all the frames up to a flush leave in one write. */
+/** Sends each message as one binary frame. With `stream`, the TCP socket, frames are corked until the next flush. */
 export function connectionOver(
   socket: WebSocket,
   receiverOf: (connection: Connection) => Receiver,

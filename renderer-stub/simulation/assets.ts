@@ -6,16 +6,16 @@ const { AssetLoad, AssetLoadLoadingState, GltfContainer, GltfContainerLoadingSta
 /** The values of `LoadingState`. */
 const NOT_FOUND = 2
 const FINISHED = 4
-/** Of one entity's `AssetLoad`. Its set of results keeps no more than this anyway. */
+/** The most assets read from one entity's `AssetLoad`. The SDK's set of results keeps no more than this anyway. */
 const MOST_ASSETS = 100
 
 export type FindFiles = (paths: string[]) => Promise<boolean[]>
 
-/** Says that a model or a preloaded asset has loaded if its file exists. No file is read. */
+/** Reports a model or a preloaded asset as loaded if its file exists. No file is read. */
 export class Assets {
   private readonly models: Set<number>
   private readonly preloads: Set<number>
-  /** The model that each entity was last told of. */
+  /** For each entity, the `src` of the model whose loading state was last reported. */
   private readonly sources = new Map<number, string>()
   private clock = 0
 
@@ -51,7 +51,7 @@ export class Assets {
     this.preloads.clear()
 
     for (const [entity, src] of models) {
-      // A scene that has swapped one model for another waits to hear the same state again.
+      // A scene that has swapped one model for another waits for a new loading state, even if the state is the same.
       const always = this.sources.has(entity)
       if (src === undefined) {
         this.sources.delete(entity)

@@ -50,7 +50,7 @@ export class Camera {
 
     const isSwitched = isNew || news.has(MainCamera.componentId) || news.has(VirtualCamera.componentId)
     if (!isSwitched && this.layout === scene.layout) return
-    // Whoever moved the player and the camera together meant both.
+    // The camera follows a moved player, unless the same update also placed the camera.
     const moved = news.get(Transform.componentId)
     const follows = isSwitched || (moved?.has(PLAYER_ENTITY) && !moved.has(CAMERA_ENTITY))
     const pose = this.virtualPose() ?? (follows ? this.ownPose(viewpoint) : undefined)

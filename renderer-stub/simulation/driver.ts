@@ -5,7 +5,7 @@ import { Raycasts } from './raycasts.js'
 import type { Space } from './space.js'
 import { Tweens } from './tweens.js'
 
-/** All that the stub simulates in a scene, for as long as it may drive it. It starts from the state that it finds. */
+/** Simulates tweens, camera, raycasts and asset loading in a scene that the stub drives, from its current state on. */
 export class Driver {
   private readonly tweens: Tweens
   private readonly camera: Camera
@@ -19,7 +19,7 @@ export class Driver {
     this.assets = new Assets(scene, findFiles)
   }
 
-  /** Rays come after all that moves. Resolves to whether there is more to do, even if nothing else happens. */
+  /** Runs one frame, casting rays after all movement. Resolves to whether tweens or rays still need more frames. */
   async update(news: News, dt: number, viewpoint: Viewpoint): Promise<boolean> {
     const isTweening = this.tweens.update(news, dt)
     this.camera.update(news, viewpoint)

@@ -2,11 +2,11 @@ import * as d3 from 'd3-ease'
 
 export type Easing = (progress: number) => number
 
-/** The protocol names the curves of easings.net, whose two-sided back and elastic have constants of their own. */
+/** The protocol uses the curves of easings.net, whose in-out back and elastic have constants other than d3's. */
 const TWO_SIDED_OVERSHOOT = 1.70158 * 1.525
 const TWO_SIDED_PERIOD = 0.45
 
-/** In the order of `EasingFunction`: linear, then in, out and both for each family. */
+/** In the order of `EasingFunction`: linear, then in, out and in-out for each kind of curve. */
 const EASINGS: readonly Easing[] = [
   [d3.easeLinear],
   [d3.easeQuadIn, d3.easeQuadOut, d3.easeQuadInOut],
@@ -21,7 +21,7 @@ const EASINGS: readonly Easing[] = [
   [d3.easeBackIn, d3.easeBackOut, d3.easeBackInOut.overshoot(TWO_SIDED_OVERSHOOT)],
 ].flat()
 
-/** An unknown function is linear. */
+/** An unknown `easingFunction` is treated as linear. */
 export function ease(easingFunction: number, progress: number): number {
   if (progress <= 0 || progress >= 1) return progress
   return (EASINGS[easingFunction] ?? d3.easeLinear)(progress)

@@ -47,7 +47,7 @@ function chosen<Table extends object>(table: Table, key: keyof Table, what: stri
 /** One scene's pointer events. Any renderer may send them, whether it drives the scene or not. */
 export class Pointer {
   private waiting: { entity: number; button: number; states: readonly number[]; hit: ecs.RaycastHit | undefined }[] = []
-  /** The SDK calls a handler once a tick however many events came, so an entity gets one gesture a frame. */
+  /** The entities that got a gesture in this frame. Each gets one, as the SDK calls a handler only once a tick. */
   private readonly served = new Set<number>()
 
   constructor(
@@ -66,7 +66,7 @@ export class Pointer {
     this.waiting.push({ entity, ...codes, hit: entity === ROOT_ENTITY ? undefined : this.hitOn(entity, ray) })
   }
 
-  /** Returns whether any gesture still waits. */
+  /** Sends this frame's gestures. Returns whether any gesture is still queued. */
   update(dt: number): boolean {
     if (dt > 0) this.served.clear()
     if (this.waiting.length === 0) return false
@@ -81,7 +81,7 @@ export class Pointer {
     return this.waiting.length > 0
   }
 
-  /** On its collider, or else its mesh. Where the ray meets neither, at the ray's point nearest to the entity. */
+  /** The ray's hit on the entity's collider, or else its mesh. On a miss, the ray's point nearest to the entity. */
   private hitOn(entity: number, given: ClickOptions['ray']): ecs.RaycastHit {
     const { scene, space } = this
     const pose = space.poseOf(entity)

@@ -12,12 +12,12 @@ const DEFAULT_MASK = 3
 const QUERY_ALL = 1
 const QUERY_NONE = 2
 const MOST_HITS = 1024
-/** Once a frame has tried this many pairs of a ray and a collider in one scene, its other rays wait for the next. */
+/** After this many ray-collider tests in one scene and frame, the remaining rays wait for the next frame. */
 const TESTS_PER_FRAME = 20_000
 
 /** Answers each `Raycast` with a `RaycastResult` (ADR-200). */
 export class Raycasts {
-  /** In the order of asking. True if the scene waits for an answer, even one that is the same as the last. */
+  /** The entities with a ray to cast, oldest first. True forces a result to be written even if it is unchanged. */
   private readonly waiting = new Map<number, boolean>()
   private readonly continuous = new Set<number>()
   private colliders: (Solid & { mask: number })[] | undefined
@@ -34,7 +34,7 @@ export class Raycasts {
     }
   }
 
-  /** Returns whether any ray still waits. */
+  /** Casts this frame's rays. Returns whether any ray is still queued. */
   update(news: News): boolean {
     const { scene, waiting, continuous } = this
     for (const entity of news.get(Raycast.componentId) ?? []) waiting.set(entity, true)
@@ -58,7 +58,7 @@ export class Raycasts {
 
   private answer(entity: number, always: boolean): void {
     const request = this.scene.read(entity, Raycast)
-    // A result that was on its way when the scene removed both would otherwise pass for the answer to the next ray.
+    // Deletes the result of a removed continuous ray, which could otherwise pass for the answer to the next ray.
     if (this.continuous.delete(entity) && !request) this.scene.delete(entity, RaycastResult)
     if (!request) return
     if (request.continuous) this.continuous.add(entity)

@@ -1,5 +1,5 @@
-// Rays against the SDK's primitives. Each shape is one metre across and centred on its entity, so a ray is carried into
-// the entity's frame and met there. Distances along it stay in metres, since its direction is carried unnormalised.
+// Ray intersection with the SDK's primitives. Each shape is one metre across and centred on its entity, so the ray is
+// transformed into the entity's frame. Its direction is not renormalised there, so distances along it stay in metres.
 import { mat3, mat4, vec3 } from 'gl-matrix'
 import type { ecs } from '../../scenes/components.js'
 import { fromVec, type Pose, unit } from './space.js'
@@ -15,7 +15,7 @@ export interface Ray {
 export interface Solid {
   entity: number
   mesh: Mesh
-  /** From the scene's frame into the entity's. */
+  /** Transforms from the scene's frame into the entity's. */
   inverse: mat4
 }
 
@@ -23,21 +23,21 @@ type Triple = [x: number, y: number, z: number]
 type Contact = { at: number; normal: Triple }
 
 const HALF = 0.5
-/** A scale of zero, as flat floors and planes often have, would leave the matrix without an inverse. */
+/** Replaces a scale of zero, as flat floors and planes often have, which would leave the matrix without an inverse. */
 const THINNEST = 1e-6
 const AXES = [0, 1, 2] as const
 
 export function solidOf(entity: number, mesh: Mesh, { matrix, rotation }: Pose): Solid | undefined {
   const thick = Array.from(matrix)
   const flat = AXES.filter((axis) => Math.hypot(...thick.slice(axis * 4, axis * 4 + 3)) === 0)
-  // Scaling to nothing is how scenes hide things.
+  // Scenes hide an entity by scaling it to zero, so a shape that is flat on two axes has no surface to hit.
   if (flat.length > 1) return undefined
   for (const axis of flat) thick.splice(axis * 4, 3, ...vec3.transformQuat([], along(axis, THINNEST), rotation))
   const inverse = mat4.invert([], thick)
   return inverse ? { entity, mesh, inverse } : undefined
 }
 
-/** Where the ray enters the solid. A ray that starts inside it meets nothing. */
+/** Where the ray enters the solid. A ray that starts inside the solid hits nothing. */
 export function hitOf({ entity, mesh, inverse }: Solid, { origin, direction }: Ray): ecs.RaycastHit | undefined {
   const linear = mat3.fromMat4([], inverse)
   const from = vec3.transformMat4([], origin, inverse) as Triple
@@ -56,7 +56,7 @@ export function hitOf({ entity, mesh, inverse }: Solid, { origin, direction }: R
   }
 }
 
-/** Where the whole line crosses the surface, with the outward normals there. */
+/** The points at which an infinite line crosses the surface of a mesh, with the outward normal at each. */
 function contactsOf(mesh: Mesh, from: Triple, step: Triple): Contact[] {
   const pointAt = (at: number): Triple => vec3.scaleAndAdd([], from, step, at) as Triple
   const face = (axis: 0 | 1 | 2, side: number, offset: number, covers: (point: Triple) => boolean): Contact[] => {
@@ -100,7 +100,7 @@ function along(axis: number, length: number): Triple {
   return [0, 0, 0].with(axis, length) as Triple
 }
 
-/** With a margin, so that no ray slips between two faces at their edge. */
+/** Whether a point is on a unit face, with a margin so that no ray slips between two faces at their edge. */
 function isInSquare(point: Triple): boolean {
   return point.every((coordinate) => Math.abs(coordinate) <= HALF + 1e-9)
 }

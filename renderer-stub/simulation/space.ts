@@ -1,4 +1,4 @@
-// Where things are in a scene's own frame. gl-matrix is handed plain arrays, since its own hold only float32.
+// Positions and rotations in a scene's own frame. gl-matrix is given plain arrays, since its own hold only float32.
 
 import { mat4, quat, vec3 } from 'gl-matrix'
 import { ROOT_ENTITY } from '../../crdt/entity.js'
@@ -19,7 +19,7 @@ export const toQuat = ({ x, y, z, w }: Rotation = NO_TURN): quat => [x, y, z, w]
 export const fromVec = ([x = 0, y = 0, z = 0]: vec3): Vector => ({ x, y, z })
 export const fromQuat = ([x = 0, y = 0, z = 0, w = 1]: quat): Rotation => ({ x, y, z, w })
 
-/** Nothing, for a vector without a direction. */
+/** The normalised vector, or undefined if its length is zero or not finite. */
 export function unit(vector: vec3): vec3 | undefined {
   const length = vec3.length(vector)
   return length > 0 && Number.isFinite(length) ? vec3.scale([], vector, 1 / length) : undefined
@@ -29,7 +29,7 @@ export function directionTo(from: vec3, to: vec3): vec3 | undefined {
   return unit(vec3.subtract([], to, from))
 }
 
-/** The upright rotation that turns +Z into a unit vector. */
+/** The rotation without roll that turns +Z to the given unit vector. */
 export function facing([x = 0, y = 0, z = 0]: vec3): quat {
   const yaw = quat.setAxisAngle([], [0, 1, 0], Math.atan2(x, z))
   return quat.rotateX([], yaw, -Math.atan2(y, Math.hypot(x, z)))
@@ -45,14 +45,14 @@ export interface Pose {
 
 const ROOT_POSE: Pose = { matrix: mat4.identity([]), position: toVec(), rotation: toQuat() }
 
-/** Each entity's pose through its parents, worked out when asked for and kept until something moves. */
+/** Each entity's pose with its parents' Transforms applied, computed on demand and cached until something moves. */
 export class Space {
   private readonly poses = new Map<number, Pose>()
   private layout = -1
 
   constructor(private readonly scene: StubScene) {}
 
-  /** An entity without a Transform is at the root, and a ring of parents is cut where it closes. */
+  /** An entity without a Transform is at the scene's origin. A cycle of parents is cut where it closes. */
   poseOf(entity: number): Pose {
     if (this.layout !== this.scene.layout) this.poses.clear()
     this.layout = this.scene.layout
@@ -78,7 +78,7 @@ export class Space {
   }
 }
 
-/** The kernel would drop a Transform that is not finite, and the stub would be left holding it alone. */
+/** Writes a Transform only if it is finite. The kernel would drop any other, leaving the stub's copy out of step. */
 export function putTransform(scene: StubScene, entity: number, placement: Placement): void {
   const { position, rotation, scale } = placement
   const numbers = [...toVec(position), ...toQuat(rotation), ...toVec(scale)]

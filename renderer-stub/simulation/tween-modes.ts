@@ -5,14 +5,14 @@ import { directionTo, facing, fromQuat, fromVec, type Placement, type Rotation, 
 
 export type Mode = ecs.PBTween['mode']
 
-/** These go at a speed, and without end unless they have a duration. */
+/** Continuous tweens move at a given speed, and never end unless they have a duration. */
 export function isContinuous(mode: Mode): boolean {
   return mode?.$case.endsWith('Continuous') ?? false
 }
 
 /**
- * What a tween changes in a Transform, at an eased `progress`, and `seconds` after `current` was right.
- * Nothing for the texture modes, which change only what is drawn.
+ * The Transform fields that a tween sets at an eased `progress`. Continuous modes advance `current` by `seconds`.
+ * Undefined for the texture modes, which change only what is drawn.
  */
 export function tweened(
   mode: Mode,

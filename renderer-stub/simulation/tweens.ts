@@ -10,19 +10,19 @@ const { Transform, Tween, TweenState } = ecs
 const ACTIVE = 0
 const COMPLETED = 1
 const PAUSED = 2
-/** Thirty frames of 1/30 s add up to a hair less than a second. */
+/** A tolerance for a tween's end, since thirty frames of 1/30 s add up to slightly less than a second. */
 const ROUNDING_MS = 1e-6
 
 interface Run {
   readonly tween: ecs.PBTween
-  /** `Infinity` if it has no end. */
+  /** `Infinity` for a tween that never ends. */
   readonly durationMs: number
   elapsedMs: number
 }
 
 const isPlaying = ({ playing = true }: ecs.PBTween): boolean => playing
 
-/** Whether the second is the first, paused or resumed. Any other write starts a tween afresh, even the same again. */
+/** Whether `tween` only pauses or resumes `former`. Any other write restarts a tween, even an identical write. */
 function isToggled(former: ecs.PBTween, tween: ecs.PBTween): boolean {
   const rest = (it: ecs.PBTween): string => JSON.stringify({ ...it, playing: undefined })
   return isPlaying(former) !== isPlaying(tween) && rest(former) === rest(tween)
@@ -34,18 +34,18 @@ function runOf(tween: ecs.PBTween, progress = 0): Run {
   return { tween, durationMs: tween.duration, elapsedMs: tween.duration * Math.min(1, Math.max(0, progress || 0)) }
 }
 
-/** Plays each `Tween` into its entity's Transform and `TweenState`. The SDK runs sequences on top of that. */
+/** Plays each `Tween` into its entity's Transform and `TweenState`. The SDK builds tween sequences on those states. */
 export class Tweens {
   private readonly runs = new Map<number, Run>()
   private readonly playing = new Map<number, Run>()
-  /** Those that were there before this stub drove the scene, until its first frame. */
+  /** The entities that had a tween before this stub began to drive the scene. The first frame takes them over. */
   private readonly inherited: number[]
 
   constructor(private readonly scene: StubScene) {
     this.inherited = scene.holdersOf(Tween)
   }
 
-  /** Returns whether any tween is on its way to an end. */
+  /** Advances all tweens by `dt` seconds. Returns whether any tween of finite duration is playing. */
   update(news: News, dt: number): boolean {
     const written = news.get(Tween.componentId)
     let isUnderWay = false
@@ -58,7 +58,7 @@ export class Tweens {
     return isUnderWay
   }
 
-  /** With a `state`, it goes on from where another renderer left off. */
+  /** Starts, pauses or removes an entity's tween. With a `state`, it resumes where another renderer left off. */
   private begin(entity: number, state?: ecs.PBTweenState): void {
     const tween = this.scene.read(entity, Tween)
     const former = this.runs.get(entity)
@@ -71,7 +71,7 @@ export class Tweens {
     const isSame = former && isToggled(former.tween, tween)
     const run = isSame ? { ...former, tween } : runOf(tween, state?.currentTime ?? tween.currentTime)
     this.runs.set(entity, run)
-    // The scene may have moved the entity since, so a tween that is over stays away from it.
+    // A completed tween is not applied again, since the scene may have moved the entity in the meantime.
     if (state?.state === COMPLETED || (isSame && this.scene.read(entity, TweenState)?.state === COMPLETED)) return
 
     if (isPlaying(tween)) {
@@ -92,7 +92,7 @@ export class Tweens {
     this.scene.put(entity, TweenState, { state: isOver ? COMPLETED : ACTIVE, currentTime })
   }
 
-  /** Returns the progress, from 0 to 1. */
+  /** Writes the tween's current Transform, and returns its progress from 0 to 1. */
   private place(entity: number, { tween, durationMs, elapsedMs }: Run, ms: number): number {
     const progress = durationMs === 0 ? 1 : elapsedMs / durationMs
     const current = this.scene.read(entity, Transform) ?? Transform.schema.create()

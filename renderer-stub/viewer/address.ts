@@ -1,4 +1,4 @@
-/** The kernel is wherever the page came from, and the token is whatever the page was opened with. */
+/** The kernel's access token, taken from the page's own URL. */
 export const token = new URLSearchParams(location.search).get('token') ?? ''
 
 export function socketUrl(path: '' | 'inspector' | 'pulse'): string {

@@ -7,15 +7,15 @@ const FRAME_MS = 1000 / 30
 const RETRY_MS = 500
 
 /**
- * The page as a renderer. An onlooker leaves the simulation to the kernel's own stub. A guest drives every scene that it
- * may, since that is what makes it their `PlayerEntity`.
+ * Connects the page to the kernel as a renderer. An onlooker only watches, and leaves simulating to the kernel's stub.
+ * A guest drives every scene that it may, since only a driver's player becomes a scene's `PlayerEntity`.
  */
 export class Feed {
-  /** The guest's wallet, if there is one. */
+  /** The guest's wallet, while the visitor has joined as a guest. */
   player: string | undefined
   /** Kernel time in milliseconds, while the kernel does not run in real time. */
   stillAt: number | undefined
-  /** Why the latest frame failed, if it did. */
+  /** The error message of the latest frame, if that frame failed. */
   failure: string | undefined
   private line: { connection: RendererConnection; stub: RendererStub; player: string | undefined } | undefined
   private last: { at: number; stillAt?: number } = { at: performance.now() }
@@ -26,7 +26,7 @@ export class Feed {
     return this.line?.stub
   }
 
-  /** For as long as the page is open. */
+  /** Pulls frames for as long as the page is open. */
   async run(): Promise<never> {
     for (;;) {
       const nextFrame = delay(FRAME_MS)
@@ -55,7 +55,7 @@ export class Feed {
     stage.showScenes(connection.scenes)
   }
 
-  /** Tweens stand still in a pause, and go on by as much as a step does. */
+  /** The frame's `dt`. While the kernel is paused it follows kernel time, so tweens advance only with each step. */
   private secondsPassed(): number {
     const { last, stillAt } = this
     this.last = { at: performance.now(), stillAt }

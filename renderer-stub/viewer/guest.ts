@@ -5,17 +5,17 @@ import { GRID, PARCEL_METRES } from '../../pulse/protocol/parcels.js'
 import { socketUrl } from './address.js'
 import { browserDial } from './pulse-dial.js'
 
-/** Metres a second, and Pulse's `movementBlend` for each. */
+/** Each gait's speed in metres a second, and its value of Pulse's `movementBlend`. */
 const JOG = { speed: 5, blend: 2 }
 const RUN = { speed: 10, blend: 3 }
 const JUMP_SPEED = 7
 const GRAVITY = 20
 const UP = new Vector3(0, 1, 0)
-/** Just inside the world that Pulse knows. */
+/** `LOWEST` and `HIGHEST` keep the guest just inside Pulse's grid of parcels. */
 const LOWEST = new Vector3(GRID.minX, 0, GRID.minZ).multiplyScalar(PARCEL_METRES)
 const HIGHEST = new Vector3(GRID.maxX + 0.99, 12, GRID.maxZ + 0.99).multiplyScalar(PARCEL_METRES)
 
-/** The visitor as a player with a wallet of the moment. Positions are in world metres. */
+/** The page's visitor as a Pulse player with a throwaway wallet. Positions are in world metres. */
 export class Guest {
   readonly position: Vector3
   /** Radians from north, clockwise. */
@@ -29,7 +29,7 @@ export class Guest {
     this.player = connectPlayer({ dial: browserDial(socketUrl('pulse')), position: this.position, ...options })
   }
 
-  /** `heading` is where the camera looks, and `keys` holds the `code` of each that is down. Returns whether it moved. */
+  /** Moves the guest by the pressed `keys`, relative to the camera's `heading`. Returns whether the guest moved. */
   walk(dt: number, heading: number, keys: ReadonlySet<string>): boolean {
     const { position, velocity } = this
     const isDown = (...codes: string[]): number => Number(codes.some((code) => keys.has(code)))

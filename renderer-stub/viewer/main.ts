@@ -16,7 +16,7 @@ import type { Selection } from './selection.js'
 import { listenForInput } from './stage/input.js'
 import { Stage } from './stage/stage.js'
 
-/** After a longer frame, things move as if it had been this long. */
+/** The cap on a frame's `dt` in seconds, so that nothing jumps after a long frame. */
 const LONGEST_FRAME = 0.25
 const NOTICE_MS = 8000
 const HELP = {

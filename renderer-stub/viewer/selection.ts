@@ -1,4 +1,4 @@
-/** An entity, by the name of its scene. */
+/** An entity, and the name of the scene that it belongs to. */
 export interface Target {
   readonly scene: string
   readonly entity: number

@@ -31,7 +31,7 @@ const EMOTE_STATES = { started: 0, completed: 1, cancelled: 2 } as const
 
 export interface AvatarChanges {
   pushed: Uint8Array[]
-  /** The emotes among them that are still running. */
+  /** The emotes appended in `pushed` that are still running, which the store keeps for readers that come later. */
   retained: { entity: number; componentId: number }[]
 }
 
@@ -41,7 +41,7 @@ export interface AvatarSceneOptions {
   limits: ProfileLimits & { appendLogBytes: number }
   entitlementOf(address: string): Uint8Array | undefined
   log(level: 'warning' | 'exception', text: string): void
-  /** Takes what cannot wait for the next tick, because the kernel is paused and Pulse is not. */
+  /** Receives the changes early when too many pile up between ticks, as when the kernel is paused and Pulse is not. */
   onOverflow(changes: AvatarChanges): void
 }
 
@@ -49,17 +49,17 @@ interface Avatar {
   readonly entity: number
   timestamp: number
   teleports: number
-  /** The latest emote, which a stop has to name. */
+  /** The latest emote started, kept because the command that stops an emote has to name it. */
   emote: Subject['emote']
 }
 
 /**
- * The players of a Pulse server as the entities of one more scene. It runs in the host and writes CRDT messages
- * directly, since an engine in between would only serialize them again.
+ * Presents the players of a Pulse server as the entities of the built-in scene `avatars`. It runs in the host and
+ * writes CRDT messages directly, since an ECS engine in between would only serialize them again.
  */
 export class AvatarScene implements ObserverCallbacks {
   private readonly avatars = new Map<Subject, Avatar>()
-  /** The next id of each number that is free, lowest number last. */
+  /** Reusable entity ids, each already at its next version. Sorted so that `pop` gives the lowest number. */
   private readonly free: number[] = []
   private nextNumber = FIRST_PLAYER_NUMBER
   private readonly moved = new Set<Subject>()
@@ -83,7 +83,7 @@ export class AvatarScene implements ObserverCallbacks {
           this.spillIfFull()
         },
         onFailure(address, error) {
-          // A provider is given no entitlement, so its own words can be shown.
+          // A profile provider never sees an entitlement, so its error message holds no secret and can be logged.
           const why =
             error instanceof PlainError ? error.message : `it threw ${error instanceof Error ? error : typeof error}`
           log('warning', `The profile provider gave nothing for ${address}, because ${why}.`)
@@ -91,7 +91,7 @@ export class AvatarScene implements ObserverCallbacks {
       })
   }
 
-  /** All that a player's entity can have. */
+  /** Every component that a player's entity can have. */
   get components(): readonly Component[] {
     return [...AVATAR_COMPONENTS, ...this.hooks.components]
   }
@@ -133,13 +133,13 @@ export class AvatarScene implements ObserverCallbacks {
     this.avatars.delete(subject)
     this.profiles?.forget(subject.address)
     this.out.deleteEntity(entity)
-    // A number that has used up its versions is retired.
+    // An entity number that has used up its versions is never reused.
     if (versionOf(entity) === LAST_VERSION) return
     const place = this.free.findLastIndex((other) => numberOf(other) > numberOf(entity)) + 1
     this.free.splice(place, 0, entityId(numberOf(entity), versionOf(entity) + 1))
   }
 
-  /** Everything since the last call. */
+  /** Returns the changes since the last call. */
   tick(): AvatarChanges {
     for (const subject of this.moved) this.putMotion(subject)
     const retained = [...this.emoted].flatMap((subject) => {
@@ -170,7 +170,7 @@ export class AvatarScene implements ObserverCallbacks {
     const halfYaw = (state.yaw * Math.PI) / 360
     const rotation = { x: 0, y: Math.sin(halfYaw), z: 0, w: Math.cos(halfYaw) }
     this.put(avatar, Transform, { position: state.position, rotation, scale: { x: 1, y: 1, z: 1 } })
-    // Named one by one, since a spread makes this several times slower.
+    // Destructured, since spreading `state` is several times slower.
     const { velocity, movementBlend, slideBlend, headYaw, headPitch, stateFlags, glideState, jumpCount } = state
     const { teleports } = avatar
     this.put(avatar, AvatarMotion, {
@@ -186,7 +186,7 @@ export class AvatarScene implements ObserverCallbacks {
     })
   }
 
-  /** Pulse does not say whether an emote loops, so `loop` is false and the end of each is appended too. */
+  /** Pulse does not say whether an emote loops, so `loop` is always false and each emote's end is appended too. */
   private appendEmote(subject: Subject, state: keyof typeof EMOTE_STATES): void {
     const avatar = this.avatars.get(subject)
     const emote = subject.emote ?? avatar?.emote

@@ -13,9 +13,9 @@ export interface SeedRequest extends EntitledPlayer {
 export interface KernelHooks {
   /** The components that `seedPlayer` may set. */
   playerComponents?: readonly Component[]
-  /** Runs once whenever a player enters the scene `avatars`. What it sets appears in the same tick as the player. */
+  /** Runs each time a player enters the scene `avatars`. The components that it sets appear along with the player. */
   seedPlayer?(request: SeedRequest): void
-  /** Returns what a player wears, given what its profile asks for. Kernels agree if it depends on its request alone. */
+  /** Filters the wearables that a profile asks for. Use only the request, so that all kernels get the same result. */
   clampWearables?(request: EntitledPlayer & { wearables: string[] }): readonly string[]
   /** Called when a player announces a profile version. */
   fetchProfile?: ProfileProvider
@@ -32,11 +32,11 @@ function checkComponents(components: readonly Component[], taken: readonly Compo
   }
 }
 
-/** Calls the operator's hooks about a player. One that fails grants nothing, and never reaches the tick. */
+/** Calls the operator's hooks for a player. A hook that throws is reported, and gives the player nothing. */
 export class PlayerHooks {
   readonly components: readonly Component[]
 
-  /** `taken` are the components that no hook may set. */
+  /** `taken` lists the components that the avatar scene writes itself, which no hook may set. */
   constructor(
     private readonly hooks: KernelHooks,
     taken: readonly Component[],
@@ -48,7 +48,7 @@ export class PlayerHooks {
     checkComponents(this.components, taken)
   }
 
-  /** The encoded values, by component id. */
+  /** Runs the hook `seedPlayer`, and returns the encoded values that it set, by component id. */
   seed(address: string): Map<number, Uint8Array> {
     const seeds = new Map<number, Uint8Array>()
     if (!this.hooks.seedPlayer) return seeds

@@ -1,16 +1,16 @@
 import { z } from 'zod'
 import { PlainError } from '../../platform/errors.js'
 
-/** Each part from 0 to 1. */
+/** Each channel is from 0 to 1. */
 interface Color {
   r: number
   g: number
   b: number
 }
 
-/** A player's name and appearance. What it leaves out comes from the default look. */
+/** A player's name and appearance. Omitted fields come from a default look, derived from the wallet. */
 export interface Profile {
-  /** If it is below the version that was announced, the profile is asked for again. */
+  /** If this is below the version that the player announced, the profile is fetched again. */
   version?: number
   name?: string
   bodyShape?: string
@@ -24,19 +24,19 @@ export interface Profile {
 export interface ProfileRequest {
   /** The wallet, in lower case. */
   address: string
-  /** What the player announced. */
+  /** The profile version that the player announced. */
   version: number
   /** Aborts at the deadline, or when the kernel closes. */
   signal: AbortSignal
 }
 
-/** Gives nothing for a wallet that has no profile. */
+/** Fetches a wallet's profile. Returns undefined for a wallet that has none. */
 export type ProfileProvider = (request: ProfileRequest) => Profile | undefined | Promise<Profile | undefined>
 
 const MAX_NAME_LENGTH = 64
 const MAX_URN_LENGTH = 512
 const MAX_URNS = 64
-/** Control characters, and those that reorder text. Names end up in labels and logs. */
+/** Control and bidirectional characters, which are removed from names because names end up in labels and logs. */
 const UNPRINTABLE = /[\p{Cc}\u2028-\u202e\u2066-\u2069]/gu
 
 const SHADE = z.number().transform((value) => Math.min(1, Math.max(0, value)))
@@ -61,7 +61,7 @@ const PROFILE = z
   })
   .partial()
 
-/** Throws with the place of the first fault. */
+/** Parses a value with a schema. Throws a `PlainError` that names the first invalid field. */
 export function parseProfile<T>(schema: z.ZodType<T>, value: unknown): T {
   const { data, error } = schema.safeParse(value)
   const [issue] = error?.issues ?? []
@@ -69,7 +69,7 @@ export function parseProfile<T>(schema: z.ZodType<T>, value: unknown): T {
   throw new PlainError(`${issue.path.join('.') || 'its answer'} is faulty (${issue.message})`)
 }
 
-/** A bounded copy of whatever a provider gave. */
+/** Validates a provider's result, and returns a copy that has only the known fields, within their size limits. */
 export function checkedProfile(value: unknown): Profile {
   return parseProfile(PROFILE, value)
 }

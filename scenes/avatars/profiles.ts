@@ -29,11 +29,11 @@ const PAUSES_MS = [1000, 4000, 16_000] as const
  * and a wallet has one fetch at a time, so answers cannot overtake each other.
  */
 export class Profiles {
-  /** `answers` is the announced version that needs no further fetch. */
+  /** Profiles by wallet. `answers` is the announced version that the cached profile satisfies, if any. */
   private readonly cache: LRUCache<string, { profile: Profile; answers: number | undefined }>
   private readonly pendingFetches = new Map<string, PendingFetch>()
   private readonly queue = new Set<string>()
-  /** The wallets that are being fetched or are pausing, each with what ends that. */
+  /** The wallets being fetched or waiting between tries, each with a function that cancels the fetch or wait. */
   private readonly busy = new Map<string, () => void>()
   private fetching = 0
   private isClosed = false
@@ -49,7 +49,7 @@ export class Profiles {
     return this.cache.get(address)?.profile
   }
 
-  /** Version 0 is what a player has who announced none. */
+  /** Fetches this version of a wallet's profile unless it is cached. Version 0 means that none was announced. */
   want(address: string, version: number): void {
     if (version <= 0 || this.cache.get(address)?.answers === version) {
       this.forget(address)
@@ -110,7 +110,7 @@ export class Profiles {
     this.offer(address)
   }
 
-  /** A provider may lag behind the announcement. What it has is then worn only if that is a step forward. */
+  /** Stores a fetched profile. A profile older than the version `asked` is used only if it is newer than the cached. */
   private take(address: string, asked: number, profile: Profile): void {
     const { version = asked } = profile
     const lags = version < asked

@@ -1,4 +1,4 @@
-// What a scene finds in `~system/SceneCommunication`: the RPC service, and the short way that a tick's bytes take.
+// What a scene finds in `~system/SceneCommunication`: the RPC service, and a direct path for each tick's CRDT bytes.
 import type {
   KernelEvent,
   PullEventsResponse,
@@ -13,7 +13,7 @@ import type { TimingsContract } from './timings.js'
 /** Component ids up to this one are core components, which renderers get. The rest are custom. */
 export const LAST_CORE_COMPONENT = 2048
 
-/** The custom component that marks a mapped entity, which the kernel then never shares. */
+/** The name of the component that marks an entity copied by `mapEntities`. The kernel never shares such entities. */
 export const MAPPED_NAME = 'scenelink::Mapped'
 
 export type ToScene = NonNullable<KernelEvent['event']>
@@ -25,20 +25,20 @@ export interface SceneCommunicationService {
   pushEvents(request: PushEventsRequest): Promise<object>
 }
 
-/** What is new to one mirror. */
+/** One tick's update for one mirror. */
 export interface Feed {
   pairingId: number
   reset: boolean
   bytes: Uint8Array
   missedEvents: boolean
-  /** The latest of the mirror's proposals that these bytes reflect. */
+  /** The sequence of the mirror's latest proposal (a tick's writes) that the owner had processed in `bytes`. */
   settled: number
 }
 
 export interface Frame {
   /** Seconds since the scene's last tick. */
   dt: number
-  /** Whether `pullEvents` has anything. */
+  /** Whether `pullEvents` has any events to return. */
   hasEvents: boolean
   feeds: Feed[]
 }
@@ -46,7 +46,7 @@ export interface Frame {
 export interface TickHooks {
   /** Runs before `onUpdate`. */
   begin(frame: Frame): Promise<void>
-  /** Runs when the scene has done all that it can in this tick, even if `onUpdate` is still waiting for something. */
+  /** Runs when the scene has nothing more to run in this tick, even if `onUpdate` is still awaiting something. */
   end(): Promise<void>
 }
 
@@ -63,7 +63,7 @@ export interface Link extends SceneCommunicationService {
   joinTick(hooks: TickHooks): void
   /** Adds ADR-117 messages to this tick. */
   push(bytes: Uint8Array): void
-  /** A kernel that reads no timings lacks it. */
+  /** Lets the kernel record the scene's timings. Absent in a kernel that reads no timings. */
   offerTimings?(contract: TimingsContract): void
   /** Logs an exception as the scene's own. */
   reportError(error: unknown): void

@@ -1,13 +1,13 @@
 import type { MapComponentDefinition, Schemas } from '@dcl/ecs'
 
-/** How a player moves, beyond where the player is. */
+/** The state of a player's movement, apart from the position and rotation in its Transform. */
 export interface AvatarMotionValue {
   /** Metres a second. */
   velocity: { x: number; y: number; z: number }
   /** 0 standing, 1 walking, 2 jogging, 3 running. */
   movementBlend: number
   slideBlend: number
-  /** Degrees, where the player's client sends them. */
+  /** `headYaw` and `headPitch` are in degrees, and present only if the player's client sends them. */
   headYaw?: number
   headPitch?: number
   /** Pulse's `PlayerAnimationFlags`. */
@@ -20,7 +20,7 @@ export interface AvatarMotionValue {
 
 export type AvatarMotionComponent = MapComponentDefinition<AvatarMotionValue>
 
-/** The host and a scene each have their own copy of `@dcl/ecs`, so it is passed in. The order of fields is the format. */
+/** The host and each scene pass in their own copy of `@dcl/ecs`. The order of the fields is the wire format. */
 export function defineAvatarMotion(
   engine: { defineComponent(name: string, spec: never): unknown },
   schemas: Pick<typeof Schemas, 'Vector3' | 'Float' | 'Int' | 'Optional'>,

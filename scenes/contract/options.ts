@@ -1,4 +1,4 @@
-// Checks of what authors pass in. Scenes are often built without a type check, so nothing is taken on trust.
+// Validates the options that authors pass. Scenes are often built without a type check, so types are checked too.
 import { FIRST_SCENE_NUMBER, LAST_NUMBER } from '../../crdt/entity.js'
 import { type Component, GROW_ONLY } from '../../crdt/mirror/types.js'
 import type { ComponentSchema } from '../../proto/generated/scenelink/scene_communication.js'

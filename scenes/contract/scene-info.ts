@@ -5,7 +5,7 @@ export interface SceneInfo {
   /** A name keeps its id for as long as the kernel runs. */
   readonly id: number
   readonly name: string
-  /** The corner of the base parcel in world metres. Positions in the scene are relative to it. */
+  /** The corner of the base parcel, in world metres. Positions in the scene are relative to this point. */
   readonly origin: Readonly<Vector>
   /** Empty for a portable scene. */
   readonly parcels: readonly { readonly x: number; readonly z: number }[]

@@ -1,5 +1,5 @@
-// What a scene's library offers a kernel that wants its timings. A bundle carries the library of the day that it was
-// built, so the two may be years apart: any change to what this file describes needs a new version.
+// The interface through which a kernel reads a scene's timings. A bundle carries the library that it was built with,
+// which may be years older than the kernel, so any change to this file's contract needs a new version.
 
 export const TIMINGS_VERSION = 1
 
@@ -7,8 +7,8 @@ export const TIMINGS_VERSION = 1
 export const MAX_TIMING_KEYS = 16_384
 
 /**
- * All that one key has taken since the recording began. A key is `system.engine.NAME`, `system.mirror.NAME`,
- * `component.send.NAME` or `component.receive.NAME`. A reader ignores any other.
+ * The total time and calls of one key since the recording began. A key is `system.engine.NAME`, `system.mirror.NAME`,
+ * `component.send.NAME` or `component.receive.NAME`. A reader ignores any other key.
  */
 export type Total = [key: string, ms: number, calls: number]
 
@@ -18,8 +18,8 @@ export interface Lease {
 
 export interface TimingsContract {
   readonly version: typeof TIMINGS_VERSION
-  /** Records until every lease is released, and then forgets. `now` gives milliseconds, which a scene's clock may not. */
+  /** Records until every lease is released, then drops the totals. `now` gives the real time in milliseconds. */
   requestRecording(now: () => number): Lease
-  /** It resets nothing, so that readers do not disturb each other. */
+  /** The totals so far. Taking a snapshot resets nothing, so that readers do not disturb each other. */
   snapshot(): Total[]
 }

@@ -1,4 +1,4 @@
 import { engine, Schemas } from '@dcl/sdk/ecs'
 
-/** The hooks write this and the lounge reads it. It is what everybody may know of an entitlement. */
+/** The public part of a player's entitlement. The hook `seedPlayer` writes it, and the lounge scene reads it. */
 export const Badge = engine.defineComponent('demo::Badge', { title: Schemas.String })

@@ -1,4 +1,4 @@
-// The three consumers of an entitlement, and a source of profiles. `--hooks` takes a file like this one.
+// Three hooks that read a player's entitlement, and one that provides profiles. `--hooks` takes a file like this.
 import type { Hooks } from 'scenelink'
 import { Badge } from './badge.js'
 import { CROWN, FIREWORKS, owns, Perk } from './perks.js'

@@ -1,4 +1,4 @@
-// A lobby that issues both kinds of ticket. A real one would also ask who is calling before it issues one.
+// A lobby that issues both redeemed and signed tickets. A real lobby would first authenticate the caller.
 import { randomBytes, timingSafeEqual } from 'node:crypto'
 import { once } from 'node:events'
 import { createServer, type IncomingMessage } from 'node:http'
@@ -14,9 +14,9 @@ export interface LobbyOptions {
 }
 
 export interface Lobby {
-  /** What a Pulse server needs to take this lobby's tickets. */
+  /** The settings that a Pulse server needs to accept this lobby's tickets. */
   settings: { lobbyUrl: string; lobbySecret: string; lobbyKeys: string[] }
-  /** What a player's client does: `POST /tickets`. */
+  /** Gets a ticket as a player's client would, with `POST /tickets`. */
   getTicket(kind: 'redeemed' | 'signed', address: string): Promise<string>
   close(): void
 }

@@ -37,7 +37,7 @@ await kernel.joinPulse({ server: udpUrl, identity: listener, lobbyKeys: lobby.se
 kernel.start()
 const lounge = await kernel.requestEntities({ scene: 'lounge' })
 
-/** Long enough for an action to reach the lounge and be answered, however busy the machine is. */
+/** Waits 12 of the lounge's ticks: enough for an action to arrive and be answered, however busy the machine is. */
 async function moment(): Promise<void> {
   const ticks = (): number => kernel.scenes.at(-1)?.ticks ?? 0
   for (const until = ticks() + 12; ticks() < until && kernel.scenes.at(-1)?.loaded; ) await sleep(10)
@@ -57,7 +57,7 @@ async function visit(title: string, identity: Identity, ticket: string): Promise
     player.move({ position: AT_THE_DOOR })
     await moment()
 
-    // As any client does, this one stops at a collider.
+    // Like a real client, this player does not walk through the closed door's collider.
     const isOpen = [...lounge.getEntitiesWith(components.Transform)].every(([, door]) => door.position.y > HEADROOM)
     if (isOpen) player.move({ position: INSIDE })
     console.log(isOpen ? '  Inside.' : '  Still outside.')

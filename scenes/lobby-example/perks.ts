@@ -1,4 +1,4 @@
-// What this example's entitlement means: one byte, with a bit for each thing that can be owned. scenelink never looks inside.
+// This example's entitlement format: one byte, with a bit for each perk. scenelink itself never interprets the bytes.
 export const Perk = { Lounge: 1, Crown: 2, Fireworks: 4 } as const
 
 export const CROWN = 'urn:example:crown'

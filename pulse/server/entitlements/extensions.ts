@@ -8,15 +8,15 @@ import type { Ledger } from './ledger.js'
 
 export interface ExtensionOptions {
   hooks?: PulseHooks
-  /** One line for a log, when the lobby or a hook has failed. */
+  /** Called with a line to log when the lobby or a hook has failed. */
   onStatus?(text: string): void
 }
 
-/** Players decide how often a failure repeats. */
+/** Failure reports are rate-limited, since players can trigger a failing hook as often as they like. */
 const REPORTS_PER_SECOND = 1
 const REPORT_BURST = 10
 
-/** Throws unless there is one way at most to redeem a ticket, and some way to check one that is required. */
+/** Throws if two ways of redeeming tickets are set, or if tickets are required and nothing can check them. */
 export function checkOrigins({ lobbyUrl, lobbyKeys, ticketRequired }: Settings, hooks: PulseHooks): void {
   if (lobbyUrl && hooks.redeemTicket) throw new SettingError('lobbyUrl', 'cannot be set beside the hook redeemTicket')
   if (ticketRequired && !lobbyUrl && lobbyKeys.length === 0 && !hooks.redeemTicket) {
@@ -24,7 +24,7 @@ export function checkOrigins({ lobbyUrl, lobbyKeys, ticketRequired }: Settings, 
   }
 }
 
-/** The operator's own code in a server. What it throws never reaches the tick. */
+/** Runs the operator's hooks in a Pulse server. A hook's exception is reported, and never reaches the tick. */
 export class Extensions {
   readonly hooks: PulseHooks
   private readonly reports = new TokenBucket(REPORTS_PER_SECOND, REPORT_BURST)

@@ -3,7 +3,7 @@ import type { Connection } from '../../transport/connection.js'
 import type { Counters } from '../monitoring/counters.js'
 import type { Settings } from '../settings.js'
 
-/** An entitlement, and the ticket that it came in if the lobby signed that. Nothing changes it once it is made. */
+/** A player's immutable entitlement, with the signed ticket that it came in, if any. */
 export interface Entitlement {
   readonly bytes: Uint8Array
   readonly signedTicket?: string
@@ -20,10 +20,10 @@ function heldMessage(address: string, { bytes, signedTicket }: Entitlement): Uin
   return encode({ $case: 'held', held: { address, origin } })
 }
 
-/** Each wallet's entitlement from login to eviction, and the readers that follow them. The simulation never sees it. */
+/** Holds each wallet's entitlement from login until eviction, and sends changes to the listeners that may read them. */
 export class Ledger {
   private readonly held = new Map<string, Entitlement>()
-  /** When each wallet that has left is evicted, earliest first. */
+  /** The eviction time of each wallet that has disconnected, earliest first. */
   private readonly absent = new Map<string, number>()
   private readonly readers = new Set<Connection>()
 
@@ -36,7 +36,7 @@ export class Ledger {
     return this.held.get(wallet)
   }
 
-  /** A copy, so that no caller can change what the next one reads. */
+  /** Returns a copy, so that no caller can change the stored entitlement. */
   read(wallet: string): Uint8Array | undefined {
     return this.held.get(wallet)?.bytes.slice()
   }
@@ -67,7 +67,7 @@ export class Ledger {
     for (const wallet of this.held.keys()) if (isOut(wallet)) this.evict(wallet)
   }
 
-  /** Only the first message goes before `accept`, so that thousands of entitlements do not delay that answer. */
+  /** Starts a listener's feed. `accept` answers its handshake before the entitlements go out, as they may be many. */
   addReader(reader: Connection, accept: () => void): void {
     reader.send(encode({ $case: 'opened', opened: {} }), true)
     accept()
@@ -84,7 +84,7 @@ export class Ledger {
     if (this.held.delete(address)) this.broadcast(encode({ $case: 'released', released: { address } }))
   }
 
-  /** The next tick flushes it. */
+  /** Queues a message for every reader. The next tick flushes their connections. */
   private broadcast(message: Uint8Array): void {
     this.counters.entitlementsHeld = this.held.size
     for (const reader of this.readers) reader.send(message, true)

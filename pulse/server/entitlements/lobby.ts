@@ -7,7 +7,7 @@ const MAX_ANSWER_BYTES = 16_384
 const ACCEPTED = z.object({ address: z.string().toLowerCase(), entitlement: z.union([z.base64(), z.base64url()]) })
 const REFUSED = z.object({ refused: z.enum(['unknown', 'expired', 'used', 'wrong-wallet']).catch('unknown') })
 
-/** Redeems a ticket with a lobby over HTTP. Throws if the lobby gives no verdict. */
+/** Redeems a ticket with a lobby over HTTP. Throws if the lobby neither accepts nor refuses the ticket. */
 export async function redeemAt(
   url: string,
   secret: string,
@@ -17,7 +17,7 @@ export async function redeemAt(
   const init = { method: 'POST', headers, body: JSON.stringify(request), signal }
   const { status, body } = await requestJson(url, init, MAX_ANSWER_BYTES)
 
-  // A 403 without a verdict is more likely a proxy's than the lobby's.
+  // A 403 without a `refused` field more likely comes from a proxy than from the lobby.
   const hasVerdict = status === 403 && typeof body === 'object' && body !== null && 'refused' in body
   if (hasVerdict) return REFUSED.parse(body)
   if (status !== 200) throw new PlainError(`it answered with status ${status}`)

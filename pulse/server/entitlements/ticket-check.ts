@@ -41,7 +41,7 @@ export class TicketCheck {
       : hooks.redeemTicket?.bind(hooks)
   }
 
-  /** Throws or rejects with a `Refusal`. It is a promise only if the lobby has to be asked. */
+  /** Returns the login's entitlement, as a promise only if the lobby must be asked. Fails with a `Refusal`. */
   check({ wallet, metadata }: Credentials, gone: AbortSignal): Entitlement | undefined | Promise<Entitlement> {
     if (this.keys.isEmpty && !this.redeemTicket) return undefined
     const { ticket, resumeTicket } = fieldsOf(metadata)
@@ -51,7 +51,7 @@ export class TicketCheck {
     return this.redeemTicket && !isSigned ? this.redeem(ticket, wallet, gone) : this.verify(ticket, wallet)
   }
 
-  /** A player who had a ticket asks to resume it, so as not to come back as a guest without knowing. */
+  /** A login without a ticket gets the entitlement still held. With `insists`, it is refused if none is held. */
   private resume(wallet: string, insists: boolean): Entitlement | undefined {
     const held = this.server.ledger.entryOf(wallet)
     if (held) return held
@@ -69,7 +69,7 @@ export class TicketCheck {
     if (!ticket.audience.includes(serverId)) throw this.refusal('is for another server')
     if (ticket.expiresAt <= now) throw this.refusal(FAULTS.get('expired'))
     if (ticket.validFrom > now) throw this.refusal('is not valid yet')
-    // Its nonce would be forgotten while it could still be used.
+    // A ticket that outlives the nonce cache could be used a second time.
     if (ticket.expiresAt > now + maxTicketLifeMs) throw this.refusal(`lasts longer than ${maxTicketLifeMs / 1000} s`)
 
     const claim = this.nonces.claim(`${wallet} ${ticket.nonce}`, now)

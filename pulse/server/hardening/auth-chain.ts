@@ -11,7 +11,7 @@ import { Reason } from '../../protocol/reasons.js'
 import { ADDRESS, signerOf } from '../../protocol/signatures.js'
 import type { Settings } from '../settings.js'
 
-/** Ends a login. Its message goes to the client, and so never quotes what the client sent. */
+/** An error that refuses a login. The message goes to the client, so it must never quote what the client sent. */
 export class Refusal extends Error {
   constructor(
     message: string,
@@ -21,7 +21,7 @@ export class Refusal extends Error {
   }
 }
 
-/** What a verified chain proves. */
+/** What a verified auth chain proves. */
 export interface Credentials {
   wallet: string
   timestamp: number
@@ -29,7 +29,7 @@ export interface Credentials {
   metadata: string
 }
 
-/** Clients send three. Each costs a key recovery. */
+/** Clients send three links. The number is capped because each signed link costs a slow key recovery. */
 const MAX_LINKS = 4
 const HEADERS = z.record(z.string(), z.string())
 const LINK = z.object({
@@ -70,7 +70,7 @@ function delegateOf(link: AuthLink, now: number): string {
   return delegation.delegate
 }
 
-/** Throws a `Refusal` unless the chain's wallet asked, just now, to connect to this server. Signatures come last. */
+/** Verifies that a wallet has just signed a request to connect here, or throws a `Refusal`. Cheap checks go first. */
 export function verifyAuthChain(json: string, { serverId, timestampWindowMs }: Settings, now: number): Credentials {
   const object = parseJson(json, HEADERS, 'The auth chain must be a JSON object of strings.')
   const headers = new Map(Object.entries(object).map(([name, value]) => [name.toLowerCase(), value]))

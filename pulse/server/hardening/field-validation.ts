@@ -3,7 +3,7 @@ import { areaOf, GRID_TEXT, isOnGrid } from '../../protocol/parcels.js'
 import { emoteError, realmError, stateError } from '../../protocol/validity.js'
 import type { Settings } from '../settings.js'
 
-// The checks that only the server makes. Those that a client shares are in protocol/validity.ts.
+// Validation that only the server does. The checks that clients also make are in protocol/validity.ts.
 
 export function initialStateError({ state, realm, emoteId, emoteDurationMs }: PlayerInitialState): string | undefined {
   return stateError(state) ?? realmError(realm) ?? (emoteId ? emoteError(emoteId, emoteDurationMs) : undefined)

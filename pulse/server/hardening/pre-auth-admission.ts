@@ -2,7 +2,7 @@ import { Reason } from '../../protocol/reasons.js'
 import type { Counters } from '../monitoring/counters.js'
 import type { Settings } from '../settings.js'
 
-/** Bounds the connections that have proved nothing yet, so that they cannot crowd out those that have. */
+/** Limits the connections that have not logged in yet, so that they cannot crowd out those that have. */
 export class PreAuthAdmission {
   private readonly byAddress = new Map<string, number>()
 
@@ -11,7 +11,7 @@ export class PreAuthAdmission {
     private readonly counters: Counters,
   ) {}
 
-  /** Returns the reason for a refusal. Without one, `release` must follow. */
+  /** Returns the reason if the connection is refused. Otherwise counts it, and the caller must later call `release`. */
   admit(address: string | undefined): Reason | undefined {
     if (address !== undefined && (this.byAddress.get(address) ?? 0) >= this.settings.preAuthPerAddress) {
       this.counters.preAuthIpLimitRefused++

@@ -1,7 +1,7 @@
 import { TokenBucket } from '../../protocol/token-bucket.js'
 import type { Settings } from '../settings.js'
 
-/** No server falls further behind than this and keeps its connections. So a larger burst is a flood, however busy it is. */
+/** A server further behind than this loses its connections, so more inputs than this time allows are a flood. */
 const MAX_BACKLOG_SECONDS = 30
 
 /** One peer's allowance for each kind of message. */

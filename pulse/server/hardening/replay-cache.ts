@@ -1,6 +1,6 @@
-/** Remembers each accepted handshake or ticket for as long as it could pass again. */
+/** Remembers each accepted handshake or ticket until it has expired, so that it cannot be used twice. */
 export class ReplayCache {
-  /** In order of arrival, which is also the order of expiry. */
+  /** Expiry times by key. The map's insertion order is also the order of expiry. */
   private readonly expiries = new Map<string, number>()
 
   constructor(
@@ -8,7 +8,7 @@ export class ReplayCache {
     private readonly capacity: number,
   ) {}
 
-  /** A full cache refuses, since forgetting an entry would let it in again. */
+  /** Records a key. A full cache refuses new keys, since evicting an old key would allow its replay. */
   claim(key: string, now: number): 'fresh' | 'replayed' | 'full' {
     for (const [old, expiry] of this.expiries) {
       if (expiry >= now) break

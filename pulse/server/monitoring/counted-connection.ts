@@ -3,10 +3,9 @@ import type { Batch } from '../../transport/batch.js'
 import type { Connection } from '../../transport/connection.js'
 import type { Counters, Traffic } from './counters.js'
 
-/** A message starts with the tag of its one field, which has the field's number above three bits of wire type. */
+/** A message's first byte is the protobuf tag of its one field: the field number above three bits of wire type. */
 const WIRE_TYPE_BITS = 3
 
-/** A peer's connection, which counts what is sent through it. */
 export class CountedConnection implements Connection {
   private isClosed = false
 
@@ -41,7 +40,7 @@ export class CountedConnection implements Connection {
     this.connection.close(reason)
   }
 
-  /** Returns whether the messages can be sent. */
+  /** Adds messages to the counters. Returns false, and counts them as failures, if the connection is closed. */
   private count(tag: number, messages: number, bytes: number): boolean {
     const { traffic, sentByField } = this
     if (this.isClosed) {

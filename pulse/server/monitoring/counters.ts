@@ -1,6 +1,6 @@
 import { Durations } from '../../../platform/metrics/durations.js'
 
-/** What has passed over one kind of transport. Bytes are those of messages, without framing. */
+/** The traffic counters of one transport. Byte counts cover messages only, without the transport's framing. */
 export class Traffic {
   peersConnected = 0
   peersDisconnected = 0
@@ -15,10 +15,10 @@ export class Traffic {
 export type TransportName = keyof Counters['transports']
 
 const RECENT_TICKS = 100
-/** The first byte of a message has five bits for the number of its field. */
+/** A one-byte protobuf tag has five bits for the field number. */
 const FIELDS = 32
 
-/** What a server has counted since it started. Only the first four ever fall. */
+/** What a server has counted since it started. The first four fields are gauges, and the other counts only rise. */
 export class Counters {
   activePeers = 0
   preAuthInFlight = 0
@@ -46,9 +46,9 @@ export class Counters {
   readonly sentByField = new Float64Array(FIELDS)
   deltasSent = 0
   deltasEncoded = 0
-  /** Subjects in sight beyond the budget of an observer that spent it, summed over ticks. */
+  /** Subjects in sight beyond the budget of an observer that used its whole budget, summed over ticks. */
   updatesDeferred = 0
-  /** One for each player in each tick, unless ticks run out of time. */
+  /** Rises by one for each player in each tick, unless the tick runs out of time. */
   playerUpdates = 0
 
   serverFullRefused = 0
@@ -85,7 +85,7 @@ export class Counters {
     return this.total('bytesSent')
   }
 
-  /** Over all transports. */
+  /** The sum of one traffic counter over all transports. */
   total(name: keyof Traffic): number {
     return Object.values(this.transports).reduce((sum, traffic) => sum + traffic[name], 0)
   }

@@ -3,11 +3,11 @@ import type { Counters, Traffic } from './counters.js'
 
 type Count = { [Key in keyof Counters]: Counters[Key] extends number ? Key : never }[keyof Counters]
 
-/** Names with this prefix are those of Decentraland's server, so that its dashboards work. */
+/** Metrics with this prefix have the names that Decentraland's server uses, so that its dashboards work. */
 const THEIRS = 'dcl_pulse_'
 const OURS = 'scenelink_pulse_'
 
-/** What the server turned away: each counter, the prefix of its metric, and its meaning. */
+/** The counters of refused connections and messages, each with its metric's prefix and help text. */
 export const HARDENING: readonly (readonly [count: Count, prefix: string, help: string])[] = [
   ['serverFullRefused', OURS, 'Connections refused because every slot was taken.'],
   ['preAuthRefused', THEIRS, 'Connections refused because too many were logging in.'],
@@ -94,7 +94,7 @@ export function pulseMetrics(counters: Readonly<Counters>, queuedLogins: number)
     gauge(`${OURS}redeems_in_flight`, 'Tickets that the lobby has yet to answer for.', counters.redeemsInFlight),
     gauge(`${OURS}entitlements_held`, 'Wallets whose entitlement is held.', counters.entitlementsHeld),
     histogram(`${OURS}tick_seconds`, 'How long ticks took.', [[{}, counters.tickDurations]]),
-    // These describe parts that this server does not have. They are here so that no panel or alert finds its series absent.
+    // This server has no such queue and no WebTransport. The series exist so that dashboards and alerts find them.
     gauge(`${THEIRS}outgoing_queue_depth`, 'Always 0: messages go straight to their transport.', 0),
     counter(`${THEIRS}wt_datagrams_dropped_stale`, 'Always 0: there is no WebTransport.', 0),
     counter(`${THEIRS}wt_datagrams_dropped_oversize`, 'Always 0: there is no WebTransport.', 0),

@@ -4,20 +4,20 @@ import { IdSet } from './interest/id-set.js'
 const KEPT_TICKS = 8
 
 /**
- * What a tick reads of every subject, by id. It lies in flat arrays because a tick's time goes mostly into waiting
- * for memory, and these stay in the processor's cache where thousands of objects would not.
+ * The per-subject data that a tick reads, indexed by subject id. A tick's time goes mostly into waiting for memory, and
+ * these flat arrays stay in the processor's cache where thousands of objects would not.
  */
 export class Board {
-  /** The tick that is running, or else the next. */
+  /** The number of the running tick or, between ticks, of the next. */
   tick = 1
   readonly x = new Float32Array(MAX_PEERS)
   readonly z = new Float32Array(MAX_PEERS)
   readonly parcel = new Int32Array(MAX_PEERS)
-  /** The sequence of the newest snapshot. */
+  /** The sequence of each subject's newest snapshot. */
   readonly sequence = new Int32Array(MAX_PEERS)
-  /** The tick of the latest login, teleport, emote or profile version. */
+  /** The tick of each subject's latest event: a login, teleport, emote or profile version. */
   readonly eventAt = new Int32Array(MAX_PEERS)
-  /** For each of the latest ticks: those with a new snapshot or an event in it. */
+  /** For each of the latest ticks, the subjects that had a new snapshot or an event in that tick. */
   private readonly changes = Array.from({ length: KEPT_TICKS }, () => new IdSet())
 
   noteSnapshot(id: number, sequence: number): void {
@@ -34,13 +34,13 @@ export class Board {
     return (this.eventAt[id] as number) > tick
   }
 
-  /** Takes all who may have changed after that tick out of a set. */
+  /** Removes from `set` every subject that may have changed after `tick`. */
   deleteChangedAfter(tick: number, set: IdSet): void {
     if (this.tick - tick > KEPT_TICKS) set.clear()
     else for (let next = tick + 1; next <= this.tick; next++) set.deleteAll(this.changedIn(next))
   }
 
-  /** Height aside. */
+  /** The squared horizontal distance between two subjects. */
   squaredDistance(one: number, other: number): number {
     const east = (this.x[other] as number) - (this.x[one] as number)
     const north = (this.z[other] as number) - (this.z[one] as number)

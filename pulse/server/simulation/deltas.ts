@@ -12,7 +12,7 @@ const NEAR_ONLY = fieldMask(['slideBlend', 'headYaw', 'headPitch'])
 const NOT_FAR = fieldMask(['velocityX', 'velocityY', 'velocityZ', 'movementBlend'])
 export const TIER_FIELDS = [EVERY_FIELD, EVERY_FIELD & ~NEAR_ONLY, EVERY_FIELD & ~NEAR_ONLY & ~NOT_FAR] as const
 
-/** Clients take a missed jump or landing worse than two more bytes. */
+/** Every delta carries `stateFlags`, since two more bytes cost less than a client missing a jump or a landing. */
 const ALWAYS_SENT = fieldMask(['stateFlags'])
 
 // `ServerMessage.player_state_delta` is written by hand, since this is the server's most frequent work. Its fields are
@@ -39,7 +39,7 @@ function writeUnlessZero(out: DataView, at: number, fieldNumber: number, value: 
   return value === 0 ? at : writeField(out, at, fieldNumber, value)
 }
 
-/** Returns where the message ends. */
+/** Writes a delta message at `start`, and returns the offset at which it ends. */
 function encode(
   out: DataView,
   start: number,
@@ -60,7 +60,7 @@ function encode(
   return at
 }
 
-/** Where a delta's record starts, in bytes. */
+/** The byte offset of a delta's record in the buffer of `Deltas`. */
 export type Delta = number
 
 // A record: the subject's next record (4 bytes), the baseline (4), the omitted fields (4), the tier (1), the message.
@@ -70,12 +70,12 @@ const OMITTED = 8
 const TIER = 12
 const MESSAGE = 13
 const NO_DELTA = -1
-/** A tick of 4,095 players needs about a quarter of this. One that fills it starts again, and encodes some twice. */
+/** A tick of 4,095 players needs about a quarter of this. A full buffer is cleared, and deltas are encoded again. */
 const CAPACITY_BYTES = 2 * 1024 * 1024
 
 /**
- * The deltas of one tick, back to back. Each is encoded once, for all who share its baseline and tier. A subject's
- * records form a list, which starts with the first that was asked for, since most observers want that one.
+ * A cache of one tick's encoded deltas, so that observers with the same baseline and tier share one encoding. Each
+ * subject's records form a linked list, headed by the first one requested, since most observers want that delta.
  */
 export class Deltas {
   private readonly buffer = new Uint8Array(CAPACITY_BYTES)
@@ -89,14 +89,14 @@ export class Deltas {
     private readonly counters: Counters,
   ) {}
 
-  /** An empty batch, with room for a new delta of every subject. */
+  /** Returns the shared batch, emptied, after making room in the buffer for a new delta of every subject. */
   startBatch(): Batch {
     if (this.end + MAX_PEERS * (MESSAGE + MAX_DELTA_BYTES) > CAPACITY_BYTES) this.clear()
     this.batch.clear()
     return this.batch
   }
 
-  /** The delta to a subject's newest snapshot. It holds until the next batch starts. */
+  /** Finds or encodes the delta from `baseline` to a subject's newest snapshot. Valid until the next `startBatch`. */
   find(id: number, baseline: number, tier: Tier): Delta {
     const { bytes } = this
     for (let delta = this.firsts[id] as Delta; delta !== NO_DELTA; delta = bytes.getInt32(delta + NEXT, true)) {
@@ -109,12 +109,12 @@ export class Deltas {
     this.batch.add(delta + MESSAGE, this.lengthOf(delta))
   }
 
-  /** A whole `ServerMessage`. */
+  /** A copy of a delta's bytes, which form a whole `ServerMessage`. */
   copyOf(delta: Delta): Uint8Array {
     return this.buffer.slice(delta + MESSAGE, delta + MESSAGE + this.lengthOf(delta))
   }
 
-  /** The fields that changed, but that the tier leaves out. */
+  /** A bit mask of the fields that changed, but that the delta's tier leaves out. */
   omittedBy(delta: Delta): number {
     return this.bytes.getInt32(delta + OMITTED, true)
   }
@@ -141,7 +141,7 @@ export class Deltas {
     return delta
   }
 
-  /** A new record goes second in its list. */
+  /** Inserts a record into its subject's list, behind the head if there is one. */
   private link(id: number, delta: Delta): void {
     const { bytes } = this
     const first = this.firsts[id] as Delta

@@ -7,7 +7,7 @@ export class ListenerArea {
 
   constructor(private readonly announced: SceneListenerAoi[]) {}
 
-  /** For each realm, one byte a parcel. Made when first needed, so a burst of updates costs no more than its last. */
+  /** For each realm, a byte per parcel that is 1 if watched. Built lazily, so rapid area updates stay cheap. */
   get realms(): Map<string, Uint8Array> {
     this.marks ??= this.mark()
     return this.marks

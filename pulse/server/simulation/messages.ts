@@ -58,7 +58,7 @@ export function teleported(subject: Subject, sequence: number): Uint8Array {
 export function emoteStarted(subject: Subject, { id, mask, startedAt }: Emote, sequence: number): Uint8Array {
   return shared(subject, `start ${sequence}`, () => {
     const { subjectId, state: playerState } = snapshot(subject, sequence)
-    // Observers wind the animation on by this, so it is the time of the start, also for those who come late.
+    // Clients seek the animation by `serverTick`, so it is the emote's start time, even for observers who join later.
     const serverTick = Math.max(0, startedAt) >>> 0
     return { $case: 'emoteStarted', emoteStarted: { subjectId, sequence, serverTick, emoteId: id, mask, playerState } }
   })

@@ -18,21 +18,21 @@ export interface Shared {
   readonly counters: Counters
   readonly board: Board
   readonly deltas: Deltas
-  /** By id. */
+  /** Indexed by subject id. */
   readonly subjects: readonly (Subject | undefined)[]
 }
 
 const SELF_MIRROR_WALLET = 'self_mirror'
 
-/** A player or a listener, as one who is told of subjects. It decides what each of its views needs next. */
+/** A player or a listener as a receiver of updates. Decides which message it needs next about each subject. */
 export class Observer {
-  /** How many subjects this tick's update has served. */
+  /** How many subjects the observer has been updated on in this tick. */
   served = 0
-  /** Counts ticks, but not those that had no time for it, so that it misses no tier's turn. */
+  /** Counts the ticks in which the observer was updated. A tick skipped under load thus costs no tier its turn. */
   turn = 0
-  /** A subject with an event after this tick does not wait for its turn. */
+  /** A subject with an event after this tick is sent at once, even if its tier is not due. */
   knowsEventsUntil = NONE
-  /** In a crowd: the subject at which its round last stopped, and those whose views are known to need nothing. */
+  /** In a crowd: the subject id at which the round-robin last stopped, and the subjects known to need no update. */
   roundAt = 0
   readonly settled = new IdSet()
 
@@ -56,10 +56,10 @@ export class Observer {
     return this.updatedAt === this.shared.board.tick
   }
 
-  /** Starts this tick's update. Returns false if the reader is behind, who later gets the present and not the past. */
+  /** Starts this tick's update. Returns false if the connection is backed up; it gets the latest state later. */
   begin(isCrowded: boolean): boolean {
     const { board, settings } = this.shared
-    // After its own teleport any subject may be new to it.
+    // After a resync request or the observer's own event, such as a teleport, any subject may need a message.
     const looksAtAll = this.hasAskedResync || board.hasEventAfter(this.id, this.updatedAt)
     this.knowsEventsUntil = looksAtAll ? NONE : this.updatedAt
     this.hasAskedResync = false
@@ -73,7 +73,7 @@ export class Observer {
     return this.sink.backlog() <= settings.sendBufferBytes
   }
 
-  /** Sends what the views on the agenda need, and empties it. */
+  /** Sends the updates that the subjects on the send list need, and empties the list. */
   serve(sendList: SendList): void {
     if (sendList.count === 0) return
     const { views } = this
@@ -108,7 +108,7 @@ export class Observer {
     this.settled.delete(subjectId)
   }
 
-  /** Forgets the subjects that have been out of sight for so many ticks. */
+  /** Sends `PlayerLeft` for each subject that has been out of sight for `graceTicks`, and drops its view. */
   sweep(isInSight: (subjectId: number) => boolean, graceTicks = 0): void {
     const { views, updatedAt: tick } = this
     for (let row = views.count - 1; row >= 0; row--) {
@@ -117,13 +117,13 @@ export class Observer {
         views.set(row, View.LostAt, NONE)
         continue
       }
-      // One that was served since it was lost has been back between two sweeps.
+      // A subject served since it was lost came back between two sweeps, so its grace period starts again.
       if (views.get(row, View.LostAt) <= views.get(row, View.ServedAt)) views.set(row, View.LostAt, tick)
       if (tick - views.get(row, View.LostAt) >= graceTicks) this.forget(subjectId)
     }
   }
 
-  /** Returns whether the view needed anything. */
+  /** Sends what the observer lacks about one subject, if that is due. Returns whether the subject counts as served. */
   private syncView(row: number, id: number, tier: Tier, isTurn: boolean): boolean {
     const { views } = this
     const { board } = this.shared
@@ -140,7 +140,7 @@ export class Observer {
     }
     const owed = views.get(row, View.Owed)
     if (owed === 0 && this.crowdedAt === board.tick) this.settled.add(id)
-    // No later delta will show the client that it missed the last one.
+    // A resting subject sends no more deltas, so a full state makes up for omitted fields and for a lost last delta.
     const isDue = (owed & TIER_FIELDS[tier]) !== 0 || (owed !== 0 && waited >= this.settleTicks)
     if (isDue) this.sendFull(row, this.subjectOf(id))
     return isDue
@@ -160,7 +160,7 @@ export class Observer {
 
     const snapped =
       views.get(row, View.Sequence) === NONE ? this.sendJoin(row, subject) : this.sendProfileAndTeleport(row, subject)
-    // A delta now could overtake the state that it builds on.
+    // After a reliable snapshot no delta is sent in this tick: it could overtake the state that it builds on.
     if (this.sendEmote(row, subject) || snapped) return
 
     if (known === NONE) {
@@ -179,7 +179,7 @@ export class Observer {
     return true
   }
 
-  /** Returns whether there was a teleport. */
+  /** Sends a changed profile version and a new teleport. Returns whether a teleport was sent. */
   private sendProfileAndTeleport(row: number, subject: Subject): boolean {
     if (this.views.get(row, View.Profile) !== subject.profileVersion) {
       this.views.set(row, View.Profile, subject.profileVersion)
@@ -191,7 +191,7 @@ export class Observer {
     return true
   }
 
-  /** Returns whether an emote started. */
+  /** Sends an emote's start or stop, if the observer has not had it. Returns whether a start was sent. */
   private sendEmote(row: number, subject: Subject): boolean {
     const { emote, emoteSequence } = subject
     const running = emote ? emoteSequence : NONE
@@ -203,7 +203,7 @@ export class Observer {
     return emote !== undefined
   }
 
-  /** An event carries its own snapshot, unless the observer is past that or the ring has dropped it. */
+  /** The snapshot to send with an event: its own, or the observer's if newer. If that is evicted, the latest. */
   private snapshotFor(row: number, { ring }: Subject, eventSequence: number): number {
     const sequence = Math.max(eventSequence, this.views.get(row, View.Sequence))
     return ring.has(sequence) ? sequence : ring.latest

@@ -6,17 +6,17 @@ const RING_SIZE = 32
 const FIELD_COUNT = STATE_FIELDS.length
 const TICK_COLUMN = FIELD_COUNT
 const COLUMNS = FIELD_COUNT + 1
-/** No valid code is negative. */
+/** Marks a field that a snapshot lacks. No valid quantized value is negative. */
 const ABSENT = -1
 
-/** A set of fields, as one bit for each place in `STATE_FIELDS`. */
+/** A set of fields as a bit mask, with one bit for each index of `STATE_FIELDS`. */
 export function fieldMask(fields: readonly StateField[]): number {
   return fields.reduce((mask, field) => mask | (1 << STATE_FIELDS.indexOf(field)), 0)
 }
 
 const rowOf = (sequence: number): number => (sequence & (RING_SIZE - 1)) * COLUMNS
 
-/** A point counts only when it is flagged and whole. */
+/** Removes the `pointAt` fields unless all three are present and the `POINTING_AT` flag is set. */
 export function withoutStrayPoint(state: PlayerState): PlayerState {
   if ((state.pointAtX ?? state.pointAtY ?? state.pointAtZ) === undefined) return state
   const whole = state.pointAtX !== undefined && state.pointAtY !== undefined && state.pointAtZ !== undefined
@@ -24,7 +24,7 @@ export function withoutStrayPoint(state: PlayerState): PlayerState {
   return { ...state, pointAtX: undefined, pointAtY: undefined, pointAtZ: undefined }
 }
 
-/** A subject's latest snapshots. Each is one row: its codes in the order of `STATE_FIELDS`, then its server tick. */
+/** A ring buffer of a subject's snapshots. A row holds the values in the order of `STATE_FIELDS`, then server time. */
 export class SnapshotRing {
   /** The sequence of the newest snapshot. */
   latest = -1
@@ -34,7 +34,7 @@ export class SnapshotRing {
     return sequence >= 0 && sequence <= this.latest && sequence > this.latest - RING_SIZE
   }
 
-  /** Without `state` the newest one is carried forward. */
+  /** Adds a snapshot. Without `state`, it repeats the values of the newest snapshot. */
   push(serverTick: number, state?: PlayerState): void {
     const previous = rowOf(this.latest)
     const row = rowOf(++this.latest)
@@ -70,7 +70,7 @@ export class SnapshotRing {
     return state
   }
 
-  /** The newest snapshot's fields that differ from `baseline`: all of them, if the ring has dropped that one. */
+  /** A mask of the newest snapshot's fields that differ from `baseline`: all, if the ring has dropped `baseline`. */
   changedSince(baseline: number): number {
     const { cells } = this
     const kept = this.has(baseline)

@@ -16,12 +16,12 @@ export interface Emote {
 export const NONE = -1
 
 /**
- * A player as others see it. Of each kind of event only the latest is kept, with the sequence of its snapshot, so
- * whatever happened since an observer's baseline collapses by itself, and outlives the ring.
+ * A player as others see it. Only the latest event of each kind is kept, with the sequence of its snapshot. An observer
+ * that is behind thus gets at most one event of each kind, even after the ring has dropped the snapshot.
  */
 export class Subject {
   readonly ring = new SnapshotRing()
-  /** Reliable messages about the subject as it is now, so that a crowd shares their encoding. */
+  /** A cache of encoded reliable messages about the subject's current state, shared by all its observers. */
   readonly encoded = new Map<string, Uint8Array>()
 
   /** Without a realm a player is unseen and sees nothing. */
@@ -29,7 +29,7 @@ export class Subject {
   profileVersion = 0
   teleportSequence = NONE
   emote?: Emote
-  /** The sequence at which the running emote started, or else the last one stopped. */
+  /** The sequence at which the running emote started or, if none is running, at which the last emote stopped. */
   emoteSequence = NONE
   stopReason = EmoteStopReason.COMPLETED
 
@@ -43,7 +43,7 @@ export class Subject {
 
   move(input: PlayerState, now: number): void {
     const state = withoutStrayPoint(input)
-    // Clients take the first input after a teleport as its end, even if it changes nothing.
+    // Clients take the first input after a teleport as the teleport's end, so it is published even if unchanged.
     if (this.teleportSequence === this.ring.latest || !this.ring.isLatest(state)) this.publish(now, state)
   }
 

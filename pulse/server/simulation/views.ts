@@ -5,28 +5,28 @@ import { NONE } from './subject.js'
 export const View = {
   /** The baseline of the next delta, or NONE before the join. */
   Sequence: 0,
-  /** The fields that a far tier left out since the last full state, and the bit UNCONFIRMED. */
+  /** A bit mask of the fields that a distant tier has omitted since the last full state, plus the bit UNCONFIRMED. */
   Owed: 1,
-  /** The last tick with something sent, or NONE. Events since then are still to be told. */
+  /** The last tick in which the observer was updated on the subject, or NONE. Later events are still to be sent. */
   ServedAt: 2,
   Subject: 3,
-  /** The sequence at which the emote that the observer plays started, or NONE. */
+  /** The start sequence of the emote that the observer believes to be running, or NONE. */
   Emote: 4,
   Profile: 5,
-  /** The sequence that a pending resync request knows, or NONE. */
+  /** The sequence that the client reported in a pending resync request, or NONE. */
   Resync: 6,
-  /** The tick at which a sweep first missed the subject, or NONE. */
+  /** The tick at which a sweep first found the subject out of sight, or NONE. */
   LostAt: 7,
 } as const
 
-/** A delta, which may have been lost, was sent since the last full state. */
+/** A bit of `View.Owed`: a delta, which may have been lost, was sent since the last full state. */
 export const UNCONFIRMED = 1 << 30
 
-/** A delta reads and writes only the first columns. They lie apart from the rest, so that more of them fit in a cache. */
+/** Sending a delta touches only the first `HOT` columns. They have their own array, so more rows fit in the cache. */
 const HOT = 3
 const COLD = 5
 const FIRST_CAPACITY = 16
-/** Reads whose result went nowhere would be optimised away. */
+/** `prefetch` stores its result here, so that the compiler does not optimise its reads away. */
 const kept = new Int32Array(1)
 
 type Column = (typeof View)[keyof typeof View]
@@ -37,7 +37,7 @@ function doubled(cells: Int32Array): Int32Array {
   return larger
 }
 
-/** An observer's views, as rows with no gaps. A row's number holds until a view is removed. */
+/** An observer's views, as a dense table with one row for each subject. Row numbers hold until a view is removed. */
 export class Views {
   count = 0
   private hot: Int32Array = new Int32Array(FIRST_CAPACITY * HOT)
@@ -61,10 +61,7 @@ export class Views {
     else this.cold[row * COLD + column - HOT] = value
   }
 
-  /**
-   * Reads the views on an agenda and does nothing else. Few are in the processor's cache, and in a loop this short it
-   * waits for many at once.
-   */
+  /** Loads the rows of a send list into the processor's cache. In a loop this short, the cache misses overlap. */
   prefetch(sendList: SendList): void {
     const { rows, hot } = this
     let bits = 0
@@ -88,7 +85,7 @@ export class Views {
     return row
   }
 
-  /** The last row takes its place. */
+  /** Removes a view by moving the last row into its place. */
   remove(row: number): void {
     const last = --this.count
     this.rows[this.get(last, View.Subject)] = row

@@ -10,17 +10,17 @@ import * as messages from './messages.js'
 import { Observer, type Shared, type Sink } from './observer.js'
 import { Subject } from './subject.js'
 
-/** A player has a subject, a listener an area. */
+/** A logged-in peer: a player, who has a `subject`, or a scene listener, who has an `area`. */
 export interface Member {
   readonly observer: Observer
   readonly subject?: Subject
   area?: ListenerArea
 }
 
-/** Who is where, and who is told of whom. It does no I/O and reads no clock. */
+/** The simulation: where each player is, and which observers are updated on whom. It does no I/O and reads no clock. */
 export class World {
   private readonly members = new Set<Member>()
-  /** These two are by id. */
+  /** `subjects` and `observers` are indexed by peer id. */
   private readonly subjects: (Subject | undefined)[]
   private readonly observers: (Observer | undefined)[]
   private readonly realms = new Map<string, SpatialHash>()
@@ -35,7 +35,7 @@ export class World {
     this.interest = new Interest(this.shared, this.observers)
   }
 
-  /** With an area it is a listener, without one a player. */
+  /** Adds a scene listener if `area` is given, and otherwise a player. */
   add(id: number, wallet: string, sink: Sink, area?: ListenerArea): Member {
     const observer = new Observer(id, sink, this.shared)
     const subject = area ? undefined : new Subject(id, wallet, this.shared.board)
@@ -53,13 +53,13 @@ export class World {
     this.observers[member.observer.id] = undefined
   }
 
-  /** Tells nobody of anything more. When all leave at once, a farewell for each pair would be millions of messages. */
+  /** Removes all members silently, for shutdown: a `PlayerLeft` for every pair would be millions of messages. */
   clear(): void {
     this.members.clear()
     this.realms.clear()
   }
 
-  /** Takes note of where a subject's newest snapshot puts it. */
+  /** Records a subject's position and realm, for distance searches and listeners' areas. */
   locate(subject: Subject, place: Place, realm: string | undefined = subject.realm): void {
     if (realm === undefined) return
     if (realm !== subject.realm) this.leaveRealm(subject)
@@ -73,7 +73,7 @@ export class World {
     this.hashOf(realm).update(subject.id)
   }
 
-  /** Listeners go first and are never put off, since scenes wait behind them. */
+  /** Listeners are updated first and never deferred, since the scenes of a kernel depend on them. */
   tick(now: number, allowance: Allowance): void {
     const { interest, realms } = this
     for (const { subject } of this.members) subject?.completeEmoteIfDue(now)

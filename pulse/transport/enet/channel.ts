@@ -2,13 +2,12 @@ import { Reassembly } from './reassembly.js'
 import { At, type Command, Kind } from './wire.js'
 
 const HOLD_BYTES = 64 * 1024
-/** About what holding a command costs beside its bytes. */
+/** The approximate memory that a buffered command takes beside its own bytes. */
 const UPKEEP_BYTES = 128
 
 /**
- * Whether a reliable command is taken this far past the last one handed on. Others go unacknowledged, and come again.
- * A plain total would let far commands take the room of near ones. This way a channel holds five times HOLD_BYTES at
- * the very worst.
+ * Whether to buffer a reliable command that is `distance` sequences ahead. Others go unacknowledged and are resent. A
+ * plain byte limit would let distant commands crowd out near ones. This rule buffers at most five times HOLD_BYTES.
  */
 export function isWithinReach(distance: number, size: number): boolean {
   return distance * (size + UPKEEP_BYTES) <= HOLD_BYTES
@@ -20,13 +19,13 @@ const BLOCK_COUNT = 16
 const FUTURE_BLOCKS = 7
 const GAP_BLOCKS = 2
 
-/** The receiving end of one channel. It hands messages on in order. */
+/** The receiving end of one ENet channel. It delivers messages in order. */
 export class Channel {
-  /** The last reliable sequence that was handed on, and the last unreliable number since. */
+  /** `sequence` is that of the last reliable command delivered, and `number` the last unreliable number since then. */
   private sequence = 0
   private number = 0
   private readonly earlyReliable = new Map<number, Command>()
-  /** By the reliable sequence that each waits for. */
+  /** Unreliable commands that arrived early, by the reliable sequence that each must follow. */
   private readonly earlyUnreliable = new Map<number, Command[]>()
   private earlyUnreliableBytes = 0
   private readonly reliableFragments = new Reassembly()
@@ -34,7 +33,7 @@ export class Channel {
 
   constructor(private readonly deliver: (message: Uint8Array) => void) {}
 
-  /** Whether the command is one to acknowledge: taken now, or taken before. Call it before `receiveReliable`. */
+  /** Whether to acknowledge a reliable command: it is in reach, or a duplicate. Call this before `receiveReliable`. */
   accepts(command: Command): boolean {
     const ahead = this.blocksAhead(command.sequence)
     if (ahead >= FUTURE_BLOCKS) return ahead >= FUTURE_BLOCKS + GAP_BLOCKS

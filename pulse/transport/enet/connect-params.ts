@@ -1,16 +1,16 @@
 import { CHANNEL_COUNT, CONTROL_CHANNEL, type Command, createCommand, type Kind, NO_PEER, WANTS_ACK } from './wire.js'
 
-/** What CONNECT proposes and VERIFY_CONNECT settles. */
+/** The connection parameters that ENet's CONNECT proposes and its VERIFY_CONNECT confirms. */
 export interface ConnectParams {
   /** The sender's number for the connection, which the other side puts in its headers. */
   peerId: number
-  /** Two bits that tell a connection's datagrams from those of its slot's last holder. */
+  /** Two-bit session ids, which tell a connection's datagrams from those of the previous connection in its slot. */
   sessionToClient: number
   sessionToServer: number
   mtu: number
   windowBytes: number
   channelCount: number
-  /** The client's throttle settings and connect id, which it expects back as they were. */
+  /** The client's throttle settings and connect id, which the server must return unchanged. */
   echo: number[]
 }
 
@@ -23,7 +23,7 @@ const CHANNELS = 16
 const ECHO = [28, 32, 36, 40]
 
 const MIN_MTU = 576
-/** Pulse's library agrees to more, and then drops whatever is larger than this. */
+/** Pulse's ENet library negotiates a larger MTU if asked, but then drops any datagram larger than this. */
 export const MAX_MTU = 1280
 const MIN_WINDOW = 4096
 const MAX_WINDOW = 65_536
@@ -49,7 +49,7 @@ function nextSession(proposed: number, previous: number = NO_SESSION): number {
   return next === previous ? (next + 1) & 3 : next
 }
 
-/** The server's answer. `previous` is what it answered the last holder of this slot. */
+/** The server's answer to a CONNECT. `previous` is its answer to the previous connection in this slot. */
 export function negotiateConnectParams(
   proposed: ConnectParams,
   slot: number,
@@ -63,7 +63,7 @@ export function negotiateConnectParams(
   }
 }
 
-/** The other side's terms, cut to what this side can do. Nothing if they are invalid. */
+/** Reads the other side's parameters, clamped to what this side supports. Undefined if they are invalid. */
 export function readConnectParams(command: Command): ConnectParams | undefined {
   const peerId = command.u16(PEER_ID)
   const channelCount = command.u32(CHANNELS)

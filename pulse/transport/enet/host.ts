@@ -16,7 +16,7 @@ interface Occupant extends Remote {
   peer: EnetPeer
 }
 
-/** Past this many connections that have not answered yet, the oldest makes room. */
+/** At this many connections with an unfinished ENet handshake, a new connection evicts the oldest. */
 const MAX_HALF_OPEN = 512
 const MAX_HALF_OPEN_PER_ADDRESS = 64
 
@@ -24,9 +24,9 @@ const MAX_HALF_OPEN_PER_ADDRESS = 64
 export class EnetHost {
   private readonly slots = new Array<Occupant | undefined>(MAX_PEERS).fill(undefined)
   private readonly lastParams: ConnectParams[] = []
-  /** By address, port and connect id, which a repeated CONNECT shares with the first. */
+  /** Peers by address, port and connect id, so that a repeated CONNECT finds the peer of the first. */
   private readonly byOrigin = new Map<string, EnetPeer>()
-  /** Oldest first. */
+  /** The connections with an unfinished ENet handshake, oldest first. */
   private readonly halfOpen = new Set<Occupant>()
   private onEmpty?: () => void
 
@@ -49,7 +49,7 @@ export class EnetHost {
     if (proposed && !this.onEmpty) this.answer(proposed, from)
   }
 
-  /** Takes no more clients, and resolves once those it has are gone. */
+  /** Refuses new clients, disconnects the present ones, and resolves once they are gone. */
   close(): Promise<void> {
     return new Promise((resolve) => {
       this.onEmpty = resolve
@@ -92,7 +92,7 @@ export class EnetHost {
     peer.answer(proposed, this.lastParams[slot])
   }
 
-  /** Returns the lowest free slot, or -1 if this address is to get none now. */
+  /** Returns the lowest free slot, or -1 if there is none or this address has too many half-open connections. */
   private makeRoom(address: string): number {
     let ofAddress = 0
     for (const occupant of this.halfOpen) if (occupant.address === address) ofAddress++

@@ -3,22 +3,21 @@ import type { Batch } from '../batch.js'
 import { MAX_MTU } from './connect-params.js'
 import { HAS_SENT_TIME, Kind, NO_PEER, SESSION_SHIFT, SIZES, WANTS_ACK } from './wire.js'
 
-/** Returns true if the datagram has left already, so that its memory can take the next. */
+/** Sends a datagram. Returns true if the datagram has already left, so that its buffer can be reused. */
 export type Transmit = (datagram: Buffer) => boolean | undefined
 
 const LONG_HEADER = 4
 const SHORT_HEADER = 2
-/** An ACK and the head of an unreliable message are both four 16-bit words. */
+/** An ACK and the header of an unreliable command are both four 16-bit words. */
 const WORDS_BYTES = SIZES[Kind.Unreliable]
 
-/** A datagram that is being filled. */
 interface Draft {
   buffer: ArrayBuffer
   bytes: Uint8Array
   words: DataView
 }
 
-/** Packers borrow these until they flush. So one draft, which stays in the processor's cache, serves most peers. */
+/** A pool shared by all packers, so that one buffer, which stays in the processor's cache, serves most peers. */
 const spareDrafts: Draft[] = []
 
 function createDraft(): Draft {
@@ -26,12 +25,12 @@ function createDraft(): Draft {
   return { buffer, bytes: new Uint8Array(buffer), words: new DataView(buffer) }
 }
 
-/** Fills datagrams with commands, and sends each as it becomes full. */
+/** Packs ENet commands into datagrams, and sends each datagram when it is full. */
 export class Packer {
   mtu = MAX_MTU
   private destination = NO_PEER
   private draft: Draft | undefined = undefined
-  /** Commands start after room for the long header, since only the flush knows which one is needed. */
+  /** Commands start after room for the long header, since only `flush` knows which header is needed. */
   private end = LONG_HEADER
   private needsSentTime = false
 
@@ -63,7 +62,7 @@ export class Packer {
     this.end += message.length
   }
 
-  /** The path of every delta. For so few bytes, a loop over words is faster than any call that copies. */
+  /** The hot path of every delta. For so few bytes, a loop over words is faster than any call that copies. */
   addBatch(channel: number, sequence: number, firstNumber: number, { count, source, starts, lengths }: Batch): void {
     for (let index = 0; index < count; index++) {
       const from = starts[index] as number

@@ -13,11 +13,11 @@ import { At, CONTROL_CHANNEL, Command, createCommand, type Header, Kind, UNSEQUE
 export interface PeerOwner extends Receiver {
   transmit: Transmit
   onOpen(): void
-  /** The last event: nothing more is sent or expected. */
+  /** The last event of a peer: nothing more is sent or expected. */
   onGone(): void
 }
 
-/** A client is `connecting`, a server `verifying`. `closing` waits for what was sent, `parting` for the farewell. */
+/** Clients start in `connecting`, servers in `verifying`. `closing` waits for data ACKs before the DISCONNECT. */
 type Phase = 'new' | 'connecting' | 'verifying' | 'open' | 'closing' | 'parting' | 'gone'
 
 const CONNECT_TIMEOUT_MS = 10_000
@@ -25,29 +25,29 @@ const TIMEOUT_MS = 30_000
 const PING_MS = 1000
 const RELIABLE_CHANNEL = 0
 const UNRELIABLE_CHANNEL = 1
-/** That of CONNECT and of VERIFY_CONNECT. */
+/** The reliable sequence of CONNECT and of VERIFY_CONNECT. */
 const FIRST_SEQUENCE = 1
 const UNTIMED = -1
 
-/** One end of an ENet connection, in either role. Datagrams come in through `receive` and leave by its owner. */
+/** One end of an ENet connection, client or server. Datagrams come in by `receive` and leave by `owner.transmit`. */
 export class EnetPeer implements Connection {
   private phase: Phase = 'new'
   private readonly packer: Packer
   private readonly sender: Sender
   private readonly unsequenced = new UnsequencedWindow()
   private channels: Channel[] = []
-  /** The session in the headers that come in. A client knows it only once it is verified. */
+  /** The session id that incoming headers must carry. A client learns it from VERIFY_CONNECT. */
   private session?: number
   private proposal?: ConnectParams
   private verification?: Buffer
   private reason = Reason.None
 
-  /** When a phase other than `open` gives up. */
+  /** The time at which the current phase times out. The phase `open` has no deadline. */
   private deadline = Number.POSITIVE_INFINITY
   private ackedAt = 0
   private heardAt = 0
   private timer?: { due: number; cancel(): void }
-  /** The sender's revision that the timer was last checked against. Unreliable traffic leaves it alone. */
+  /** The `sender.revision` for which the timer was last set, so that unreliable traffic skips that work. */
   private timedRevision = UNTIMED
 
   constructor(
@@ -73,7 +73,7 @@ export class EnetPeer implements Connection {
     this.repeatAnswer()
   }
 
-  /** An answer is repeated only when the client is heard from, so a forged address gets one datagram for one. */
+  /** Flushes, with VERIFY_CONNECT if unconfirmed. Never on a timer, so a forged address gets one reply per datagram. */
   repeatAnswer(): void {
     if (this.phase === 'verifying') this.packer.add(this.verification as Buffer)
     this.flush()
@@ -85,7 +85,7 @@ export class EnetPeer implements Connection {
     let command = Command.read(datagram, header.size)
     while (command && this.handle(command, header.sentTime)) command = command.next()
     this.partIfIdle()
-    // Acknowledgements leave at once: Pulse's library resends after as little as a millisecond.
+    // Acknowledgements leave at once: Pulse's ENet library resends after as little as a millisecond.
     this.repeatAnswer()
   }
 
@@ -103,7 +103,7 @@ export class EnetPeer implements Connection {
     if (this.timer && this.timedRevision === this.sender.revision) return
     this.timedRevision = this.sender.revision
     const due = Math.min(this.sender.nextResendAt, this.givingUpAt, this.pingAt)
-    // A timer that fires too early does no harm, and is cheaper than a new one for each datagram.
+    // An earlier timer is kept: waking too soon does no harm, and is cheaper than a new timer for each datagram.
     if (due >= (this.timer?.due ?? Number.POSITIVE_INFINITY)) return
     this.timer?.cancel()
     this.timer = { due, cancel: this.clock.after(Math.ceil(due - this.clock.now()), () => this.wake()) }
@@ -125,7 +125,7 @@ export class EnetPeer implements Connection {
     this.flush()
   }
 
-  /** Ends the connection with no word to the other side. */
+  /** Ends the connection without notifying the other side. */
   abort(reason: Reason, detail?: string): void {
     const wasInUse = !this.isLeaving
     this.vanish()
@@ -136,7 +136,7 @@ export class EnetPeer implements Connection {
     return this.phase === 'closing' || this.phase === 'parting' || this.phase === 'gone'
   }
 
-  /** Anything heard counts, since an overloaded socket can lose one peer's acknowledgements time after time. */
+  /** The timeout. Any datagram postpones it, since an overloaded socket can keep losing one peer's acknowledgements. */
   private get givingUpAt(): number {
     const silentSince = Math.max(this.sender.waitingSince ?? Number.POSITIVE_INFINITY, this.heardAt)
     return Math.min(this.deadline, silentSince + TIMEOUT_MS)
@@ -169,7 +169,7 @@ export class EnetPeer implements Connection {
     if (this.phase === 'open') this.owner.onMessage(message)
   }
 
-  /** Returns whether the rest of the datagram is to be read. */
+  /** Handles one command. Returns whether to read the rest of the datagram. */
   private handle(command: Command, sentTime: number | undefined): boolean {
     switch (this.phase) {
       case 'new':
@@ -208,7 +208,7 @@ export class EnetPeer implements Connection {
         this.acknowledge(command, sentTime)
         this.abort(command.u32(At.reason))
         return false
-      // Nothing here is throttled, so those settings need only their acknowledgement.
+      // These commands need only an acknowledgement, as this implementation does not throttle.
       case Kind.ThrottleConfigure:
       case Kind.BandwidthLimit:
       case Kind.VerifyConnect:
@@ -243,7 +243,7 @@ export class EnetPeer implements Connection {
     if (wantsAck && sentTime !== undefined) this.packer.addAck(channel, sequence, sentTime)
   }
 
-  /** A DISCONNECT makes the other side drop what it has not read, so it waits until all is acknowledged. */
+  /** Advances a close. DISCONNECT makes the other side drop unread data, so it is sent once all is acknowledged. */
   private partIfIdle(): void {
     if (this.sender.backlog > 0) return
     if (this.phase === 'parting') this.vanish()

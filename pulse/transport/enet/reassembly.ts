@@ -1,7 +1,7 @@
 import { MAX_TRANSPORT_BYTES } from '../connection.js'
 import { At, type Command } from './wire.js'
 
-/** The largest message takes 16 at the smallest MTU. */
+/** A generous cap: the largest message takes 16 fragments at the smallest MTU. */
 const MAX_FRAGMENTS = 256
 
 export function isSoundFragment(fragment: Command): boolean {
@@ -12,11 +12,11 @@ export function isSoundFragment(fragment: Command): boolean {
   return fits && total <= MAX_TRANSPORT_BYTES && count <= MAX_FRAGMENTS && fragment.u32(At.fragmentIndex) < count
 }
 
-/** Puts one message at a time together from sound fragments. A fragment of another message starts anew. */
+/** Reassembles one message at a time from valid fragments. A fragment of another message discards the partial one. */
 export class Reassembly {
   private partial?: { key: string; message: Buffer; seen: Set<number> }
 
-  /** Returns the message once it is whole. `era` tells apart messages whose own numbers are the same. */
+  /** Returns the message once it is complete. `era` tells apart messages that have the same fragment `number`. */
   add(fragment: Command, era = 0): Buffer | undefined {
     const count = fragment.u32(At.fragmentCount)
     const total = fragment.u32(At.totalLength)

@@ -6,7 +6,7 @@ import { At, CHANNEL_COUNT, CONTROL_CHANNEL, createCommand, Kind, WANTS_ACK } fr
 
 interface Outgoing {
   command: Buffer
-  /** Counts the commands of all channels. */
+  /** The command's position in the order of sending, over all channels. */
   ordinal: number
   firstSentAt: number
   resendAt: number
@@ -16,7 +16,7 @@ interface Outgoing {
   next: Outgoing | undefined
 }
 
-/** What the library keeps free in a datagram, for headers and a checksum. */
+/** The bytes that the ENet library keeps free in a datagram, for headers and a checksum. */
 const FRAGMENT_OVERHEAD = 36
 const MAX_SEQUENCE = 0xffff
 const FIRST_RESEND_MS = 200
@@ -26,22 +26,22 @@ const MAX_BACK_OFF_MS = 1000
 
 const keyOf = (channel: number, sequence: number): number => (channel << 16) | sequence
 
-/** Numbers what goes out, and repeats the reliable part of it until it is acknowledged. */
+/** Assigns sequence numbers to outgoing commands, and resends the reliable ones until they are acknowledged. */
 export class Sender {
   windowBytes = Number.POSITIVE_INFINITY
   /** Reliable bytes that are waiting or in flight. */
   backlog = 0
   /** No resend is due before this time. */
   nextResendAt = Number.POSITIVE_INFINITY
-  /** Goes up whenever those two change. */
+  /** Goes up whenever `backlog` or `nextResendAt` may have changed, except in `resendDue`. */
   revision = 0
 
   private readonly sequences = new Uint16Array(CONTROL_CHANNEL + 1)
   private readonly unreliableNumbers = new Uint16Array(CHANNEL_COUNT)
   private readonly waiting: Buffer[] = []
-  /** Oldest first. */
+  /** The unacknowledged commands by channel and sequence, oldest first. */
   private readonly inFlight = new Map<number, Outgoing>()
-  /** A list from the oldest in flight to the last sent, since a map that is often deleted from finds its first slowly. */
+  /** The ends of a linked list of commands in flight. A `Map` with frequent deletes is slow to find its first entry. */
   private oldest: Outgoing | undefined = undefined
   private newest: Outgoing | undefined = undefined
   private bytesInFlight = 0
@@ -61,7 +61,7 @@ export class Sender {
   sendMessage(channel: number, message: Uint8Array, reliable: boolean): void {
     const number = (this.unreliableNumbers[channel] as number) + 1
     const pieceBytes = this.packer.mtu - FRAGMENT_OVERHEAD
-    // The unreliable number may not wrap. A reliable message in its place starts the count again.
+    // The unreliable number must not wrap, so at its maximum the message is sent reliably, which resets the number.
     if (!reliable && number <= MAX_SEQUENCE && message.length <= pieceBytes) {
       this.unreliableNumbers[channel] = number
       this.packer.addUnreliable(channel, this.sequences[channel] as number, number, message)
@@ -162,7 +162,7 @@ export class Sender {
 
   private hasRoomFor(command: Buffer): boolean {
     if (this.bytesInFlight + command.length > this.windowBytes) return false
-    // This is also well within the 4,096 sequences that the library's receivers need a sender to stay in.
+    // This limit also keeps the sender well within the 4,096 sequences that the ENet library's receivers accept.
     return isWithinReach(this.sentCount - (this.oldest?.ordinal ?? this.sentCount) + 1, command.length)
   }
 
@@ -172,7 +172,7 @@ export class Sender {
     return Math.max(first, Math.min(first * 2 ** resends, MAX_BACK_OFF_MS))
   }
 
-  /** Smooths as TCP does (RFC 6298). The echo says which copy was answered, so a resend's sample counts too. */
+  /** Smooths the round trip as TCP does (RFC 6298). Resends give samples too, since an ACK echoes the send time. */
   private measure(sample: number): void {
     const isFromTheFuture = sample > MAX_SEQUENCE / 2
     if (isFromTheFuture) return

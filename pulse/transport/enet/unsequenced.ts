@@ -1,7 +1,7 @@
 const BLOCK = 1024
 const HALF_RANGE = 0x8000
 
-/** Spots repeats among unsequenced messages. It remembers the newest block of their group numbers. */
+/** Detects duplicate unsequenced messages, by remembering the newest block of their group numbers. */
 export class UnsequencedWindow {
   private base = 0
   private readonly seen = new Uint8Array(BLOCK)

@@ -32,7 +32,7 @@ export const SIZES: Record<Kind, number> = {
   [Kind.UnreliableFragment]: 24,
 }
 
-/** Where each field lies in the commands that have it. */
+/** The byte offset of each field, in the commands that have that field. */
 export const At = {
   sequence: 2,
   ackedSequence: 4,
@@ -93,7 +93,7 @@ const homeOf = ({ buffer, byteOffset }: Uint8Array): Home => ({ buffer, byteOffs
 
 const u16At = (bytes: Uint8Array, at: number): number => ((bytes[at] as number) << 8) | (bytes[at + 1] as number)
 
-/** A whole command, read in place. */
+/** One complete ENet command, read in place from its datagram. */
 export class Command {
   readonly kind: Kind
   readonly wantsAck: boolean
@@ -104,7 +104,7 @@ export class Command {
     private readonly bytes: Buffer,
     private readonly start: number,
     readonly end: number,
-    /** Where `bytes` lie. Asking an array for that is a call into V8, so the commands of a datagram pass it on. */
+    /** The buffer and offset of `bytes`. Reading them from an array is slow, so a datagram's commands share them. */
     private readonly home: Home,
   ) {
     this.kind = this.u8(0) & 0x0f
@@ -113,7 +113,7 @@ export class Command {
     this.sequence = this.u16(At.sequence)
   }
 
-  /** Nothing if it is unknown or cut short. */
+  /** Reads the command at `start`. Undefined if its type is unknown or it is truncated. */
   static read(bytes: Buffer, start: number, home = homeOf(bytes)): Command | undefined {
     const kind: Kind = (bytes[start] ?? 0) & 0x0f
     const size: number | undefined = SIZES[kind]
@@ -123,7 +123,7 @@ export class Command {
     return end <= bytes.length ? new Command(bytes, start, end, home) : undefined
   }
 
-  /** The one after it in its datagram. */
+  /** The following command in the same datagram. */
   next(): Command | undefined {
     return Command.read(this.bytes, this.end, this.home)
   }
@@ -149,7 +149,7 @@ export class Command {
     return this.bytes.readUInt32BE(this.start + offset)
   }
 
-  /** A copy to keep, which holds neither its datagram nor a pooled buffer in memory. */
+  /** A copy that is safe to keep, since it retains neither the datagram nor one of Node's pooled buffers. */
   detach(): Command {
     const copy = Buffer.alloc(this.size)
     this.bytes.copy(copy, 0, this.start, this.end)
@@ -157,7 +157,7 @@ export class Command {
   }
 }
 
-/** A command with its payload. Its own fields and its sequence are still to be written. */
+/** Allocates a command with its payload. The caller still has to write its sequence and type-specific fields. */
 export function createCommand(kind: Kind, flags: number, channel: number, payload?: Uint8Array): Buffer {
   const command = Buffer.allocUnsafe(SIZES[kind] + (payload?.length ?? 0)).fill(0, 0, SIZES[kind])
   command[0] = kind | flags

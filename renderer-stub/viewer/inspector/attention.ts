@@ -11,9 +11,9 @@ const URGENCY: Tone[] = ['bad', 'warn', 'note']
 interface Finding {
   word: string
   tone: Tone
-  /** The scenes that it happened to. */
+  /** The scenes that the finding is about. */
   scenes: string[]
-  /** What they did to the owner, if there is one. */
+  /** The words shown between those scenes and the owner, such as "asked for". */
   verb?: string
   owner?: string
   reason: string
@@ -30,7 +30,7 @@ function refusalFinding({ requester, owner, code, reason, component, entity, cou
   }
 }
 
-/** Mirrors that lack something for the same reason are one finding. */
+/** Groups the mirrors that are not fully live into one finding for each state, owner and reason. */
 function mirrorFindings({ mirrors }: Overview): Finding[] {
   const findings = new Map<string, Finding>()
   for (const mirror of mirrors.filter(({ state }) => state !== MirrorState.MIRROR_LIVE)) {
@@ -48,7 +48,7 @@ function findingsOf(overview: Overview): Finding[] {
   const stops = overview.scenes.flatMap(({ name, stopped }): Finding[] =>
     stopped === undefined ? [] : [{ word: 'stopped', tone: 'bad', scenes: [name], reason: stopped }],
   )
-  // Those that keep coming would otherwise keep changing places.
+  // Refusals that keep recurring count as equally old, or their cards would keep changing places.
   const ageOf = ({ timeMs }: RefusalRow): number => Math.max(ONGOING_MS, overview.timeMs - timeMs)
   const nameOf = ({ requester, owner, component, reason }: RefusalRow): string => requester + owner + component + reason
   const refusals = overview.refusals.toSorted((a, b) => ageOf(a) - ageOf(b) || nameOf(a).localeCompare(nameOf(b)))
@@ -69,7 +69,7 @@ function card(context: Context, finding: Finding): TemplateResult {
   </article>`
 }
 
-/** Why a mirror is empty, and what else went wrong. The selected scene's own come first. */
+/** Lists stopped scenes, refusals and mirrors that are not fully live. The selected scene's findings come first. */
 export function attentionPanel(context: Context): TemplateResult {
   const { overview, selection } = context.model
   const isOwn = ({ scenes }: Finding): number => Number(scenes.includes(selection.scene ?? ''))

@@ -6,7 +6,7 @@ import { clipped, counted } from './format.js'
 import type { Model } from './model.js'
 import { type Context, stateOf, type Tone, trafficOf } from './parts.js'
 
-/** More would be too small to read. */
+/** A graph with more edges would be too small to read. */
 const MOST_EDGES = 24
 const LONGEST_NAME = 20
 const NODE = { height: 26, padding: 42, perCharacter: 6.8 }
@@ -56,14 +56,14 @@ function edgesOf(model: Model): Edge[] {
   const closed = refused.map(
     ({ owner, requester, code }): Edge => ({ owner, requester, tone: 'bad', grant: '', traffic: code }),
   )
-  // In an order that refusing again does not change, so that the picture holds still.
+  // Sorted by name and not by time, so that a repeated refusal does not rearrange the graph.
   closed.sort((a, b) => a.requester.localeCompare(b.requester) || a.owner.localeCompare(b.owner))
   return [...closed, ...open]
 }
 
 let latest: { key: string; layout: Layout } | undefined
 
-/** Worked out again only when the edges change. Nodes go by number, since dagre keeps names as keys of plain objects. */
+/** Lays out the graph, cached until the edges change. Nodes get numeric ids, as dagre uses ids as object keys. */
 function layoutOf(edges: readonly Edge[]): Layout {
   const key = JSON.stringify(edges.map(({ owner, requester }) => [owner, requester]))
   if (latest?.key === key) return latest.layout
@@ -90,7 +90,7 @@ function layoutOf(edges: readonly Edge[]): Layout {
   return latest.layout
 }
 
-/** Level through its label, and from the side of one node to the side of the other. */
+/** An edge's SVG path, from the side of one node to the side of the other, horizontal through its label. */
 function pathOf({ x, y, points, from, to }: Layout['edges'][number]): string {
   const way = Math.sign(to.x - from.x) || 1
   const between = points.slice(1, -1).flatMap((point) => {
@@ -136,7 +136,7 @@ function picture({ model, select }: Context, edges: readonly Edge[]): TemplateRe
       <circle cx="14" r="3.5" /><text x="24" y="4">${clipped(name, LONGEST_NAME)}</text>
     </g>`
   })
-  // It may shrink by a quarter to fit, and scrolls past that.
+  // The graph may shrink by a quarter to fit its panel, and scrolls if that is not enough.
   const size = `max-width: ${width * 1.15}px; min-width: ${width * 0.75}px; min-height: ${height * 0.75}px`
   return html`<svg viewBox="0 0 ${width} ${height}" .style=${size}>
     <marker id="arrow" viewBox="0 0 6 6" refX="6" refY="3" markerWidth="5" markerHeight="5" orient="auto">

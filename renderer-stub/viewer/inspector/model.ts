@@ -19,16 +19,16 @@ type Service = RpcClientModule<typeof InspectorServiceDefinition>
 
 const POLL_MS = 250
 const RETRY_MS = 500
-/** An inspector asks less often where answers take long, so that it keeps a large kernel busy for a fifth of the time at most. */
+/** The pause after a poll is at least this many times its duration, so polls keep a kernel at most 20% busy. */
 const REST_AFTER_ANSWER = 4
 const LOG_LINES = 200
-/** Rates are over this many looks, and the chart of a scene's ticks over that many. */
+/** Traffic rates are averaged over `RATE_LOOKS` polls, and a scene's tick chart shows `CHART_LOOKS` polls. */
 const RATE_LOOKS = 8
 export const CHART_LOOKS = 40
 
 const keyOf = ({ requester, id }: MirrorRow): string => `${id} ${requester}`
 
-/** All that the panels show. It asks the kernel again and again, but only while the page is in sight. */
+/** The state that the inspector's panels show. Polls the kernel, but only while the page is visible. */
 export class Model {
   status: 'connecting' | 'connected' | 'away' = 'connecting'
   overview = Overview.create()
@@ -45,7 +45,7 @@ export class Model {
 
   constructor(private readonly onChange: () => void) {}
 
-  /** The scene that the log and the graph keep to. A click on an entity narrows neither, so that its effects show. */
+  /** The scene that the log and the graph are filtered to. Selecting an entity filters neither, so its effects show. */
   get focus(): string | undefined {
     return this.selection.entity === undefined ? this.selection.scene : undefined
   }
@@ -73,7 +73,7 @@ export class Model {
     this.wake()
   }
 
-  /** To a second of kernel time, so a pause leaves them as they were. */
+  /** A mirror's updates and bytes per second of kernel time, so that a pause leaves the rates unchanged. */
   rateOf(mirror: MirrorRow): { updates: number; bytes: number } {
     const key = keyOf(mirror)
     const { timeMs = 0, totals } = this.samples.find((sample) => sample.totals.has(key)) ?? {}
@@ -94,13 +94,13 @@ export class Model {
     }
   }
 
-  /** Ends when the connection does. */
+  /** Connects to the kernel and polls it until the connection ends. */
   private async follow(): Promise<void> {
     const transport = await openSocket(socketUrl('inspector'))
     try {
       const port = await (await createRpcClient(transport)).createPort('inspector')
       const service = loadService<object, typeof InspectorServiceDefinition>(port, InspectorServiceDefinition)
-      // It may be another kernel, whose counts have nothing to do with the last one's.
+      // A new connection may reach another kernel, so the log and the statistics start afresh.
       Object.assign(this, { service, log: [], samples: [], charts: new Map() })
       while (transport.isConnected) {
         const woken = new Promise<void>((resolve) => {
@@ -115,7 +115,7 @@ export class Model {
     }
   }
 
-  /** Resolves to when the answers came. */
+  /** Polls the kernel once. Resolves to the time at which its answers arrived. */
   private async look(service: Service): Promise<number> {
     const { selection, search } = this
     const { scene, entity } = selection

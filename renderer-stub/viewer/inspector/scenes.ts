@@ -5,7 +5,7 @@ import { bytesName } from './format.js'
 import { CHART_LOOKS } from './model.js'
 import type { Context } from './parts.js'
 
-/** A chart is at least this many milliseconds high, so that noise looks like none. */
+/** A chart's vertical scale is at least this many milliseconds, so that noise looks flat. */
 const LEAST_SCALE_MS = 2
 const FRAME_MS = 1000 / 30
 

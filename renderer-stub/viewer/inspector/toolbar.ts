@@ -6,7 +6,7 @@ import type { Model } from './model.js'
 import { badge, type Tone } from './parts.js'
 
 export interface Controls {
-  /** Undefined where there is no stage to walk on. */
+  /** Undefined if the browser cannot show the 3D stage, and so cannot host a guest. */
   readonly isGuest: boolean | undefined
   control(action: Action): void
   toggleGuest(): void

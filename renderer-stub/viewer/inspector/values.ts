@@ -19,13 +19,13 @@ function takesNoBytes({ serializationType, properties = {} }: JsonSchema): boole
   return serializationType === 'map' && Object.values(properties).every(takesNoBytes)
 }
 
-/** With a list of things that take no bytes, four bytes would decode into billions of them. */
+/** Whether a schema has an array of zero-byte items. Four bytes could then decode into billions of items. */
 function isBottomless(schema: JsonSchema): boolean {
   if (schema.serializationType === 'array' && takesNoBytes(schema.items ?? {})) return true
   return Object.values(schema).some((part) => part && typeof part === 'object' && isBottomless(part))
 }
 
-/** The bytes themselves, if there is no schema or they do not fit it. */
+/** Decodes a component value. Returns the raw bytes if there is no schema or they do not fit the schema. */
 function decoded({ componentId, schema }: ComponentValue, bytes: Uint8Array): unknown {
   try {
     const custom = schema && !isBottomless(JSON.parse(schema.jsonSchema)) ? describedComponent(schema) : undefined

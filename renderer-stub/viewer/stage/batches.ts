@@ -19,13 +19,13 @@ import {
 } from 'three'
 import type { Target } from '../selection.js'
 
-/** A shape that fits a cube of one metre, and how to paint it. */
+/** A shape that fits a cube of one metre, with its colour and material. */
 export interface Solid {
   readonly shape: 'box' | 'sphere' | 'plane' | 'cylinder' | 'capsule'
-  /** Of a cylinder, from 0 to 0.5. */
+  /** A cylinder's radii, each from 0 to 0.5. */
   readonly radii?: readonly [top: number, bottom: number]
   readonly colour: Color
-  /** At 0 it is not drawn, but can be clicked. */
+  /** A solid with opacity 0 is not drawn, but can still be clicked. */
   readonly opacity?: number
   readonly isUnlit?: boolean
 }
@@ -61,7 +61,7 @@ function materialOf({ shape, opacity = 1, isUnlit }: Solid): Material {
   return isUnlit ? new MeshBasicMaterial(settings) : new MeshLambertMaterial(settings)
 }
 
-/** All solids of a frame, with one draw call for each kind, however many there are. They are added anew for each frame. */
+/** Draws solids as instanced meshes, one draw call for each shape and material. Solids are added anew each frame. */
 export class Batches extends Group {
   private readonly byKind = new Map<string, Batch>()
   private readonly bySolid = new WeakMap<Solid, Batch>()
@@ -77,7 +77,7 @@ export class Batches extends Group {
     const batch = this.bySolid.get(solid) ?? this.batchOf(solid)
     if (batch.mesh.count === batch.mesh.instanceMatrix.count) this.grow(batch)
     const { mesh } = batch
-    // An instance cannot be drawn inside out, and every shape is its own mirror image.
+    // three.js cannot draw a mirrored instance. Every shape is symmetric, so the mirroring is simply undone.
     mesh.setMatrixAt(mesh.count, matrix.determinant() < 0 ? flipped.multiplyMatrices(matrix, FLIP) : matrix)
     mesh.setColorAt(mesh.count++, solid.colour)
     batch.targets.push(target)
@@ -107,10 +107,10 @@ export class Batches extends Group {
   private meshOf(geometry: BufferGeometry, material: Material, capacity: number): InstancedMesh {
     const mesh = new InstancedMesh(geometry, material, capacity)
     mesh.count = 0
-    // Its bounds would have to be worked out again for each frame.
+    // Infinite bounds and no culling, since the real bounds would have to be recomputed for each frame.
     mesh.boundingSphere = new Sphere(undefined, Number.POSITIVE_INFINITY)
     mesh.frustumCulled = false
-    // A plane has no back face of its own, and would shade itself.
+    // Double-sided meshes (planes) cast no shadow, since they would shade themselves.
     mesh.castShadow = !material.transparent && material.side === FrontSide
     mesh.receiveShadow = true
     this.add(mesh)

@@ -7,7 +7,7 @@ import { colourFrom } from './thing.js'
 /** In this many seconds a figure covers two thirds of the way to where its player was last seen. */
 const SMOOTHING = 0.1
 const AT_REST = 0.002
-/** Radians of the walk cycle to a metre, and the widest swing of a leg. */
+/** `STRIDE` is radians of the walk cycle per metre walked, and `SWING` the widest angle of a limb. */
 const STRIDE = 3.2
 const SWING = 0.7
 const TROUSERS: Solid = { shape: 'capsule', colour: new Color('#39435a') }
@@ -18,7 +18,7 @@ const [body, part, step] = [new Matrix4(), new Matrix4(), new Matrix4()]
 const size = new Vector3()
 const before = new Vector3()
 
-/** An avatar as a doll in its own colours, which glides between updates and swings its limbs as it goes. */
+/** Draws an avatar as a simple doll in the avatar's colours, which glides between updates and swings its limbs. */
 export class Figure {
   readonly position = new Vector3()
   private yaw = 0
@@ -27,7 +27,7 @@ export class Figure {
   private swing = 0
   private look: { shape: PBAvatarShape; skin: Solid; hair: Solid; shirt: Solid } | undefined
 
-  /** Returns whether it is still on its way. With `isExact` it is there at once. */
+  /** Moves the figure towards `goal`, or straight there with `isExact`. Returns whether it is still moving. */
   follow(goal: Vector3, yaw: number, teleports: number, dt: number, isExact: boolean): boolean {
     const isJump = teleports !== this.teleports
     const share = 1 - Math.exp(-dt / SMOOTHING)
@@ -49,7 +49,7 @@ export class Figure {
     const angle = Math.sin(this.cycle) * this.swing * SWING
     body.makeRotationY(this.yaw).setPosition(this.position)
 
-    /** A part hangs from a joint, about which it is turned. */
+    /** Draws a body part that hangs from `joint`, rotated about that joint by `turn`. */
     const hang = (solid: Solid, joint: Size, [x, y, z]: Size, turn = 0): void => {
       part.multiplyMatrices(body, step.makeRotationX(turn).setPosition(...joint))
       batches.draw(solid, part.multiply(step.makeTranslation(0, -y / 2, 0)).scale(size.set(x, y, z)), target)
@@ -66,7 +66,7 @@ export class Figure {
 
 function lookOf(shape: PBAvatarShape): NonNullable<Figure['look']> {
   const { skinColor = { r: 0.6, g: 0.46, b: 0.36 }, hairColor = { r: 0.28, g: 0.14, b: 0 }, eyeColor } = shape
-  // Wearables are not drawn, so the eyes lend the shirt a hue that tells players apart.
+  // Wearables are not drawn, so the shirt takes the hue of the eyes, to tell players apart.
   const { h } = colourFrom(eyeColor).getHSL({ h: 0, s: 0, l: 0 })
   return {
     shape,

@@ -13,7 +13,7 @@ const TOP = -0.02
 const DEPTH = 0.6
 const GAP = 0.3
 const RIM = 0.12
-/** This many empty parcels are drawn around each of a scene's. */
+/** The width, in parcels, of the border of empty ground that is drawn around each scene. */
 const SURROUND = 2
 const BOTTOM_LEFT = 6
 
@@ -24,7 +24,7 @@ function slab(x: number, z: number, inset: number, top: number): Matrix4 {
     .setPosition((x + 0.5) * PARCEL_METRES, top - DEPTH / 2, (z + 0.5) * PARCEL_METRES)
 }
 
-/** In world metres. Empty for portable scenes. */
+/** The box around the scenes' parcels, in world metres. Portable scenes have no parcels and add nothing. */
 export function boundsOf(scenes: readonly SceneInfo[]): Box3 {
   const bounds = new Box3()
   for (const { x, z } of scenes.flatMap(({ parcels }) => parcels)) {

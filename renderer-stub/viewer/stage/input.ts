@@ -2,7 +2,7 @@ import type { ClickOptions, RendererStub } from '../../index.js'
 import type { Selection } from '../selection.js'
 import type { Pick, Stage } from './stage.js'
 
-/** A pointer that moved further between press and release was turning the camera. */
+/** A pointer that moved further than this between press and release was turning the camera, not clicking. */
 const CLICK_PIXELS = 5
 const BUTTON_OF_KEY: Record<string, ClickOptions['button']> = {
   KeyE: 'primary',
@@ -12,7 +12,7 @@ const BUTTON_OF_KEY: Record<string, ClickOptions['button']> = {
   Digit3: 'action5',
   Digit4: 'action6',
 }
-/** How a hint names the values of `InputAction`. Without one, an entity listens for any. */
+/** The hover hint's name for each `InputAction`. 3 means any button, and is the default. */
 const NAME_OF_ACTION: Record<number, string> = {
   0: 'Click',
   1: 'E',

@@ -8,12 +8,12 @@ export interface Label {
   readonly at: Vector3
 }
 
-/** About how large a name is, in pixels. */
+/** The approximate size of a name label, in pixels. */
 const NAME = { width: 66, height: 15 }
 
 /**
- * Names are elements over the canvas, so they are sharp at any distance and a screen reader finds them. One that would
- * cover an earlier one fades out.
+ * Shows labels as HTML elements over the canvas, so that they are sharp at any distance and screen readers find them.
+ * An avatar's label fades out if it would cover an earlier label.
  */
 export function showLabels(container: HTMLElement, lens: Lens, labels: readonly Label[]): void {
   const taken: Vector2[] = []

@@ -16,16 +16,16 @@ import { OrbitControls } from 'three/addons/controls/OrbitControls.js'
 
 const SKY = '#0d121c'
 const FIELD_OF_VIEW = 36
-/** From what is looked at towards the eye, and towards the sun, in three.js's frame. */
+/** The directions from the camera's target to the camera and to the sun, in three.js's frame. */
 const OVERLOOK = new Vector3(0.25, 0.68, 1).normalize()
 const SUN = new Vector3(-0.5, 1, 0.6).normalize()
 
-/** The SDK's frame is left-handed, and three.js's is right-handed. This turns a vector of either into the other. */
+/** Converts a vector between the SDK's left-handed frame and three.js's right-handed frame, in either direction. */
 export const mirrored = ({ x, y, z }: Vector3): Vector3 => new Vector3(x, y, -z)
 
-/** The canvas, the lights and a camera that orbits. What goes in and comes out is in the SDK's world metres. */
+/** The canvas, the lights and an orbiting camera. Points passed in and out are in the SDK's world metres. */
 export class Lens {
-  /** Its children are placed in world metres. */
+  /** The parent of all that is drawn. Its children are positioned in the SDK's world metres. */
   readonly world = new Group()
   private readonly renderer: WebGLRenderer
   private readonly scene = new Scene()
@@ -80,7 +80,7 @@ export class Lens {
     return Math.PI / 2 - this.controls.getPolarAngle()
   }
 
-  /** From the same side as before, and unless it is given from the same distance. */
+  /** Points the camera at `point`, keeping its direction and, by default, its distance. */
   lookAt(point: Vector3, distance = this.controls.getDistance()): void {
     this.isSteered = true
     this.aim(point, distance)
@@ -93,7 +93,7 @@ export class Lens {
     controls.update()
   }
 
-  /** Shows all of an area, unless the view has been chosen already. */
+  /** Fits an area into view, unless the visitor or `lookAt` has already moved the camera. */
   frame(bounds: Box3): void {
     if (this.isSteered) return
     const size = bounds.getSize(new Vector3())
@@ -104,14 +104,14 @@ export class Lens {
     this.aim(bounds.getCenter(new Vector3()), Math.max(0.64 * radius, 0.57 * size.z, (1.1 * radius) / aspect) / slope)
   }
 
-  /** In CSS pixels from the canvas's corner. Nothing, if the point is out of sight. */
+  /** A point's position in CSS pixels from the canvas's top left corner. Undefined if the point is out of view. */
   project(point: Vector3): Vector2 | undefined {
     const { x, y, z } = mirrored(point).project(this.camera)
     if (!(Math.max(Math.abs(x), Math.abs(y), Math.abs(z)) <= 1)) return undefined
     return new Vector2(((1 + x) / 2) * this.canvas.clientWidth, ((1 - y) / 2) * this.canvas.clientHeight)
   }
 
-  /** In three.js's frame, to be cast at objects. */
+  /** The ray under the mouse pointer, in three.js's frame. */
   rayThrough({ offsetX, offsetY }: MouseEvent): Raycaster {
     const { clientWidth, clientHeight } = this.canvas
     const caster = new Raycaster()
@@ -126,7 +126,7 @@ export class Lens {
     if (canvas.width !== Math.floor(clientWidth * density) || canvas.height !== Math.floor(clientHeight * density))
       renderer.setDrawingBufferSize(clientWidth, clientHeight, density)
 
-    // Depth, fog and shadows are spent on what is near the target, at whatever distance that is.
+    // The depth range, the fog and the shadow map scale with the camera's distance, to stay precise near the target.
     const distance = controls.getDistance()
     Object.assign(camera, { aspect: clientWidth / clientHeight, near: distance / 20, far: distance * 4 + 200 })
     Object.assign(fog, { near: distance + 20, far: distance * 2 + 100 })

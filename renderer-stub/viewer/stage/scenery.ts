@@ -4,10 +4,10 @@ import type { SceneInfo, SceneView } from '../../index.js'
 import { readThing, type Thing } from './thing.js'
 
 const BILLBOARD_X = 1
-/** What is further or larger than this, or not a number, is not drawn. */
+/** An entity whose position or scale exceeds this, or is NaN, is not drawn. */
 const FURTHEST = 1e9
 
-/** What a child takes from its parents. */
+/** What a child entity inherits from its parents. */
 interface Frame {
   readonly world: Matrix4
   readonly visible: boolean
@@ -17,18 +17,18 @@ const [position, scale] = [new Vector3(), new Vector3()]
 const rotation = new Quaternion()
 const angles = new Euler(0, 0, 0, 'YXZ')
 
-/** A billboard is read from its -Z side, so it is turned as the camera is. */
+/** Turns a billboard to the camera. It is read from its -Z side, so it takes the camera's own rotation. */
 function face({ world, billboard }: Thing, heading: number, pitch: number): void {
   world.decompose(position, rotation, scale)
   world.compose(position, rotation.setFromEuler(angles.set(billboard & BILLBOARD_X ? pitch : 0, heading, 0)), scale)
 }
 
-/** One life of one scene, as things in world metres. */
+/** The drawable entities of one scene, placed in world metres. Replaced when the scene is reset. */
 export class Scenery {
   readonly things = new Map<number, Thing>()
   private readonly root: Frame
   private isPlaced = false
-  /** How the billboards were last turned, if there are any. */
+  /** The camera angles that the billboards were last turned to. Undefined if the scene has no billboard. */
   private facing: { heading: number; pitch: number } | undefined
 
   constructor(readonly info: SceneInfo) {
@@ -45,7 +45,7 @@ export class Scenery {
     this.isPlaced = false
   }
 
-  /** A scene can make a ring of parents, or a chain of thousands, so this is a loop and no tree of three.js objects. */
+  /** Computes world matrices. A loop, not a three.js tree, since parents can form a cycle or a chain of thousands. */
   place(heading: number, pitch: number): void {
     const { facing = { heading, pitch } } = this
     if (this.isPlaced && facing.heading === heading && facing.pitch === pitch) return
@@ -58,7 +58,7 @@ export class Scenery {
       let link: Thing | undefined = start
       for (; link && !frames.has(link.entity); link = this.things.get(link.parent)) {
         chain.push(link)
-        // A ring is cut where it closes.
+        // Marks the entity as visited, so that a cycle of parents is cut where it closes.
         frames.set(link.entity, this.root)
       }
       let frame = (link && frames.get(link.entity)) ?? this.root

@@ -12,10 +12,10 @@ import { Scenery } from './scenery.js'
 import { type Inscription, Texts } from './texts.js'
 import type { Thing } from './thing.js'
 
-/** Only the nearest are shown. */
+/** Only this many texts and name labels are shown: those nearest to the camera's target. */
 const MOST_TEXTS = 128
 const MOST_LABELS = 48
-/** Scenes that lie further apart are not all framed at the start. */
+/** If the scenes span more metres than this, the first view shows only the first scene. */
 const WIDEST_VIEW = 400
 const GUEST_DISTANCE = 22
 const HEAD = new Vector3(0, 2, 0)
@@ -34,13 +34,13 @@ function nearest<T>(items: T[], most: number, distanceOf: (item: T) => number): 
     .map(({ item }) => item)
 }
 
-/** What is under the pointer. The ground is the entity 0 of its scene, and has no thing. */
+/** What is under the pointer. A scene's ground is reported as its entity 0, without a `thing`. */
 export interface Pick extends Target {
   thing: Thing | undefined
   ray: { origin: Vector3; direction: Vector3 }
 }
 
-/** Draws the scenes. It paints a frame only when something has changed. */
+/** Draws the scenes in 3D. A frame is painted only when something has changed. */
 export class Stage {
   readonly lens: Lens
   private readonly sceneries = new Map<string, Scenery>()
@@ -86,10 +86,10 @@ export class Stage {
     this.isStale = true
   }
 
-  /** Marks it, and turns to it if it is out of sight. */
+  /** Highlights a scene or an entity, and turns the camera to it if it is out of view. */
   select(selection: Selection): void {
     this.selection = selection
-    // A thing that has changed since the last frame has no place yet.
+    // An entity that has changed since the last frame has no world matrix yet.
     for (const scenery of this.sceneries.values()) scenery.place(this.lens.heading, this.lens.pitch)
     const thing = this.thingAt(selection)
     const bounds = boundsOf(this.scenes.filter(({ name }) => name === selection.scene))
@@ -127,7 +127,7 @@ export class Stage {
     return stop?.thing?.pointerEvents.length ? stop : picks[0]
   }
 
-  /** One frame, `dt` seconds after the last. `keys` are those that are down. */
+  /** Draws one frame, `dt` seconds after the last. `keys` holds the codes of the pressed keys. */
   update(dt: number, keys: ReadonlySet<string>): void {
     const { lens, guest } = this
     if (guest?.walk(dt, lens.heading, keys)) {
@@ -170,7 +170,7 @@ export class Stage {
     if (solid) this.solids.draw(solid, matrix, thing)
   }
 
-  /** The guest is drawn where the keys have taken it, without waiting to hear that from the kernel. */
+  /** Draws an avatar and returns its label. The guest is drawn at its local position, ahead of the kernel's. */
   private drawAvatar(thing: Thing, figures: Map<string, Figure>, dt: number): Label {
     const { scene, entity, world, teleports } = thing
     const avatar = thing.avatar as NonNullable<Thing['avatar']>

@@ -38,7 +38,7 @@ function wrapped(line: string, fits: (line: string) => boolean): string[] {
   return lines
 }
 
-/** The text is painted as it stands: markup in it is text too. */
+/** Paints a `TextShape` onto a textured plane. Markup in the text is not interpreted. */
 function signOf(shape: PBTextShape): Sign {
   const { text, fontSize = 10, textAlign = 4, textColor, outlineColor, outlineWidth = 0, width = 1 } = shape
   const metresAPixel = (within(fontSize, LARGEST_FONT) * METRES_A_POINT) / FONT_PIXELS
@@ -86,7 +86,7 @@ function signOf(shape: PBTextShape): Sign {
   return sign
 }
 
-/** The `TextShape`s on show. Each is painted once, and again when it changes. */
+/** The visible `TextShape`s. Each is painted to a texture once, and again only when it changes. */
 export class Texts extends Group {
   private signs = new Map<string, Sign>()
 

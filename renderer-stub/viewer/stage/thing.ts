@@ -11,11 +11,11 @@ import type { ComponentRef, ReadAs } from '../../scene-view.js'
 import type { Target } from '../selection.js'
 import type { Solid } from './batches.js'
 
-/** What the stage needs of one entity. */
+/** The data that the stage needs to draw one entity. */
 export interface Thing extends Target {
   readonly parent: number
   readonly local: Matrix4
-  /** Through its parents and its scene's origin. `Scenery` keeps it up to date, and `isShown` too. */
+  /** The matrix with the parents and the scene's origin applied. `Scenery.place` updates it, and `isShown` too. */
   readonly world: Matrix4
   isShown: boolean
   /** What `VisibilityComponent` says of the entity, and of its children. */
@@ -24,7 +24,7 @@ export interface Thing extends Target {
   /** The bits of `BillboardMode`. */
   readonly billboard: number
   readonly solid: Solid | undefined
-  /** How far a cylinder is wider than its solid. */
+  /** The horizontal scale of a cylinder, whose `solid` has its radii normalised to at most 0.5. Otherwise 1. */
   readonly girth: number
   readonly model: string | undefined
   readonly text: PBTextShape | undefined
@@ -39,7 +39,7 @@ const PLACEHOLDER: Solid = { shape: 'box', colour: new Color('#9fb4d8'), opacity
 /** The values of `MaterialTransparencyMode` with which alpha blends. */
 const BLENDING = [2, 3, 4]
 
-/** 0 for what is not a number. */
+/** Clamps a value between 0 and `most`. NaN becomes 0. */
 export const within = (value: number, most: number): number => MathUtils.clamp(value || 0, 0, most)
 
 export function colourFrom({ r, g, b }: { r: number; g: number; b: number } = { r: 1, g: 1, b: 1 }): Color {
@@ -51,7 +51,7 @@ function paintOf({ material }: PBMaterial = {}): Omit<Solid, 'shape'> {
   const { albedoColor, emissiveColor, emissiveIntensity = 2, transparencyMode = 4 } = material?.pbr ?? {}
   const opacity = BLENDING.includes(transparencyMode) ? within(albedoColor?.a ?? 1, 1) : 1
   const glow = emissiveColor && colourFrom(emissiveColor).multiplyScalar(within(emissiveIntensity, 1))
-  // There is one colour to an instance, so what glows is drawn unlit in the colour of its glow.
+  // An instance has only one colour, so an emissive material is drawn unlit in its emissive colour.
   if (glow && Math.max(glow.r, glow.g, glow.b) > 0.25) return { colour: glow, opacity, isUnlit: true }
   return { colour: colourFrom(albedoColor), opacity }
 }
@@ -64,7 +64,7 @@ function formOf(mesh: NonNullable<PBMeshRenderer['mesh']>): Pick<Solid, 'shape' 
   return { shape: 'cylinder', radii: [top / girth, bottom / girth], girth }
 }
 
-/** Nothing, if the entity is gone or has no bearing on the picture. */
+/** Reads an entity's drawable components. Undefined if the entity is gone or affects nothing that is drawn. */
 export function readThing(view: SceneView, { scene, entity }: Target): Thing | undefined {
   function read<R extends ComponentRef>(component: R): ReadAs<R> | undefined {
     try {

@@ -1,4 +1,4 @@
 import { engine, Schemas } from '@dcl/sdk/ecs'
 
-/** Both the gate and the lever import this, so that they agree on its schema. */
+/** The scenes "gate" and "lever" both import this component, so that they agree on its schema. */
 export const Door = engine.defineComponent('demo::Door', { open: Schemas.Boolean })

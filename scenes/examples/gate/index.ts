@@ -1,4 +1,4 @@
-// The owner of a door. It lets the scene "lever" open and close it, and animates whatever Door says.
+// The scene that owns a door. It lets the scene "lever" write the Door component, and animates the door to match.
 import { engine, Transform } from '@dcl/sdk/ecs'
 import { shareEntities } from 'scenelink/scene'
 import { addProp, addTree } from '../props'

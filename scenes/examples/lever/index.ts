@@ -32,7 +32,7 @@ export async function main(): Promise<void> {
     if (isAttended && !wasAttended) pull()
     wasAttended = isAttended
 
-    // The lever shows what the gate says, so a write that the gate refused would swing it back.
+    // The lever follows the mirrored Door, so it would swing back if the gate refused a write.
     for (const [, { open }] of gate.getEntitiesWith(Door)) {
       Transform.getMutable(lever).rotation = Quaternion.fromEulerDegrees(0, 0, open ? -30 : 30)
     }

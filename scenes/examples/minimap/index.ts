@@ -5,7 +5,7 @@ import { mapEntities, requestEntities, watchScenes } from 'scenelink/scene'
 import { addProp } from '../props'
 
 const SCALE = 0.2
-/** The point of the world that the map is centred on, and where that centre stands. */
+/** `CENTRE` is the world position in the middle of the map, and `TABLE` is where the map shows that position. */
 const CENTRE = Vector3.create(184, 0, -64)
 const TABLE = Vector3.create(200, 1, -56)
 

@@ -1,4 +1,4 @@
-// The east half of the pitch. It takes ownership of the west half's ball for as long as that is on this side.
+// The east half of the pitch. It takes ownership of the west half's ball while the ball is on the east side.
 import { engine, Transform } from '@dcl/sdk/ecs'
 import { type ForeignEntity, requestEntities } from 'scenelink/scene'
 import { Ball, HALFWAY, isWithinReach, KICK_SPEED, roll } from '../pitch-west/ball'

@@ -20,7 +20,7 @@ export async function main(): Promise<void> {
     writable: [Transform, Ball],
     with: ['pitch-east'],
     channels: ['kick'],
-    // The owner has the last word: nobody kicks harder than a kick, or deletes the ball.
+    // The guard corrects the other scene's writes: it caps the ball's speed, and refuses deletes.
     guard: ({ value }) => {
       if (value && 'speed' in value) return { speed: Math.max(-KICK_SPEED, Math.min(KICK_SPEED, value.speed)) }
       return value ?? null

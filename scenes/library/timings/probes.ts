@@ -1,5 +1,5 @@
-// Times a stock engine, which has no hooks for it. The probes exist only during a recording: before and after, the engine
-// runs exactly its own code.
+// Probes that time an unmodified SDK engine, which has no timing hooks. They are installed only during a recording: at
+// other times the engine runs exactly its own code.
 import type { IEngine } from '@dcl/ecs'
 import type { AddedSystem, Recording } from './recording.js'
 
@@ -12,7 +12,7 @@ interface Synced {
 }
 
 /**
- * The engine keeps its list of systems to itself, but searches it to remove one, and so shows it to `findIndex`.
+ * Gets the engine's private list of systems, by intercepting the `findIndex` that `removeSystem` calls on that list.
  * Wrapping `addSystem` instead would cost on every tick, and miss the systems that the SDK adds while it loads.
  */
 function systemsOf(engine: IEngine): AddedSystem[] | undefined {
@@ -30,7 +30,7 @@ function systemsOf(engine: IEngine): AddedSystem[] | undefined {
   return systems
 }
 
-/** A system runs between two steps of the engine's loop over the list, so the loop is timed and no system is wrapped. */
+/** Times each system as the gap between two steps of the engine's loop over the list, so no system is wrapped. */
 function probeSystems(systems: AddedSystem[], recording: Recording): () => void {
   function* timed(): Generator<AddedSystem> {
     for (const item of systems.values()) {
@@ -47,7 +47,7 @@ function probeSystems(systems: AddedSystem[], recording: Recording): () => void 
   return () => Reflect.deleteProperty(systems, Symbol.iterator)
 }
 
-/** Both times take in the serializing, and the first also the `onChange` callbacks of what the scene itself changed. */
+/** Times a component's sending and receiving, with serialization. Sending includes `onChange` for local changes. */
 function probeComponent(component: Synced, recording: Recording): () => void {
   const { componentName, getCrdtUpdates, updateFromCrdt } = component
 
@@ -61,7 +61,7 @@ function probeComponent(component: Synced, recording: Recording): () => void {
   }
 
   component.getCrdtUpdates = () => {
-    // A value that was touched is serialized even if it turns out the same, which is just what an author wants to see.
+    // Counts touched values, not changed ones: an unchanged value is serialized too, and authors want to see that.
     const touched = [...component.dirtyIterator()].length
     return touched > 0 ? timedUpdates(touched) : getCrdtUpdates.call(component)
   }
@@ -76,7 +76,7 @@ function probeComponent(component: Synced, recording: Recording): () => void {
   return () => Object.assign(component, { getCrdtUpdates, updateFromCrdt })
 }
 
-/** Returns what takes the probes away again. */
+/** Installs the probes on an engine, and returns a function that removes them. */
 export function probeEngine(engine: IEngine, recording: Recording): () => void {
   const systems = systemsOf(engine)
   const components = [...engine.componentsIter()] as unknown as Synced[]

@@ -3,18 +3,18 @@ import { MAX_TIMING_KEYS, TIMINGS_VERSION, type TimingsContract, type Total } fr
 type Kind = 'system.engine' | 'system.mirror' | 'component.send' | 'component.receive'
 type System = (dt: number) => void
 
-/** As an engine keeps it. One function may be added under one name, and later under another. */
+/** A system as an engine lists it. Totals are cached by entry, as a function may be re-added under another name. */
 export interface AddedSystem {
   fn: System
   name?: string
 }
 
-/** Each kind keeps a place for what does not fit. */
+/** Four keys are reserved: one `other` key for each `Kind`, which collects the names past the limit. */
 const NAMED_KEYS = MAX_TIMING_KEYS - 4
 const NAME_LENGTH = 128
 const EXCERPT_LENGTH = 60
 
-/** The totals of a scene while somebody holds a lease. */
+/** A scene's timing totals, kept for as long as the kernel holds a lease on the recording. */
 export class Recording {
   readonly totals = new Map<string, Total>()
   private readonly ofSystem = new WeakMap<AddedSystem, Total>()
@@ -29,7 +29,7 @@ export class Recording {
     return total
   }
 
-  /** Most systems have no name, so the start of their code stands for one. */
+  /** Most systems have no name, so the start of their source code serves as the name. */
   totalOfSystem(kind: Kind, system: AddedSystem): Total {
     let total = this.ofSystem.get(system)
     if (!total) {
@@ -52,7 +52,7 @@ function excerptOf(system: System): string {
 
 let current: Recording | undefined
 
-/** `attach` puts the probes in place for a recording, and returns what takes them away. */
+/** `attach` installs the probes for a recording, and returns a function that removes them. */
 export function offerTimings(attach: (recording: Recording) => () => void): TimingsContract {
   const leases = new Set<object>()
   let detach: (() => void) | undefined
@@ -79,7 +79,7 @@ export function offerTimings(attach: (recording: Recording) => () => void): Timi
   }
 }
 
-/** A mirror's system that is timed while there is a recording. What is no function is left for the caller to refuse. */
+/** Wraps a mirror's system to be timed during a recording. A non-function passes through, for the caller to reject. */
 export function timedMirrorSystem(system: System): System {
   if (typeof system !== 'function') return system
   const added = { fn: system, name: system.name }

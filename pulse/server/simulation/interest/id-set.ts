@@ -29,7 +29,7 @@ export class IdSet {
     }
   }
 
-  /** The next member after this id, where the lowest follows the highest. The set must not be empty. */
+  /** The next member above `id`, wrapping around to the lowest. The set must not be empty. */
   after(id: number): number {
     let index = id >> 5
     let later = this.word(index) & (-2 << id)

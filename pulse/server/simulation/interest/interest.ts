@@ -6,7 +6,7 @@ import { SendList } from './send-list.js'
 import { Sight } from './sight.js'
 import type { SpatialHash } from './spatial-hash.js'
 
-/** What the players' updates may take in one tick. */
+/** Limits the time and the number of subjects that one tick spends on updating players. */
 export interface Allowance {
   /** Returns how many subjects each player may be updated on, or 0 for all. */
   begin(): number
@@ -14,31 +14,30 @@ export interface Allowance {
   end(servedAll: boolean): void
 }
 
-/** The part of a budget that goes round all in sight, so that nobody starves. */
+/** The fraction of a player's budget spent round-robin on all subjects in sight, so that distant ones update too. */
 const ROUND_SHARE = 0.25
-/** Players share a search if they stand within this part of the radius that holds their nearest, and these metres. */
+/** Players share one search within this fraction of the distance to their nearest subjects, up to a cap in metres. */
 const HUDDLE_SHARE = 1 / 3
 const MAX_HUDDLE_METRES = 4
-/** A player's views are swept on one tick in so many. */
+/** A player's views are checked for subjects that are out of range once in this many ticks. */
 const SWEEP_TICKS = 20
 
-/** How far a search reaches: far enough for one who stands at the edge of a huddle. */
+/** The radius of a search: the range of sight, plus the distance within which players may share the search. */
 export const searchMetres = ({ farMetres }: Settings): number => farMetres + MAX_HUDDLE_METRES
 
-/** Tier n has its turn every 2^n ticks. */
+/** Whether a distance tier is due for an update. Tier n is due every 2^n ticks. */
 const isTurn = (tier: Tier, turn: number): boolean => (turn & ((1 << tier) - 1)) === 0
 
 /**
- * Decides which views each observer looks at in a tick.
- *
- * In a crowd of n, looking at every pair would cost n² where only n budgets are sent. So one search, sorted by
- * distance, serves a whole huddle of players, and each of them reads it only until its budget is spent.
+ * Decides which subjects each observer is updated on in a tick. Checking every pair in a crowd of n would cost n²,
+ * although each player is sent only a fixed budget of subjects. So a huddle (players who stand close together) shares
+ * one search, sorted by distance, and each player reads it only until its budget is spent.
  */
 export class Interest {
   private readonly sight: Sight
   private readonly sendList = new SendList()
   private budget = 0
-  /** The present lap, and by id the last in which each player was updated. */
+  /** A lap is one pass over all players. `lap` is the current one, and `laps` holds each player's last, by id. */
   private lap = 0
   private readonly laps = new Int32Array(MAX_PEERS)
   private isLapDone = true
@@ -63,7 +62,7 @@ export class Interest {
     observer.sink.flush()
   }
 
-  /** Players take turns in laps. A tick ends the lap that the last one left, and runs the next as far as it can. */
+  /** Finishes the lap that the last tick left incomplete, and then runs the next lap for as long as time allows. */
   updatePlayers(realms: Map<string, SpatialHash>, allowance: Allowance): void {
     this.budget = allowance.begin() || MAX_PEERS
     if (!this.isLapDone) this.isLapDone = this.runLap(realms, allowance)
@@ -78,7 +77,7 @@ export class Interest {
     return this.budget - Math.ceil(this.budget * ROUND_SHARE)
   }
 
-  /** Cell by cell, since those of one cell have the same candidates. Returns false if time ran out. */
+  /** Updates players cell by cell, since a cell's players have the same candidates. Returns false if time ran out. */
   private runLap(realms: Map<string, SpatialHash>, allowance: Allowance): boolean {
     for (const realm of realms.values()) {
       for (const [key, cell] of realm.cells) {
@@ -98,7 +97,7 @@ export class Interest {
     return this.laps[id] !== this.lap && !this.observerOf(id).isUpdated
   }
 
-  /** Updates this player, and in a crowd those who stand close enough to share its sight. */
+  /** Updates `leader` and, in a crowd, the players who stand close enough to reuse its search. */
   private updateFrom(leader: number, candidates: Uint16Array, allowance: Allowance): void {
     const { sight } = this
     const { board } = this.shared
@@ -136,20 +135,20 @@ export class Interest {
     observer.serve(this.sendList)
   }
 
-  /** Turns go by observer, so that one with nobody near gets a few full datagrams and not many nearly empty ones. */
+  /** Serves all in sight. An observer's distant subjects fall due in the same tick, for fuller datagrams. */
   private serveAll(observer: Observer): void {
     const { sight } = this
-    // Any phase would do. This is the one that the replay of the recorded transcripts expects.
+    // Any offset would work. The replay of the recorded transcripts in the tests expects this one.
     const turn = observer.turn + observer.id + 1
     for (let index = 0; index < sight.count; index++) this.consider(observer, sight.at(index), turn)
     observer.serve(this.sendList)
   }
 
-  /** Turns go by subject, which spreads the far ones over the budgets of several ticks. */
+  /** Serves the nearest first. Distant subjects fall due by id, which spreads them over several ticks' budgets. */
   private serveCrowd(observer: Observer): void {
     const { sight, sendList, nearestShare } = this
     let index = 0
-    // Some of an agenda may turn out to need nothing, and then there is room for another.
+    // Subjects on the send list may turn out to need no update, which leaves budget for another list.
     while (index < sight.count && observer.served < nearestShare) {
       const room = nearestShare - observer.served
       while (index < sight.count && sendList.count < room) {
@@ -161,7 +160,7 @@ export class Interest {
     if (index < sight.count) this.goRound(observer)
   }
 
-  /** Spends the rest of the budget in the order of ids, from where the observer's round last stopped. */
+  /** Spends the rest of the budget round-robin by subject id, from where the observer's last round stopped. */
   private goRound(observer: Observer): void {
     const { sight, sendList, budget } = this
     let left = sight.count
@@ -177,7 +176,7 @@ export class Interest {
     if (left > 0) this.shared.counters.updatesDeferred += sight.count - 1 - budget
   }
 
-  /** A view is left unread unless its tier has its turn, or something has happened to either side. */
+  /** Puts a subject on the send list if its tier is due, or if an event or a resync request is waiting. */
   private consider(observer: Observer, id: number, turn: number): void {
     const tier = this.tierOf(observer, id)
     if (tier === undefined) return
@@ -185,7 +184,7 @@ export class Interest {
     else if (this.shared.board.hasEventAfter(id, observer.knowsEventsUntil)) this.sendList.add(id, tier, false)
   }
 
-  /** Nothing for the observer itself, and for one out of its range. */
+  /** A subject's distance tier for an observer. Undefined for the observer itself and for a subject out of range. */
   private tierOf(observer: Observer, id: number): Tier | undefined {
     const { nearMetres: near, midMetres: mid, farMetres: far } = this.shared.settings
     const squared = this.shared.board.squaredDistance(observer.id, id)
@@ -193,7 +192,7 @@ export class Interest {
     return (Number(squared > near * near) + Number(squared > mid * mid)) as Tier
   }
 
-  /** A player at the edge of sight would flicker without the delay. */
+  /** Drops subjects that stay out of range for `staleViewMs`. Without the delay, those at the edge would flicker. */
   private sweep(observer: Observer): void {
     const { staleViewMs, tickMs, farMetres } = this.shared.settings
     observer.sweep((id) => this.shared.board.squaredDistance(observer.id, id) <= farMetres ** 2, staleViewMs / tickMs)

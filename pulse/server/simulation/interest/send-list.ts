@@ -1,12 +1,12 @@
 import { MAX_PEERS } from '../../../protocol/limits.js'
 import type { Tier } from '../deltas.js'
 
-// An entry is one integer: whether it is the subject's turn, then its tier, then its id.
+// An entry is one integer. From the high bits down: whether the subject's tier is due, its tier, and its id.
 const TIER_SHIFT = 12
 const ID_MASK = (1 << TIER_SHIFT) - 1
 const IN_TURN = 4 << TIER_SHIFT
 
-/** The subjects whose views one observer is to look at next. One agenda serves every observer in turn. */
+/** The subjects that an observer is to be updated on next. One list is reused for all observers. */
 export class SendList {
   count = 0
   private readonly entries = new Uint16Array(MAX_PEERS)

@@ -2,20 +2,20 @@ import { MAX_PEERS } from '../../../protocol/limits.js'
 import type { Board } from '../board.js'
 import { IdSet } from './id-set.js'
 
-/** Sorting tells this many distances apart, from nought to the radius: about 10 cm each, by default. */
+/** The sort's number of distance buckets, from zero to the radius: about 10 cm each, by default. */
 const RANKS = 1024
 
-/** The subjects that can be seen from one spot. It is filled again for each, so that none allocates. */
+/** The subjects within range of one position. One instance is refilled for each search, so searches do not allocate. */
 export class Sight {
   count = 0
-  /** Filled by `sort`. */
+  /** The ids in sight, as a set. Filled by `sort`. */
   readonly present = new IdSet()
   private ids = new Uint16Array(MAX_PEERS)
   private spare = new Uint16Array(MAX_PEERS)
-  /** These two are in the order of finding. */
+  /** `squaredDistances` and `ranks` stay in the order in which `lookFrom` found the subjects. */
   private readonly squaredDistances = new Float32Array(MAX_PEERS)
   private readonly ranks = new Uint16Array(MAX_PEERS)
-  /** While sorting: where the next subject of each rank goes. */
+  /** During `sort`: the index at which the next subject of each rank (distance bucket) goes. */
   private readonly places = new Uint16Array(RANKS + 1)
 
   constructor(
@@ -27,7 +27,7 @@ export class Sight {
     return this.ids[index] as number
   }
 
-  /** Takes those of the candidates who are within the radius of a subject, itself included. */
+  /** Keeps the candidates that are within the radius of the subject `id`, including that subject. */
   lookFrom(id: number, candidates: Uint16Array): void {
     const { ids, squaredDistances } = this
     const { x, z } = this.board
@@ -40,7 +40,7 @@ export class Sight {
       const east = (x[other] as number) - hereX
       const north = (z[other] as number) - hereZ
       const squaredDistance = east * east + north * north
-      // Each is written and only some are kept, since a processor could not foresee a branch here.
+      // Every candidate is written, and `count` advances only for those in range: a branch would often be mispredicted.
       ids[count] = other
       squaredDistances[count] = squaredDistance
       count += Number(squaredDistance <= reach)
@@ -48,7 +48,7 @@ export class Sight {
     this.count = count
   }
 
-  /** Puts the nearest first, by a counting sort. */
+  /** Orders the subjects nearest first, by a counting sort. */
   sort(): void {
     const { count, ids, spare, squaredDistances, ranks, places, present } = this
     const ranksPerMetre = (RANKS - 1) / this.radius

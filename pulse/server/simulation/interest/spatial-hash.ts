@@ -1,14 +1,14 @@
 import { MAX_PEERS } from '../../../protocol/limits.js'
 import type { Board } from '../board.js'
 
-/** More than there are cells across the world, so that each cell has a key of its own. */
+/** Exceeds the number of cells across the world, so that each cell has a unique key. */
 const ROW_LENGTH = 1 << 14
 
 const found = new Uint16Array(MAX_PEERS)
 
-/** The subjects of one realm, in square cells as wide as a search reaches. So nine cells hold all that it finds. */
+/** The subjects of one realm, in square cells as wide as the search radius, so that a search reads only nine cells. */
 export class SpatialHash {
-  /** The ids in each cell that has any. */
+  /** The subject ids in each occupied cell, by cell key. */
   readonly cells = new Map<number, number[]>()
   private readonly keys = new Map<number, number>()
 
@@ -25,7 +25,7 @@ export class SpatialHash {
     return this.keys.size === 0
   }
 
-  /** Files a subject under its present position. */
+  /** Moves a subject to the cell of its current position. */
   update(id: number): void {
     const key = this.keyOf(id)
     if (this.keys.get(id) === key) return
@@ -45,7 +45,7 @@ export class SpatialHash {
     this.keys.delete(id)
   }
 
-  /** All in this cell and the eight around it. The array is only lent, until the next call. */
+  /** The subjects in a cell and its eight neighbours. The next call overwrites the returned array. */
   around(centre: number): Uint16Array {
     let count = 0
     for (let row = centre - ROW_LENGTH; row <= centre + ROW_LENGTH; row += ROW_LENGTH) {
