@@ -48,7 +48,7 @@ export type KernelAddress = string | { openRendererTransport(): Transport }
 
 const PATHS_PER_CALL = 256
 
-interface Line {
+interface Session {
   transport: Transport
   service: RpcClientModule<typeof RendererServiceDefinition>
   /** The response to the pull made on connecting, so that `scenes` is known. Kept until `pull()` returns it. */
@@ -58,7 +58,7 @@ interface Line {
 async function attach(
   kernel: KernelAddress,
   { token = '', player = '', standby = false, local = false }: ConnectOptions,
-): Promise<Line> {
+): Promise<Session> {
   const transport = typeof kernel === 'string' ? await openSocket(kernel) : kernel.openRendererTransport()
   try {
     const port = await (await createRpcClient(transport)).createPort('renderer')
@@ -79,9 +79,9 @@ export async function connectRenderer(
   kernel: KernelAddress,
   options: ConnectOptions = {},
 ): Promise<RendererConnection> {
-  let line = await attach(kernel, options).catch(plain)
-  const firstLine = line
-  let reconnecting: Promise<Line> | undefined
+  let session = await attach(kernel, options).catch(plain)
+  const firstSession = session
+  let reconnecting: Promise<Session> | undefined
   let scenes: SceneInfo[] = []
   let drivable = new Set<string>()
   let isClosed = false
@@ -97,19 +97,19 @@ export async function connectRenderer(
     }))
   }
 
-  async function use<T>(call: (line: Line) => Promise<T>): Promise<T> {
-    if (!isClosed && !line.transport.isConnected) {
+  async function use<T>(call: (session: Session) => Promise<T>): Promise<T> {
+    if (!isClosed && !session.transport.isConnected) {
       reconnecting ??= attach(kernel, options).finally(() => {
         reconnecting = undefined
       })
-      line = await reconnecting.catch(plain)
+      session = await reconnecting.catch(plain)
     }
-    if (!isClosed) return call(line).catch(plain)
-    line.transport.close()
+    if (!isClosed) return call(session).catch(plain)
+    session.transport.close()
     throw new Error('This renderer connection is closed.')
   }
 
-  if (line.first) take(line.first)
+  if (session.first) take(session.first)
   return {
     get scenes() {
       return scenes
@@ -126,7 +126,7 @@ export async function connectRenderer(
     push: (scene, data) =>
       use(async (current) => {
         // After a reconnect the kernel may be a different one, in which the same ids mean other entities.
-        if (current.first && current !== firstLine) return ['this renderer has not pulled since it connected again']
+        if (current.first && current !== firstSession) return ['this renderer has not pulled since it connected again']
         return (await current.service.push({ scene, data })).dropped
       }),
     async findFiles(scene, all) {
@@ -141,7 +141,7 @@ export async function connectRenderer(
     readFile: (scene, path) => use(async ({ service }) => (await service.readFile({ scene, path })).content),
     close() {
       isClosed = true
-      line.transport.close()
+      session.transport.close()
     },
   }
 }

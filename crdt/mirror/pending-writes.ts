@@ -80,7 +80,7 @@ export class PendingWrites {
 
   /** Drops the pending writes of the entities in `only`, or of all entities. */
   discard(only?: { has(entity: number): boolean }): void {
-    this.removeWhere((_draft, entity, componentId) => {
+    this.removeWhere((_write, entity, componentId) => {
       if (only && !only.has(entity)) return false
       this.replica.noteChange(entity, componentId)
       return true

@@ -82,10 +82,10 @@ export class Meter {
 
   /** Warns once for each metric past its series limit. Only scrapes call this, so other runs log repeatably. */
   private reportSpills(): void {
-    for (const family of this.series.families) {
-      if (!family.hasSpilled || this.reported.has(family)) continue
-      this.reported.add(family)
-      const text = `The metrics have series for ${MAX_SERIES} ${family.subject}. The rest are counted as "${OTHER}".`
+    for (const series of this.series.all) {
+      if (!series.hasSpilled || this.reported.has(series)) continue
+      this.reported.add(series)
+      const text = `The metrics have series for ${MAX_SERIES} ${series.subject}. The rest are counted as "${OTHER}".`
       this.world.onLog({ scene: HOST, level: 'warning', text })
     }
   }

@@ -61,7 +61,7 @@ export class Series {
   private readonly mirrors = new BoundedSeries('pairs of scenes', () => ({ updates: 0, bytes: 0, refusedWrites: 0 }))
   private readonly systems = new BoundedSeries('systems', () => ({ ms: 0, calls: 0 }), 'kind')
   private readonly components = new BoundedSeries('components', () => ({ ms: 0, calls: 0 }), 'kind')
-  readonly families = [this.scenes, this.mirrors, this.systems, this.components]
+  readonly all = [this.scenes, this.mirrors, this.systems, this.components]
 
   fold(window: MetricsWindow): void {
     const all = [...window.scenes]
@@ -89,9 +89,9 @@ export class Series {
     const count = <Totals>(
       name: string,
       help: string,
-      family: BoundedSeries<Totals>,
+      series: BoundedSeries<Totals>,
       read: (totals: Totals) => number,
-    ): Metric => counter(`scenelink_${name}`, help, family.values(read))
+    ): Metric => counter(`scenelink_${name}`, help, series.values(read))
     const ticks = scenes.values((it) => it.ticks)
 
     return [

@@ -28,7 +28,7 @@ export class EntitlementReader {
   private readonly keys: LobbyKeys
   private readonly trustRedeemed: boolean
   /** Problems already reported on this connection. A wrong key would otherwise be reported for every player. */
-  private readonly told = new Set<string>()
+  private readonly reported = new Set<string>()
   private isOpen = false
 
   constructor(private readonly options: TrustOptions & { onStatus?(text: string): void }) {
@@ -56,7 +56,7 @@ export class EntitlementReader {
 
   clear(): void {
     this.held.clear()
-    this.told.clear()
+    this.reported.clear()
     this.isOpen = false
   }
 
@@ -65,8 +65,8 @@ export class EntitlementReader {
     const outcome = this.derive(held)
     if (typeof outcome !== 'string') {
       if (this.held.size < MAX_HELD) this.held.set(held.address, outcome)
-    } else if (!this.told.has(outcome)) {
-      this.told.add(outcome)
+    } else if (!this.reported.has(outcome)) {
+      this.reported.add(outcome)
       this.options.onStatus?.(`${held.address} counts as having no entitlement, because ${outcome}.`)
     }
   }

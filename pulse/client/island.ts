@@ -29,7 +29,7 @@ export interface Island {
 }
 
 /** Short, because a server that does not support listeners never answers their handshake. */
-const LISTENER_PATIENCE_MS = 5000
+const HANDSHAKE_TIMEOUT_MS = 5000
 /** The largest encoded area that leaves room in the handshake for the auth chain. */
 const MAX_AREA_BYTES = MAX_MESSAGE_BYTES - 1200
 
@@ -62,12 +62,12 @@ export function watchIsland(options: IslandOptions): Island {
   let aoi = areaOfInterest(realm, parcels)
   let announced = aoi
   let closed = false
-  let standIn: { close(): void } | undefined
+  let fallbackPlayer: { close(): void } | undefined
 
   const entitlements = new EntitlementReader(options)
   const client = createClient(options)
   const session = new Session(client, {
-    patienceMs: LISTENER_PATIENCE_MS,
+    handshakeTimeoutMs: HANDSHAKE_TIMEOUT_MS,
     extension: entitlements,
     handshake(authChain) {
       announced = aoi
@@ -86,7 +86,7 @@ export function watchIsland(options: IslandOptions): Island {
   const ready = session.ready.catch((error: Error) => {
     if (closed || !standAt || !(error instanceof HandshakeError)) throw error
     const player = joinAsPlayer(client, standAt, realm)
-    standIn = player
+    fallbackPlayer = player
     client.onStatus?.(`${error.message} Joining as a player, who sees only those nearby.`)
     return player.ready
   })
@@ -103,7 +103,7 @@ export function watchIsland(options: IslandOptions): Island {
     close() {
       closed = true
       session.close()
-      standIn?.close()
+      fallbackPlayer?.close()
     },
   }
 }

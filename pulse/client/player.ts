@@ -47,7 +47,7 @@ const SETTLE_MS = 300
 /** The rate of emotes and teleports stays below a server's default limit, to leave room for jitter. */
 const EVENTS_PER_SECOND = 15
 const EVENT_BURST = 8
-const HANDSHAKE_PATIENCE_MS = 30_000
+const HANDSHAKE_TIMEOUT_MS = 30_000
 
 /** Joins a Pulse server as a player. */
 export function connectPlayer(options: PlayerOptions): Player {
@@ -65,7 +65,7 @@ export function joinAsPlayer(client: Client, start: Vector, realm: string, ticke
   let landing: PlayerState | undefined
 
   /** The latest emote and teleport sent to the server, and the state that was sent in the handshake. */
-  let told: { state: PlayerState; emote?: Emote; landing?: PlayerState }
+  let sent: { state: PlayerState; emote?: Emote; landing?: PlayerState }
   const events = new TokenBucket(EVENTS_PER_SECOND, EVENT_BURST)
   let cancelEventTimer: (() => void) | undefined
   let nextInputAt = 0
@@ -73,12 +73,12 @@ export function joinAsPlayer(client: Client, start: Vector, realm: string, ticke
   let cancelInputTimer: (() => void) | undefined
 
   const session = new Session(client, {
-    patienceMs: HANDSHAKE_PATIENCE_MS,
+    handshakeTimeoutMs: HANDSHAKE_TIMEOUT_MS,
     ticket,
     handshake(authChain) {
       const elapsed = Math.floor(clock.now() - (emote?.startedAt ?? 0))
       if (emote?.durationMs !== undefined && elapsed >= emote.durationMs) emote = undefined
-      told = { state, emote, landing }
+      sent = { state, emote, landing }
       const running = emote && {
         emoteId: emote.id,
         emoteDurationMs: emote.durationMs,
@@ -93,7 +93,7 @@ export function joinAsPlayer(client: Client, start: Vector, realm: string, ticke
     onAccepted() {
       if (profileVersion !== 0) sendProfile()
       sendEvents()
-      if (state !== told.state) sendInput(true)
+      if (state !== sent.state) sendInput(true)
     },
   })
 
@@ -104,24 +104,24 @@ export function joinAsPlayer(client: Client, start: Vector, realm: string, ticke
   /** Sends the latest teleport and emote, at a pace that stays within the server's rate limit. */
   function sendEvents(): void {
     cancelEventTimer?.()
-    while (session.online && (told.landing !== landing || told.emote !== emote)) {
+    while (session.online && (sent.landing !== landing || sent.emote !== emote)) {
       if (!events.take(clock.now())) {
         cancelEventTimer = clock.after(1000 / EVENTS_PER_SECOND, sendEvents)
         return
       }
-      if (told.landing !== landing) sendTeleport()
+      if (sent.landing !== landing) sendTeleport()
       else sendEmote()
     }
   }
 
   function sendTeleport(): void {
-    told.landing = landing
+    sent.landing = landing
     session.send({ $case: 'teleport', teleport: { ...state, realm } })
     if (state !== landing) offerInput()
   }
 
   function sendEmote(): void {
-    told.emote = emote
+    sent.emote = emote
     if (emote) session.send({ $case: 'emoteStart', emoteStart: { ...emote, emoteId: emote.id, playerState: state } })
     else session.send({ $case: 'emoteStop', emoteStop: {} })
   }

@@ -36,7 +36,7 @@ export type Request = NonNullable<ClientMessage['message']>
 export interface Role {
   /** Builds the handshake message for each new connection. */
   handshake(authChain: Uint8Array): Request
-  patienceMs: number
+  handshakeTimeoutMs: number
   /** Called when the handshake is accepted, to send what has changed since the handshake was built. */
   onAccepted(): void
   ticket?: TicketSource
@@ -56,7 +56,7 @@ const MAX_QUOTED_LENGTH = 300
 
 const BUSY = [Reason.PreAuthAddressLimit, Reason.PreAuthBudget]
 /** Disconnect reasons worth a retry. `InputRate` is one, since a stalled network delivers many inputs at once. */
-const PASSING = [...BUSY, Reason.None, Reason.ShuttingDown, Reason.AuthTimeout, Reason.ServerFull, Reason.InputRate]
+const TRANSIENT = [...BUSY, Reason.None, Reason.ShuttingDown, Reason.AuthTimeout, Reason.ServerFull, Reason.InputRate]
 
 export function createClient(options: ClientOptions): Client {
   const { clock = systemClock, random = Math.random, identity = createIdentity({ clock }) } = options
@@ -114,7 +114,7 @@ export class Session {
   close(): void {
     this.closed = true
     this.settle.reject(new Error('The Pulse client was closed before it had connected.'))
-    this.hangUp()
+    this.disconnect()
   }
 
   private transmit(message: Request, reliable: boolean): void {
@@ -147,7 +147,7 @@ export class Session {
           )
         }
         this.transmit(message, true)
-        this.cancelTimer = clock.after(this.role.patienceMs, () => {
+        this.cancelTimer = clock.after(this.role.handshakeTimeoutMs, () => {
           if (refusal) this.fail(Reason.AuthFailed, new HandshakeError(refusal))
           else this.fail(Reason.None, new HandshakeError('Pulse did not answer the handshake.'))
         })
@@ -187,11 +187,11 @@ export class Session {
     const { clock, random } = this.client
     if (clock.now() - (this.acceptedAt ?? Number.POSITIVE_INFINITY) >= STABLE_MS) this.failures = 0
     this.failures++
-    this.hangUp()
+    this.disconnect()
     if (this.closed) return
 
     const retry = this.wasAccepted
-      ? PASSING.includes(reason) || (reason === Reason.AuthFailed && this.ticket.onRefused())
+      ? TRANSIENT.includes(reason) || (reason === Reason.AuthFailed && this.ticket.onRefused())
       : BUSY.includes(reason) && this.failures < MAX_FIRST_ATTEMPTS
     if (retry) {
       const ceiling = Math.min(LAST_RETRY_MS, FIRST_RETRY_MS * 2 ** this.failures)
@@ -202,7 +202,7 @@ export class Session {
     if (this.wasAccepted) this.client.onStatus?.(`${error.message} ${retry ? 'Trying again.' : 'Giving up.'}`)
   }
 
-  private hangUp(): void {
+  private disconnect(): void {
     this.cancelTimer?.()
     this.connection?.close(Reason.None)
     this.connection = undefined

@@ -47,7 +47,7 @@ interface Baseline {
   quietUntil: number
 }
 
-const RESYNC_PATIENCE_MS = 1000
+const RESYNC_TIMEOUT_MS = 1000
 /** A cap on tracked players, above what any server holds. Joins past the cap are ignored. */
 const MAX_SUBJECTS = 16_384
 
@@ -154,7 +154,7 @@ export class SubjectTracker {
     if (delta.baselineSeq === baseline.sequence) {
       this.advance(baseline, delta.newSeq, delta.serverTick, delta)
     } else if (this.clock.now() >= baseline.quietUntil) {
-      baseline.quietUntil = this.clock.now() + RESYNC_PATIENCE_MS
+      baseline.quietUntil = this.clock.now() + RESYNC_TIMEOUT_MS
       askResync(delta.subjectId, baseline.sequence)
     }
   }

@@ -12,7 +12,7 @@ import { Peers } from './peers.js'
 import type { Settings } from './settings.js'
 import { Shedding } from './shedding.js'
 
-const DEAF: Receiver = { onMessage() {}, onClose() {} }
+const NO_RECEIVER: Receiver = { onMessage() {}, onClose() {} }
 
 /** The core of a Pulse server, without sockets: accepts connections of any transport, and ticks until stopped. */
 export class Hub {
@@ -45,7 +45,7 @@ export class Hub {
     const peer = this.accepting ? peers.admit(connection, address, counters.transports[transport]) : Reason.ShuttingDown
     if (typeof peer === 'number') {
       connection.close(peer)
-      return DEAF
+      return NO_RECEIVER
     }
     return { onMessage: (bytes) => inbox.receive(peer, bytes), onClose: () => peers.drop(peer, Reason.None) }
   }
@@ -75,7 +75,7 @@ export class Hub {
     this.accepting = false
     this.stopTicking()
     this.peers.world.clear()
-    this.sendAwayAllBut(0)
+    this.disconnectAllBut(0)
     this.peers.ledger.evictWhere(() => true)
   }
 
@@ -90,11 +90,11 @@ export class Hub {
     peers.world.tick(now, this.shedding)
     this.counters.noteTick(performance.now() - startedAt)
     if (!draining) return
-    this.sendAwayAllBut((draining.peerCount * (draining.endsAt - now)) / (this.settings.drainMs || 1))
+    this.disconnectAllBut((draining.peerCount * (draining.endsAt - now)) / (this.settings.drainMs || 1))
     if (peers.all.size === 0) draining.onDrained()
   }
 
-  private sendAwayAllBut(count: number): void {
+  private disconnectAllBut(count: number): void {
     const { peers } = this
     for (const peer of peers.all) if (peers.all.size > count) peers.drop(peer, Reason.ShuttingDown)
   }

@@ -18,13 +18,13 @@ export function connectionOver(
   stream?: Duplex,
 ): Connection {
   let closed = false
-  let heard = true
+  let isAlive = true
   let detail: string | undefined
 
   const pings = setInterval(() => {
-    if (!heard) socket.terminate()
+    if (!isAlive) socket.terminate()
     else if (socket.readyState === WebSocket.OPEN) socket.ping()
-    heard = false
+    isAlive = false
   }, PING_MS).unref()
 
   const connection: Connection = {
@@ -46,14 +46,14 @@ export function connectionOver(
 
   const receiver = receiverOf(connection)
   socket.on('message', (data: Buffer) => {
-    heard = true
+    isAlive = true
     if (!closed) receiver.onMessage(data)
   })
   socket.on('ping', (data) => {
     if (socket.bufferedAmount < MAX_BACKLOG_FOR_PONG) socket.pong(data)
   })
   socket.on('pong', () => {
-    heard = true
+    isAlive = true
   })
   socket.on('error', (error: NodeJS.ErrnoException) => {
     detail = error.message || error.code

@@ -17,20 +17,20 @@ export class Feed {
   stillAt: number | undefined
   /** The error message of the latest frame, if that frame failed. */
   failure: string | undefined
-  private line: { connection: RendererConnection; stub: RendererStub; player: string | undefined } | undefined
+  private session: { connection: RendererConnection; stub: RendererStub; player: string | undefined } | undefined
   private last: { at: number; stillAt?: number } = { at: performance.now() }
 
   constructor(private readonly stage: Stage) {}
 
   get stub(): RendererStub | undefined {
-    return this.line?.stub
+    return this.session?.stub
   }
 
   /** Pulls frames for as long as the page is open. */
   async run(): Promise<never> {
     for (;;) {
       const nextFrame = delay(FRAME_MS)
-      const isIdle = document.hidden && !this.player && !this.line?.player
+      const isIdle = document.hidden && !this.player && !this.session?.player
       if (!isIdle)
         this.failure = await this.frame().then(
           () => undefined,
@@ -42,14 +42,14 @@ export class Feed {
 
   private async frame(): Promise<void> {
     const { stage, player } = this
-    if (!this.line || this.line.player !== player) {
+    if (!this.session || this.session.player !== player) {
       const connection = await connectRenderer(socketUrl(''), { token, player })
       const stub = createRendererStub(connection, { drive: player !== undefined })
       stub.onChange((change) => stage.apply(connection.scenes, change, stub.scene(change.scene)))
-      this.line?.connection.close()
-      this.line = { connection, stub, player }
+      this.session?.connection.close()
+      this.session = { connection, stub, player }
     }
-    const { connection, stub } = this.line
+    const { connection, stub } = this.session
     if (player) stub.setViewpoint(stage.viewpoint())
     await stub.update(this.secondsPassed())
     stage.showScenes(connection.scenes)

@@ -30,7 +30,7 @@ let feed: Feed | undefined
 let guest: Guest | undefined
 let notice: { text: string; until: number } | undefined
 
-function tell(text: string, ms = NOTICE_MS): void {
+function showNotice(text: string, ms = NOTICE_MS): void {
   notice = { text, until: performance.now() + ms }
   draw()
 }
@@ -53,18 +53,18 @@ const controls: Controls = {
   get isGuest() {
     return stage && guest !== undefined
   },
-  control: (action) => model.control(action).catch((error) => tell(messageOf(error))),
+  control: (action) => model.control(action).catch((error) => showNotice(messageOf(error))),
   toggleGuest() {
     const { realm, serverId } = model.overview
     const next =
       stage && !guest && realm !== undefined
-        ? new Guest(stage.lens.target, { realm, serverId, onStatus: tell })
+        ? new Guest(stage.lens.target, { realm, serverId, onStatus: showNotice })
         : undefined
     becomeGuest(next)
     next?.player.ready.catch(({ message }) => {
       if (guest !== next) return
       becomeGuest(undefined)
-      tell(message)
+      showNotice(message)
     })
   },
 }
@@ -95,7 +95,7 @@ function openStage(): void {
   try {
     stage = new Stage(find('canvas'), find('.labels'))
   } catch {
-    tell('This browser has no WebGL 2, so the scenes cannot be drawn. The inspector works without it.', Infinity)
+    showNotice('This browser has no WebGL 2, so the scenes cannot be drawn. The inspector works without it.', Infinity)
     return
   }
   feed = new Feed(stage)

@@ -18,8 +18,8 @@ export async function redeemAt(
   const { status, body } = await requestJson(url, init, MAX_ANSWER_BYTES)
 
   // A 403 without a `refused` field more likely comes from a proxy than from the lobby.
-  const hasVerdict = status === 403 && typeof body === 'object' && body !== null && 'refused' in body
-  if (hasVerdict) return REFUSED.parse(body)
+  const isRefusal = status === 403 && typeof body === 'object' && body !== null && 'refused' in body
+  if (isRefusal) return REFUSED.parse(body)
   if (status !== 200) throw new PlainError(`it answered with status ${status}`)
   const { data } = ACCEPTED.safeParse(body)
   if (!data) throw new PlainError('its answer is not JSON with "address" and a base64 "entitlement"')

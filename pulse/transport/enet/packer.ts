@@ -11,16 +11,16 @@ const SHORT_HEADER = 2
 /** An ACK and the header of an unreliable command are both four 16-bit words. */
 const WORDS_BYTES = SIZES[Kind.Unreliable]
 
-interface Draft {
+interface Datagram {
   buffer: ArrayBuffer
   bytes: Uint8Array
   words: DataView
 }
 
 /** A pool shared by all packers, so that one buffer, which stays in the processor's cache, serves most peers. */
-const spareDrafts: Draft[] = []
+const spareDatagrams: Datagram[] = []
 
-function createDraft(): Draft {
+function createDatagram(): Datagram {
   const buffer = new ArrayBuffer(MAX_MTU)
   return { buffer, bytes: new Uint8Array(buffer), words: new DataView(buffer) }
 }
@@ -29,7 +29,7 @@ function createDraft(): Draft {
 export class Packer {
   mtu = MAX_MTU
   private destination = NO_PEER
-  private draft: Draft | undefined = undefined
+  private datagram: Datagram | undefined = undefined
   /** Commands start after room for the long header, since only `flush` knows which header is needed. */
   private end = LONG_HEADER
   private needsSentTime = false
@@ -78,15 +78,15 @@ export class Packer {
   }
 
   flush(): void {
-    const { draft, needsSentTime, end } = this
-    if (!draft) return
+    const { datagram, needsSentTime, end } = this
+    if (!datagram) return
     const start = needsSentTime ? 0 : LONG_HEADER - SHORT_HEADER
-    draft.words.setUint16(start, this.destination | (needsSentTime ? HAS_SENT_TIME : 0))
-    if (needsSentTime) draft.words.setUint16(SHORT_HEADER, this.clock.now() & 0xffff)
-    this.draft = undefined
+    datagram.words.setUint16(start, this.destination | (needsSentTime ? HAS_SENT_TIME : 0))
+    if (needsSentTime) datagram.words.setUint16(SHORT_HEADER, this.clock.now() & 0xffff)
+    this.datagram = undefined
     this.end = LONG_HEADER
     this.needsSentTime = false
-    if (this.transmit(Buffer.from(draft.buffer, start, end - start)) === true) spareDrafts.push(draft)
+    if (this.transmit(Buffer.from(datagram.buffer, start, end - start)) === true) spareDatagrams.push(datagram)
   }
 
   private addWords(
@@ -102,9 +102,9 @@ export class Packer {
     this.end += WORDS_BYTES
   }
 
-  private makeRoom(size: number): Draft {
+  private makeRoom(size: number): Datagram {
     if (this.end + size > this.mtu) this.flush()
-    this.draft ??= spareDrafts.pop() ?? createDraft()
-    return this.draft
+    this.datagram ??= spareDatagrams.pop() ?? createDatagram()
+    return this.datagram
   }
 }

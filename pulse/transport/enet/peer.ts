@@ -5,7 +5,7 @@ import { type Connection, LINGER_MS, type Receiver } from '../connection.js'
 import { Channel } from './channel.js'
 import { type ConnectParams, readConnectParams, writeConnectParams } from './connect-params.js'
 import { Packer, type Transmit } from './packer.js'
-import { isSoundFragment } from './reassembly.js'
+import { isValidFragment } from './reassembly.js'
 import { Sender } from './sender.js'
 import { UnsequencedWindow } from './unsequenced.js'
 import { At, CONTROL_CHANNEL, Command, createCommand, type Header, Kind, UNSEQUENCED, WANTS_ACK } from './wire.js'
@@ -18,7 +18,7 @@ export interface PeerOwner extends Receiver {
 }
 
 /** Clients start in `connecting`, servers in `verifying`. `closing` waits for data ACKs before the DISCONNECT. */
-type Phase = 'new' | 'connecting' | 'verifying' | 'open' | 'closing' | 'parting' | 'gone'
+type Phase = 'new' | 'connecting' | 'verifying' | 'open' | 'closing' | 'disconnecting' | 'gone'
 
 const CONNECT_TIMEOUT_MS = 10_000
 const TIMEOUT_MS = 30_000
@@ -45,7 +45,7 @@ export class EnetPeer implements Connection {
   /** The time at which the current phase times out. The phase `open` has no deadline. */
   private deadline = Number.POSITIVE_INFINITY
   private ackedAt = 0
-  private heardAt = 0
+  private receivedAt = 0
   private timer?: { due: number; cancel(): void }
   /** The `sender.revision` for which the timer was last set, so that unreliable traffic skips that work. */
   private timedRevision = UNTIMED
@@ -81,10 +81,10 @@ export class EnetPeer implements Connection {
 
   receive(header: Header, datagram: Buffer): void {
     if (this.session !== undefined && header.session !== this.session) return
-    this.heardAt = this.clock.now()
+    this.receivedAt = this.clock.now()
     let command = Command.read(datagram, header.size)
     while (command && this.handle(command, header.sentTime)) command = command.next()
-    this.partIfIdle()
+    this.disconnectIfIdle()
     // Acknowledgements leave at once: Pulse's ENet library resends after as little as a millisecond.
     this.repeatAnswer()
   }
@@ -117,28 +117,28 @@ export class EnetPeer implements Connection {
     if (this.isLeaving) return
     this.reason = reason
     if (this.phase !== 'open') {
-      this.vanish()
+      this.destroy()
       return
     }
     this.enter('closing', LINGER_MS)
-    this.partIfIdle()
+    this.disconnectIfIdle()
     this.flush()
   }
 
   /** Ends the connection without notifying the other side. */
   abort(reason: Reason, detail?: string): void {
     const wasInUse = !this.isLeaving
-    this.vanish()
+    this.destroy()
     if (wasInUse) this.owner.onClose(reason, detail)
   }
 
   private get isLeaving(): boolean {
-    return this.phase === 'closing' || this.phase === 'parting' || this.phase === 'gone'
+    return this.phase === 'closing' || this.phase === 'disconnecting' || this.phase === 'gone'
   }
 
   /** The timeout. Any datagram postpones it, since an overloaded socket can keep losing one peer's acknowledgements. */
   private get givingUpAt(): number {
-    const silentSince = Math.max(this.sender.waitingSince ?? Number.POSITIVE_INFINITY, this.heardAt)
+    const silentSince = Math.max(this.sender.waitingSince ?? Number.POSITIVE_INFINITY, this.receivedAt)
     return Math.min(this.deadline, silentSince + TIMEOUT_MS)
   }
 
@@ -224,7 +224,7 @@ export class EnetPeer implements Connection {
     const { kind } = command
     const channel = this.channels[command.channel]
     if (!channel) return false
-    if ((kind === Kind.Fragment || kind === Kind.UnreliableFragment) && !isSoundFragment(command)) {
+    if ((kind === Kind.Fragment || kind === Kind.UnreliableFragment) && !isValidFragment(command)) {
       this.giveUp(Reason.Corrupt, 'a message was too large, or its fragments were invalid')
       return false
     }
@@ -244,11 +244,11 @@ export class EnetPeer implements Connection {
   }
 
   /** Advances a close. DISCONNECT makes the other side drop unread data, so it is sent once all is acknowledged. */
-  private partIfIdle(): void {
+  private disconnectIfIdle(): void {
     if (this.sender.backlog > 0) return
-    if (this.phase === 'parting') this.vanish()
+    if (this.phase === 'disconnecting') this.destroy()
     if (this.phase !== 'closing') return
-    this.enter('parting', LINGER_MS)
+    this.enter('disconnecting', LINGER_MS)
     this.sender.sendReliably(this.disconnectCommand(WANTS_ACK))
   }
 
@@ -277,7 +277,7 @@ export class EnetPeer implements Connection {
     this.abort(reason, detail)
   }
 
-  private vanish(): void {
+  private destroy(): void {
     if (this.phase === 'gone') return
     this.packer.flush()
     this.phase = 'gone'

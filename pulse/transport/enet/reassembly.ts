@@ -4,7 +4,7 @@ import { At, type Command } from './wire.js'
 /** A generous cap: the largest message takes 16 fragments at the smallest MTU. */
 const MAX_FRAGMENTS = 256
 
-export function isSoundFragment(fragment: Command): boolean {
+export function isValidFragment(fragment: Command): boolean {
   const count = fragment.u32(At.fragmentCount)
   const total = fragment.u32(At.totalLength)
   const offset = fragment.u32(At.fragmentOffset)

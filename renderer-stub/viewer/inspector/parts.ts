@@ -46,10 +46,10 @@ export function clauseView({ entityFrom, entityTo, components, having, channels 
         ${componentName(name)} <b>${entities === 1000 ? '999+' : entities}</b>${writable ? html`<i>write</i>` : nothing}
       </span>`,
   )
-  const terms = [
+  const conditions = [
     rangeName(entityFrom, entityTo),
     having.length > 0 && `having ${having.map(componentName).join(', ')}`,
     channels.length > 0 && `channels ${channels.join(', ')}`,
   ]
-  return html`<div class="chips">${chips}<span class="faint">${terms.filter(Boolean).join(' · ')}</span></div>`
+  return html`<div class="chips">${chips}<span class="faint">${conditions.filter(Boolean).join(' · ')}</span></div>`
 }
