@@ -1,5 +1,3 @@
-import type { Connection } from './connection.js'
-
 /** Unreliable messages of one type, each up to 255 bytes, as ranges of one buffer. Copy any bytes that you keep. */
 export class Batch {
   count = 0
@@ -31,10 +29,5 @@ export class Batch {
   copyAt(index: number): Uint8Array {
     const start = this.starts[index] as number
     return this.bytes.slice(start, start + (this.lengths[index] as number))
-  }
-
-  sendTo(connection: Pick<Connection, 'send' | 'sendBatch'>): void {
-    if (connection.sendBatch) connection.sendBatch(this)
-    else for (let index = 0; index < this.count; index++) connection.send(this.copyAt(index), false)
   }
 }

@@ -1,6 +1,6 @@
 import type { Reason } from '../../protocol/reasons.js'
 import type { Batch } from '../../transport/batch.js'
-import type { Connection } from '../../transport/connection.js'
+import { type Connection, sendBatch } from '../../transport/connection.js'
 import type { Counters, Traffic } from './counters.js'
 
 /** A message's first byte is the protobuf tag of its one field: the field number above three bits of wire type. */
@@ -23,7 +23,7 @@ export class CountedConnection implements Connection {
 
   sendBatch(batch: Batch): void {
     const tag = batch.source.getUint8(batch.starts[0] as number)
-    if (this.count(tag, batch.count, batch.totalBytes)) batch.sendTo(this.connection)
+    if (this.count(tag, batch.count, batch.totalBytes)) sendBatch(this.connection, batch)
   }
 
   flush(): void {

@@ -1,5 +1,5 @@
 import { MAX_INT32 } from '../../protocol/validity.js'
-import type { Connection } from '../../transport/connection.js'
+import { type Connection, sendBatch } from '../../transport/connection.js'
 import type { Counters } from '../monitoring/counters.js'
 import type { Settings } from '../settings.js'
 import type { Board } from './board.js'
@@ -88,7 +88,7 @@ export class Observer {
       this.served++
     }
     sendList.count = 0
-    if (batch.count > 0) batch.sendTo(this.sink)
+    if (batch.count > 0) sendBatch(this.sink, batch)
   }
 
   askResync(subjectId: number, knownSequence: number): void {
