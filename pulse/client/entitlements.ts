@@ -1,6 +1,7 @@
 import { EntitlementFeed, type EntitlementHeld } from '../../proto/generated/scenelink/entitlements.js'
 import { LobbyKeys, MAX_ENTITLEMENT_BYTES } from '../entitlements/tickets.js'
 import { MAX_PEERS } from '../protocol/limits.js'
+import { tryDecode } from '../protocol/parsing.js'
 import { ADDRESS } from '../protocol/signatures.js'
 
 /** Which sources of entitlements a listener trusts. */
@@ -13,14 +14,6 @@ export interface TrustOptions {
 
 /** A server holds up to `MAX_PEERS` entitlements each for present and departed players. The rest is headroom. */
 const MAX_HELD = 3 * MAX_PEERS
-
-function decode(bytes: Uint8Array): EntitlementFeed {
-  try {
-    return EntitlementFeed.decode(bytes)
-  } catch {
-    return {}
-  }
-}
 
 /** A listener's copy of the entitlements that its server holds. Signed tickets are verified here and not kept. */
 export class EntitlementReader {
@@ -42,7 +35,7 @@ export class EntitlementReader {
   }
 
   receive(bytes: Uint8Array): void {
-    const { message } = decode(bytes)
+    const message = tryDecode(EntitlementFeed, bytes)?.message
     if (message?.$case === 'opened') this.isOpen = true
     else if (message?.$case === 'released') this.held.delete(message.released.address)
     else if (message?.$case === 'held' && ADDRESS.test(message.held.address)) this.take(message.held)

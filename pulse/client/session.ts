@@ -3,6 +3,7 @@ import type { Random } from '../../platform/random.js'
 import { ClientMessage } from '../../proto/generated/decentraland/pulse/pulse_client.js'
 import { ServerMessage } from '../../proto/generated/decentraland/pulse/pulse_server.js'
 import { MAX_MESSAGE_BYTES } from '../protocol/limits.js'
+import { tryDecode } from '../protocol/parsing.js'
 import { describeReason, Reason } from '../protocol/reasons.js'
 import type { Connection, Dial } from '../transport/connection.js'
 import { createIdentity, type Identity } from './identity.js'
@@ -66,14 +67,6 @@ export function createClient(options: ClientOptions): Client {
 /** Truncates text from the server and blanks its control characters, since the text ends up in terminals. */
 function printable(text: string): string {
   return text.slice(0, MAX_QUOTED_LENGTH).replace(/\p{C}/gu, ' ')
-}
-
-function decode(bytes: Uint8Array): ServerMessage {
-  try {
-    return ServerMessage.decode(bytes)
-  } catch {
-    return {}
-  }
 }
 
 /** An authenticated connection to a Pulse server. Once it has been accepted, it reconnects by itself. */
@@ -153,8 +146,8 @@ export class Session {
         })
       },
       onMessage: (bytes) => {
-        const decoded = decode(bytes)
-        if (!decoded.message) return this.role.extension?.receive(bytes)
+        const decoded = tryDecode(ServerMessage, bytes)
+        if (!decoded?.message) return this.role.extension?.receive(bytes)
         if (decoded.message.$case !== 'handshake') return tracker.receive(decoded, this.askResync)
         const { success, error = 'no reason given' } = decoded.message.handshake
         if (success) return this.accept()

@@ -1,9 +1,11 @@
 // A signed ticket is a JSON Web Token (RFC 7519) with an Ed25519 signature (RFC 8037), so any language can issue one.
 // No JWT library is used: those verify asynchronously, and a listener must finish before it reads the next message.
+
 import { createPrivateKey, createPublicKey, type KeyObject, randomBytes, sign, verify } from 'node:crypto'
 import { ed25519 } from '@noble/curves/ed25519.js'
 import { z } from 'zod'
 import { type Clock, systemClock } from '../../platform/clock.js'
+import { tryParseJson } from '../protocol/parsing.js'
 import { ADDRESS } from '../protocol/signatures.js'
 
 /** The largest entitlement that fits in a signed ticket of the maximum length. */
@@ -59,11 +61,7 @@ const base64url = (bytes: Uint8Array): string => Buffer.from(bytes).toString('ba
 const encodePart = (value: object): string => base64url(Buffer.from(JSON.stringify(value)))
 
 function decodePart<T>(part: string, schema: z.ZodType<T>): T | undefined {
-  try {
-    return schema.parse(JSON.parse(Buffer.from(part, 'base64url').toString()))
-  } catch {
-    return undefined
-  }
+  return tryParseJson(Buffer.from(part, 'base64url').toString(), schema)
 }
 
 /** Whether a ticket has the header of a signed ticket. The signature is not checked here. */

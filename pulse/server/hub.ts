@@ -3,13 +3,12 @@ import { expose } from '../../platform/metrics/exposition.js'
 import { Reason } from '../protocol/reasons.js'
 import type { Connection, Receiver } from '../transport/connection.js'
 import type { ExtensionOptions } from './entitlements/extensions.js'
-import { BanList } from './hardening/ban-list.js'
 import { Inbox } from './inbox.js'
 import type { Counters, TransportName } from './monitoring/counters.js'
 import { pulseMetrics } from './monitoring/metrics.js'
 import { everyWithRests, watchIdleness } from './pace.js'
 import { Peers } from './peers.js'
-import type { Settings } from './settings.js'
+import { parseSettings, type Settings } from './settings.js'
 import { Shedding } from './shedding.js'
 
 const NO_RECEIVER: Receiver = { onMessage() {}, onClose() {} }
@@ -19,7 +18,6 @@ export class Hub {
   readonly counters: Counters
   accepting = true
   private readonly peers: Peers
-  private readonly bans: BanList
   private readonly inbox: Inbox
   private readonly shedding: Shedding
   private readonly wasIdle: () => boolean
@@ -33,8 +31,7 @@ export class Hub {
   ) {
     this.peers = new Peers(settings, clock, options)
     this.counters = this.peers.counters
-    this.bans = new BanList(settings.banned)
-    this.inbox = new Inbox(this.peers, this.bans)
+    this.inbox = new Inbox(this.peers)
     this.shedding = new Shedding(settings, clock)
     this.wasIdle = watchIdleness(clock)
     this.stopTicking = everyWithRests(clock, settings.tickMs, () => this.tick())
@@ -55,11 +52,10 @@ export class Hub {
   }
 
   setBanned(wallets: string[]): void {
-    this.bans.replace(wallets)
-    for (const peer of this.peers.all) {
-      if (peer.wallet && this.bans.has(peer.wallet)) this.peers.drop(peer, Reason.Banned)
-    }
-    this.peers.ledger.evictWhere((wallet) => this.bans.has(wallet))
+    const { peers } = this
+    peers.banned = new Set(parseSettings({ banned: wallets }).banned)
+    for (const peer of peers.all) if (peer.wallet && peers.banned.has(peer.wallet)) peers.drop(peer, Reason.Banned)
+    peers.ledger.evictWhere((wallet) => peers.banned.has(wallet))
   }
 
   entitlementOf(address: string): Uint8Array | undefined {

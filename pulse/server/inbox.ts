@@ -2,9 +2,9 @@ import { ClientMessage } from '../../proto/generated/decentraland/pulse/pulse_cl
 import { EmoteStopReason } from '../../proto/generated/decentraland/pulse/pulse_server.js'
 import type { PlayerState } from '../../proto/generated/decentraland/pulse/pulse_shared.js'
 import { MAX_MESSAGE_BYTES } from '../protocol/limits.js'
+import { tryDecode } from '../protocol/parsing.js'
 import { Reason } from '../protocol/reasons.js'
 import { emoteError, realmError, stateError } from '../protocol/validity.js'
-import type { BanList } from './hardening/ban-list.js'
 import { areaError } from './hardening/field-validation.js'
 import { Logins } from './logins.js'
 import type { Peer, Peers, Request } from './peers.js'
@@ -17,15 +17,6 @@ const MAX_HELD = 16
 const STALL_MS = 250
 const FORGIVE_MS = 1000
 
-function decode(bytes: Uint8Array): ClientMessage | undefined {
-  if (bytes.length > MAX_MESSAGE_BYTES) return undefined
-  try {
-    return ClientMessage.decode(bytes)
-  } catch {
-    return undefined
-  }
-}
-
 /** Decodes, rate-limits and validates each message from a peer, and then applies it to the world. */
 export class Inbox {
   readonly logins: Logins
@@ -33,11 +24,8 @@ export class Inbox {
   private caughtUpAt = 0
   private forgiveUntil = 0
 
-  constructor(
-    private readonly peers: Peers,
-    bans: BanList,
-  ) {
-    this.logins = new Logins(peers, bans, (peer) => {
+  constructor(private readonly peers: Peers) {
+    this.logins = new Logins(peers, (peer) => {
       const { held = [] } = peer
       peer.held = undefined
       for (const request of held) this.route(peer, request)
@@ -48,7 +36,7 @@ export class Inbox {
     const { counters } = this.peers
     peer.traffic.messagesReceived++
     peer.traffic.bytesReceived += bytes.length
-    const decoded = decode(bytes)
+    const decoded = bytes.length > MAX_MESSAGE_BYTES ? undefined : tryDecode(ClientMessage, bytes)
     if (decoded) {
       if (!decoded.message) return
       counters.receivedByType[decoded.message.$case]++

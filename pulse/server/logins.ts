@@ -8,7 +8,6 @@ import { Reason } from '../protocol/reasons.js'
 import type { Entitlement } from './entitlements/ledger.js'
 import { TicketCheck } from './entitlements/ticket-check.js'
 import { type Credentials, Refusal, verifyAuthChain } from './hardening/auth-chain.js'
-import type { BanList } from './hardening/ban-list.js'
 import { areaError, initialStateError } from './hardening/field-validation.js'
 import { ReplayCache } from './hardening/replay-cache.js'
 import { restAfter } from './pace.js'
@@ -32,7 +31,6 @@ export class Logins {
 
   constructor(
     private readonly peers: Peers,
-    private readonly bans: BanList,
     private readonly onLoggedIn: (peer: Peer) => void,
   ) {
     // A timestamp may be a whole window in the future, so a handshake can stay valid for two windows.
@@ -110,7 +108,7 @@ export class Logins {
   }
 
   private checkBan(wallet: string): void {
-    if (!this.bans.has(wallet)) return
+    if (!this.peers.banned.has(wallet)) return
     this.peers.counters.bannedRefused++
     throw new Refusal('banned', Reason.Banned)
   }

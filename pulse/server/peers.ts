@@ -4,7 +4,6 @@ import { Reason } from '../protocol/reasons.js'
 import type { Connection } from '../transport/connection.js'
 import { type ExtensionOptions, Extensions } from './entitlements/extensions.js'
 import { Ledger } from './entitlements/ledger.js'
-import { Deadline } from './hardening/deadline.js'
 import { PreAuthAdmission } from './hardening/pre-auth-admission.js'
 import { createRateLimits, type RateLimits } from './hardening/rate-limits.js'
 import { CountedConnection } from './monitoring/counted-connection.js'
@@ -23,8 +22,9 @@ export interface Peer {
   readonly address?: string
   readonly traffic: Traffic
   readonly limits: RateLimits
-  readonly authDeadline: Deadline
-  readonly stallDeadline: Deadline
+  readonly admittedAt: number
+  /** Since when the peer has had more than `sendBufferBytes` unread, if it has now. */
+  stalledSince?: number
   /** The messages that the peer has sent while its handshake is being verified. */
   held?: Request[]
   /** Set while the peer's ticket is being checked, and aborted if the peer disconnects. */
@@ -43,6 +43,7 @@ export class Peers {
   readonly world: World
   readonly ledger: Ledger
   readonly extensions: Extensions
+  banned: ReadonlySet<string>
   private readonly byWallet = new Map<string, Peer>()
   private readonly admission: PreAuthAdmission
   private readonly slots: Slots
@@ -53,6 +54,7 @@ export class Peers {
     readonly clock: Clock,
     options: ExtensionOptions,
   ) {
+    this.banned = new Set(settings.banned)
     this.ledger = new Ledger(settings, this.counters)
     this.extensions = new Extensions(this, options)
     this.world = new World(settings, this.counters)
@@ -83,8 +85,7 @@ export class Peers {
       address,
       traffic,
       limits: createRateLimits(settings),
-      authDeadline: new Deadline(settings.authTimeoutMs, this.now()),
-      stallDeadline: new Deadline(settings.stallTimeoutMs),
+      admittedAt: this.now(),
     }
     this.all.add(peer)
     counters.activePeers++
@@ -117,12 +118,14 @@ export class Peers {
 
   dropOverdue(): void {
     const now = this.now()
+    const { authTimeoutMs, stallTimeoutMs, sendBufferBytes } = this.settings
     this.ledger.evictOverdue(now)
     for (const peer of this.all) {
-      if (peer.authDeadline.isPast(!peer.member, now)) {
+      peer.stalledSince = peer.connection.backlog() > sendBufferBytes ? (peer.stalledSince ?? now) : undefined
+      if (!peer.member && now - peer.admittedAt >= authTimeoutMs) {
         this.counters.authTimedOut++
         this.drop(peer, Reason.AuthTimeout)
-      } else if (peer.stallDeadline.isPast(peer.connection.backlog() > this.settings.sendBufferBytes, now)) {
+      } else if (peer.stalledSince !== undefined && now - peer.stalledSince >= stallTimeoutMs) {
         this.counters.stalledPeersDropped++
         this.drop(peer, Reason.None)
       }

@@ -1,8 +1,10 @@
+import { z } from 'zod'
 import { PlainError } from '../../../platform/errors.js'
 import { withDeadline } from '../../../platform/http/requests.js'
 import { describeFailure, type PulseHooks, type Redemption } from '../../entitlements/hooks.js'
 import { isTicket, TICKET_FORM } from '../../entitlements/ticket-form.js'
 import { isSignedTicket, LobbyKeys, MAX_ENTITLEMENT_BYTES } from '../../entitlements/tickets.js'
+import { tryParseJson } from '../../protocol/parsing.js'
 import { Reason } from '../../protocol/reasons.js'
 import { type Credentials, Refusal } from '../hardening/auth-chain.js'
 import { ReplayCache } from '../hardening/replay-cache.js'
@@ -17,13 +19,7 @@ const FAULTS = new Map([
   ['wrong-wallet', 'is for another wallet'],
 ])
 
-function fieldsOf(metadata: string): { ticket?: unknown; resumeTicket?: unknown } {
-  try {
-    return JSON.parse(metadata) ?? {}
-  } catch {
-    return {}
-  }
-}
+const METADATA = z.record(z.string(), z.unknown())
 
 /** Decides, from a handshake's signed metadata, which entitlement a player logs in with. */
 export class TicketCheck {
@@ -44,7 +40,7 @@ export class TicketCheck {
   /** Returns the login's entitlement, as a promise only if the lobby must be asked. Fails with a `Refusal`. */
   check({ wallet, metadata }: Credentials, gone: AbortSignal): Entitlement | undefined | Promise<Entitlement> {
     if (this.keys.isEmpty && !this.redeemTicket) return undefined
-    const { ticket, resumeTicket } = fieldsOf(metadata)
+    const { ticket, resumeTicket } = tryParseJson(metadata, METADATA) ?? {}
     if (ticket === undefined || ticket === null) return this.resume(wallet, resumeTicket === true)
     if (!isTicket(ticket)) throw this.refusal(`must be ${TICKET_FORM}`)
     const isSigned = !this.keys.isEmpty && isSignedTicket(ticket)

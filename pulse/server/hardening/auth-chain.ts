@@ -7,6 +7,7 @@ import {
   parseDelegation,
   TIMESTAMP_HEADER,
 } from '../../protocol/auth-chain.js'
+import { tryParseJson } from '../../protocol/parsing.js'
 import { Reason } from '../../protocol/reasons.js'
 import { ADDRESS, signerOf } from '../../protocol/signatures.js'
 import type { Settings } from '../settings.js'
@@ -41,20 +42,12 @@ const LINK = z.object({
     .transform((text) => text ?? ''),
 })
 
-function parseJson<T>(text: string, schema: z.ZodType<T>, complaint: string): T {
-  try {
-    return schema.parse(JSON.parse(text))
-  } catch {
-    throw new Refusal(complaint)
-  }
-}
-
 function linksOf(headers: Map<string, string>): AuthLink[] {
   const links: AuthLink[] = []
   for (let text = headers.get(`${LINK_HEADER}0`); text !== undefined; text = headers.get(LINK_HEADER + links.length)) {
-    links.push(
-      parseJson(text, LINK, 'Each link of the auth chain must be JSON with a type, a payload and a signature.'),
-    )
+    const link = tryParseJson(text, LINK)
+    if (!link) throw new Refusal('Each link of the auth chain must be JSON with a type, a payload and a signature.')
+    links.push(link)
   }
   if (links.length >= 2 && links.length <= MAX_LINKS) return links
   throw new Refusal(`The auth chain must have 2 to ${MAX_LINKS} links, from ${LINK_HEADER}0 on.`)
@@ -72,7 +65,8 @@ function delegateOf(link: AuthLink, now: number): string {
 
 /** Verifies that a wallet has just signed a request to connect here, or throws a `Refusal`. Cheap checks go first. */
 export function verifyAuthChain(json: string, { serverId, timestampWindowMs }: Settings, now: number): Credentials {
-  const object = parseJson(json, HEADERS, 'The auth chain must be a JSON object of strings.')
+  const object = tryParseJson(json, HEADERS)
+  if (!object) throw new Refusal('The auth chain must be a JSON object of strings.')
   const headers = new Map(Object.entries(object).map(([name, value]) => [name.toLowerCase(), value]))
   const [signer, ...signed] = linksOf(headers) as [AuthLink, ...AuthLink[]]
   if (signer.type !== 'SIGNER' || !ADDRESS.test(signer.payload) || signer.signature !== '') {
