@@ -6,7 +6,7 @@ import type { Component } from '../crdt/mirror/types.js'
 import type { ComponentSchema } from '../proto/generated/scenelink/scene_communication.js'
 import { type AvatarMotionComponent, defineAvatarMotion } from './contract/motion.js'
 
-export { ecs }
+export { componentNumberFromName as componentIdOf, ecs }
 
 export const AvatarMotion: AvatarMotionComponent = defineAvatarMotion(ecs.engine, ecs.Schemas)
 
@@ -20,10 +20,6 @@ export const components = {
 } as CoreComponents & { AvatarMotion: AvatarMotionComponent }
 
 const builtIn = new Map<number, Component>([...ecs.engine.componentsIter()].map((it) => [it.componentId, it]))
-
-export function componentIdOf(name: string): number {
-  return componentNumberFromName(name)
-}
 
 /** The definition of a core component, or of another component that the SDK or scenelink defines. */
 export function builtInComponent(componentId: number): Component | undefined {

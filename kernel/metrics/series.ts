@@ -3,7 +3,7 @@ import { counter, gauge, histogram, type Labels, type Metric } from '../../platf
 import type { Scene } from '../world/scene.js'
 import { BoundedSeries, type Sample } from './bounded-series.js'
 import type { Timing } from './snapshots.js'
-import { type MetricsWindow, type MirrorActivity, type SceneActivity, sum } from './window.js'
+import { type MetricsWindow, type SceneActivity, sum } from './window.js'
 
 interface SceneTotals {
   ticks: Durations
@@ -12,7 +12,7 @@ interface SceneTotals {
   stops: number
 }
 
-type TimingTotals = { ms: number; calls: number }
+type Counts<Key extends string> = Record<Key, number>
 
 function sceneSample(scene: string, { ticksMs, pushedBytes, exceptions, stops }: SceneActivity): Sample<SceneTotals> {
   return {
@@ -27,27 +27,19 @@ function sceneSample(scene: string, { ticksMs, pushedBytes, exceptions, stops }:
   }
 }
 
-function mirrorSample(labels: Labels, { updates, bytes, refusedWrites }: MirrorActivity): Sample<MirrorActivity> {
+/** A sample that adds each of its counts to the total of the same name. */
+function countSample<Key extends string>(labels: Labels, weight: number, counts: Counts<Key>): Sample<Counts<Key>> {
   return {
     labels,
-    weight: bytes,
+    weight,
     addTo(totals) {
-      totals.updates += updates
-      totals.bytes += bytes
-      totals.refusedWrites += refusedWrites
+      for (const key in counts) totals[key] += counts[key]
     },
   }
 }
 
-function timingSample(scene: string, { family, kind, name, ms, calls }: Timing): Sample<TimingTotals> {
-  return {
-    labels: { scene, [family]: name, kind },
-    weight: ms,
-    addTo(totals) {
-      totals.ms += ms
-      totals.calls += calls
-    },
-  }
+function timingSample(scene: string, { family, kind, name, ms, calls }: Timing): Sample<Counts<'ms' | 'calls'>> {
+  return countSample({ scene, [family]: name, kind }, ms, { ms, calls })
 }
 
 /** All metric series labelled with a scene's name. They survive reloads and unloads, so no counter ever falls. */
@@ -65,7 +57,7 @@ export class Series {
 
   fold(window: MetricsWindow): void {
     const all = [...window.scenes]
-    const timingsOf = (wanted: Timing['family']): Sample<TimingTotals>[] =>
+    const timingsOf = (wanted: Timing['family']): Sample<Counts<'ms' | 'calls'>>[] =>
       all.flatMap(([scene, { timings }]) =>
         timings.filter(({ family }) => family === wanted).map((it) => timingSample(scene, it)),
       )
@@ -74,7 +66,7 @@ export class Series {
     this.scenes.fold(ticked.map(([scene, activity]) => sceneSample(scene, activity)))
     this.mirrors.fold(
       all.flatMap(([requester, { mirrors }]) =>
-        [...mirrors].map(([owner, it]) => mirrorSample({ requester, owner }, it)),
+        [...mirrors].map(([owner, it]) => countSample({ requester, owner }, it.bytes, it)),
       ),
     )
     this.systems.fold(timingsOf('system'))

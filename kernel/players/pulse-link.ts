@@ -89,10 +89,7 @@ export function linkPulse(
   })
 
   return {
-    ready: island.ready,
-    close: island.close,
-    subjects: island.subjects,
-    getPlayerEntitlement: island.getPlayerEntitlement,
+    ...island,
     follow() {
       const parcels = rects()
       if (!parcels || isDeepStrictEqual(parcels, watched)) return

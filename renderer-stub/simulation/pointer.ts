@@ -4,8 +4,8 @@ import type { Vector } from '../../crdt/transform.js'
 import { ecs } from '../../scenes/components.js'
 import { checkKeys } from '../../scenes/contract/options.js'
 import type { StubScene } from '../stub-scene.js'
-import { hitOf, solidOf } from './shapes.js'
-import { directionTo, FORWARD, fromVec, type Space, toVec, unit } from './space.js'
+import { hitAt, hitOf, solidOf } from './shapes.js'
+import { directionTo, FORWARD, type Space, toVec, unit } from './space.js'
 
 /** The values of `InputAction`. */
 const BUTTONS = {
@@ -92,15 +92,7 @@ export class Pointer {
     const mesh = scene.read(entity, ecs.MeshCollider)?.mesh ?? scene.read(entity, ecs.MeshRenderer)?.mesh
     const solid = mesh && solidOf(entity, mesh, pose)
     const length = Math.max(0, vec3.dot(vec3.subtract([], pose.position, origin), direction))
-    return (
-      (solid && hitOf(solid, { origin, direction })) ?? {
-        entityId: entity,
-        length,
-        position: fromVec(vec3.scaleAndAdd([], origin, direction, length)),
-        normalHit: fromVec(vec3.negate([], direction)),
-        globalOrigin: fromVec(origin),
-        direction: fromVec(direction),
-      }
-    )
+    const ray = { origin, direction }
+    return (solid && hitOf(solid, ray)) ?? hitAt(entity, ray, length, vec3.negate([], direction))
   }
 }

@@ -46,11 +46,17 @@ export function hitOf({ entity, mesh, inverse }: Solid, { origin, direction }: R
     .filter(({ at, normal }) => at >= 0 && vec3.dot(normal, step) < 0)
     .sort((a, b) => a.at - b.at)
   if (!entry) return undefined
+  const normal = unit(vec3.transformMat3([], entry.normal, mat3.transpose([], linear))) ?? direction
+  return hitAt(entity, { origin, direction }, entry.at, normal)
+}
+
+/** The protocol's record of a hit, `length` metres along a ray. */
+export function hitAt(entityId: number, { origin, direction }: Ray, length: number, normal: vec3): ecs.RaycastHit {
   return {
-    entityId: entity,
-    length: entry.at,
-    position: fromVec(vec3.scaleAndAdd([], origin, direction, entry.at)),
-    normalHit: fromVec(unit(vec3.transformMat3([], entry.normal, mat3.transpose([], linear))) ?? direction),
+    entityId,
+    length,
+    position: fromVec(vec3.scaleAndAdd([], origin, direction, length)),
+    normalHit: fromVec(normal),
     globalOrigin: fromVec(origin),
     direction: fromVec(direction),
   }

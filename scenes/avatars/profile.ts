@@ -45,7 +45,8 @@ const URN = z.string().max(MAX_URN_LENGTH)
 export const URNS = z.array(URN).max(MAX_URNS)
 export const URNS_FORM = `a list of up to ${MAX_URNS} texts of up to ${MAX_URN_LENGTH} characters`
 
-const PROFILE = z
+/** Validates what a profile provider returns: only the known fields are kept, each within its size limit. */
+export const PROFILE = z
   .object({
     version: z.number(),
     name: z
@@ -67,9 +68,4 @@ export function parseProfile<T>(schema: z.ZodType<T>, value: unknown): T {
   const [issue] = error?.issues ?? []
   if (!issue) return data as T
   throw new PlainError(`${issue.path.join('.') || 'its answer'} is faulty (${issue.message})`)
-}
-
-/** Validates a provider's result, and returns a copy that has only the known fields, within their size limits. */
-export function checkedProfile(value: unknown): Profile {
-  return parseProfile(PROFILE, value)
 }

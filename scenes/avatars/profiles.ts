@@ -1,7 +1,7 @@
 import { LRUCache } from 'lru-cache'
 import type { Clock } from '../../platform/clock.js'
 import { withDeadline } from '../../platform/http/requests.js'
-import { checkedProfile, type Profile, type ProfileProvider } from './profile.js'
+import { PROFILE, type Profile, type ProfileProvider, parseProfile } from './profile.js'
 
 export interface ProfileLimits {
   profileFetches: number
@@ -88,7 +88,7 @@ export class Profiles {
       const answer = await withDeadline(limits, 'profileMs', closing.signal, (signal) =>
         this.provider({ address, version, signal }),
       )
-      if (answer !== undefined && answer !== null) this.take(address, version, checkedProfile(answer))
+      if (answer !== undefined && answer !== null) this.take(address, version, parseProfile(PROFILE, answer))
     } catch (error) {
       if (!this.isClosed) onFailure(address, error)
     }

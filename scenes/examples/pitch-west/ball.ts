@@ -7,10 +7,10 @@ import type { Mirror } from 'scenelink/scene'
 export const Ball = engine.defineComponent('demo::Ball', { speed: Schemas.Float })
 
 export const HALFWAY = 16
-export const WEST_END = 1
-export const EAST_END = 31
 export const KICK_SPEED = 9
 
+const WEST_END = 1
+const EAST_END = 31
 const WEST_ORIGIN = Vector3.create(160, 0, -64)
 const FRICTION = 2
 const KICK_REACH = 3
