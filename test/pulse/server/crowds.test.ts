@@ -88,11 +88,11 @@ test('a tick whose deltas overflow their buffer still sends each whole', () => {
   for (const [index, { observer }] of players.slice(0, 150).entries()) {
     for (const { subject } of players) subject.move(encodeState({ position: at(1, 1), jumpCount: index }), 0)
     const others = players.filter((player) => player.observer !== observer)
-    for (const other of others) other.observer.outlet.backlog = () => Number.POSITIVE_INFINITY
-    observer.outlet.backlog = () => 0
+    for (const other of others) other.observer.sink.backlog = () => Number.POSITIVE_INFINITY
+    observer.sink.backlog = () => 0
     tick({ moving: false })
   }
-  for (const { observer } of players) observer.outlet.backlog = () => 0
+  for (const { observer } of players) observer.sink.backlog = () => 0
   const before = counters.deltasEncoded
 
   tick()
