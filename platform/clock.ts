@@ -6,7 +6,7 @@ export interface Clock {
   now(): number
   /** Calls `callback` once, `ms` from now. Returns a function that cancels the call. */
   after(ms: number, callback: () => void): () => void
-  /** @internal How long this thread has waited with nothing to do or to read. A clock without it counts as often idle. */
+  /** @internal How long this thread has waited with nothing to do or to read. Without this, it counts as mostly idle. */
   idleMs?(): number
 }
 

@@ -1,4 +1,4 @@
-/** An error whose message we wrote, and so know to be free of entitlements and tickets. */
+/** An error whose message is safe to show: scenelink wrote it, so it holds no entitlement or ticket. */
 export class PlainError extends Error {}
 
 export class SettingError extends Error {

@@ -38,7 +38,7 @@ export function transportPair(): [Transport, Transport] {
   return ends
 }
 
-/** An error's own words, without what `@dcl/rpc` puts before those of the other end. */
+/** An error's message, without the prefix that `@dcl/rpc` gives to errors from the other end. */
 export function messageOf(error: unknown): string {
   return String((error as Error)?.message ?? error).replace(/^RemoteError: /, '')
 }

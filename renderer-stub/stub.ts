@@ -1,3 +1,4 @@
+import { limitFunction } from 'p-limit'
 import type { Unsubscribe } from '../crdt/mirror/types.js'
 import type { SceneInfo } from '../scenes/contract/scene-info.js'
 import type { RendererConnection, SceneUpdate } from './connection.js'
@@ -9,15 +10,15 @@ import { Space } from './simulation/space.js'
 import { type News, NO_NEWS, StubScene } from './stub-scene.js'
 
 export interface StubOptions {
-  /** With false, it only watches and clicks, and leaves the simulation to another renderer. Default: true. */
+  /** With false, the stub only watches and clicks, and leaves the simulation to another renderer. Default: true. */
   drive?: boolean
 }
 
 export interface SceneChange {
   scene: string
-  /** Whatever was known of this scene is void. */
+  /** The scene's state was replaced, so discard all that was known of it. */
   reset: boolean
-  /** Those that gained, changed or lost a last-writer-wins component. */
+  /** The entities that gained, changed or lost a last-writer-wins component. */
   entities: ReadonlySet<number>
 }
 
@@ -30,9 +31,9 @@ export interface RendererStub {
   update(dt: number): Promise<boolean>
   /** A view that follows the scene of this name, through reloads too. */
   scene(name: string): SceneView
-  /** Presses and releases a button on an entity. It goes out with the next frame. */
+  /** Presses and releases a button on an entity. The events are pushed with the next frame. */
   click(scene: string, entity: number, options?: ClickOptions): void
-  /** Sets the canvas and the camera of the scenes that it drives. */
+  /** Sets the canvas and the camera of the scenes that this stub drives. */
   setViewpoint(viewpoint: Viewpoint): void
   /** Calls back at the end of a frame for each scene that changed in it, by a pull or by the simulation. */
   onChange(listener: (change: SceneChange) => void): Unsubscribe
@@ -40,53 +41,57 @@ export interface RendererStub {
   dump(): Record<string, SceneDump>
 }
 
-interface Stage {
+interface RenderedScene {
   readonly scene: StubScene
   readonly space: Space
   readonly pointer: Pointer
   driver: Driver | undefined
 }
 
-function stageFor(info: SceneInfo): Stage {
+function createRendered(info: SceneInfo): RenderedScene {
   const scene = new StubScene(info)
   const space = new Space(scene)
   return { scene, space, pointer: new Pointer(scene, space), driver: undefined }
 }
 
 export function createRendererStub(connection: RendererConnection, { drive = true }: StubOptions = {}): RendererStub {
-  const stages = new Map<string, Stage>()
+  const scenes = new Map<string, RenderedScene>()
   const listeners = new Set<(change: SceneChange) => void>()
   let viewpoint: Viewpoint = {}
-  let lastFrame: Promise<unknown> = Promise.resolve()
 
-  function stageNamed(name: string): Stage {
-    const stage = stages.get(name)
-    if (!stage) throw new Error(`The renderer has no scene "${name}". It has: ${[...stages.keys()].join(', ')}.`)
-    return stage
+  function renderedNamed(name: string): RenderedScene {
+    const rendered = scenes.get(name)
+    if (!rendered) throw new Error(`The renderer has no scene "${name}". It has: ${[...scenes.keys()].join(', ')}.`)
+    return rendered
   }
 
-  async function simulate(stage: Stage, { name, loaded }: SceneInfo, news: News, dt: number): Promise<boolean> {
+  async function simulate(
+    rendered: RenderedScene,
+    { name, loaded }: SceneInfo,
+    news: News,
+    dt: number,
+  ): Promise<boolean> {
     if (!drive || !loaded || !connection.mayDrive(name)) {
-      stage.driver = undefined
+      rendered.driver = undefined
       return false
     }
-    if (stage.driver) return stage.driver.update(news, dt, viewpoint)
-    stage.driver = new Driver(stage.scene, stage.space, (paths) => connection.findFiles(name, paths))
-    // It has just seen the whole state, the news included.
-    return stage.driver.update(NO_NEWS, dt, viewpoint)
+    if (rendered.driver) return rendered.driver.update(news, dt, viewpoint)
+    rendered.driver = new Driver(rendered.scene, rendered.space, (paths) => connection.findFiles(name, paths))
+    // A new driver has read the whole state, which includes this frame's changes.
+    return rendered.driver.update(NO_NEWS, dt, viewpoint)
   }
 
   async function runScene(info: SceneInfo, update: SceneUpdate | undefined, dt: number): Promise<boolean> {
     const { name } = info
-    if (update?.reset) stages.set(name, stageFor(info))
-    const stage = stageNamed(name)
-    const news = update ? stage.scene.receive(update.bytes) : NO_NEWS
-    const isClicking = stage.pointer.update(dt)
-    const isSimulating = await simulate(stage, info, news, dt)
-    const unsent = stage.scene.takeUnsent()
+    if (update?.reset) scenes.set(name, createRendered(info))
+    const rendered = renderedNamed(name)
+    const news = update ? rendered.scene.receive(update.bytes) : NO_NEWS
+    const isClicking = rendered.pointer.update(dt)
+    const isSimulating = await simulate(rendered, info, news, dt)
+    const unsent = rendered.scene.takeUnsent()
     if (!update && unsent.length === 0) return isClicking || isSimulating
 
-    const written = stage.scene.takeNews()
+    const written = rendered.scene.takeNews()
     if (listeners.size > 0) {
       const entities = new Set([...news.values(), ...written.values()].flatMap((some) => [...some]))
       for (const listener of listeners) listener({ scene: name, reset: update?.reset ?? false, entities })
@@ -99,23 +104,19 @@ export function createRendererStub(connection: RendererConnection, { drive = tru
     if (!(dt >= 0 && Number.isFinite(dt))) throw new RangeError(`update() takes the seconds since the last, not ${dt}.`)
     const updates = new Map((await connection.pull()).map((update) => [update.scene, update]))
     const names = new Set(connection.scenes.map(({ name }) => name))
-    for (const name of stages.keys()) if (!names.has(name)) stages.delete(name)
+    for (const name of scenes.keys()) if (!names.has(name)) scenes.delete(name)
     // Every scene gets its turn before a failure is passed on, since what was pulled does not come again.
     const runs = connection.scenes.map((info) => runScene(info, updates.get(info.name), dt))
     await Promise.allSettled(runs)
     return (await Promise.all(runs)).includes(true)
   }
 
-  const view = (name: string): SceneView => new SceneView(() => stageNamed(name).scene.engine)
+  const view = (name: string): SceneView => new SceneView(() => renderedNamed(name).scene.engine)
 
   return {
-    update(dt) {
-      const result = lastFrame.then(() => frame(dt))
-      lastFrame = result.catch(() => {})
-      return result
-    },
+    update: limitFunction(frame, { concurrency: 1 }),
     scene: view,
-    click: (scene, entity, options = {}) => stageNamed(scene).pointer.add(entity, options),
+    click: (scene, entity, options = {}) => renderedNamed(scene).pointer.add(entity, options),
     setViewpoint(next) {
       viewpoint = structuredClone(next)
     },
@@ -123,6 +124,6 @@ export function createRendererStub(connection: RendererConnection, { drive = tru
       listeners.add(listener)
       return () => void listeners.delete(listener)
     },
-    dump: () => Object.fromEntries([...stages.keys()].sort().map((name) => [name, view(name).dump()])),
+    dump: () => Object.fromEntries([...scenes.keys()].sort().map((name) => [name, view(name).dump()])),
   }
 }

@@ -27,7 +27,7 @@ export function uptime(): string {
   return hours > 0 ? `up ${hours} h ${minutes} min` : minutes > 0 ? `up ${minutes} min` : `up ${seconds} s`
 }
 
-/** By nearest rank. There are none without samples. */
+/** Nearest-rank percentiles, which are undefined without samples. */
 export function percentiles(samples: readonly number[]): { p50Ms?: number; p99Ms?: number } {
   const sorted = Float64Array.from(samples).sort()
   const at = (share: number): number | undefined => sorted[Math.ceil(share * sorted.length) - 1]

@@ -1,4 +1,4 @@
-/** These keep a terminal from wrapping a line, should it think a character wider than we do. */
+/** These keep a terminal from wrapping a line, even if it draws a character wider than we measured. */
 const WRAP_OFF = '\x1b[?7l'
 const WRAP_ON = '\x1b[?7h'
 const ERASE_REST_OF_LINE = '\x1b[K'
@@ -21,7 +21,7 @@ export class Footer {
     this.draw()
   }
 
-  /** Makes way for what is printed in this turn of the event loop. */
+  /** Erases the footer, and draws it again below whatever is printed in this turn of the event loop. */
   lift(): void {
     this.erase()
     this.redraw ??= setImmediate(() => this.draw())

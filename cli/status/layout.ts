@@ -11,7 +11,7 @@ export interface Column<Row> {
   title: string
   /** A column of figures has a fixed width, so that the table does not jitter. */
   width: number
-  /** In a narrow window the lowest goes first. */
+  /** In a narrow window, the column of the lowest rank is dropped first. */
   rank: number
   cell(row: Row): Span
 }
@@ -19,13 +19,13 @@ export interface Column<Row> {
 const GAP = '  '
 const LABEL_WIDTH = 9
 const SEPARATOR: Span = { text: ' · ', style: 'dim' }
-/** No window is wider, and measuring costs by the character. */
+/** Text is cut to this length before it is measured, which is slow. No window is wider. */
 const LONGEST_TEXT = 1000
 const graphemes = new Intl.Segmenter()
 
 export const styled = (style: Style | undefined, text: string): Span => ({ text, style })
 
-const textOf = (span: Span): string =>
+export const textOf = (span: Span): string =>
   printable((typeof span === 'string' ? span : span.text).slice(0, LONGEST_TEXT)).replaceAll('\t', ' ')
 const styleOf = (span: Span): Style | undefined => (typeof span === 'string' ? undefined : span.style)
 const measure = (text: string): number => (/^[ -~·─]*$/.test(text) ? text.length : stringWidth(text))
@@ -33,7 +33,7 @@ const measure = (text: string): number => (/^[ -~·─]*$/.test(text) ? text.len
 const widthOf = (line: Line): number => line.reduce((width: number, span) => width + measure(textOf(span)), 0)
 
 /** Ends a line that is too wide with an ellipsis. */
-function cut(line: Line, width: number): Line {
+function truncate(line: Line, width: number): Line {
   if (widthOf(line) <= width) return line
   const kept: Span[] = []
   let left = width - 1
@@ -58,7 +58,7 @@ export function render(line: Line, width: number, hasColours: boolean): string {
     const style = hasColours && styleOf(span)
     return style ? styleText(style, textOf(span)) : textOf(span)
   }
-  return cut(line, width).map(paint).join('')
+  return truncate(line, width).map(paint).join('')
 }
 
 /** A rule with a name and as many of the facts as fit. */
@@ -98,7 +98,7 @@ export function table<Row>(
   const figures = parts.figures.filter((column) => fitting.includes(column))
 
   return names.map((whole, at) => {
-    const name = cut(whole, nameWidth)
+    const name = truncate(whole, nameWidth)
     const cells = figures.flatMap((column) => {
       const cell = at === 0 ? styled('dim', column.title) : column.cell(rows[at - 1] as Row)
       return [GAP + padding([cell], column.width), cell]

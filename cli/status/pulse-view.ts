@@ -2,7 +2,7 @@ import { systemClock } from '../../platform/clock.js'
 import type { Counters } from '../../pulse/server/monitoring/counters.js'
 import { HARDENING, snakeCase } from '../../pulse/server/monitoring/metrics.js'
 import { amount, bytesPerSecond, counted, duration, percentiles, uptime } from './figures.js'
-import { flow, heading, type Line, type Span, styled } from './layout.js'
+import { flow, heading, type Line, type Span, styled, textOf } from './layout.js'
 import type { View } from './status.js'
 
 /** Rates are taken over this many samples, which are three seconds. */
@@ -30,19 +30,16 @@ export class PulseView implements View {
     const { activePeers, preAuthInFlight, transports, recentTicksMs } = this.counters
     const rates = this.rates()
     const { p50Ms, p99Ms } = percentiles(recentTicksMs)
-    const peers = Object.entries(transports)
-      .map(([name, { peersConnected, peersDisconnected }]) => [name, peersConnected - peersDisconnected] as const)
-      .flatMap(([name, count]) => (count > 0 ? `${count} over ${name}` : []))
+    const peers = Object.entries(transports).flatMap(([name, { peersConnected, peersDisconnected }]) =>
+      peersConnected > peersDisconnected ? `${peersConnected - peersDisconnected} over ${name}` : [],
+    )
+    if (preAuthInFlight) peers.push(`${preAuthInFlight} logging in`)
     const deferred = rates.updatesDeferred > 0 ? [styled('yellow', `${amount(rates.updatesDeferred)} deferred/s`)] : []
     const refused = this.refused()
 
     return [
       heading('Pulse', [this.address, uptime()], width),
-      ...flow(
-        'peers',
-        [String(activePeers), ...peers, ...(preAuthInFlight ? [`${preAuthInFlight} logging in`] : [])],
-        width,
-      ),
+      ...flow('peers', [String(activePeers), ...peers], width),
       ...flow('in', [`${amount(rates.messagesReceived)} messages/s`, bytesPerSecond(rates.bytesReceived)], width),
       ...flow('out', [`${amount(rates.messagesSent)} messages/s`, bytesPerSecond(rates.bytesSent), ...deferred], width),
       ...flow('ticks', [`${amount(rates.ticks)}/s`, `p50 ${duration(p50Ms)}`, `p99 ${duration(p99Ms)}`], width),
@@ -50,22 +47,18 @@ export class PulseView implements View {
     ]
   }
 
-  /** The same in brief, for a kernel's status. */
+  /** The main figures alone, for the status of `run`. */
   items(): Span[] {
     const { messagesReceived, messagesSent } = this.rates()
     const { activePeers, recentTicksMs } = this.counters
     const tick = `tick p99 ${duration(percentiles(recentTicksMs).p99Ms)}`
-    return [
-      counted(activePeers, 'peer'),
-      `${amount(messagesReceived)} messages/s in, ${amount(messagesSent)} out`,
-      tick,
-      ...this.refused(),
-    ]
+    const traffic = `${amount(messagesReceived)} messages/s in, ${amount(messagesSent)} out`
+    return [counted(activePeers, 'peer'), traffic, tick, ...this.refused()]
   }
 
   summary(): [string, object] {
     const { activePeers, recentTicksMs } = this.counters
-    const text = this.items().map((item) => (typeof item === 'string' ? item : item.text))
+    const text = this.items().map(textOf)
     const refused = Object.fromEntries(HARDENING.map(([name]) => [name, this.counters[name]]))
     return [text.join('; '), { peers: activePeers, perSecond: this.rates(), ...percentiles(recentTicksMs), refused }]
   }

@@ -21,7 +21,7 @@ interface Row {
   ticksPerSecond: number
   p50Ms?: number
   p99Ms?: number
-  /** Milliseconds of its own code in a second. */
+  /** Milliseconds that the scene's own code runs per second. */
   load: number
   bytesInPerSecond: number
   bytesOutPerSecond: number
@@ -48,7 +48,7 @@ function noteOf({ stopped, mirrors }: Row): Line {
   return spans.flatMap((span, at) => (at === 0 ? [span] : [', ', span]))
 }
 
-/** Stopped scenes, and then the busiest. */
+/** Sorts stopped scenes first, and then the busiest. */
 const byUrgency = (a: Row, b: Row): number =>
   Number(b.stopped !== undefined) - Number(a.stopped !== undefined) || b.load - a.load
 

@@ -7,13 +7,13 @@ const REFRESH_MS = 500
 const SUMMARY_MS = 30_000
 /** For a terminal that does not tell its size. */
 const USUAL = { columns: 80, rows: 24 }
-/** The log keeps the rest of the window. */
+/** The most of the window that the status may take from the log. */
 const SHARE_OF_ROWS = 2 / 3
 
 export interface View {
-  /** Is called twice a second. */
+  /** Called twice a second. */
   sample(): void
-  /** At most `height` of them are shown. */
+  /** Only the first `height` lines are shown. */
   lines(width: number, height: number): Line[]
   /** One line, and its figures for a JSON log. */
   summary(): [text: string, figures: object]
@@ -48,7 +48,7 @@ function showLive(view: View): () => void {
 
   const stopRefreshing = every(systemClock, REFRESH_MS, refresh)
   stdout.on('resize', refresh)
-  // A crash is printed where the cursor is.
+  // A crash is printed at the cursor, so the footer has to go first.
   process.on('exit', erase).on('uncaughtExceptionMonitor', erase)
   setFooter(footer)
   refresh()

@@ -1,5 +1,6 @@
 import { createRpcServer, type Transport } from '@dcl/rpc'
 import { registerService } from '@dcl/rpc/dist/codegen.js'
+import pLimit from 'p-limit'
 import { isSameSecret } from '../../platform/http/access.js'
 import type { SocketRoute } from '../../platform/http/routes.js'
 import { transportOf } from '../../platform/http/rpc-socket.js'
@@ -7,7 +8,6 @@ import {
   type AttachRequest,
   type FindFilesRequest,
   type PushRequest,
-  type ReadFileRequest,
   RendererServiceDefinition,
 } from '../../proto/generated/scenelink/renderer.js'
 import { limitMessage } from '../limits.js'
@@ -36,7 +36,7 @@ export interface Session extends Pick<RendererSession, 'pull' | 'readFile' | 'fi
 export class RendererService {
   /** In a world of several kernels, opens a session on all of them. */
   widen: ((request: AttachRequest) => Session) | undefined
-  /** Until this resolves, it is not known what a renderer is to be shown. */
+  /** Attach waits for this: until the kernel has joined its world, the list of scenes is incomplete. */
   ready: Promise<void> | undefined
   private readonly transports = new Set<Transport>()
   private readonly drivers = new Map<string, RendererSession>()
@@ -52,7 +52,6 @@ export class RendererService {
     return new RendererSession(this.world, this.drivers, this.nextWriter++, request, shows)
   }
 
-  /** Renderers that come over WebSocket. */
   route(): SocketRoute {
     const { limits } = this.world.settings
     return {
@@ -68,15 +67,14 @@ export class RendererService {
     }
   }
 
-  /** With a `token`, the renderer has to give the same. */
+  /** If `token` is given, the renderer's Attach has to carry it. */
   serve(transport: Transport, { token, onAttached }: { token?: string; onAttached?: () => void } = {}): void {
     const { limits } = this.world.settings
     if (this.isFull) throw new Error(`Too many renderers are connected: ${limitMessage(limits, 'renderers')}.`)
     let session: Session | undefined
     let ports = 0
-    let reads = 0
-    /** Files are read one after another, so that a burst of requests holds one in memory at a time. */
-    let lastRead: Promise<unknown> = Promise.resolve()
+    /** Files are read one after another, so that many requests at once hold only one file in memory. */
+    const reads = pLimit(1)
 
     const attach = async (request: AttachRequest): Promise<object> => {
       if (token !== undefined && !isSameSecret(request.token, token)) throw new Error('The token is missing or wrong.')
@@ -96,23 +94,15 @@ export class RendererService {
       return session
     }
 
-    function inTurn<T>(task: () => Promise<T>): Promise<T> {
-      if (reads >= READS_AT_ONCE) throw new Error(`${READS_AT_ONCE} files are being read already. Wait for some.`)
-      reads++
-      const read = lastRead.then(task).finally(() => reads--)
-      lastRead = read.catch(() => {})
-      return read
-    }
-
-    async function readFile(request: ReadFileRequest): Promise<{ content: Uint8Array }> {
+    function inTurn<T>(task: (reader: Session) => Promise<T>): Promise<T> {
       const reader = attached()
-      return inTurn(() => reader.readFile(request))
+      if (reads.activeCount + reads.pendingCount < READS_AT_ONCE) return reads(task, reader)
+      throw new Error(`${READS_AT_ONCE} files are being read already. Wait for some.`)
     }
 
     async function findFiles(request: FindFilesRequest): Promise<{ found: boolean[] }> {
-      const reader = attached()
       if (request.paths.length > PATHS_PER_CALL) throw new Error(`Ask for at most ${PATHS_PER_CALL} paths at a time.`)
-      return inTurn(() => reader.findFiles(request))
+      return inTurn((reader) => reader.findFiles(request))
     }
 
     const server = createRpcServer({})
@@ -122,7 +112,7 @@ export class RendererService {
         attach,
         pull: async () => attached().pull(),
         push: async (request) => ({ dropped: await attached().push(request) }),
-        readFile,
+        readFile: async (request) => inTurn((reader) => reader.readFile(request)),
         findFiles,
       }))
     })

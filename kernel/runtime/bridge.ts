@@ -18,7 +18,7 @@ export type ToGuest =
   | { type: 'start' }
   | { type: 'begin'; frame: Frame; inbox: Uint8Array; virtualNow: number | undefined }
   | { type: 'end' }
-  | { type: 'timings'; order: TimingsOrder }
+  | { type: 'timings'; request: TimingsOrder }
   | { type: 'reply'; id: number; value?: unknown; error?: string }
   | { type: 'call'; id: number; name: string; args: unknown[] }
 
@@ -35,10 +35,9 @@ export type FromGuest =
   | { type: 'timings'; answer: TimingsAnswer }
   | { type: 'fatal'; reason: string }
 
-/** How either side sends. */
 export type Post = (text: string, ...buffers: ArrayBuffer[]) => void
 
-/** The globals through which they meet. The guest takes the first two away before the scene's code runs. */
+/** The globals that connect host and guest. The guest deletes the first two before the scene's code runs. */
 export const HOST_POST = '__scenelinkPost'
 export const HOST_NOW = '__scenelinkNow'
 export const GUEST_POST = '__scenelinkReceive'
@@ -72,7 +71,7 @@ export function pack(message: ToGuest | FromGuest): Parameters<Post> {
 export function unpack<T extends ToGuest | FromGuest>(text: string, buffers: ArrayBuffer[]): T {
   const message = JSON.parse(text)
   if (buffers.length === 0) return message
-  // Each buffer serves once, or a short text could stand for any number of bytes.
+  // Each buffer may be used once. Otherwise a short text could expand to any number of bytes.
   const unused = new Map(buffers.entries())
   // A reviver would take several times as long as this walk.
   const pending: Record<string, Placeholder | null>[] = [message]

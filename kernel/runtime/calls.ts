@@ -7,11 +7,10 @@ type Reply = ToGuest & { type: 'reply' }
 
 /** A function that a scene can call. Its argument is whatever the scene passed. */
 export type SystemFunction = ((args: never) => unknown) & {
-  /** Its answer may take any time, so a tick does not wait for it: the answer comes with a later one. */
+  /** The function may take any time, so no tick waits for it, and its answer comes with a later tick. */
   isSlow?: boolean
 }
 
-/** The `~system` modules of one scene, by name. */
 export type SystemModules = Record<string, Record<string, SystemFunction>>
 
 /** The kernel cannot, or may not, do what was asked. Scenes seldom catch that, so it is logged as well. */
@@ -25,8 +24,8 @@ interface Call {
 }
 
 /**
- * One scene's calls to its host. Prompt ones run one at a time and in order, so that a run can be repeated and the host
- * holds one answer at most.
+ * One scene's calls to its host. Calls that are not slow run one at a time and in order, so that a run is repeatable
+ * and the host holds one answer at most.
  */
 export class Calls {
   private readonly prompt: Call[] = []
@@ -75,7 +74,7 @@ export class Calls {
     }
   }
 
-  /** Hands over the slow answers that have come. */
+  /** Sends the replies of the slow calls that have finished. */
   async answerLate(send: (reply: Reply) => Promise<unknown>): Promise<void> {
     for (const { call, reply } of this.late.splice(0)) {
       this.forget(call)
@@ -84,7 +83,7 @@ export class Calls {
   }
 
   private async run({ id, called, args }: Call): Promise<Reply> {
-    // From here on it is a job of the host, which is not on the scene's stack and cannot be cut off by its deadline.
+    // Yields, so that the call runs off the scene's stack, where the scene's deadline cannot cut it off.
     await undefined
     try {
       return { type: 'reply', id, value: await called((args ?? {}) as never) }

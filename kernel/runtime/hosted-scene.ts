@@ -9,10 +9,11 @@ import type { Runner, RunSpec, TickInput, TickOutput } from './runner.js'
 import { runWithin } from './sandbox/deadline.js'
 import { type CreateSandbox, Exhausted, type Sandbox } from './sandbox/sandbox.js'
 import { createSystemModules } from './system/modules.js'
-import { MAX_ANSWER_BYTES, type TimingsOrder, TOO_LARGE } from './timings.js'
+import { MAX_ANSWER_BYTES, TOO_LARGE } from './timings.js'
 
-/** What it takes to hold one push apart from its bytes, so that a flood of tiny ones meets the limit too. */
+/** The least that a push is charged, in bytes, so that a flood of tiny pushes reaches the limit too. */
 const PUSH_OVERHEAD = 128
+const costOf = (push: Uint8Array): number => Math.max(push.length, PUSH_OVERHEAD)
 const LOG_LEVELS: readonly LogLine['level'][] = ['log', 'error', 'exception', 'warning']
 
 let guestSource: string | undefined
@@ -22,7 +23,7 @@ async function sandboxFor({ trusted }: RunSpec): Promise<CreateSandbox> {
   return (await import('./sandbox/quickjs.js')).createQuickJsSandbox
 }
 
-/** What a sandbox throws belongs to another realm, so it is known by its shape. */
+/** An error from a sandbox belongs to another realm, so `instanceof` cannot recognise it. */
 function describeError(error: unknown): string {
   const { name, message, stack } = Object(error)
   if (typeof message !== 'string') return typeof error === 'object' ? 'it threw an object' : String(error)
@@ -30,7 +31,7 @@ function describeError(error: unknown): string {
   return [`${typeof name === 'string' ? name : 'Error'}: ${message}`, ...(place ? [place] : [])].join('\n')
 }
 
-/** A scene's bundle in a sandbox: it runs the guest until that has nothing more to do, and gathers what it produced. */
+/** A scene's bundle in a sandbox. Each call runs the guest until it is idle, and returns what it produced. */
 export class HostedScene implements Runner {
   private sandbox: Sandbox | undefined
   private calls: Calls | undefined
@@ -38,11 +39,10 @@ export class HostedScene implements Runner {
   private output: TickOutput = { pushed: [] }
   private stopped: string | undefined
 
-  /** Pushed by an `onUpdate` that is still running, and by those that have finished. */
-  private unfinished: Uint8Array[] = []
-  private finished: Uint8Array[] = []
-  private unfinishedBytes = 0
-  private finishedBytes = 0
+  /** The pushes not yet handed on, of which the first `finished` come from calls of `onUpdate` that have returned. */
+  private readonly pushes: Uint8Array[] = []
+  private finished = 0
+  private pushedBytes = 0
   private isBusy = false
   private isHooked = false
   private hasInbox = false
@@ -67,7 +67,7 @@ export class HostedScene implements Runner {
     this.virtualNow = virtualNow
     return this.produce(async () => {
       const now = (): number => this.virtualNow ?? Date.now()
-      const provided = await createSystemModules(this.spec, this.kernel, { signal: this.ending.signal, now })
+      const provided = await createSystemModules(this.spec, this.kernel, this.ending.signal, now)
       this.calls = new Calls(provided, limits, (text) => this.log({ level: 'warning', text }))
       const createSandbox = await sandboxFor(this.spec)
       this.sandbox = await createSandbox({
@@ -94,12 +94,16 @@ export class HostedScene implements Runner {
       await this.calls?.answerLate((reply) => this.send(reply))
       await this.turn({ type: 'begin', frame, inbox, virtualNow })
       if (this.isHooked) await this.turn({ type: 'end' })
-      if (timings) await this.orderTimings(timings)
+      this.awaitsTimings = timings !== undefined
+      if (timings) await this.send({ type: 'timings', request: timings })
+      this.awaitsTimings = false
     })
     this.timeLimit = 'tickMs'
     if (!this.isBusy) this.finishUpdate()
-    this.finishedBytes = 0
-    return { ...output, pushed: this.finished.splice(0), isBlocked: this.isBusy, hasInbox: this.hasInbox }
+    const pushed = this.pushes.splice(0, this.finished)
+    for (const bytes of pushed) this.pushedBytes -= costOf(bytes)
+    this.finished = 0
+    return { ...output, pushed, isBlocked: this.isBusy, hasInbox: this.hasInbox }
   }
 
   call(id: number, name: string, args: unknown[]): Promise<TickOutput> {
@@ -129,12 +133,6 @@ export class HostedScene implements Runner {
   private async turn(message: ToGuest): Promise<void> {
     await this.send(message)
     await this.calls?.answer((reply) => this.send(reply))
-  }
-
-  private async orderTimings(order: TimingsOrder): Promise<void> {
-    this.awaitsTimings = true
-    await this.send({ type: 'timings', order })
-    this.awaitsTimings = false
   }
 
   /** Returns the size of the message. */
@@ -173,7 +171,7 @@ export class HostedScene implements Runner {
     return `it ran for too long without ending its tick: ${limitMessage(limits, this.timeLimit)}`
   }
 
-  /** A post that fits is still held to the limit of its kind. */
+  /** A rough check of a guest's message before it is copied. The exact limit for its type is checked later. */
   private admit(bytes: number): void {
     const { limits } = this.spec
     if (this.stopped !== undefined) throw new Error('The scene has been stopped.')
@@ -181,7 +179,7 @@ export class HostedScene implements Runner {
       throw new Error(`The call is too large: ${limitMessage(limits, 'callBytes')}.`)
   }
 
-  /** Runs inside the guest's call. What it throws, the guest gets. */
+  /** Runs inside the guest's call, so an error thrown here surfaces in the guest. */
   private receive(message: FromGuest, size: number): void {
     if (message.type === 'push') this.push(message.bytes, message.tookInbox)
     else if (message.type === 'busy') this.isBusy = true
@@ -199,16 +197,14 @@ export class HostedScene implements Runner {
   private push(bytes: Uint8Array, tookInbox: boolean): void {
     if (tookInbox) this.hasInbox = false
     if (!(bytes instanceof Uint8Array) || bytes.length === 0) return
-    this.unfinishedBytes += Math.max(bytes.length, PUSH_OVERHEAD)
-    if (this.unfinishedBytes + this.finishedBytes <= this.spec.limits.pushBytes) this.unfinished.push(bytes)
+    this.pushedBytes += costOf(bytes)
+    if (this.pushedBytes <= this.spec.limits.pushBytes) this.pushes.push(bytes)
     else this.stopped ??= `it pushed too much in one tick: ${limitMessage(this.spec.limits, 'pushBytes')}`
   }
 
   private finishUpdate(): void {
     this.isBusy = false
-    for (const bytes of this.unfinished.splice(0)) this.finished.push(bytes)
-    this.finishedBytes += this.unfinishedBytes
-    this.unfinishedBytes = 0
+    this.finished = this.pushes.length
   }
 
   private log({ level, text }: LogLine): void {
@@ -218,7 +214,7 @@ export class HostedScene implements Runner {
     else if (LOG_LEVELS.includes(level)) this.output.logs.push({ level, text: this.shorten(String(text)) })
   }
 
-  /** A cut is copied, because V8 keeps the whole of a string for as long as a slice of it lives. */
+  /** A shortened text is copied, because V8 keeps the whole of a string for as long as a slice of it lives. */
   private shorten(text: string): string {
     const { logLineLength } = this.spec.limits
     return text.length > logLineLength ? structuredClone(`${text.slice(0, logLineLength)}…`) : text

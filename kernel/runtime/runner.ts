@@ -4,7 +4,7 @@ import type { LogLine } from '../events.js'
 import type { Limits } from '../limits.js'
 import type { TimingsAnswer, TimingsOrder } from './timings.js'
 
-/** All that it takes to run a scene. It can cross to another thread. */
+/** Everything needed to run a scene, as plain data that can be sent to another thread. */
 export interface RunSpec {
   info: SceneInfo
   code: string
@@ -13,10 +13,8 @@ export interface RunSpec {
   /** The whole of `scene.json`. */
   metadata: object
   trusted: boolean
-  /** The hosts that `fetch` and `WebSocket` may reach. */
   allowedHosts: readonly string[]
   limits: Limits
-  /** Seeds `Math.random`. */
   seed: number | undefined
   /** What `Date.now()` gives at first, on a virtual clock. */
   virtualNow: number | undefined
@@ -27,14 +25,14 @@ export interface TickInput {
   /** What others wrote into the scene's own engine. */
   inbox: Uint8Array
   virtualNow: number | undefined
-  /** There is one about once a second, and only while somebody records. */
+  /** Present about once a second, while timings are being recorded. */
   timings?: TimingsOrder
 }
 
 export interface TickOutput {
   /** The ADR-117 messages of whole ticks. */
   pushed: Uint8Array[]
-  /** Sets whose latest value describes something that is still going on. */
+  /** Grow-only sets whose latest value describes something still in progress, which late readers must get too. */
   retained?: { entity: number; componentId: number }[]
   logs?: LogLine[]
   droppedLogs?: number
@@ -51,12 +49,12 @@ export interface TickOutput {
   timings?: TimingsAnswer
 }
 
-/** Runs one life of one scene. The kernel waits for each call before it makes the next. */
+/** Runs a scene from one load or reload until it ends. The kernel waits for each call before it makes the next. */
 export interface Runner {
   /** Evaluates the bundle and calls `onStart`. What it pushes comes with the first tick. */
   start(): Promise<TickOutput>
   tick(input: TickInput): Promise<TickOutput>
-  /** Calls a function that the scene exports, between ticks. What it pushes comes with the next one. */
+  /** Calls a function that the scene exports, between ticks. What it pushes comes with the next tick. */
   call(id: number, name: string, args: unknown[]): Promise<TickOutput>
   close(): void
 }

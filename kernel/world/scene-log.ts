@@ -1,3 +1,4 @@
+import { LRUCache } from 'lru-cache'
 import type { LogLine } from '../events.js'
 import { type Limits, limitMessage } from '../limits.js'
 
@@ -16,7 +17,7 @@ export class SceneLog {
   private windowStart = Number.NEGATIVE_INFINITY
   private lines = 0
   private dropped = 0
-  private readonly repeats = new Map<string, { shownAt: number; count: number }>()
+  private readonly repeats = new LRUCache<string, { shownAt: number; count: number }>({ max: REMEMBERED_LINES })
 
   constructor(
     private readonly limits: Limits,
@@ -44,23 +45,19 @@ export class SceneLog {
 
   flush(): void {
     if (this.dropped === 0) return
-    this.show({
-      level: 'warning',
-      text: `${this.dropped} log lines were dropped: ${limitMessage(this.limits, 'logLinesPerSecond')}.`,
-    })
+    const text = `${this.dropped} log lines were dropped: ${limitMessage(this.limits, 'logLinesPerSecond')}.`
+    this.show({ level: 'warning', text })
     this.dropped = 0
   }
 
-  /** How many occurrences to show this line for, which is 0 if it was shown a moment ago. */
+  /** The count to show with a line of this kind, or 0 to hide the line because one like it was shown recently. */
   private fold(kind: string, now: number): number {
     const repeat = this.repeats.get(kind)
     if (repeat && now - repeat.shownAt < REPEAT_MS) {
       repeat.count++
       return 0
     }
-    this.repeats.delete(kind)
     this.repeats.set(kind, { shownAt: now, count: 0 })
-    if (this.repeats.size > REMEMBERED_LINES) this.repeats.delete(this.repeats.keys().next().value as string)
     return (repeat?.count ?? 0) + 1
   }
 }

@@ -14,8 +14,8 @@ export function isSameSecret(given: string, expected: string): boolean {
 }
 
 /**
- * Any page that the user has open can try a loopback port. It gives itself away by its Origin or, where it has
- * pointed its own name at this machine, by its Host.
+ * Any page that the user has open can try a loopback port. Such a page shows in the Origin header or, after DNS
+ * rebinding, in the Host header.
  */
 function isFromOtherSite({ headers: { host = '', origin } }: IncomingMessage): boolean {
   if (!LOOPBACK.test(host.replace(/:\d+$/, ''))) return true
@@ -28,7 +28,7 @@ function tokensOf({ headers, url = '' }: IncomingMessage): string[] {
   return [bearer ?? '', new URLSearchParams(url.replace(/^[^?]*/, '')).get('token') ?? '']
 }
 
-/** Why a request may not pass. No cookie holds the token, so another site has nothing to ride on. */
+/** Why a request is refused, if it is. The token is never in a cookie, so another site cannot forge a request. */
 export function refusalOf(request: IncomingMessage, token: string | undefined): Refusal | undefined {
   if (!token) {
     const reason = 'Without a token, this server answers only under a loopback name, and to its own page.'

@@ -11,12 +11,12 @@ export interface Page {
 }
 
 export interface PageRoute {
-  /** It needs no token, and answers under any Host. */
+  /** A public page needs no token, and is served under any Host. */
   isPublic?: boolean
   get(request: IncomingMessage): Page | Promise<Page>
 }
 
-/** Why a request may not have a page that is not public. */
+/** Returns why a request for a page that is not public is refused, if it is. */
 type Guard = (request: IncomingMessage) => Refusal | undefined
 
 const REQUEST_TIMEOUT_MS = 10_000
@@ -42,7 +42,6 @@ async function pageFor(request: IncomingMessage, pages: ReadonlyMap<string, Page
   return route.get(request)
 }
 
-/** A server for these pages, by path. */
 export function createPageServer(pages: ReadonlyMap<string, PageRoute>, guard: Guard): Server {
   const timeouts = { headersTimeout: REQUEST_TIMEOUT_MS, requestTimeout: REQUEST_TIMEOUT_MS }
   return createServer(timeouts, async (request, response) => {

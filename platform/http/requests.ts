@@ -9,27 +9,40 @@ export function isHttpUrl(text: string): boolean {
   return (protocol === 'http:' || protocol === 'https:') && !username && !password
 }
 
-/** Settles by the deadline, or when `cancel` aborts, even if `work` ignores its signal. The time is real, as networks are. */
+/** Rejects after `limits[name]` ms of real time, or when `cancel` aborts, even if `work` ignores its signal. */
 export async function withDeadline<T, Name extends string>(
   limits: Record<NoInfer<Name>, number>,
   name: Name,
   cancel: AbortSignal,
   work: (signal: AbortSignal) => T | Promise<T>,
 ): Promise<T> {
+  const timeout = AbortSignal.timeout(limits[name])
+  const ended = AbortSignal.any([cancel, timeout])
+  // `work` gets a signal of its own, because the timeout cannot be cancelled and would abort it after a success.
   const attempt = new AbortController()
-  const ended = new Promise<never>((_, reject) => {
-    attempt.signal.addEventListener('abort', () => reject(attempt.signal.reason))
+  return new Promise<T>((resolve, reject) => {
+    // This must refer to `timeout`: Node 20 collects one that only `any` holds, and then it never fires.
+    ended.onabort = () => {
+      const late = `it did not answer within ${limits[name]} ms ("${name}")`
+      attempt.abort(new PlainError(timeout.aborted ? late : 'the answer is no longer needed'))
+      reject(attempt.signal.reason)
+    }
+    Promise.resolve(work(attempt.signal)).then(resolve, reject)
+  }).finally(() => {
+    ended.onabort = null
   })
-  const ms = limits[name]
-  const timer = setTimeout(() => attempt.abort(new PlainError(`it did not answer within ${ms} ms ("${name}")`)), ms)
-  const giveUp = (): void => attempt.abort(new PlainError('the answer is no longer needed'))
-  cancel.addEventListener('abort', giveUp)
-  try {
-    return await Promise.race([ended, (async () => work(attempt.signal))()])
-  } finally {
-    clearTimeout(timer)
-    cancel.removeEventListener('abort', giveUp)
+}
+
+/** A response's text, or undefined past `maxBytes`. Bytes count once decompressed, whatever length was announced. */
+export async function readBody({ body }: Response, maxBytes: number): Promise<string | undefined> {
+  const chunks: Uint8Array[] = []
+  let size = 0
+  for await (const chunk of body ?? []) {
+    size += chunk.length
+    if (size > maxBytes) return undefined
+    chunks.push(chunk)
   }
+  return new TextDecoder().decode(Buffer.concat(chunks))
 }
 
 /** `body` is undefined if the answer is not JSON. No redirect is followed, since it would take the request elsewhere. */
@@ -38,24 +51,15 @@ export async function requestJson(
   init: RequestInit,
   maxBytes: number,
 ): Promise<{ status: number; body: unknown }> {
-  const chunks: Uint8Array[] = []
-  let size = 0
-  let status: number
-  try {
-    const response = await fetch(url, { ...init, redirect: 'manual' })
-    status = response.status
-    for await (const chunk of response.body ?? []) {
-      size += chunk.length
-      if (size > maxBytes) break
-      chunks.push(chunk)
-    }
-  } catch (error) {
-    const code = (error as { cause?: NodeJS.ErrnoException }).cause?.code
-    throw new PlainError(`it could not be reached${code ? ` (${code})` : ''}`)
+  function unreachable({ cause }: { cause?: NodeJS.ErrnoException }): never {
+    throw new PlainError(`it could not be reached${cause?.code ? ` (${cause.code})` : ''}`)
   }
-  if (size > maxBytes) throw new PlainError(`its answer is larger than ${maxBytes} bytes`)
+  const response = await fetch(url, { ...init, redirect: 'manual' }).catch(unreachable)
+  const { status } = response
+  const text = await readBody(response, maxBytes).catch(unreachable)
+  if (text === undefined) throw new PlainError(`its answer is larger than ${maxBytes} bytes`)
   try {
-    return { status, body: JSON.parse(new TextDecoder().decode(Buffer.concat(chunks))) }
+    return { status, body: JSON.parse(text) }
   } catch {
     return { status, body: undefined }
   }

@@ -6,7 +6,7 @@ export const METRICS_TYPE = 'text/plain; version=0.0.4; charset=utf-8'
 export type Labels = Readonly<Record<string, string>>
 type Samples<Value> = Iterable<readonly [Labels, Value]>
 
-/** A family, as prom-client has it in JSON. */
+/** A metric family, in prom-client's JSON form. */
 export interface Metric {
   name: string
   help: string
@@ -51,7 +51,7 @@ function processMetrics(): Metric[] {
   ]
 }
 
-/** These metrics, and those of the process. */
+/** Prometheus text for these metrics and for those of the process. */
 export async function expose(metrics: readonly Metric[]): Promise<string> {
   const { AggregatorRegistry } = await import('prom-client')
   const families = [...metrics, ...processMetrics()].map((metric) => ({ ...metric, aggregator: 'sum' }))

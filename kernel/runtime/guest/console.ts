@@ -1,12 +1,12 @@
 import type { LogLine } from '../../events.js'
 import { globals, post } from './host.js'
 
-/** As QuickJS and V8 word it. */
+/** The error of a stack overflow, in QuickJS and in V8. */
 const OVERFLOW = /^(InternalError: stack overflow|RangeError: Maximum call stack size exceeded)(\n|$)/
 
 let lineLength = Number.POSITIVE_INFINITY
 
-/** The host cuts a long line. One character past the limit is enough for it to see that it has to. */
+/** The host cuts a long line. One character past the limit is enough to show that the line is too long. */
 export function log(level: LogLine['level'], text: string): void {
   post({ type: 'log', level, text: text.slice(0, lineLength + 1) })
 }
@@ -20,7 +20,7 @@ function withStack(error: Error): string {
   return [title, ...frames].join('\n')
 }
 
-/** Logs an error that the scene did not catch. One that ran out of stack stops the scene. */
+/** Logs an error that the scene did not catch. A stack overflow also stops the scene. */
 export function reportError(error: unknown): void {
   const text = describe(error)
   log('exception', text)
@@ -54,11 +54,7 @@ export function describe(value: unknown): string {
 
 export function installConsole(longestLine: number): void {
   lineLength = longestLine
-  const writer =
-    (level: LogLine['level']) =>
-    (...values: unknown[]): void =>
-      log(level, values.map(describe).join(' '))
-  const plain = writer('log')
-  const error = writer('error')
+  const plain = (...values: unknown[]): void => log('log', values.map(describe).join(' '))
+  const error = (...values: unknown[]): void => log('error', values.map(describe).join(' '))
   globals.console = { log: plain, info: plain, debug: plain, trace: plain, warn: error, error }
 }

@@ -1,4 +1,3 @@
-// The guest's line to its host.
 import { type FromGuest, HOST_POST, type Post, pack } from '../bridge.js'
 
 export const globals = globalThis as unknown as Record<string, unknown>
@@ -13,7 +12,6 @@ export function post(message: FromGuest): void {
 const waiting = new Map<number, { resolve(value: unknown): void; reject(error: Error): void }>()
 let lastId = 0
 
-/** Calls a function that the host provides. */
 export function request<T = unknown>(module: string, method: string, args: unknown): Promise<T> {
   return new Promise((resolve, reject) => {
     const id = ++lastId
@@ -21,7 +19,7 @@ export function request<T = unknown>(module: string, method: string, args: unkno
       post({ type: 'request', id, module, method, args })
       waiting.set(id, { resolve, reject })
     } catch (error) {
-      // In V8 a refusal is an object of the host, which the scene would not know for an Error.
+      // In V8 a refusal is an object of the host, which fails the scene's `instanceof Error`.
       reject(error instanceof Error ? error : new Error((error as Error).message))
     }
   })

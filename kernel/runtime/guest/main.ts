@@ -1,5 +1,5 @@
 // The first code in every sandbox. It gives a scene the ADR-133 runtime and drives its `onStart` and `onUpdate`.
-// It runs with the scene's own rights, so the host trusts nothing that it says.
+// It runs with the scene's own rights, so the host trusts none of its messages.
 import { seededRandom } from '../../../platform/random.js'
 import type { Link, TickHooks } from '../../../scenes/contract/link.js'
 import { GUEST_POST, type GuestSetup, SCENE_FACTORY, type ToGuest, unpack } from '../bridge.js'
@@ -7,7 +7,7 @@ import { describe, installConsole, log, reportError } from './console.js'
 import { fetch } from './fetch.js'
 import { globals, post, request, settle } from './host.js'
 import { installTime, runImmediates, setVirtualNow } from './time.js'
-import { obeyTimings, offerTimings } from './timings.js'
+import { answerTimings, offerTimings } from './timings.js'
 import { WebSocket } from './websocket.js'
 
 type SceneExports = Record<string, ((...args: unknown[]) => unknown) | undefined>
@@ -22,7 +22,7 @@ let pushLimit = 0
 
 function push(bytes: Uint8Array, tookInbox: boolean): void {
   const view = bytes instanceof Uint8Array ? bytes : new Uint8Array(bytes ?? 0)
-  // One byte past the limit tells the host all that it needs to know.
+  // One byte past the limit is enough for the host to see that the push is too large.
   post({ type: 'push', bytes: view.subarray(0, pushLimit + 1), tookInbox })
 }
 
@@ -116,18 +116,18 @@ async function call({ id, name, args }: ToGuest & { type: 'call' }): Promise<voi
   }
 }
 
-/** The scene's mirrors and shares would go on as if the kernel had heard what they said in this tick. */
-function stopUnheard(error: Error): void {
+/** Stops a scene whose sharing events the kernel refused, since its mirrors and shares assume that they arrived. */
+function stopOutOfSync(error: Error): void {
   post({ type: 'fatal', reason: `its sharing events were refused. ${error.message.replace(/\.$/, '')}` })
 }
 
 function receive(text: string, ...buffers: ArrayBuffer[]): void {
   const message = unpack<ToGuest>(text, buffers)
   if (message.type === 'begin') void begin(message)
-  else if (message.type === 'end') for (const hook of hooks) hook.end().catch(stopUnheard)
+  else if (message.type === 'end') for (const hook of hooks) hook.end().catch(stopOutOfSync)
   else if (message.type === 'reply') settle(message)
   else if (message.type === 'call') void call(message)
-  else if (message.type === 'timings') obeyTimings(message.order)
+  else if (message.type === 'timings') answerTimings(message.request)
   else if (message.type === 'setup') setup(message.setup)
   else start()
 }

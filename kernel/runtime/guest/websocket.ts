@@ -58,13 +58,13 @@ export class WebSocket {
         this.#fail(error)
         return [LOST]
       })
-      // Asked before the scene hears of these, so that what it then starts cannot take this socket's place in the count.
+      // The next read starts before the listeners run, so that they cannot use up this socket's share of `connections`.
       if (!events.some(({ type }) => type === 'close')) reading = request(NETWORK, 'read', { id: this.#id })
       for (const event of events) this.#dispatch(event)
     }
   }
 
-  /** A message that cannot be sent ends the socket, so that none after it arrives in its place. */
+  /** A message that cannot be sent ends the socket, so that later messages do not arrive without it. */
   #fail({ message }: Error): void {
     if (this.readyState >= STATES.CLOSING) return
     this.close()

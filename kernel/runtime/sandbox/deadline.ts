@@ -1,10 +1,10 @@
 // Ends a scene's code when its time is up, wherever it is, even inside WebAssembly. Node can do that only to a script,
-// and starts a thread for each one, which costs more than an idle scene's whole tick. So tasks that are ready together
+// and starts a thread per script, which costs more than an idle scene's whole tick. So tasks that are ready together
 // run inside one script, for as long as its deadline is about right for each.
 import { constants, createContext, Script } from 'node:vm'
 import { Exhausted } from './sandbox.js'
 
-/** A task is ended between `ms` and this much later. */
+/** A task may overrun its `ms` by this much before it is ended. */
 const LEEWAY_MS = 40
 /** A deadline of over a day is not worth a thread. */
 const LONGEST_DEADLINE_MS = 86_400_000

@@ -11,7 +11,7 @@ import { GUEST_POST, HOST_NOW, HOST_POST } from '../bridge.js'
 import { type CreateSandbox, coarseNow, Exhausted } from './sandbox.js'
 
 const PAGE_BYTES = 65_536
-/** What the module asks for at first. */
+/** The initial memory that the WebAssembly module requires. */
 const INITIAL_PAGES = 256
 /** QuickJS has to notice an overflow before the host's own stack does, and this is safely short of that. */
 const STACK_BYTES = 256 * 1024
@@ -69,7 +69,7 @@ export const createQuickJsSandbox: CreateSandbox = async ({ admit, onPost, memor
   let receive: QuickJSHandle | undefined
 
   function runJobs(): void {
-    // One at a time, since an endless chain of short ones never meets the interrupt handler.
+    // Jobs run one at a time, since an endless chain of short jobs never meets the interrupt handler.
     while (runtime.hasPendingJob() && !couldNotGrow) runtime.executePendingJobs(1).dispose()
   }
 

@@ -1,6 +1,6 @@
 import type { Post } from '../bridge.js'
 
-/** A scene has used up something, and cannot go on. */
+/** A scene has used up its time, memory or stack, and cannot go on. */
 export class Exhausted extends Error {
   constructor(readonly resource: 'time' | 'memory' | 'stack') {
     super(`out of ${resource}`)
@@ -18,7 +18,7 @@ export const coarseNow = (): number => Math.floor(performance.now() / CLOCK_STEP
  * Each method also runs the promise jobs that follow. It throws `Exhausted` for memory or stack; time is the caller's to watch.
  */
 export interface Sandbox {
-  /** What it throws for a fault in the source has the place in its `stack`. */
+  /** An error in the source is thrown with its line in `stack`. */
   evaluate(source: string, filename: string): void
   /** Calls the global `GUEST_POST`. */
   post(message: Parameters<Post>): void
@@ -26,9 +26,9 @@ export interface Sandbox {
 
 export interface SandboxOptions {
   memoryBytes: number
-  /** Gets the size of a post, or of its first parts, before they are copied. It throws to refuse the post. */
+  /** Gets the size of a post, or of its first parts, before they are copied. Throws to refuse the post. */
   admit(bytes: number): void
-  /** The buffers are the host's own. What this throws, the guest gets. */
+  /** The buffers are copies that the host may keep. An error thrown here surfaces in the guest. */
   onPost: Post
 }
 

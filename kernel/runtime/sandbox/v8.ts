@@ -9,7 +9,7 @@ const AS_THROWN = { displayErrors: false }
 
 const scenePromises = new WeakSet<object>()
 
-/** Node reports a scene's unhandled rejection as the process's own. Any other one keeps its usual effect. */
+/** Node reports a scene's unhandled rejection as the process's own. Only a scene's is ignored here. */
 function absorbRejection(reason: unknown, promise: Promise<unknown>): void {
   for (let prototype = promise; prototype; prototype = Object.getPrototypeOf(prototype)) {
     if (scenePromises.has(prototype)) return
@@ -49,8 +49,8 @@ export const createV8Sandbox: CreateSandbox = async ({ admit, onPost }) => {
 
   return {
     evaluate: (source, filename) => parse(source, filename).runInContext(context, AS_THROWN),
-    post([text, ...buffers]) {
-      message.push(text, ...buffers)
+    post(parts) {
+      message.push(...parts)
       DELIVER.runInContext(context, AS_THROWN)
     },
   }

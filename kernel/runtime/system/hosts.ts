@@ -2,7 +2,7 @@ import { Unavailable } from '../calls.js'
 
 export interface AllowedHost {
   hostname: string
-  /** Without one, any port will do. */
+  /** Undefined allows any port. */
   port: number | undefined
 }
 
@@ -22,7 +22,17 @@ export function parseHosts(entries: readonly string[]): AllowedHost[] {
   })
 }
 
-/** The address, if a scene may reach it by this scheme or its secure form. */
+function allows(hosts: AllowedHost[], { hostname, port }: AllowedHost): boolean {
+  return hosts.some((host) => host.hostname === hostname && (host.port ?? port) === port)
+}
+
+/** The entries that allow just what both lists allow. */
+export function commonHosts(a: readonly string[], b: readonly string[]): string[] {
+  const isInBoth = (host: AllowedHost): boolean => allows(parseHosts(a), host) && allows(parseHosts(b), host)
+  return [...new Set([...a, ...b])].filter((entry) => parseHosts([entry]).every(isInBoth))
+}
+
+/** Parses an address, and throws unless the scene may reach it by this scheme or its secure form. */
 export function allowedUrl(hosts: AllowedHost[], scheme: 'http' | 'ws', address: string, base?: URL): URL {
   const url = URL.canParse(address, base?.href) ? new URL(address, base) : undefined
   const isSecure = url?.protocol === `${scheme}s:`
@@ -30,7 +40,7 @@ export function allowedUrl(hosts: AllowedHost[], scheme: 'http' | 'ws', address:
     throw new Error(`${JSON.stringify(address.slice(0, 200))} is not a full ${scheme}:// or ${scheme}s:// address.`)
 
   const port = Number(url.port || (isSecure ? 443 : 80))
-  if (hosts.some((host) => host.hostname === url.hostname && (host.port ?? port) === port)) return url
+  if (allows(hosts, { hostname: url.hostname, port })) return url
   const fix = `The operator can allow it with --allow-host ${url.host}, or "allowedHosts".`
   throw new Unavailable(`This scene may not reach ${url.host}${base ? `, where ${base.host} redirects` : ''}. ${fix}`)
 }

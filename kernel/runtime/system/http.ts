@@ -1,4 +1,5 @@
 import { z } from 'zod'
+import { readBody } from '../../../platform/http/requests.js'
 import { type Limits, limitMessage } from '../../limits.js'
 import { type AllowedHost, allowedUrl } from './hosts.js'
 
@@ -8,7 +9,7 @@ export const httpRequest = z.object({
   headers: z.record(z.string(), z.coerce.string()).default({}),
   body: z.union([z.string(), z.instanceof(Uint8Array<ArrayBuffer>)], 'must be text or bytes').nullish(),
   redirect: z.enum(['follow', 'error', 'manual']).default('follow'),
-  /** Milliseconds. It is Decentraland's own option, and can only shorten the limit. */
+  /** In milliseconds. Decentraland's own option, which can only shorten the limit `networkMs`. */
   timeout: z.number().nonnegative().optional(),
 })
 
@@ -26,30 +27,20 @@ export interface HttpResponse {
 const REDIRECTS = [301, 302, 303, 307, 308]
 const CREDENTIALS = ['authorization', 'cookie', 'proxy-authorization']
 
-/** One `fetch`, bounded in time and size. */
 export async function fetchWithLimits(
   request: HttpRequest,
   hosts: AllowedHost[],
   limits: Limits,
-  ending: AbortSignal,
+  cancel: AbortSignal,
 ): Promise<HttpResponse> {
-  const isOwnTimeout = !!request.timeout && request.timeout < limits.networkMs
-  const why = isOwnTimeout ? `its timeout is ${request.timeout} ms` : limitMessage(limits, 'networkMs')
-  const attempt = new AbortController()
-  const abort = (): void => attempt.abort(new Error(`The request took too long: ${why}.`))
-  const timer = setTimeout(abort, isOwnTimeout ? request.timeout : limits.networkMs)
-  ending.addEventListener('abort', abort)
-  try {
-    return await follow(request, hosts, limits, attempt.signal)
-  } catch (error) {
-    const cause = (error as { cause?: NodeJS.ErrnoException }).cause
-    throw cause ? new Error(`The request failed (${cause.code ?? cause.message}).`) : error
-  } finally {
-    clearTimeout(timer)
-    ending.removeEventListener('abort', abort)
-    // Lets go of any body that was not read to its end.
-    attempt.abort()
-  }
+  const ms = Math.min(request.timeout || limits.networkMs, limits.networkMs)
+  const why = ms < limits.networkMs ? `its timeout is ${ms} ms` : limitMessage(limits, 'networkMs')
+  const timeout = AbortSignal.timeout(Math.ceil(ms))
+  return follow(request, hosts, limits, AbortSignal.any([cancel, timeout])).catch((error) => {
+    // This must refer to `timeout`: Node 20 collects one that only `any` holds, and then it never fires.
+    if (timeout.aborted) throw new Error(`The request took too long: ${why}.`)
+    throw error.cause ? new Error(`The request failed (${error.cause.code ?? error.cause.message}).`) : error
+  })
 }
 
 /** Redirects are followed here and not by Node, so that each address is checked before it is reached. */
@@ -63,7 +54,7 @@ async function follow(
   let { body } = request
   let method = request.method.toUpperCase()
   const headers = new Headers(request.headers)
-  // It would name another site behind the same address.
+  // A Host header could name another site behind the allowed address.
   headers.delete('host')
 
   for (let redirects = 0; ; redirects++) {
@@ -71,15 +62,10 @@ async function follow(
     const { status, statusText } = response
     const location = REDIRECTS.includes(status) ? response.headers.get('location') : null
     if (location === null || request.redirect === 'manual') {
-      const text = await readBody(response, limits)
-      return {
-        url: url.href,
-        redirected: redirects > 0,
-        status,
-        statusText,
-        headers: [...response.headers],
-        body: text,
-      }
+      const text = await readBody(response, limits.networkBytes)
+      if (text === undefined) throw new Error(`The response is too large: ${limitMessage(limits, 'networkBytes')}.`)
+      const redirected = redirects > 0
+      return { url: url.href, redirected, status, statusText, headers: [...response.headers], body: text }
     }
 
     await response.body?.cancel()
@@ -95,17 +81,4 @@ async function follow(
     }
     url = next
   }
-}
-
-/** The bytes are counted as they are unpacked, whatever length the server announced. */
-async function readBody(response: Response, limits: Limits): Promise<string> {
-  const chunks: Uint8Array[] = []
-  let size = 0
-  for await (const chunk of response.body ?? []) {
-    size += chunk.length
-    if (size > limits.networkBytes)
-      throw new Error(`The response is too large: ${limitMessage(limits, 'networkBytes')}.`)
-    chunks.push(chunk)
-  }
-  return new TextDecoder().decode(Buffer.concat(chunks))
 }

@@ -13,17 +13,12 @@ import { headlessModules } from './headless.js'
 import { MovePlayerService } from './move-player.js'
 import { networkModule } from './network.js'
 
-export interface SceneLifetime {
-  /** Aborts when the scene ends. */
-  signal: AbortSignal
-  /** The date that the scene sees, in milliseconds. */
-  now(): number
-}
-
+/** `ending` aborts when the scene ends, and `now` gives the date that the scene sees, in milliseconds. */
 export async function createSystemModules(
   spec: RunSpec,
   kernel: Transport,
-  lifetime: SceneLifetime,
+  ending: AbortSignal,
+  now: () => number,
 ): Promise<SystemModules> {
   const port = await (await createRpcClient(kernel)).createPort('scene')
 
@@ -37,7 +32,7 @@ export async function createSystemModules(
     return Object.fromEntries(entries)
   }
 
-  const headless = headlessModules(spec, lifetime.now)
+  const headless = headlessModules(spec, now)
   return {
     ...headless,
     EngineApi: remote(EngineApiServiceDefinition),
@@ -46,6 +41,6 @@ export async function createSystemModules(
     Players: remote(PlayersServiceDefinition),
     UserIdentity: remote(UserIdentityServiceDefinition),
     RestrictedActions: { ...headless.RestrictedActions, ...remote(MovePlayerService) },
-    [NETWORK]: networkModule(spec, lifetime.signal),
+    [NETWORK]: networkModule(spec, ending),
   }
 }

@@ -1,4 +1,3 @@
-import { setMaxListeners } from 'node:events'
 import { z } from 'zod'
 import { limitMessage } from '../../limits.js'
 import type { SystemFunction } from '../calls.js'
@@ -27,14 +26,19 @@ function slow(call: (args: unknown) => Promise<unknown>): SystemFunction {
 export function networkModule({ allowedHosts, limits }: RunSpec, ending: AbortSignal): Record<string, SystemFunction> {
   const hosts = parseHosts(allowedHosts)
   const sockets = new Map<number, Socket>()
-  setMaxListeners(limits.connections + 1, ending)
+  // Each fetch has its own controller, since Node 20 keeps a trace in `ending` of every `AbortSignal.any` made from it.
+  const fetches = new Set<AbortController>()
   ending.addEventListener('abort', () => {
     for (const socket of sockets.values()) socket.fail('The scene has ended.')
+    for (const attempt of fetches) attempt.abort()
   })
 
   async function fetch(args: unknown): Promise<HttpResponse> {
     ending.throwIfAborted()
-    return fetchWithLimits(parse(httpRequest, args), hosts, limits, ending)
+    const request = parse(httpRequest, args)
+    const attempt = new AbortController()
+    fetches.add(attempt)
+    return fetchWithLimits(request, hosts, limits, attempt.signal).finally(() => fetches.delete(attempt))
   }
 
   async function open(args: unknown): Promise<SocketEvent[]> {

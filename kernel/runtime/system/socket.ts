@@ -8,7 +8,7 @@ export type SocketEvent =
   | { type: 'close'; code: number; reason: string; wasClean: boolean }
 
 const ABNORMAL_CLOSURE = 1006
-/** What it takes to hold one message apart from its bytes. */
+/** The bytes that each queued message is charged on top of its data. */
 const MESSAGE_OVERHEAD = 128
 
 /** The host's end of a scene's WebSocket. It stops reading while the scene has much to catch up on. */
@@ -49,10 +49,8 @@ export class Socket {
       this.add({ type: 'message', data: isBinary ? data : data.toString() })
     })
     socket.on('error', ({ code, message }: NodeJS.ErrnoException) => {
-      const isTooLarge = code === 'WS_ERR_UNSUPPORTED_MESSAGE_LENGTH'
-      this.fail(
-        isTooLarge ? `A message is too large: ${limitMessage(limits, 'networkBytes')}.` : message || String(code),
-      )
+      if (code !== 'WS_ERR_UNSUPPORTED_MESSAGE_LENGTH') this.fail(message || String(code))
+      else this.fail(`A message is too large: ${limitMessage(limits, 'networkBytes')}.`)
     })
     socket.on('close', (code, reason) => {
       clearTimeout(this.opening)
@@ -60,7 +58,6 @@ export class Socket {
     })
   }
 
-  /** Waits for events, and takes them all. */
   async take(): Promise<SocketEvent[]> {
     if (this.wake) throw new Error('The socket is already being read.')
     if (this.events.length === 0) {
@@ -89,7 +86,6 @@ export class Socket {
     }
   }
 
-  /** Ends the connection at once. */
   fail(message: string): void {
     if (this.hasFailed) return
     this.hasFailed = true

@@ -5,22 +5,22 @@ import type { Runner, RunSpec, TickOutput } from '../runner.js'
 import type { WorkerRequest } from './protocol.js'
 import { ownThread, type Thread, type ThreadListener, workerThread } from './thread.js'
 
-/** The reason given to a scene that did nothing wrong, so that the kernel can start it again. */
+/** Why a scene stopped when another brought their thread down. The kernel starts such a scene again. */
 export const THREAD_LOST = 'its thread was lost to another scene'
 
 interface SceneSlot {
   readonly transport: Transport
-  answer: ((output: TickOutput) => void) | undefined
-  stopped: string | undefined
+  answer?: (output: TickOutput) => void
+  stopped?: string
 }
 
 interface PoolWorker {
   readonly thread: Thread
   readonly slots: Map<number, SceneSlot>
-  awaited: number
+  pending: number
 }
 
-/** Spreads scenes over threads. A scene stays on its thread for life, and a thread starts when a scene needs it. */
+/** Spreads scenes over threads. A scene never changes its thread, and a thread starts when a scene needs it. */
 export class ThreadPool {
   private workers: PoolWorker[] = []
   private lastId = 0
@@ -37,18 +37,18 @@ export class ThreadPool {
     const worker = this.leastUsed()
     const { thread, slots } = worker
     const transport = transportOver((bytes) => thread.send({ id, type: 'rpc', bytes }))
-    const slot: SceneSlot = { transport, answer: undefined, stopped: undefined }
+    const slot: SceneSlot = { transport }
     slots.set(id, slot)
     serve(transport)
 
     async function ask(request: WorkerRequest): Promise<TickOutput> {
       if (slot.stopped !== undefined) return { pushed: [], stopped: slot.stopped }
-      thread.setBusy(++worker.awaited > 0)
+      thread.setBusy(++worker.pending > 0)
       const output = await new Promise<TickOutput>((resolve) => {
         slot.answer = resolve
         thread.send(request)
       })
-      thread.setBusy(--worker.awaited > 0)
+      thread.setBusy(--worker.pending > 0)
       return output
     }
 
@@ -87,7 +87,7 @@ export class ThreadPool {
       },
     }
     const thread = this.size === 0 ? ownThread(listener) : workerThread(listener, this.limits)
-    const worker = { thread, slots, awaited: 0 }
+    const worker = { thread, slots, pending: 0 }
     this.workers.push(worker)
     return worker
   }

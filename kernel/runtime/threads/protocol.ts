@@ -1,6 +1,6 @@
 import type { RunSpec, TickInput, TickOutput } from '../runner.js'
 
-/** From the kernel to the thread that runs the scene `id`. Each of the first three gets one `output`. */
+/** From the kernel to the thread that runs the scene `id`. `start`, `tick` and `call` each get one `output`. */
 export type WorkerRequest = { id: number } & (
   | { type: 'start'; spec: RunSpec }
   | { type: 'tick'; input: TickInput }
@@ -13,13 +13,8 @@ export type WorkerReply = { id: number } & ({ type: 'output'; output: TickOutput
 
 /** Gathers what is sent in one turn of the event loop into one message, in which shared bytes are copied once. */
 export function batching<T>(send: (batch: T[]) => void): (item: T) => void {
-  let batch: T[] = []
+  const batch: T[] = []
   return (item) => {
-    if (batch.push(item) > 1) return
-    setImmediate(() => {
-      const full = batch
-      batch = []
-      send(full)
-    })
+    if (batch.push(item) === 1) setImmediate(() => send(batch.splice(0)))
   }
 }

@@ -4,7 +4,7 @@ import { HostedScene } from '../hosted-scene.js'
 import type { TickOutput } from '../runner.js'
 import type { WorkerReply, WorkerRequest } from './protocol.js'
 
-/** The scenes of one thread. Returns the function that takes the kernel's orders. `onRun` names who runs, or 0. */
+/** Hosts a thread's scenes, and returns the handler of requests. `onRun` gets the running scene's id, or 0. */
 export function serveScenes(
   reply: (reply: WorkerReply) => void,
   onRun?: (id: number) => void,

@@ -2,10 +2,9 @@ import { Worker } from 'node:worker_threads'
 import { type Limits, limitMessage } from '../../limits.js'
 import { batching, type WorkerReply, type WorkerRequest } from './protocol.js'
 
-/** Somewhere to run scenes. */
 export interface Thread {
   send(request: WorkerRequest): void
-  /** Whether the process has to stay up for it. */
+  /** A busy thread keeps the process alive. */
   setBusy(isBusy: boolean): void
   close(): Promise<void>
 }
@@ -18,13 +17,12 @@ export interface ThreadListener {
 
 /** The kernel's own thread, where nothing runs in parallel but nothing has to be copied. */
 export function ownThread({ onReply }: ThreadListener): Thread {
-  const server = import('./scene-server.js').then(({ serveScenes }) => {
-    return serveScenes((reply) => queueMicrotask(() => onReply(reply)))
-  })
-  return { send: (request) => void server.then((take) => take(request)), setBusy() {}, close: async () => {} }
+  const replySoon = (reply: WorkerReply): void => queueMicrotask(() => onReply(reply))
+  const server = import('./scene-server.js').then(({ serveScenes }) => serveScenes(replySoon))
+  return { send: (request) => void server.then((handle) => handle(request)), setBusy() {}, close: async () => {} }
 }
 
-/** A worker. Only a trusted scene can bring it down, by filling its heap. */
+/** Only a trusted scene can bring a worker down, by filling its heap. */
 export function workerThread({ onReply, onLost }: ThreadListener, limits: Limits): Thread {
   const running = new Int32Array(new SharedArrayBuffer(Int32Array.BYTES_PER_ELEMENT))
   const worker = new Worker(new URL('worker.js', import.meta.url), {
