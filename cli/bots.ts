@@ -1,4 +1,5 @@
 import { Command } from 'commander'
+import { LRUCache } from 'lru-cache'
 import { z } from 'zod'
 import { SettingError } from '../platform/errors.js'
 import { seededRandom } from '../platform/random.js'
@@ -9,35 +10,28 @@ import { GRID_TEXT, isOnGrid, type Parcel } from '../pulse/protocol/parcels.js'
 import { SETTINGS, validate, whole } from '../pulse/server/settings.js'
 import { dialUrl } from '../pulse/transport/dial.js'
 import { onInterrupt } from './interrupt.js'
-import { CommandSettings } from './options/settings.js'
+import { CommandSettings, textSetting } from './options/settings.js'
 import { complain, say } from './terminal.js'
 
 const REALM_ERROR = `must have 1 to ${MAX_REALM_LENGTH} characters`
 const PARCEL_ERROR = `must be one parcel, like "10,-5", within ${GRID_TEXT}`
 const DAY_SECONDS = 86_400
-/** Every bot reports a lost server in the same words. */
+/** Every bot reports a lost server in the same words, so a line is printed only once in this time. */
 const REPEAT_AFTER_MS = 5000
-
-const corner = (meaning: string): z.ZodDefault<z.ZodString> =>
-  z.string({ error: PARCEL_ERROR }).default('').describe(meaning)
+const CORNER = /^(\s*-?\d+\s*,\s*-?\d+\s*)?$/
 
 const SCHEMA = z.strictObject({
   count: whole(1, MAX_PEERS, 10, 'number of bots'),
-  realm: z
-    .string({ error: REALM_ERROR })
-    .min(1, { error: REALM_ERROR })
-    .max(MAX_REALM_LENGTH, { error: REALM_ERROR })
-    .default(DEFAULT_REALM)
-    .describe('realm to join'),
-  from: corner('one corner of the parcels to walk in (default: 0,0)'),
-  to: corner('the opposite corner (default: the same)'),
+  realm: textSetting(new RegExp(`^[^]{1,${MAX_REALM_LENGTH}}$`), REALM_ERROR, DEFAULT_REALM, 'realm to join'),
+  from: textSetting(CORNER, PARCEL_ERROR, '', 'one corner of the parcels to walk in (default: 0,0)'),
+  to: textSetting(CORNER, PARCEL_ERROR, '', 'the opposite corner (default: the same)'),
   seconds: whole(0, 7 * DAY_SECONDS, 0, 'time to stay once all have joined; 0 for until stopped'),
   seed: whole(0, 2 ** 31 - 1, 0, 'makes wallets and walks repeatable; 0 for new ones'),
   serverId: SETTINGS.shape.serverId.describe('the id to sign handshakes for, if the server has one'),
 })
 
 function parcelOf(setting: string, text: string): Parcel {
-  const [, x = Number.NaN, z = Number.NaN] = /^\s*(-?\d+)\s*,\s*(-?\d+)\s*$/.exec(text)?.map(Number) ?? []
+  const [x = Number.NaN, z = Number.NaN] = text.split(',').map(Number)
   if (!isOnGrid(x, z)) throw new SettingError(setting, PARCEL_ERROR)
   return { x, z }
 }
@@ -57,16 +51,6 @@ function check(url: string, values: object): BotsOptions & { seconds: number } {
   return { ...rest, parcels, dial: dialUrl(url), random: seed ? seededRandom(seed) : undefined }
 }
 
-function withoutRepeats(print: (text: string) => void): (text: string) => void {
-  const recent = new Set<string>()
-  return (text) => {
-    if (recent.has(text)) return
-    recent.add(text)
-    setTimeout(() => recent.delete(text), REPEAT_AFTER_MS).unref()
-    print(text)
-  }
-}
-
 export function botsCommand(): Command {
   const command = new Command('bots')
     .description('put walking players on a Pulse server')
@@ -75,7 +59,13 @@ export function botsCommand(): Command {
 
   return command.action(async (url: string) => {
     const { seconds, ...options } = source.readOrExit((values) => check(url, values))
-    const bots = startBots({ ...options, onStatus: withoutRepeats(complain) })
+    const recent = new LRUCache<string, true>({ max: MAX_PEERS, ttl: REPEAT_AFTER_MS })
+    function onStatus(text: string): void {
+      if (recent.has(text)) return
+      recent.set(text, true)
+      complain(text)
+    }
+    const bots = startBots({ ...options, onStatus })
     let stopped = false
     function stop(): void {
       stopped = true

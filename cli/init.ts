@@ -36,7 +36,7 @@ async function init(folder: string): Promise<void> {
   say(`  ${SCRIPTS.test}`)
 }
 
-/** It depends on the very copy of scenelink that wrote it. */
+/** The new project depends on this very copy of scenelink. */
 function packageJson(): string {
   return `${JSON.stringify({ private: true, scripts: SCRIPTS, devDependencies: { scenelink: `file:${PACKAGE}` } }, null, 2)}\n`
 }

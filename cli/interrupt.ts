@@ -1,4 +1,4 @@
-/** npm passes a Ctrl-C on to a command that has already had it from the terminal, so one this soon is the same one. */
+/** npm forwards a Ctrl-C that the terminal has already delivered, so a second SIGINT within this time is ignored. */
 const ECHO_MS = 1000
 
 /** The first Ctrl-C calls `stop`, and SIGTERM `terminate`. A second of either ends the process at once. */

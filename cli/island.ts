@@ -14,8 +14,8 @@ import { say } from './terminal.js'
 export type Closer = () => unknown
 
 /**
- * Gives a kernel its players: outside Pulse servers or an embedded one, and bots. With `--ticks` it is all in memory, where it
- * moves only with the clock, so the returned promise says when everybody has joined.
+ * Gives a kernel its players: outside Pulse servers or an embedded one, and bots. `joined` is returned and not
+ * awaited, because with `--ticks` joining makes progress only while the clock moves.
  */
 export async function populate(
   kernel: Kernel,
@@ -39,7 +39,7 @@ export async function populate(
     ? undefined
     : createPulseServer({ clock, serverId, hooks, onStatus, ...allowed, ...lobbySettingsOf(options) })
   closers.push(() => {
-    // The kernel is about to lose its server, which is no news.
+    // The kernel is about to lose its server, which is not worth a warning.
     isClosing = true
     return server?.close()
   })
@@ -51,29 +51,23 @@ export async function populate(
   const own = kernel.scenes.flatMap((scene) => scene.parcels).filter(({ x, z }) => isOnGrid(x, z))
   const parcels = own.length > 0 ? own : [{ x: 0, z: 0 }]
   const islands = dials.map((dial, index) => {
-    const tell = dials.length > 1 ? (text: string): void => onStatus(`${urls[index]}: ${text}`) : onStatus
+    const report = dials.length > 1 ? (text: string): void => onStatus(`${urls[index]}: ${text}`) : onStatus
+    const shared = { realm, serverId, onStatus: report }
     const listening = kernel.joinPulse({
+      ...shared,
       server: server?.dial ?? dial,
       identity,
-      realm,
-      serverId,
       area: server ? 'island' : 'scenes',
       lobbyKeys: options.lobbyKeys,
       trustRedeemed: server ? true : options.trustRedeemed,
-      onStatus: tell,
     })
-    // The bots are dealt over the islands.
+    // The bots are spread evenly over the islands.
     const share = Math.ceil((count - index) / dials.length)
-    const bots = startBots({ dial, count: Math.max(0, share), parcels, realm, serverId, clock, random, onStatus: tell })
+    const bots = startBots({ ...shared, dial, count: Math.max(0, share), parcels, clock, random })
     closers.push(() => bots.close())
     return { listening, bots }
   })
   const botsJoined = Promise.all(islands.map(({ bots }) => bots.ready))
-  return {
-    server,
-    joined: Promise.all([
-      ...islands.map(({ listening }) => listening),
-      botsJoined.then(() => count > 0 && say(`${count} ${count > 1 ? 'bots have' : 'bot has'} joined`)),
-    ]),
-  }
+  const announced = botsJoined.then(() => count > 0 && say(`${count} ${count > 1 ? 'bots have' : 'bot has'} joined`))
+  return { server, joined: Promise.all([...islands.map(({ listening }) => listening), announced]) }
 }

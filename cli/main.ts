@@ -7,7 +7,7 @@ import { pulseCommand } from './pulse.js'
 import { runCommand } from './run.js'
 import { complain } from './terminal.js'
 
-const WRONG_USAGE = 2
+const USAGE_EXIT_CODE = 2
 const { version, description } = createRequire(import.meta.url)('../../package.json')
 
 const program = new Command('scenelink').description(description).version(version).exitOverride()
@@ -17,10 +17,9 @@ for (const command of [runCommand(), pulseCommand(), botsCommand(), initCommand(
 try {
   await program.parseAsync()
 } catch (error) {
-  // Commander has printed its own message. Its usage errors have codes of their own, and a command's own errors keep theirs.
-  if (error instanceof CommanderError) {
-    process.exitCode = error.exitCode === 0 || error.code === 'commander.error' ? error.exitCode : WRONG_USAGE
-  } else {
+  // Commander has printed the message. Every error that it throws is wrong usage, except for --help and --version.
+  if (error instanceof CommanderError) process.exitCode = error.exitCode === 0 ? 0 : USAGE_EXIT_CODE
+  else {
     complain((error as Error).message)
     process.exitCode = 1
   }

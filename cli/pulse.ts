@@ -5,31 +5,20 @@ import { parseSettings, SETTINGS, type Settings, validate, whole } from '../puls
 import { DEFAULT_PORT } from '../pulse/transport/udp.js'
 import { onInterrupt } from './interrupt.js'
 import { HOOKS_MEANING, hooksOrExit } from './options/player-options.js'
-import { CommandSettings } from './options/settings.js'
+import { CommandSettings, textSetting } from './options/settings.js'
 import { PulseView } from './status/pulse-view.js'
 import { showStatus } from './status/status.js'
 import { chooseLog, complain, LOG_FORMATS, LOG_MEANING, say } from './terminal.js'
 
 const HOST_ERROR = 'must be an address or a host name'
 const TOKEN_ERROR = 'must be up to 512 visible ASCII characters'
+const PORT_MEANING = 'UDP port for ENet, and TCP port for WebSocket, /health and /metrics; 0 for any'
+const TOKEN_MEANING = 'the bearer token for /metrics, which is off without one except on loopback'
 
 const SCHEMA = z.strictObject({
-  host: z
-    .string({ error: HOST_ERROR })
-    .regex(/^[\w.:%-]+$/, { error: HOST_ERROR })
-    .default('127.0.0.1')
-    .describe('address to listen on; 0.0.0.0 for all'),
-  port: whole(
-    0,
-    65_535,
-    DEFAULT_PORT,
-    'UDP port for ENet, and TCP port for WebSocket, /health and /metrics; 0 for any',
-  ),
-  metricsToken: z
-    .string({ error: TOKEN_ERROR })
-    .regex(/^[!-~]{0,512}$/, { error: TOKEN_ERROR })
-    .default('')
-    .describe('the bearer token for /metrics, which is off without one except on loopback'),
+  host: textSetting(/^[\w.:%-]+$/, HOST_ERROR, '127.0.0.1', 'address to listen on; 0.0.0.0 for all'),
+  port: whole(0, 65_535, DEFAULT_PORT, PORT_MEANING),
+  metricsToken: textSetting(/^[!-~]{0,512}$/, TOKEN_ERROR, '', TOKEN_MEANING),
   log: z
     .enum(LOG_FORMATS, { error: `must be one of ${LOG_FORMATS.join(', ')}` })
     .default('auto')
@@ -64,7 +53,7 @@ export function pulseCommand(): Command {
     const server = createPulseServer({ ...settings, hooks, onStatus: complain })
     const ending = new AbortController()
     const end = (): void => ending.abort()
-    // Players do not depend on whoever read the output.
+    // If the reader of the output goes, the status ends and the server runs on.
     process.stdout.on('error', end)
     function drain(): void {
       say(`Draining. Connections: ${server.counters.activePeers}.`)

@@ -6,12 +6,12 @@ import type { NatsOptions } from '../kernel/cluster/options.js'
 import { openKernel } from '../kernel/kernel.js'
 import type { Hooks } from '../kernel/loading/hooks-file.js'
 import { createVirtualClock, systemClock } from '../platform/clock.js'
-import { checkDumpFile, Frames } from './frames.js'
+import { checkDumpFile, openFrames } from './frames.js'
 import { onInterrupt } from './interrupt.js'
 import { type Closer, populate } from './island.js'
 import { addNatsOptions, type NatsFlags, natsOptionsOrExit } from './options/nats-options.js'
 import { addPlayerOptions, hooksOrExit } from './options/player-options.js'
-import { describeRunCommand, kernelOptionsOf, type RunOptions } from './options/run-options.js'
+import { describeRunCommand, isFolderOf, kernelOptionsOf, type RunOptions } from './options/run-options.js'
 import { PulseView } from './status/pulse-view.js'
 import { RunView } from './status/run-view.js'
 import { showStatus } from './status/status.js'
@@ -59,8 +59,12 @@ async function run(
   const clock = ticks === undefined ? systemClock : createVirtualClock()
   chooseLog(options.log, clock)
   if (dump) await checkDumpFile(dump)
-  const interruption = listenForSignals()
-  const { kernel, world, meter } = openKernel({ ...kernelOptionsOf(options), clock, hooks, nats })
+  const interruption = new AbortController()
+  onInterrupt(() => interruption.abort())
+  // The reader of the output has gone, as `head` does.
+  process.stdout.on('error', () => interruption.abort())
+  const opened = openKernel({ ...kernelOptionsOf(options, folders), clock, hooks, nats })
+  const { kernel, world, meter } = opened
   narrate(kernel)
   closers.push(() => kernel.close())
   kernel.on('scene', ({ status }) => {
@@ -73,11 +77,17 @@ async function run(
   await Promise.all(folders.map((folder) => kernel.load(folder).catch(fail)))
   const loaded = kernel.scenes.slice(1).map(({ name }) => name)
   if (loaded.length === 0 && !options.watch) return
+  for (const value of new Set([...(options.trust ?? []), ...(options.allowEntitlements ?? [])])) {
+    if (!isFolderOf(folders, value) && !loaded.includes(value.normalize()))
+      say(`"${value}" is given permissions, but is neither a loaded scene nor a folder of this run`, {
+        level: 'warning',
+      })
+  }
   if (endpoint) say(`hosting ${loaded.join(', ') || 'no scene yet'}; renderers connect to ${endpoint.url}`)
   if (page) say(`the viewer is at ${page}/${token ? '?token=YOUR_TOKEN' : ''}`)
-  if (options.watch) closers.push((await watchFolders(world, folders)).close)
+  if (options.watch) closers.push(await watchFolders(world, folders))
 
-  const frames = await Frames.open(kernel, world, dump)
+  const runFrames = await openFrames(opened, options)
   const { joined, server } = await populate(kernel, options, hooks, clock, closers)
   joined.catch((error) => {
     if (!interruption.signal.aborted) fail(error)
@@ -85,17 +95,6 @@ async function run(
   })
 
   if (page) showStatus(new RunView(world, meter, page, server && new PulseView(server.counters)), interruption.signal)
-  await (ticks === undefined ? frames.inRealTime(interruption.signal) : frames.inLockstep(ticks, interruption.signal))
+  await runFrames(interruption.signal)
   interruption.abort()
-  await frames.finish()
-}
-
-/** These end the run in order. */
-function listenForSignals(): AbortController {
-  const interruption = new AbortController()
-  const abort = (): void => interruption.abort()
-  onInterrupt(abort)
-  // Whoever read the output has gone, as `head` does.
-  process.stdout.on('error', abort)
-  return interruption
 }

@@ -41,7 +41,7 @@ export function setFooter(shown: Footer | undefined): void {
   footer = shown
 }
 
-/** The escapes are also those of JSON, so a JSON text stays one with the same value. */
+/** The escapes are also those of JSON, so a line of JSON stays valid and keeps its value. */
 export function printable(line: string): string {
   return line.replace(UNPRINTABLE, (character) => `\\u${character.charCodeAt(0).toString(16).padStart(4, '0')}`)
 }
@@ -78,7 +78,6 @@ function describeRefusal({ requester, owner, entity, component, reason }: Refuse
   return `${requester} could not write ${what}: ${reason}`
 }
 
-/** Prints what happens in a kernel. */
 export function narrate(kernel: Kernel): void {
   // A scene can be refused on every tick, so each refusal is shown once.
   const shown = new Set<string>()
@@ -88,13 +87,10 @@ export function narrate(kernel: Kernel): void {
     say(text, { level: 'warning', ...fields })
   }
 
-  kernel.on('log', ({ scene, level, text }) =>
-    write(process.stdout, `[${scene}] `, text, {
-      level: LEVELS[level],
-      event: level === 'exception' ? level : 'log',
-      scene,
-    }),
-  )
+  kernel.on('log', ({ scene, level, text }) => {
+    const event = level === 'exception' ? level : 'log'
+    write(process.stdout, `[${scene}] `, text, { level: LEVELS[level], event, scene })
+  })
   kernel.on('pairing', (event) => {
     const text = describePairing(event)
     if (event.status === 'refused') sayOnce(text, text, { event: 'pairing', ...event })

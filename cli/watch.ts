@@ -4,11 +4,11 @@ import type { Scene } from '../kernel/world/scene.js'
 import type { World } from '../kernel/world/world.js'
 import { complain, say } from './terminal.js'
 
-/** Editors and bundlers write in several steps. */
+/** A reload waits this long after the last change, since editors and bundlers write in several steps. */
 const QUIET_MS = 100
 
-/** Reloads each scene when a file that went into it changes. One that is broken is tried again on any change. */
-export async function watchFolders(world: World, paths: readonly string[]): Promise<{ close(): Promise<void> }> {
+/** Reloads a scene when one of its inputs changes, or a broken scene on any change. Returns a function that stops. */
+export async function watchFolders(world: World, paths: readonly string[]): Promise<() => Promise<void>> {
   const folders = paths.map((path) => resolve(path))
   const timers = new Map<string, NodeJS.Timeout>()
   const sceneIn = (folder: string): Scene | undefined =>
@@ -43,10 +43,8 @@ export async function watchFolders(world: World, paths: readonly string[]): Prom
   await new Promise<void>((ready) => watcher.once('ready', ready))
   say('watching for changes')
 
-  return {
-    close() {
-      for (const timer of timers.values()) clearTimeout(timer)
-      return watcher.close()
-    },
+  return () => {
+    for (const timer of timers.values()) clearTimeout(timer)
+    return watcher.close()
   }
 }

@@ -13,9 +13,9 @@ import type { JoinPulseOptions } from './players/pulse-link.js'
 import { PulseLinks } from './players/pulse-links.js'
 import { RendererService } from './renderer/service.js'
 import type { Endpoint, ListenOptions } from './server/endpoint.js'
-import { Ports } from './server/ports.js'
+import { createPorts } from './server/ports.js'
 import type { Usage } from './sharing/broker.js'
-import { World } from './world/world.js'
+import { type LoadOptions, World } from './world/world.js'
 
 export interface Kernel {
   /** The avatar scene, then the others in the order of loading. */
@@ -26,7 +26,8 @@ export interface Kernel {
   readonly ready: Promise<void>
   /** Rejects with a `LoadError` whose message can be shown as it is. */
   load(scene: SceneSource): Promise<SceneStatus>
-  /** Reads a scene again, or replaces it with `source`. If that does not compile, the old code keeps running. */
+  load(scene: SceneSource, options: LoadOptions): Promise<SceneStatus>
+  /** Reads a scene again, or replaces it with `source`. If the new code does not compile, the old code keeps running. */
   reload(name: string, source?: SceneSource): Promise<SceneStatus>
   unload(name: string): Promise<void>
 
@@ -38,9 +39,9 @@ export interface Kernel {
 
   /** A mirror in the host, which asks under the name `@host`. It resolves only while the kernel ticks. */
   requestEntities(options: RequestOptions): Promise<Mirror>
-  /** Feeds the avatar scene from a Pulse server, beside any joined before. Resolves when that has accepted the kernel. */
+  /** Feeds the avatar scene from a Pulse server, beside any joined before. Resolves when the server accepts. */
   joinPulse(options: JoinPulseOptions): Promise<void>
-  /** A copy of what the lobby says of this wallet, if Pulse lets this kernel read that. */
+  /** A copy of this wallet's entitlement, if Pulse lets this kernel read entitlements. */
   getPlayerEntitlement(address: string): Uint8Array | undefined
   /** What `/metrics` gives: Prometheus text. Systems and components are timed for five minutes after each call. */
   metrics(): Promise<string>
@@ -59,7 +60,7 @@ export function createKernel(options: KernelOptions = {}): Kernel {
   return openKernel(options).kernel
 }
 
-/** A kernel together with its inside, for the command and the test kit. */
+/** A kernel together with its internals, for the command and the test kit. */
 export interface OpenKernel {
   kernel: Kernel
   world: World
@@ -74,7 +75,7 @@ export function openKernel(options: KernelOptions): OpenKernel {
   const membership = nats && new Membership(world, renderers, nats)
   const pulses = new PulseLinks(world, () => [...kernel.scenes, ...(membership?.scenes ?? [])])
   const meter = new Meter(world, () => membership?.metrics() ?? [])
-  const ports = new Ports({ world, renderers, pulses, meter, elsewhere: () => membership?.survey() ?? [] })
+  const ports = createPorts({ world, renderers, pulses, meter, elsewhere: () => membership?.survey() ?? [] })
   let closing: Promise<void> | undefined
 
   async function close(): Promise<void> {
@@ -90,7 +91,8 @@ export function openKernel(options: KernelOptions): OpenKernel {
       return world.broker.usage
     },
     ready: membership?.ready ?? Promise.resolve(),
-    load: (scene) => world.load(scene),
+    // `folders.map(kernel.load)` passes an index, which is no options object.
+    load: (scene, options?: LoadOptions) => world.load(scene, typeof options === 'number' ? {} : options),
     reload: (name, source) => world.reload(name, source),
     unload: (name) => world.unload(name),
 
@@ -112,7 +114,7 @@ export function openKernel(options: KernelOptions): OpenKernel {
     joinPulse: (pulse) => pulses.join(pulse),
     getPlayerEntitlement: world.entitlements.read,
     metrics: () => meter.scrape(),
-    listen: (where) => ports.open(where),
+    listen: ports.open,
     openRendererTransport() {
       world.checkOpen()
       const [near, far] = transportPair()
@@ -121,7 +123,7 @@ export function openKernel(options: KernelOptions): OpenKernel {
     },
 
     on(type, listener) {
-      // A listener runs in the middle of a tick, so what it throws surfaces apart from that.
+      // A listener runs in the middle of a tick, so its error is thrown later, outside the tick.
       const guarded = (event: never): void => {
         try {
           listener(event)

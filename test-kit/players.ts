@@ -21,13 +21,14 @@ export interface JoinOptions {
   position?: Vector
   /** The wallet's key, as 64 hexadecimal digits, to join as the same player again. */
   privateKey?: string
-  /** What `getPlayerEntitlement` gives for this player. It needs no lobby. */
+  /** What `getPlayerEntitlement` gives for this player. No lobby is needed. */
   entitlement?: Uint8Array
   /** In place of `entitlement`: a ticket from your own lobby, or a function that gets one for the player's wallet. */
   ticket?: TicketSource
 }
 
 interface Setup {
+  kernel: Kernel
   clock: Clock
   random: Random
   settings: LobbySettings
@@ -37,7 +38,7 @@ interface Setup {
 
 /** A real Pulse client, whose changes reach the avatar scene within a few ticks. Positions are in world metres. */
 export interface TestPlayer extends Pick<Player, 'address' | 'teleport' | 'emote' | 'stopEmote' | 'announceProfile'> {
-  /** Its entity in the scene `avatars`. */
+  /** The player's entity in the scene `avatars`. */
   readonly entity: ForeignEntity
   /** Takes a position, or a whole motion with yaw, velocity and so on. */
   move(to: Vector | Motion): void
@@ -48,19 +49,16 @@ export interface TestPlayer extends Pick<Player, 'address' | 'teleport' | 'emote
 export class Players {
   private server: PulseServer | undefined
   private readonly connected = new Set<Player>()
-  /** The entitlements that `join` was given, by the tickets that stand for them. */
+  /** The entitlements that `join` was given, by the placeholder tickets that stand for them. */
   private readonly given = new Map<string, Uint8Array>()
 
-  constructor(
-    private readonly kernel: Kernel,
-    private readonly setup: Setup,
-  ) {}
+  constructor(private readonly setup: Setup) {}
 
   /** `findAvatar` steps the world until the player has an entity. */
   async join(options: JoinOptions, findAvatar: (player: Player) => Promise<ForeignEntity>): Promise<TestPlayer> {
     checkKeys('join()', options, ['position', 'privateKey', 'entitlement', 'ticket'])
-    const { clock, random } = this.setup
-    const { position = meetingPointOf(this.kernel.scenes), privateKey } = options
+    const { kernel, clock, random } = this.setup
+    const { position = meetingPointOf(kernel.scenes), privateKey } = options
     const identity = createIdentity({ clock, random, privateKey })
     const ticket = await this.ticketFor(identity.address, options)
     const player = connectPlayer({ dial: this.start().dial, identity, clock, position, ticket })
@@ -85,7 +83,7 @@ export class Players {
     }
   }
 
-  /** A lobby answers in real time, and the world's clock would run away from it. */
+  /** Waits for redeems in progress. A lobby answers in real time, which the virtual clock would outrun. */
   async awaitLobby(): Promise<void> {
     while (this.server?.counters.redeemsInFlight) await sleep(1)
   }
@@ -108,7 +106,7 @@ export class Players {
 
   private start(): PulseServer {
     if (this.server) return this.server
-    const { clock, random, hooks, onStatus } = this.setup
+    const { kernel, clock, random, hooks, onStatus } = this.setup
     const { lobbyUrl, ...settings } = parseSettings(this.setup.settings)
     const { lobbyKeys, lobbySecret } = settings
     const identity = createIdentity({ clock, random })
@@ -128,7 +126,7 @@ export class Players {
     })
     const trust = { lobbyKeys, trustRedeemed: true }
     // If this fails no avatar appears, and `join` says so.
-    this.kernel.joinPulse({ server: this.server.dial, identity, area: 'island', ...trust }).catch(() => {})
+    kernel.joinPulse({ server: this.server.dial, identity, area: 'island', ...trust }).catch(() => {})
     return this.server
   }
 }

@@ -57,7 +57,7 @@ export class Replicas {
     return engine
   }
 
-  /** The open ones, in the order in which they were granted. If there are none, the last that was closed. */
+  /** A requester's open mirrors of an owner, in the order of their grants, or else the last mirror that was closed. */
   mirrorsOf(requester: string, owner: string): SeenMirror[] {
     const all = [...(this.mirrors.get(requester)?.values() ?? [])].filter((mirror) => mirror.owner === owner)
     const open = all.filter(({ status }) => status !== 'closed')
@@ -65,10 +65,8 @@ export class Replicas {
   }
 
   private follow(scene: Scene): void {
-    this.stores.set(scene.name, {
-      subscription: new Subscription(scene.store, EVERYTHING),
-      engine: createEngine(scene.name),
-    })
+    const subscription = new Subscription(scene.store, EVERYTHING)
+    this.stores.set(scene.name, { subscription, engine: createEngine(scene.name) })
     this.mirrors.set(scene.name, new Map())
   }
 }

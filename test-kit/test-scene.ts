@@ -7,8 +7,7 @@ import { SceneView } from '../renderer-stub/scene-view.js'
 import type { Grant, MirrorStatus } from '../scenes/library/requester/types.js'
 import { createEngine, type Replicas, type SeenMirror } from './replicas.js'
 
-/** What a test scene needs of its world. */
-export interface Stage {
+export interface TestSceneContext {
   readonly world: World
   readonly replicas: Replicas
   logsOf(scene: string): string[]
@@ -25,7 +24,7 @@ export class MirrorView extends SceneView {
   constructor(
     owner: string,
     private readonly seen: () => SeenMirror | undefined,
-    { describe, checkName }: Stage,
+    { describe, checkName }: TestSceneContext,
   ) {
     super(
       () => seen()?.engine ?? createEngine(owner),
@@ -51,37 +50,37 @@ export class TestScene extends SceneView {
 
   /** @internal */
   constructor(
-    private readonly stage: Stage,
+    private readonly context: TestSceneContext,
     name: string,
   ) {
     super(
-      () => stage.replicas.storeOf(stage.world.sceneNamed(name).name) ?? createEngine(name),
-      (componentId) => stage.describe(name, componentId),
-      stage.checkName,
+      () => context.replicas.storeOf(context.world.sceneNamed(name).name) ?? createEngine(name),
+      (componentId) => context.describe(name, componentId),
+      context.checkName,
     )
     this.name = name
   }
 
   get status(): SceneStatus {
-    return this.stage.world.sceneNamed(this.name).status
+    return this.context.world.sceneNamed(this.name).status
   }
 
-  /** This scene's log lines, from all its lives. */
+  /** This scene's log lines, including those from before a reload. */
   get logs(): string[] {
-    return this.stage.logsOf(this.name)
+    return this.context.logsOf(this.name)
   }
 
   /** This scene's mirror of another. Where it has several, `index` chooses by the order in which they were granted. */
   mirror(owner: string, index = 0): MirrorView {
-    const { replicas, world } = this.stage
+    const { replicas, world } = this.context
     const seen = (): SeenMirror | undefined => replicas.mirrorsOf(this.name, owner)[index]
     if (!seen()) world.sceneNamed(owner)
-    return new MirrorView(owner, seen, this.stage)
+    return new MirrorView(owner, seen, this.context)
   }
 
-  /** Presses and releases a button on an entity. The scene hears of it in its next tick. */
+  /** Presses and releases a button on an entity. The scene receives the events in its next tick. */
   click(entity: number, options?: ClickOptions): void {
-    this.stage.click(this.name, entity, options)
+    this.context.click(this.name, entity, options)
   }
 
   /**
@@ -90,17 +89,17 @@ export class TestScene extends SceneView {
    */
   // biome-ignore lint/suspicious/noExplicitAny: the test knows what its scene returns.
   async call<T = any>(name: string, ...args: unknown[]): Promise<T> {
-    const { world } = this.stage
+    const { world } = this.context
     const { returned } = await world.inTurn(() => world.sceneNamed(this.name).call(name, args))
-    return this.stage.stepUntil(returned as Promise<T>, `${name}() in "${this.name}"`)
+    return this.context.stepUntil(returned as Promise<T>, `${name}() in "${this.name}"`)
   }
 
   /** Starts the scene again, from its files or from `source`. */
   async reload(source?: SceneSource): Promise<void> {
-    await this.stage.world.reload(this.name, source)
+    await this.context.world.reload(this.name, source)
   }
 
   unload(): Promise<void> {
-    return this.stage.world.unload(this.name)
+    return this.context.world.unload(this.name)
   }
 }

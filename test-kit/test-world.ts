@@ -5,6 +5,7 @@ import type { SceneSource } from '../kernel/loading/definition.js'
 import { type Hooks, loadHooks } from '../kernel/loading/hooks-file.js'
 import { KERNEL_OPTIONS, type KernelOptions } from '../kernel/options.js'
 import { FRAME_MS } from '../kernel/world/ticker.js'
+import type { LoadOptions } from '../kernel/world/world.js'
 import { createVirtualClock } from '../platform/clock.js'
 import { seededRandom } from '../platform/random.js'
 import type { LobbySettings } from '../pulse/server/settings.js'
@@ -14,18 +15,18 @@ import { describedComponent, ecs } from '../scenes/components.js'
 import { checkKeys } from '../scenes/contract/options.js'
 import type { Mirror, RequestOptions } from '../scenes/library/requester/types.js'
 import { type JoinOptions, Players, type TestPlayer } from './players.js'
+import { connectTestRenderer } from './renderer.js'
 import { Replicas } from './replicas.js'
-import { openSeat } from './seat.js'
-import { type Stage, TestScene } from './test-scene.js'
+import { TestScene, type TestSceneContext } from './test-scene.js'
 
 export interface TestWorldOptions extends Omit<KernelOptions, 'clock' | 'hooks' | 'nats'> {
   /** Folders, or scenes given as text. */
   scenes?: readonly SceneSource[]
   /** Lets scenes throw and be stopped without failing the test. */
   allowErrors?: boolean
-  /** Those of the kernel and of its Pulse server, or the path of a file that exports them. */
+  /** The hooks of the kernel and of its Pulse server, or the path of a file that exports them. */
   hooks?: Hooks | string
-  /** How that server checks the tickets given to `join`. */
+  /** How the Pulse server checks the tickets given to `join`. */
   pulse?: LobbySettings
 }
 
@@ -49,6 +50,7 @@ export interface TestWorld {
   now(): number
   scene(name: string): TestScene
   load(scene: SceneSource): Promise<TestScene>
+  load(scene: SceneSource, options: LoadOptions): Promise<TestScene>
   /** A mirror for the test itself, which asks as `@host`. It steps until the request is answered. */
   requestEntities(options: RequestOptions): Promise<Mirror>
   readonly renderer: Pick<RendererStub, 'scene' | 'click' | 'dump'>
@@ -69,7 +71,7 @@ export async function createTestWorld(options: TestWorldOptions = {}): Promise<T
   return testWorldOn(openKernel, options)
 }
 
-/** `open` is there for this project's own tests, which also run on several kernels dressed as one. */
+/** `open` is there for this project's own tests, which also run on several kernels behind one interface. */
 export async function testWorldOn(
   open: (options: KernelOptions) => OpenKernel | Promise<OpenKernel>,
   { scenes = [], allowErrors = false, pulse = {}, ...options }: TestWorldOptions,
@@ -80,15 +82,10 @@ export async function testWorldOn(
   const hooks = typeof options.hooks === 'string' ? await loadHooks(options.hooks) : (options.hooks ?? {})
   const { kernel, world } = await open({ ...options, seed, threads, clock, hooks })
   const replicas = new Replicas(world)
-  const players = new Players(kernel, {
-    clock,
-    random: seededRandom(seed),
-    settings: pulse,
-    hooks,
-    onStatus: (text) => world.onLog({ scene: AVATARS, level: 'warning', text }),
-  })
-  const seat = await openSeat(kernel)
-  const stub = createRendererStub(seat.connection)
+  const onStatus = (text: string): void => world.onLog({ scene: AVATARS, level: 'warning', text })
+  const players = new Players({ kernel, clock, random: seededRandom(seed), settings: pulse, hooks, onStatus })
+  const { connection, setPlayer } = await connectTestRenderer(kernel)
+  const stub = createRendererStub(connection)
   const logs: string[] = []
   const logsByScene = new Map<string, string[]>()
   const described = new Map<string, Component | undefined>()
@@ -98,13 +95,12 @@ export async function testWorldOn(
 
   kernel.on('log', ({ scene, level, text }) => {
     logs.push(`[${scene}] ${text}`)
-    stage.logsOf(scene).push(text)
+    context.logsOf(scene).push(text)
     if (level === 'exception') failures.push(`"${scene}" threw: ${text}`)
   })
-  kernel.on(
-    'scene',
-    ({ name, status, reason }) => status === 'stopped' && failures.push(`"${name}" was stopped: ${reason}`),
-  )
+  kernel.on('scene', ({ name, status, reason }) => {
+    if (status === 'stopped') failures.push(`"${name}" was stopped: ${reason}`)
+  })
 
   function checkFailures(): void {
     const found = failures.splice(0)
@@ -125,10 +121,10 @@ export async function testWorldOn(
     }
   }
 
-  async function stepWhileFalsy<T>(
+  async function until<T>(
     condition: () => T | Promise<T>,
-    maxTicks: number,
     failure: () => string,
+    maxTicks = MAX_TICKS,
   ): Promise<NonNullable<T>> {
     for (let tick = 0; ; tick++) {
       const result = await condition()
@@ -138,7 +134,7 @@ export async function testWorldOn(
     }
   }
 
-  const stage: Stage = {
+  const context: TestSceneContext = {
     world,
     replicas,
     logsOf(scene) {
@@ -154,7 +150,7 @@ export async function testWorldOn(
     },
     checkName(component) {
       const all = [...world.scenes.values()]
-      // A scene tells of its components in its first tick.
+      // A scene declares its components in its first tick.
       if (all.some(({ hosted, ticks }) => hosted && ticks === 0)) return
       const defined = all.flatMap(({ owner }) => [...owner.shares.schemas.values()].map(({ name }) => name))
       if (defined.includes(component)) return
@@ -171,69 +167,53 @@ export async function testWorldOn(
         isSettled = true
       }
       promise.then(note, note)
-      await stepWhileFalsy(
-        () => nextTurn().then(() => isSettled),
-        MAX_TICKS,
-        () => `${what} has not finished.`,
-      )
+      const hasSettled = (): Promise<boolean> => nextTurn().then(() => isSettled)
+      await until(hasSettled, () => `${what} has not finished.`)
       checkFailures()
       return promise
     },
   }
   kernel.on('pairing', ({ owner, grant }) => {
-    for (const componentId of grant?.componentIds ?? []) stage.describe(owner, componentId)
+    for (const componentId of grant?.componentIds ?? []) context.describe(owner, componentId)
   })
-
-  function avatarOf(address: string): ForeignEntity | undefined {
-    const avatars = testWorld.scene(AVATARS).getEntitiesWith(ecs.PlayerIdentityData)
-    return avatars.find(([, identity]) => identity.address === address)?.[0]
-  }
 
   const testWorld: TestWorld = {
     step,
-    until: (condition, { maxTicks = MAX_TICKS } = {}) =>
-      stepWhileFalsy(condition, maxTicks, () => `this is still not so: ${condition}`),
-    async settle({ maxTicks = MAX_TICKS, quietTicks = QUIET_TICKS } = {}) {
+    until: (condition, { maxTicks } = {}) => until(condition, () => `this is still not so: ${condition}`, maxTicks),
+    async settle({ maxTicks, quietTicks = QUIET_TICKS } = {}) {
       let quiet = -1
-      let movers = ''
+      let movers: string[] = []
       const isSettled = (): boolean => {
         const isMoving = quiet >= 0 && (world.isActive || rendererWasActive)
-        if (isMoving)
-          movers = [...world.scenes.values()]
-            .flatMap(({ name, wasActive }) => (wasActive ? `"${name}"` : []))
-            .join(', ')
+        if (isMoving) movers = [...world.scenes.values()].flatMap((it) => (it.wasActive ? `"${it.name}"` : []))
         quiet = isMoving ? 0 : quiet + 1
         return quiet >= quietTicks
       }
-      await stepWhileFalsy(
-        isSettled,
-        maxTicks,
-        () => `things still move in ${movers || 'the world'}. Use step() or until() there.`,
-      )
+      const fix = 'Use step() or until() there.'
+      await until(isSettled, () => `things still move in ${movers.join(', ') || 'the world'}. ${fix}`, maxTicks)
     },
     join: (settings = {}) =>
       players.join(settings, async ({ address, ready }) => {
-        await stage.stepUntil(ready, 'the handshake with Pulse')
-        return stepWhileFalsy(
-          () => avatarOf(address),
-          MAX_TICKS,
-          () => `${address} has no avatar.`,
-        )
+        await context.stepUntil(ready, 'the handshake with Pulse')
+        const avatars = testWorld.scene(AVATARS)
+        const findAvatar = (): ForeignEntity | undefined =>
+          avatars.getEntitiesWith(ecs.PlayerIdentityData).find(([, identity]) => identity.address === address)?.[0]
+        return until(findAvatar, () => `${address} has no avatar.`)
       }),
     async playAs(player) {
       if (player !== null && typeof player?.address !== 'string')
         throw new TypeError('playAs() takes a player from join(), or null. Did you await join()?')
-      // Clicks that were made before are the former player's.
+      // Clicks that are still waiting belong to the former player.
       if (hasClicks) await step()
-      seat.giveTo(player?.address)
+      setPlayer(player?.address)
       await stub.update(0)
       await step()
     },
     now: clock.now,
-    scene: (name) => new TestScene(stage, world.sceneNamed(name).name),
-    load: async (source) => testWorld.scene((await kernel.load(source)).name),
-    requestEntities: (request) => stage.stepUntil(kernel.requestEntities(request), 'the request'),
-    renderer: { scene: stub.scene, dump: stub.dump, click: stage.click },
+    scene: (name) => new TestScene(context, world.sceneNamed(name).name),
+    load: async (source, settings: LoadOptions = {}) => testWorld.scene((await kernel.load(source, settings)).name),
+    requestEntities: (request) => context.stepUntil(kernel.requestEntities(request), 'the request'),
+    renderer: { scene: stub.scene, dump: stub.dump, click: context.click },
     logs,
     kernel,
     async close() {

@@ -2,16 +2,8 @@ import { type Command, Option } from 'commander'
 import { type NatsOptions, natsSettingsOf, STALE_MS } from '../../kernel/cluster/options.js'
 import { say } from '../terminal.js'
 
-export interface NatsFlags {
-  nats?: string
-  world?: string
-  kernelName?: string
-  staleMs?: string
-  natsCreds?: string
-  natsCa?: string
-  natsCert?: string
-  natsKey?: string
-}
+type NatsFlag = 'nats' | 'world' | 'kernelName' | 'staleMs' | 'natsCreds' | 'natsCa' | 'natsCert' | 'natsKey'
+export type NatsFlags = Partial<Record<NatsFlag, string>>
 
 /** The flag behind each name that an error of the options can mention. */
 const FLAGS = {
@@ -43,10 +35,10 @@ export function addNatsOptions(command: Command): Command {
     .option('--nats-key <FILE>', 'the private key of that certificate')
 }
 
-/** They are checked here and not as they are parsed, since the parser would repeat an address with its password. */
+/** The flags are checked here and not by Commander, whose errors would print an address with its password. */
 export function natsOptionsOrExit(command: Command, flags: NatsFlags & { ticks?: number }): NatsOptions | undefined {
   const { nats: servers, world, kernelName, staleMs, natsCreds, natsCa, natsCert, natsKey, ticks } = flags
-  const refuse = (text: string): never => command.error(`error: ${text}`, { exitCode: 2 })
+  const refuse = (text: string): never => command.error(`error: ${text}`)
   const isFromEnvironment = command.getOptionValueSource('nats') === 'env'
   if (servers === undefined || (isFromEnvironment && (servers === '' || ticks !== undefined))) {
     const given = [world, kernelName, staleMs, natsCreds, natsCa, natsCert, natsKey].findIndex((it) => it !== undefined)

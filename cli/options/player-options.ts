@@ -1,11 +1,10 @@
-// The flags of `run` about trusted player data.
 import { type Command, InvalidArgumentError, Option } from 'commander'
 import { type Hooks, loadHooks } from '../../kernel/loading/hooks-file.js'
 import { catalystProfiles } from '../../kernel/players/catalyst.js'
 import { SettingError } from '../../platform/errors.js'
 import { checkOrigins } from '../../pulse/server/entitlements/extensions.js'
 import { type LobbySettings, parseSettings } from '../../pulse/server/settings.js'
-import { dashed, USAGE_EXIT_CODE } from './settings.js'
+import { dashed } from './settings.js'
 
 export interface PlayerFlags extends LobbySettings {
   trustRedeemed?: boolean
@@ -15,6 +14,8 @@ export interface PlayerFlags extends LobbySettings {
 }
 
 export const HOOKS_MEANING = 'a TypeScript or JavaScript file that exports hooks, such as allowEmote'
+
+export const collect = (value: string, previous: string[] = []): string[] => [...previous, value]
 
 function collectList(text: string, previous: string[] = []): string[] {
   const items = text.split(/[\s,]+/).filter(Boolean)
@@ -29,11 +30,7 @@ export function addPlayerOptions(command: Command): Command {
     .option('--lobby-keys <HEX,...>', 'public keys of the lobbies whose signed tickets count', collectList)
     .addOption(new Option('--ticket-required', 'refuse players who have no ticket').conflicts('pulse'))
     .option('--trust-redeemed', "with --lobby-keys: also take an outside Pulse's word for redeemed tickets")
-    .option(
-      '--allow-entitlements <SCENE>',
-      'let this scene call getPlayerEntitlement; can be repeated',
-      (name: string, previous: string[] = []) => [...previous, name],
-    )
+    .option('--allow-entitlements <SCENE>', 'let this folder or name read entitlements; can be repeated', collect)
     .option('--hooks <FILE>', HOOKS_MEANING)
     .option('--catalyst <URL>', "fetch players' profiles from this Catalyst")
 }
@@ -53,6 +50,6 @@ export async function hooksOrExit(command: Command, options: PlayerFlags): Promi
     return { ...hooks, fetchProfile: catalystProfiles(options.catalyst) }
   } catch (error) {
     const text = error instanceof SettingError ? `--${dashed(error.setting)} ${error.fault}.` : (error as Error).message
-    return command.error(`error: ${text}`, { exitCode: USAGE_EXIT_CODE })
+    return command.error(`error: ${text}`)
   }
 }

@@ -2,14 +2,14 @@ import { Command, InvalidArgumentError, Option } from 'commander'
 import { type Limits, limitsWith } from '../../kernel/limits.js'
 import type { KernelOptions } from '../../kernel/options.js'
 import { parseHosts } from '../../kernel/runtime/system/hosts.js'
-import type { Permissions } from '../../kernel/world/world.js'
+import { type Permissions, realFolder } from '../../kernel/world/permissions.js'
 import { DEFAULT_REALM } from '../../pulse/client/player.js'
 import { MAX_PEERS } from '../../pulse/protocol/limits.js'
 import { realmError } from '../../pulse/protocol/validity.js'
 import { parseSettings } from '../../pulse/server/settings.js'
 import { dialUrl } from '../../pulse/transport/dial.js'
 import { LOG_FORMATS, LOG_MEANING, type LogFormat } from '../terminal.js'
-import type { PlayerFlags } from './player-options.js'
+import { collect, type PlayerFlags } from './player-options.js'
 
 export interface RunOptions extends PlayerFlags {
   ticks?: number
@@ -34,17 +34,9 @@ export interface RunOptions extends PlayerFlags {
 }
 
 const DEFAULT_PORT = 7800
-const LAST_PORT = 65_535
 const MOST_THREADS = 256
 
-function wholeUpTo(most: number): (text: string) => number {
-  return (text) => {
-    if (/^\d+$/.test(text) && Number(text) <= most) return Number(text)
-    throw new InvalidArgumentError(`Give a whole number from 0 to ${most}.`)
-  }
-}
-
-/** Makes what `parse` throws a usage error. */
+/** Turns an error that `parse` throws into a usage error. */
 function checked<T>(parse: (text: string, previous: T | undefined) => T): typeof parse {
   return (text, previous) => {
     try {
@@ -54,6 +46,15 @@ function checked<T>(parse: (text: string, previous: T | undefined) => T): typeof
     }
   }
 }
+
+function wholeUpTo(most: number): (text: string) => number {
+  return (text) => {
+    if (/^\d+$/.test(text) && Number(text) <= most) return Number(text)
+    throw new InvalidArgumentError(`Give a whole number from 0 to ${most}.`)
+  }
+}
+
+const parsePort = wholeUpTo(65_535)
 
 const parseLimit = checked<Partial<Limits>>((text, previous) => {
   const [, name, value] = /^(\w+)=(\d+)$/.exec(text) ?? []
@@ -69,14 +70,12 @@ const collectUrl = checked<string[]>((url, previous = []) => {
 })
 
 const parseRealm = checked<string>((realm) => {
-  const fault = realmError(realm)
-  if (fault) throw new Error(`It is refused: ${fault}.`)
+  const problem = realmError(realm)
+  if (problem) throw new Error(`It is refused: ${problem}.`)
   return realm
 })
 
 const parseServerId = checked<string>((serverId) => parseSettings({ serverId }).serverId)
-
-const collect = (value: string, previous: string[] = []): string[] => [...previous, value]
 
 const collectHost = checked<string[]>((host, previous) => {
   parseHosts([host])
@@ -100,12 +99,7 @@ export function describeRunCommand(): Command {
     .option('--dump <FILE>', "at exit, write the renderer's CRDT as JSON")
     .option('--watch', 'reload a scene when its files change')
     .addOption(new Option('--log <FORMAT>', LOG_MEANING).choices(LOG_FORMATS).default('auto').env('SCENELINK_LOG'))
-    .option(
-      '--port <N>',
-      'the port for the viewer and renderers; 0 takes any free one',
-      wholeUpTo(LAST_PORT),
-      DEFAULT_PORT,
-    )
+    .option('--port <N>', 'the port for the viewer and renderers; 0 takes any free one', parsePort, DEFAULT_PORT)
     .option('--host <HOST>', 'the address to listen on; off loopback it needs --token', '127.0.0.1')
     .addOption(new Option('--token <TEXT>', 'what every client of that port has to present').env('SCENELINK_TOKEN'))
     .option(
@@ -113,7 +107,7 @@ export function describeRunCommand(): Command {
       'take players from an outside Pulse server (udp:// or ws://); repeat it for each island',
       collectUrl,
     )
-    .option('--pulse-port <N>', "the embedded Pulse server's port; 0 takes any free one", wholeUpTo(LAST_PORT), 0)
+    .option('--pulse-port <N>', "the embedded Pulse server's port; 0 takes any free one", parsePort, 0)
     .addOption(
       new Option('--listener-key <HEX>', 'the private key of a wallet that the outside Pulse lets listen').env(
         'SCENELINK_LISTENER_KEY',
@@ -122,26 +116,27 @@ export function describeRunCommand(): Command {
     .option('--realm <NAME>', 'the realm whose players the scenes see', parseRealm, DEFAULT_REALM)
     .option('--server-id <TEXT>', 'the id that handshakes with Pulse are signed for', parseServerId)
     .option('--trusted', 'run every scene in V8: faster, and no security boundary')
-    .option('--trust <SCENE>', 'the same for one scene; can be repeated', collect)
+    .option('--trust <SCENE>', 'the same for one scene, by its folder (./gate) or name; can be repeated', collect)
     .option('--allow-host <HOST>', 'let fetch and WebSocket reach this host; can be repeated', collectHost)
     .option('--threads <N>', 'worker threads for the scenes (default: one for each core)', wholeUpTo(MOST_THREADS))
     .option('--seed <N>', 'seed the bots and Math.random (default with --ticks: 1)', wholeUpTo(2 ** 32 - 1))
     .option('--limit <NAME=N>', 'change a limit, such as tickMs=5000; can be repeated', parseLimit)
 }
 
-export function kernelOptionsOf(options: RunOptions): KernelOptions {
-  const { seed, threads, trusted, allowHost, limit, trust = [], allowEntitlements = [] } = options
-  const permissions = new Map<string, Permissions>()
-  const allow = (name: string, more: Permissions): unknown =>
-    permissions.set(name, { ...permissions.get(name), ...more })
-  for (const name of trust) allow(name.normalize(), { trusted: true })
-  for (const name of allowEntitlements) allow(name.normalize(), { entitlements: true })
-  return {
-    seed,
-    threads,
-    trusted,
-    allowedHosts: allowHost,
-    limits: limit,
-    permissions: Object.fromEntries(permissions),
+/** A value of `--trust` or `--allow-entitlements` is a name, unless it is written as a path to one of the run's folders. */
+export function isFolderOf(folders: string[], value: string): boolean {
+  return /[\\/]|^\.\.?$/.test(value) && folders.some((folder) => realFolder(folder) === realFolder(value))
+}
+
+export function kernelOptionsOf(options: RunOptions, folders: string[]): KernelOptions {
+  const { seed, threads, trusted, allowHost: allowedHosts, limit: limits, trust = [], allowEntitlements = [] } = options
+  const permissions: Record<string, Permissions> = Object.create(null)
+  const folderPermissions: typeof permissions = Object.create(null)
+  function allow(value: string, more: Permissions): void {
+    const [table, key] = isFolderOf(folders, value) ? [folderPermissions, value] : [permissions, value.normalize()]
+    table[key] = { ...table[key], ...more }
   }
+  for (const value of trust) allow(value, { trusted: true })
+  for (const value of allowEntitlements) allow(value, { entitlements: true })
+  return { seed, threads, trusted, allowedHosts, limits, permissions, folderPermissions }
 }

@@ -1,26 +1,30 @@
 import { type Command, Option } from 'commander'
-import type { z } from 'zod'
+import { z } from 'zod'
 import { SettingError } from '../../platform/errors.js'
 import { readSettingsFile } from './settings-file.js'
 
-export const USAGE_EXIT_CODE = 2
 const MAX_QUOTED_LENGTH = 60
 /** The values of these settings are never printed. */
 const SECRET = /secret|token/i
-const BOOLEANS = new Map([
-  ['true', true],
-  ['1', true],
-  ['false', false],
-  ['0', false],
-])
+const BOOLEANS = new Map(Object.entries({ true: true, 1: true, false: false, 0: false }))
 
 interface Given {
   value: unknown
-  /** How to name its place in an error. */
+  /** The flag, variable or key that the value came from, for errors. */
   source: string
 }
 
 export const dashed = (name: string): string => name.replace(/[A-Z]/g, (capital) => `-${capital.toLowerCase()}`)
+
+/** A setting that is text. `error` says what `pattern` asks for. */
+export function textSetting(
+  pattern: RegExp,
+  error: string,
+  fallback: string,
+  meaning: string,
+): z.ZodDefault<z.ZodString> {
+  return z.string({ error }).regex(pattern).default(fallback).describe(meaning)
+}
 
 /** Reads text as the kind of value that the default is. What does not fit stays text, for the schema to refuse. */
 function fromText(text: string, fallback: unknown): unknown {
@@ -62,7 +66,7 @@ export class CommandSettings {
     command.addHelpText('after', `\nEach setting is also a variable, like ${this.variableOf(example ?? '')}.`)
   }
 
-  /** Throws an error that says where a wrong value came from. `check` throws a `SettingError` for one. */
+  /** Throws an error that says where a wrong value came from. `check` reports a wrong value as a `SettingError`. */
   read<Settings>(check: (values: object) => Settings): Settings {
     const given = this.gather()
     try {
@@ -82,7 +86,7 @@ export class CommandSettings {
     try {
       return this.read(check)
     } catch (error) {
-      return this.command.error(`error: ${(error as Error).message}`, { exitCode: USAGE_EXIT_CODE })
+      return this.command.error(`error: ${(error as Error).message}`)
     }
   }
 

@@ -2,7 +2,7 @@ import { realpath } from 'node:fs/promises'
 import { createRequire } from 'node:module'
 import { dirname, join, relative, resolve } from 'node:path'
 import { fileURLToPath } from 'node:url'
-import { type BuildFailure, build, type Metafile, type Plugin } from 'esbuild'
+import { type BuildFailure, build, type Plugin } from 'esbuild'
 import { BUNDLE_NAME } from './bundle-name.js'
 import { isInside } from './files.js'
 import { LoadError } from './load-error.js'
@@ -10,7 +10,7 @@ import { LoadError } from './load-error.js'
 export interface Compiled {
   code: string
   sourceMap: string
-  /** The author's files that went into it. */
+  /** The author's files that went into the bundle, without those of packages. */
   inputs: string[]
 }
 
@@ -22,9 +22,16 @@ const DIST = fileURLToPath(new URL('../..', import.meta.url))
 const ECS = dirname(require.resolve('@dcl/ecs/package.json'))
 const MATH = dirname(require.resolve('@dcl/ecs-math/package.json'))
 const CODE = /\.[cm]?[jt]sx?$/i
+/** Matches the folder of the innermost installed package in a path. */
+const PACKAGE = /^.*[\\/]node_modules[\\/](@[^\\/]+[\\/])?[^.@\\/][^\\/]*(?=[\\/])/
+/** Spares a plugin call for each of the engine's many files. esbuild's filters have no negative lookahead. */
+const NOT_IN_ECS = [...ECS]
+  .map((character) => character.replace(/[\\^$.*+?()[\]{}|-]/, '\\$&'))
+  .reduceRight((rest, character) => `(?:[^${character}]|${character}${rest})`, '[^\\\\/]')
+const OUTSIDE = "which is outside the scene's folder"
 const INLINE = 'scenelink:inline'
 
-/** These come from our own install, so that two files make a scene, and so that it has exactly one engine. */
+/** Packages taken from scenelink's own install, so that two files make a scene and a scene has exactly one engine. */
 export const SUPPLIED: Record<string, string> = {
   '@dcl/ecs': ECS,
   '@dcl/sdk/ecs': ECS,
@@ -33,7 +40,7 @@ export const SUPPLIED: Record<string, string> = {
   'scenelink/scene': join(DIST, 'scenes/library/index.js'),
 }
 
-/** The other entry points are for Node, and would fail on each of its modules that they import. */
+/** scenelink's other entry points need Node. One clear error replaces one for each Node module that they import. */
 const REFUSE_HOST_MODULES: Plugin = {
   name: 'host modules',
   setup(plugin) {
@@ -58,6 +65,27 @@ function inlineModule(name: string, text: string, resolveDir: string): Plugin {
   }
 }
 
+/**
+ * Lists the author's files in `inputs`, by the real path that each import resolves to. Scenes may share code, but with
+ * `confinesData` other data must come from `folder` or a package: it would be a way around the bounds of `readFile`.
+ */
+function trackInputs(folder: string, inputs: Set<string>, confinesData: boolean): Plugin {
+  return {
+    name: 'inputs',
+    setup(plugin) {
+      plugin.onLoad({ filter: new RegExp(`^${NOT_IN_ECS}`), namespace: 'file' }, async ({ path, with: attributes }) => {
+        if (isInside(DIST, path)) return undefined
+        const real = await realpath(path)
+        const [installed] = PACKAGE.exec(real) ?? []
+        if (installed && !isInside(installed, folder)) return undefined
+        inputs.add(real)
+        const isAllowed = !confinesData || isInside(folder, real) || (CODE.test(real) && !attributes.type)
+        return isAllowed ? undefined : { errors: [{ text: `it imports ${real}, ${OUTSIDE}` }] }
+      })
+    },
+  }
+}
+
 /** Bundles TypeScript as ADR-133 asks. New entities get numbers above `lastStaticNumber`, the highest in `main.crdt`. */
 export async function compile(entry: Entry, lastStaticNumber: number): Promise<Compiled> {
   const folder = await realpath(entry.folder)
@@ -67,53 +95,31 @@ export async function compile(entry: Entry, lastStaticNumber: number): Promise<C
     'module.exports = asBundle(scene)',
   ].join('\n')
 
-  try {
-    const { outputFiles, metafile } = await build({
-      stdin: { contents, resolveDir: folder },
-      absWorkingDir: folder,
-      outfile: BUNDLE_NAME,
-      write: false,
-      bundle: true,
-      format: 'cjs',
-      platform: 'browser',
-      target: 'es2020',
-      sourcemap: 'external',
-      sourcesContent: false,
-      metafile: true,
-      logLevel: 'silent',
-      external: ['~system/*'],
-      alias: SUPPLIED,
-      plugins: [REFUSE_HOST_MODULES, ...('text' in entry ? [inlineModule(entry.name, entry.text, folder)] : [])],
-      define: {
-        DEBUG: 'false',
-        'process.env.NODE_ENV': '"production"',
-        DCL_MAX_COMPOSITE_ENTITY: String(lastStaticNumber),
-      },
-    })
-    const textOf = (ending: string): string => outputFiles.find(({ path }) => path.endsWith(ending))?.text ?? ''
-    const inputs = authorsFiles(metafile, folder)
-    // Scenes may share code. Data from elsewhere would be a way around the bounds of `readFile`.
-    const stray = 'file' in entry && inputs.find(({ path, isCode }) => !isCode && !isInside(folder, path))
-    if (stray) {
-      const fix = 'Only code can be imported from there. Move the file into the folder.'
-      throw new LoadError(
-        `${relative('.', entry.file)} imports ${stray.path}, which is outside the scene's folder. ${fix}`,
-      )
-    }
-    return { code: textOf('.js'), sourceMap: textOf('.map'), inputs: inputs.map(({ path }) => path) }
-  } catch (error) {
-    throw describeBuildFailure(error as Partial<BuildFailure>, folder)
-  }
-}
-
-/** esbuild lists a file that was imported `with { type: 'text' }` under its path and those words. */
-function authorsFiles({ inputs }: Metafile, folder: string): { path: string; isCode: boolean }[] {
-  return Object.entries(inputs)
-    .map(([key, { with: attributes }]) => ({
-      path: resolve(folder, key.replace(/ with \{ type: '\w+' \}$/, '')),
-      isCode: !attributes?.type && CODE.test(key),
-    }))
-    .filter(({ path }) => !path.includes('node_modules') && !path.startsWith(DIST) && !path.endsWith('<stdin>'))
+  const inputs = new Set<string>()
+  const inline = 'text' in entry ? [inlineModule(entry.name, entry.text, folder)] : []
+  const { outputFiles } = await build({
+    stdin: { contents, resolveDir: folder },
+    absWorkingDir: folder,
+    outfile: BUNDLE_NAME,
+    write: false,
+    bundle: true,
+    format: 'cjs',
+    platform: 'browser',
+    target: 'es2020',
+    sourcemap: 'external',
+    sourcesContent: false,
+    logLevel: 'silent',
+    external: ['~system/*'],
+    alias: SUPPLIED,
+    plugins: [REFUSE_HOST_MODULES, ...inline, trackInputs(folder, inputs, 'file' in entry)],
+    define: {
+      DEBUG: 'false',
+      'process.env.NODE_ENV': '"production"',
+      DCL_MAX_COMPOSITE_ENTITY: String(lastStaticNumber),
+    },
+  }).catch((failure) => Promise.reject(describeBuildFailure(failure, folder)))
+  const textOf = (ending: string): string => outputFiles.find(({ path }) => path.endsWith(ending))?.text ?? ''
+  return { code: textOf('.js'), sourceMap: textOf('.map'), inputs: [...inputs] }
 }
 
 export function describeBuildFailure(failure: Partial<BuildFailure>, folder: string): unknown {
@@ -127,10 +133,11 @@ export function describeBuildFailure(failure: Partial<BuildFailure>, folder: str
   return new LoadError(`${place} does not compile: ${text}${more}. ${fixFor(text)}`)
 }
 
-function fixFor(fault: string): string {
-  if (fault.startsWith('Could not resolve')) {
+function fixFor(problem: string): string {
+  if (problem.startsWith('Could not resolve')) {
     return `Check the path, or install the package beside it: only ${Object.keys(SUPPLIED).join(', ')} are supplied.`
   }
-  if (fault.startsWith('Top-level await')) return 'Move it into "export async function main()".'
+  if (problem.endsWith(OUTSIDE)) return 'Only code can be imported from there. Move the file into the folder.'
+  if (problem.startsWith('Top-level await')) return 'Move it into "export async function main()".'
   return 'Correct it, then load it again.'
 }

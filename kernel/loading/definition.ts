@@ -1,13 +1,17 @@
 import { stat } from 'node:fs/promises'
 import { basename, join, resolve } from 'node:path'
+import { LRUCache } from 'lru-cache'
+import { NO_BYTES } from '../../crdt/bytes.js'
 import { numberOf } from '../../crdt/entity.js'
 import { MessageReader } from '../../crdt/framing.js'
 import type { Limits } from '../limits.js'
+import { readAssetRules } from './assets.js'
 import { type Compiled, compile } from './compile.js'
-import { decodeText, findInScene, MissingFile, readInScene } from './files.js'
+import { findInScene, readInScene, unlessMissing } from './files.js'
 import { parseJson } from './json.js'
 import { LoadError } from './load-error.js'
 import { type Manifest, readManifest } from './manifest.js'
+import { decodeSettings, decodeText } from './text.js'
 
 /** A scene without a folder. */
 export type InlineScene = {
@@ -31,7 +35,7 @@ export type InlineScene = {
 /** A scene's folder, or a scene given as text. */
 export type SceneSource = string | InlineScene
 
-/** A scene as it was read: all that is needed to start it. */
+/** A scene as it was read: everything needed to start it. */
 export interface Definition {
   readonly name: string
   readonly source: SceneSource
@@ -44,54 +48,62 @@ export interface Definition {
   readonly inputs: readonly string[]
 }
 
+/** Is told the name that a scene wants as soon as that is known, even if the scene then fails to load. */
+type Claim = (name: string, folder: string | undefined) => void
+
 const TYPESCRIPT = /\.[cm]?tsx?$/i
 const LEAST_MANIFEST = '{ "main": "index.ts" }'
 const LONGEST_NAME = 100
 /** Tests load the same text again and again, and compiling is most of what a load costs. */
-const compiledInline = new Map<string, Compiled>()
-const INLINE_CACHE_SIZE = 32
+const compiledInline = new LRUCache<string, Compiled>({ max: 32 })
 
-export async function readDefinition(source: SceneSource, limits: Limits): Promise<Definition> {
-  if (typeof source === 'string') return readFolder(source, limits)
-  if (typeof source?.name === 'string' && ('source' in source || 'bundle' in source)) return readInline(source, limits)
+export async function readDefinition(source: SceneSource, limits: Limits, claim: Claim): Promise<Definition> {
+  if (typeof source === 'string') return readFolder(source, limits, claim)
+  const isInline = typeof source?.name === 'string' && ('source' in source || 'bundle' in source)
+  if (isInline) return readInline(source, limits, claim)
   throw new LoadError('A scene is the path of its folder, or { name, source } with its TypeScript as text.')
 }
 
-async function readInline(source: InlineScene, limits: Limits): Promise<Definition> {
+async function readInline(source: InlineScene, limits: Limits, claim: Claim): Promise<Definition> {
   const { base, parcels, scenelink } = source
   const where = `The scene "${source.name}"`
   const name = checkedName(source.name, where)
+  claim(name, undefined)
   const manifest = readManifest({ main: 'inline', scene: { base, parcels }, scenelink }, where, limits)
   const common = { name, source, folder: undefined, manifest, mainCrdt: undefined, inputs: [] }
   if ('bundle' in source) return { ...common, code: source.bundle, sourceMap: undefined }
 
   const key = `${name}\n${source.source}`
   const compiled = compiledInline.get(key) ?? (await compile({ folder: process.cwd(), name, text: source.source }, 0))
-  // Text that imports files is not kept, since they may change.
-  if (compiled.inputs.length <= 1) compiledInline.set(key, compiled)
-  if (compiledInline.size > INLINE_CACHE_SIZE) compiledInline.delete(compiledInline.keys().next().value as string)
+  // Text that imports files is not cached, since those may change.
+  if (compiled.inputs.length === 0) compiledInline.set(key, compiled)
   return { ...common, code: compiled.code, sourceMap: compiled.sourceMap }
 }
 
-async function readFolder(path: string, limits: Limits): Promise<Definition> {
+async function readFolder(path: string, limits: Limits, claim: Claim): Promise<Definition> {
   const folder = resolve(path)
   const where = join(path, 'scene.json')
   if (!(await stat(folder).catch(() => undefined))?.isDirectory()) {
     throw new LoadError(`${path} is not a folder. Give the folder that holds the scene's scene.json.`)
   }
 
-  /** Nothing, if the file is not there. */
-  async function optional<T>(reading: Promise<T>): Promise<T | undefined> {
-    return reading.catch((error: Error) => {
-      if (error instanceof MissingFile) return undefined
-      throw new LoadError(`${where}: ${error.message}`)
-    })
-  }
+  const optional = <T>(reading: Promise<T>): Promise<T | undefined> =>
+    unlessMissing(reading).catch((error) => Promise.reject(new LoadError(`${where}: ${error.message}`)))
   const read = (file: string): Promise<Uint8Array | undefined> => optional(readInScene(folder, file, limits))
 
   const json = await read('scene.json')
   if (!json) throw new LoadError(`${where} is missing. Create it, with at least ${LEAST_MANIFEST}.`)
-  const manifest = readManifest(parseJson(decodeText(json), where, LEAST_MANIFEST), where, limits)
+  const warnings: string[] = []
+  const warn = (text: string): unknown => warnings.push(text)
+  let manifest: Manifest | undefined
+  try {
+    manifest = readManifest(parseJson(decodeSettings(json, where, warn), where, LEAST_MANIFEST), where, limits)
+  } finally {
+    // A folder whose scene.json is broken still claims its own name.
+    claim((manifest?.name ?? basename(folder)).normalize(), folder)
+  }
+  await readAssetRules(folder, warn).catch((error) => warn(`${path}: renderers are served no file. ${error.message}`))
+  manifest.warnings.unshift(...warnings)
   const { main, sdk } = manifest
   const name = checkedName(manifest.name ?? basename(folder), where)
   const mainCrdt = await read('main.crdt')
@@ -99,15 +111,12 @@ async function readFolder(path: string, limits: Limits): Promise<Definition> {
   const common = { name, source: folder, folder, manifest, mainCrdt }
   const inputs = [join(folder, 'scene.json'), join(folder, 'main.crdt')]
 
-  const sdk6 = new LoadError(
-    `${where} belongs to an SDK6 scene, and scenelink runs SDK7 only. Migrate the scene to SDK7.`,
-  )
+  const sdk6 = new LoadError(`${where} belongs to an SDK6 scene, and scenelink runs SDK7 only. Migrate it to SDK7.`)
   if (sdk?.startsWith('6')) throw sdk6
   if (sdk !== undefined && !sdk.startsWith('7'))
     throw new LoadError(`${where}: "runtimeVersion" is "${sdk}", and scenelink runs SDK7 only. Set it to "7".`)
   if (!file) {
-    if (sdk === undefined && /"decentraland-ecs"/.test(decodeText((await read('package.json')) ?? new Uint8Array())))
-      throw sdk6
+    if (sdk === undefined && /"decentraland-ecs"/.test(decodeText((await read('package.json')) ?? NO_BYTES))) throw sdk6
     const fix = TYPESCRIPT.test(main)
       ? 'Create it, or correct "main".'
       : 'Build the scene (npm run build), or correct "main".'
@@ -118,7 +127,7 @@ async function readFolder(path: string, limits: Limits): Promise<Definition> {
     const compiled = await compile({ folder, file }, lastNumberIn(mainCrdt))
     return { ...common, ...compiled, inputs: [...inputs, ...compiled.inputs] }
   }
-  const code = decodeText((await read(main)) ?? new Uint8Array())
+  const code = decodeText((await read(main)) ?? NO_BYTES)
   if (!/onUpdate|onStart/.test(code) || (sdk === undefined && /\bdcl\.(addEntity|onUpdate|loadModule)\b/.test(code))) {
     if (/\bdcl\.|\bnew Entity\(/.test(code)) throw sdk6
     throw new LoadError(
@@ -138,7 +147,7 @@ function checkedName(name: string, where: string): string {
 
 function lastNumberIn(crdt: Uint8Array | undefined): number {
   let last = 0
-  const message = new MessageReader(crdt ?? new Uint8Array(), () => {})
+  const message = new MessageReader(crdt ?? NO_BYTES, () => {})
   while (message.next()) last = Math.max(last, numberOf(message.entity))
   return last
 }

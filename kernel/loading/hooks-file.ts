@@ -7,7 +7,7 @@ import type { KernelHooks } from '../../scenes/avatars/hooks.js'
 import { describeBuildFailure, SUPPLIED } from './compile.js'
 import { LoadError } from './load-error.js'
 
-/** One object can serve a server and a kernel. Each takes the hooks that are its own. */
+/** One object can be given to both a Pulse server and a kernel. Each uses only its own hooks. */
 export type Hooks = PulseHooks & KernelHooks
 
 const NAMES = ['redeemTicket', 'allowEmote', 'playerComponents', 'seedPlayer', 'clampWearables', 'fetchProfile']
@@ -18,7 +18,7 @@ const OUR_OWN: Record<string, string> = {
 
 const isInstalled = (path: string): boolean => path.split(sep).includes('node_modules')
 
-/** The author's packages stay out of the bundle. That has no folder to find them from, so it gets their whole addresses. */
+/** The author's packages stay out of the bundle. It is run from a data: URL, so it imports them by file URL. */
 const packagesInPlace: Plugin = {
   name: 'packages',
   setup(plugin) {
@@ -49,7 +49,7 @@ async function bundle(file: string): Promise<string> {
   }).catch((failure: BuildFailure) => {
     throw describeBuildFailure(failure, process.cwd())
   })
-  // Without a name of its own, the whole bundle would stand in each line of a stack trace.
+  // Without a sourceURL, each line of a stack trace would hold the whole data: URL.
   return `${outputFiles[0]?.text}\n//# sourceURL=hooks.bundle.js`
 }
 
@@ -67,8 +67,8 @@ export async function loadHooks(path: string): Promise<Hooks> {
   })
 
   // A misspelt hook would leave open what it was meant to guard.
-  const stranger = Object.keys(exported).find((name) => !NAMES.includes(name))
-  if (stranger === undefined && Object.keys(exported).length > 0) return { ...exported }
-  const fault = stranger === undefined ? 'exports nothing' : `exports "${stranger}", which is no hook`
-  throw new LoadError(`${path} ${fault}. Export these by name, and nothing else: ${NAMES.join(', ')}.`)
+  const unknown = Object.keys(exported).find((name) => !NAMES.includes(name))
+  if (unknown === undefined && Object.keys(exported).length > 0) return { ...exported }
+  const problem = unknown === undefined ? 'exports nothing' : `exports "${unknown}", which is no hook`
+  throw new LoadError(`${path} ${problem}. Export these by name, and nothing else: ${NAMES.join(', ')}.`)
 }

@@ -16,11 +16,10 @@ export const TICK_RATE = 30
 /** A share as `scene.json` declares it. */
 export interface Declaration {
   offer: Clause
-  /** Absent means every scene. */
+  /** The scenes that may ask. Undefined allows every scene. */
   scenes: readonly string[] | undefined
 }
 
-/** What the kernel takes from a `scene.json`. */
 export interface Manifest {
   /** The whole file. */
   readonly metadata: object
@@ -37,6 +36,8 @@ export interface Manifest {
   readonly sdk: string | undefined
   readonly warnings: string[]
 }
+
+type Place = { base: Parcel; parcels: Parcel[] }
 
 const parcel = z.string('must be text such as "10,-5"').transform((text, context): Parcel => {
   const [, x, z] = /^\s*([-+]?\d{1,6})\s*,\s*([-+]?\d{1,6})\s*$/.exec(text) ?? []
@@ -66,13 +67,12 @@ const share = z
     with: z.array(z.string().trim().normalize(), 'must be a list of scene names').optional(),
   })
   .transform((it, context): Declaration => {
-    const fault = rangeError(it.from, it.to)
-    if (fault) context.addIssue(`is wrong: ${fault}`)
+    const problem = rangeError(it.from, it.to)
+    if (problem) context.addIssue(`is wrong: ${problem}`)
     if (it.writable.some((id) => !it.components.includes(id)))
       context.addIssue('has a "writable" that is not in "components". Add it there')
-    if (it.writable.some((id) => builtInComponent(id)?.componentType === GROW_ONLY)) {
+    if (it.writable.some((id) => builtInComponent(id)?.componentType === GROW_ONLY))
       context.addIssue('has a grow-only component in "writable". Remove it')
-    }
     const ids = { componentIds: it.components, havingIds: it.having, writableIds: it.writable }
     return { offer: { entityFrom: it.from, entityTo: it.to, ...ids, channels: [] }, scenes: it.with }
   })
@@ -111,7 +111,7 @@ const file = z.object(
       .object({ base: parcel.optional(), parcels: z.array(parcel, 'must be a list such as ["10,-5"]').default([]) })
       .nullish(),
     scenelink: settings.prefault({}),
-    // What follows belongs to other tools, so an odd value is passed over.
+    // What follows belongs to other tools, so a wrong value is ignored.
     isPortableExperience: z.boolean().catch(false),
     runtimeVersion: z.union([z.string(), z.number()]).optional().catch(undefined),
     spawnPoints: z.unknown().optional(),
@@ -131,9 +131,9 @@ export function readManifest(metadata: unknown, where: string, limits: Limits): 
   const unknown = Object.keys(scenelink).filter((key) => !(key in settings.shape))
   const known = Object.keys(settings.shape).join(', ')
   const warnings = unknown.map((key) => `${where}: "scenelink.${key}" is ignored. The settings there are ${known}.`)
-  const { data: spawnPoints = [], error: odd } = z.array(spawnPoint).safeParse(data.spawnPoints ?? [])
-  if (odd) {
-    const path = z.core.toDotPath(['spawnPoints', ...(odd.issues[0]?.path ?? [])])
+  const { data: spawnPoints = [], error: spawnError } = z.array(spawnPoint).safeParse(data.spawnPoints ?? [])
+  if (spawnError) {
+    const path = z.core.toDotPath(['spawnPoints', ...(spawnError.issues[0]?.path ?? [])])
     warnings.push(`${where}: "${path}" cannot be read, so the guest stands at 0, 0, 0.`)
   }
   return {
@@ -159,30 +159,24 @@ export function areaOf({ parcels }: Manifest): (place: Vector) => boolean {
     columns.size === 0 || !!columns.get(Math.floor(x / PARCEL_METRES))?.has(Math.floor(z / PARCEL_METRES))
 }
 
-function placeOf(
-  scene: { base?: Parcel; parcels: Parcel[] } | null | undefined,
-  where: string,
-): { base: Parcel; parcels: Parcel[] } {
+function placeOf(scene: Partial<Place> | null | undefined, where: string): Place {
   const keyOf = ({ x, z }: Parcel): string => `${x},${z}`
-  const listed = new Map(scene?.parcels.map((it) => [keyOf(it), it]))
+  const listed = new Map(scene?.parcels?.map((it) => [keyOf(it), it]))
   const parcels = [...listed.values()]
   const base = scene?.base ?? parcels[0]
   if (!base) return { base: { x: 0, z: 0 }, parcels }
   if (parcels.length === 0) return { base, parcels: [base] }
   if (!scene?.base && parcels.length > 1)
     throw new LoadError(`${where}: "scene.base" is missing. Set it to one of the parcels.`)
-  if (!listed.has(keyOf(base))) {
-    throw new LoadError(
-      `${where}: "scene.base" is ${keyOf(base)}, which is not in "scene.parcels". Add it, or choose one of them.`,
-    )
-  }
-  return { base, parcels }
+  if (listed.has(keyOf(base))) return { base, parcels }
+  const fix = 'Add it, or choose one of them.'
+  throw new LoadError(`${where}: "scene.base" is ${keyOf(base)}, which is not in "scene.parcels". ${fix}`)
 }
 
 function describe(issue: z.core.$ZodIssue): string {
   const subject = issue.path.length > 0 ? `"${z.core.toDotPath(issue.path)}"` : 'the file'
   if (issue.code === 'unrecognized_keys') {
-    // A misspelt "with" would open a share to everybody, so nothing unknown is passed over here.
+    // A misspelt "with" would open a share to everybody, so an unknown key in a share is an error.
     return `${subject} has the unknown key "${issue.keys[0]}". A share takes from, to, components, having, writable and with`
   }
   return `${subject} ${issue.message.replace(/^Invalid input: expected (\w+).*/, 'must be of the type $1')}`

@@ -14,14 +14,10 @@ const FOREIGN_FRAME = new RegExp(`\\n {4}at (?!.*${BUNDLE_NAME}).*`, 'g')
 export function createStackMapper({ code, folder, sourceMap, manifest }: Definition): (text: string) => string {
   let map: TraceMap | null | undefined
 
-  function readMap(): TraceMap | null {
+  function readMap(): TraceMap {
     const start = code.lastIndexOf(INLINE_MAP)
     const inline = start < 0 ? undefined : Buffer.from(code.slice(start + INLINE_MAP.length), 'base64').toString()
-    try {
-      return new TraceMap(inline ?? sourceMap ?? '')
-    } catch {
-      return null
-    }
+    return new TraceMap(inline ?? sourceMap ?? '')
   }
 
   /** The SDK names each source by its URL on the machine that built it. */
@@ -33,11 +29,12 @@ export function createStackMapper({ code, folder, sourceMap, manifest }: Definit
   function locate(_match: string, wrappedLine: string, column = '1'): string {
     // The runtime puts one line in front of the bundle.
     const line = Math.max(1, Number(wrappedLine) - 1)
-    if (map === undefined) map = readMap()
     try {
+      if (map === undefined) map = readMap()
       const place = map && originalPositionFor(map, { line, column: Math.max(0, Number(column) - 1) })
       if (place?.source) return `${shortened(place.source)}:${place.line}:${place.column + 1}`
     } catch {
+      // The map is missing or damaged, and is not tried again.
       map = null
     }
     return `${manifest.main}:${line}:${column}`

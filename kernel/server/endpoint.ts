@@ -11,7 +11,7 @@ export interface ListenOptions {
   host?: string
   /** 0 takes any free port. */
   port: number
-  /** What every client has to present, except for `/health`. It is required off loopback. */
+  /** What every client has to present, except for `/health`. Required unless `host` is loopback. */
   token?: string
 }
 
@@ -31,7 +31,6 @@ function socketFor(request: IncomingMessage, { sockets }: Routes, token: string 
   return route.isAvailable() ? route : 503
 }
 
-/** Opens the kernel's port. */
 export async function listen(routes: Routes, options: ListenOptions): Promise<Endpoint> {
   const { host = '127.0.0.1', port } = options
   const token = options.token || undefined

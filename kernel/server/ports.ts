@@ -1,4 +1,5 @@
-import { Routes } from '../../platform/http/routes.js'
+import type { PageRoute } from '../../platform/http/pages.js'
+import type { Routes, SocketRoute } from '../../platform/http/routes.js'
 import { METRICS_TYPE } from '../../platform/metrics/exposition.js'
 import type { SceneRow } from '../../proto/generated/scenelink/inspector.js'
 import { Inspector } from '../inspector/service.js'
@@ -7,7 +8,7 @@ import type { PulseLinks } from '../players/pulse-links.js'
 import type { RendererService } from '../renderer/service.js'
 import type { World } from '../world/world.js'
 import { type Endpoint, type ListenOptions, listen } from './endpoint.js'
-import { GuestRelay } from './pulse-relay.js'
+import { pulseRelay } from './pulse-relay.js'
 import { VIEWER_PAGE } from './viewer-page.js'
 
 interface Served {
@@ -19,38 +20,33 @@ interface Served {
   elsewhere(): SceneRow[]
 }
 
-/** What a kernel serves over the network, and the ports on which it does. */
-export class Ports {
-  private routes: Routes | undefined
-  private readonly endpoints: Promise<Endpoint | undefined>[] = []
-
-  constructor(private readonly served: Served) {}
-
-  async open(options: ListenOptions): Promise<Endpoint> {
-    const { world } = this.served
-    world.checkOpen()
-    // The inspector keeps a journal, which a kernel without a port has no use for.
-    this.routes ??= routesOf(this.served)
-    const opening = listen(this.routes, options)
-    this.endpoints.push(opening.catch(() => undefined))
-    const endpoint = await opening
-    world.checkOpen()
-    return endpoint
-  }
-
-  async close(): Promise<void> {
-    await Promise.all(this.endpoints.map(async (endpoint) => (await endpoint)?.close()))
+/** The ports on which a kernel serves its routes. */
+export function createPorts(served: Served): { open(at: ListenOptions): Promise<Endpoint>; close(): Promise<unknown> } {
+  const endpoints: Promise<Endpoint | undefined>[] = []
+  let routes: Routes | undefined
+  return {
+    async open(options) {
+      served.world.checkOpen()
+      // Made late, because the inspector keeps a journal, which a kernel without a port has no use for.
+      routes ??= routesOf(served)
+      const opening = listen(routes, options)
+      endpoints.push(opening.catch(() => undefined))
+      const endpoint = await opening
+      served.world.checkOpen()
+      return endpoint
+    },
+    close: () => Promise.all(endpoints.map(async (endpoint) => (await endpoint)?.close())),
   }
 }
 
 function routesOf({ world, renderers, pulses, meter, elsewhere }: Served): Routes {
-  const routes = new Routes()
-  routes.sockets
+  const sockets = new Map<string, SocketRoute>()
     .set('/', renderers.route())
-    .set('/pulse', new GuestRelay(pulses, world.settings.limits))
+    .set('/pulse', pulseRelay(pulses, world.settings.limits))
     .set('/inspector', new Inspector(world, pulses, elsewhere))
-  routes.pages
+  const pages = new Map<string, PageRoute>()
+    .set('/health', { isPublic: true, get: () => ({ body: 'ok\n' }) })
     .set('/', VIEWER_PAGE)
     .set('/metrics', { get: async () => ({ type: METRICS_TYPE, body: await meter.scrape() }) })
-  return routes
+  return { sockets, pages }
 }

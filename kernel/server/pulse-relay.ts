@@ -15,21 +15,11 @@ const MOST_BACKLOG = 1024 * 1024
  * Passes a page's WebSocket on to the kernel's Pulse, message for message. So a guest needs no second port, reaches a
  * server that speaks only UDP, and finds it again after a restart. Pulse checks a guest as it does any player.
  */
-export class GuestRelay implements SocketRoute {
-  readonly maxPayload = MAX_TRANSPORT_BYTES
-  private connections = 0
+export function pulseRelay(pulses: PulseLinks, limits: Limits): SocketRoute {
+  let connections = 0
 
-  constructor(
-    private readonly pulses: PulseLinks,
-    private readonly limits: Limits,
-  ) {}
-
-  isAvailable(): boolean {
-    return this.pulses.first !== undefined && this.connections < this.limits.renderers
-  }
-
-  serve(socket: WebSocket): void {
-    const { server } = this.pulses.first as JoinPulseOptions
+  function serve(socket: WebSocket): void {
+    const { server } = pulses.first as JoinPulseOptions
     const dial = typeof server === 'string' ? dialUrl(server) : server
 
     function hangUp(reason: Reason): void {
@@ -47,11 +37,14 @@ export class GuestRelay implements SocketRoute {
       onClose: hangUp,
     })
 
-    // Nothing may be sent to Pulse before it has answered.
+    // The guest's messages wait until the connection to Pulse is open.
     socket.pause()
     const guest: Connection = connectionOver(socket, () => passingTo(() => pulse))
     const pulse: Connection = dial({ ...passingTo(() => guest), onOpen: () => socket.resume() })
-    this.connections++
-    socket.on('close', () => this.connections--)
+    connections++
+    socket.on('close', () => connections--)
   }
+
+  const isAvailable = (): boolean => pulses.first !== undefined && connections < limits.renderers
+  return { maxPayload: MAX_TRANSPORT_BYTES, isAvailable, serve }
 }

@@ -1,9 +1,11 @@
 import { crc32 } from 'node:zlib'
+import pLimit from 'p-limit'
 import type { Clock } from '../../platform/clock.js'
 import { mitt } from '../../platform/rpc-transport.js'
 import { AVATARS, AvatarScene } from '../../scenes/avatars/avatar-scene.js'
 import type { KernelHooks } from '../../scenes/avatars/hooks.js'
 import type { Feed } from '../../scenes/contract/link.js'
+import { checkKeys } from '../../scenes/contract/options.js'
 import type { KernelEvents, LogEvent, SceneStatus } from '../events.js'
 import { type Limits, limitMessage } from '../limits.js'
 import { type Definition, readDefinition, type SceneSource } from '../loading/definition.js'
@@ -14,18 +16,14 @@ import { Broker } from '../sharing/broker.js'
 import { hostAvatars } from './avatars.js'
 import { Entitlements } from './entitlements.js'
 import { HostRequester } from './host-requester.js'
+import type { PermissionPolicy, Permissions } from './permissions.js'
 import { Scene, type SceneContext } from './scene.js'
 import { serveScene } from './scene-services.js'
 import { Ticker } from './ticker.js'
 
-/** What the operator allows a scene. A scene cannot set these for itself. */
-export interface Permissions {
-  /** Runs it in V8 in place of the sandbox: several times faster, and no security boundary. Default: false. */
-  trusted?: boolean
-  /** The hosts that `fetch` and `WebSocket` may reach, such as `example.org` or `127.0.0.1:8080`. Default: none. */
-  allowedHosts?: readonly string[]
-  /** Lets it call `getPlayerEntitlement`. Default: false. */
-  entitlements?: boolean
+export interface LoadOptions {
+  /** For this scene alone, through every reload. They outrank all other permissions, key by key. */
+  permissions?: Permissions
 }
 
 export interface WorldSettings {
@@ -36,18 +34,17 @@ export interface WorldSettings {
   hooks: KernelHooks
   /** Other kernels host scenes of the same world. */
   isOneOfMany: boolean
-  /** For each scene, by name. */
-  permissions(name: string): Permissions
+  policy: PermissionPolicy
 }
 
 type WorldEvents = KernelEvents & {
   feeds: { scene: Scene; feeds: readonly Feed[] }
-  /** Scenes have begun on another kernel. */
+  /** Scenes have started on another kernel. */
   elsewhere: undefined
   ticked: { scene: Scene; output: TickOutput }
 }
 
-/** The scenes of one kernel, and their lives: loading, reloading, stopping and unloading. */
+/** The scenes of one kernel, and their lifecycle: loading, reloading, stopping and unloading. */
 export class World implements SceneContext {
   readonly events = mitt<WorldEvents>()
   readonly broker: Broker
@@ -60,9 +57,11 @@ export class World implements SceneContext {
   private readonly pool: ThreadPool
   private readonly ids = new Map<string, number>()
   /** Steps and changes to the list of scenes happen one at a time, in the order in which they were asked for. */
-  private queue: Promise<unknown> = Promise.resolve()
+  private readonly queue = pLimit(1)
+  /** Settles when every scene that `load` has been given so far has been read. */
+  private reading: Promise<unknown> = Promise.resolve()
   isClosed = false
-  /** Awaited before a scene starts. It rejects if the name is taken on another kernel. */
+  /** Awaited before a scene starts. Rejects if the name is taken on another kernel. */
   admit: ((name: string) => Promise<void>) | undefined
 
   constructor(readonly settings: WorldSettings) {
@@ -120,36 +119,38 @@ export class World implements SceneContext {
       return
     }
     scene.warn(`The scene starts again, because ${THREAD_LOST}.`)
-    // A start that fails leaves the scene stopped, and says so itself.
+    // If the start fails, `begin` reports the scene as stopped.
     this.inTurn(async () => this.scenes.get(scene.name) === scene && this.begin(hosted.definition)).catch(() => {})
   }
 
-  async load(source: SceneSource): Promise<SceneStatus> {
-    const { limits } = this.settings
-    const reading = readDefinition(source, limits)
-    // It is read alongside others, and awaited when its turn comes.
-    reading.catch(() => {})
-    return this.inTurn(async () => {
+  async load(source: SceneSource, options: LoadOptions = {}): Promise<SceneStatus> {
+    checkKeys('load()', options, ['permissions'])
+    const { limits, policy } = this.settings
+    // Scenes are read in parallel, and started in turn.
+    const reading = readDefinition(source, limits, policy.claim)
+    this.reading = Promise.allSettled([this.reading, reading]).then(() => {})
+    return this.inTurnWithClaim(async () => {
       const definition = await reading
-      const { name, folder } = definition
+      const { name } = definition
       const other = this.scenes.get(name)
       if (other) {
-        const holder = other.hosted
-          ? (other.hosted.definition.folder ?? 'an inline scene')
-          : 'the built-in avatar scene'
+        const placeOf = (it: Definition): string => it.folder ?? 'an inline scene'
+        const holder = other.hosted ? placeOf(other.hosted.definition) : 'the built-in avatar scene'
         const fix = 'Rename one folder, or set "scenelink.name" in its scene.json.'
-        throw new LoadError(`Two scenes are named "${name}": ${holder} and ${folder ?? 'an inline scene'}. ${fix}`)
+        throw new LoadError(`Two scenes are named "${name}": ${holder} and ${placeOf(definition)}. ${fix}`)
       }
       if (this.scenes.size > limits.scenes)
         throw new LoadError(`"${name}" is one scene too many: ${limitMessage(limits, 'scenes')}.`)
+      policy.bindToLoad(name, options.permissions)
       return this.begin(definition)
     })
   }
 
   /** If the new code cannot be read, the old keeps running. */
   reload(name: string, source?: SceneSource): Promise<SceneStatus> {
-    return this.inTurn(async () => {
-      const definition = await readDefinition(source ?? this.definitionOf(name).source, this.settings.limits)
+    const { limits, policy } = this.settings
+    return this.inTurnWithClaim(async () => {
+      const definition = await readDefinition(source ?? this.definitionOf(name).source, limits, policy.claim)
       if (definition.name !== this.definitionOf(name).name) {
         throw new LoadError(`"${name}" is now named "${definition.name}". Unload it, and load it under its new name.`)
       }
@@ -177,22 +178,34 @@ export class World implements SceneContext {
   }
 
   inTurn<T>(task: () => T | Promise<T>): Promise<T> {
-    const result = this.queue.then(() => {
+    return this.queue(() => {
       this.checkOpen()
       return task()
     })
-    this.queue = result.catch(() => {})
-    return result
   }
 
   async close(): Promise<void> {
     this.isClosed = true
     const ticking = this.ticker.stop()
     for (const scene of this.scenes.values()) scene.end('the kernel was closed')
-    await Promise.all([ticking, this.pool.close(), this.queue])
-    // A message that an owner has had must not be reported as lost.
+    await Promise.all([ticking, this.pool.close(), this.queue(() => {})])
+    // One last pull, so that the host's messages that an owner did receive are not reported as lost.
     await this.host.pull()
     this.host.requester.abandon({ code: 'unknown-scene', message: 'The kernel was closed.' })
+  }
+
+  /** Runs a task that reads a scene. Its claim to a name may cost another scene its permissions, even if it fails. */
+  private inTurnWithClaim(task: () => Promise<SceneStatus>): Promise<SceneStatus> {
+    return this.inTurn(() => task().finally(() => this.restartRevoked()))
+  }
+
+  private async restartRevoked(): Promise<void> {
+    for (const scene of [...this.scenes.values()]) {
+      const definition = scene.stopped === undefined && scene.hosted?.definition
+      if (!definition || !this.settings.policy.isRevoked(definition)) continue
+      scene.end('its permissions were withdrawn')
+      await this.begin(definition).catch((error) => scene.warn(error.message))
+    }
   }
 
   private definitionOf(name: string): Definition {
@@ -201,7 +214,7 @@ export class World implements SceneContext {
     return hosted.definition
   }
 
-  /** Among several kernels an id comes from the name, so that all give a scene the same without having to agree. */
+  /** Among several kernels an id comes from the name, so that all kernels agree on it without a message. */
   idOf(name: string): number {
     const known = this.ids.get(name)
     if (known !== undefined) return known
@@ -212,35 +225,24 @@ export class World implements SceneContext {
     return id
   }
 
-  /** Starts a new life of a scene, and ends the former if there is one. */
+  /** Starts a scene, and ends the running scene of that name if there is one. */
   private async begin(definition: Definition): Promise<SceneStatus> {
-    if (this.admit) await this.admit(definition.name)
-    this.checkOpen()
     const { name, code, folder, manifest } = definition
-    const { limits, seed, permissions } = this.settings
-    const { trusted = false, allowedHosts = [] } = permissions(name)
-    const entitlements = permissions(name).entitlements === true ? this.entitlements : undefined
+    const { limits, seed, policy } = this.settings
+    if (this.admit) await this.admit(name)
+    // A scene that is loaded at the same time may claim this name too.
+    if (policy.byName.has(name)) await this.reading
+    this.checkOpen()
     const former = this.scenes.get(name)
     former?.end('it was reloaded')
 
     const info = { id: this.idOf(name), name, origin: manifest.origin, parcels: manifest.parcels, loaded: true }
     const scene = new Scene(this, info, manifest.shares, { definition, avatars: this.avatars.store })
-    const sceneSeed = seed === undefined ? undefined : seed ^ crc32(name)
-    const { virtualNow } = this.ticker
-    const spec = {
-      info,
-      code,
-      folder,
-      metadata: manifest.metadata,
-      trusted,
-      allowedHosts,
-      limits,
-      seed: sceneSeed,
-      virtualNow,
-    }
-    const failure = await scene.start(
-      this.pool.createRunner(spec, (transport) => serveScene(scene, transport, entitlements)),
-    )
+    const { entitlements, ...permissions } = policy.grant(definition, (text) => scene.warn(text))
+    const repeatable = { seed: seed === undefined ? undefined : seed ^ crc32(name), virtualNow: this.ticker.virtualNow }
+    const spec = { info, code, folder, metadata: manifest.metadata, limits, ...permissions, ...repeatable }
+    const readable = entitlements ? this.entitlements : undefined
+    const failure = await scene.start(this.pool.createRunner(spec, (rpc) => serveScene(scene, rpc, readable)))
     if (this.isClosed) scene.end('the kernel was closed')
 
     if (scene.stopped === undefined) this.broker.join(scene.connection)

@@ -35,7 +35,6 @@ test.each([
   ['CRLF', TEXT.replaceAll('\n', '\r\n')],
   ['UTF-16, as PowerShell writes it', Buffer.from(`\ufeff${TEXT}`, 'utf16le')],
   ['UTF-16 with the high byte first', Buffer.from(`\ufeff${TEXT}`, 'utf16le').swap16()],
-  ['Windows-1252', Buffer.from(TEXT, 'latin1')],
   ['decomposed accents', TEXT.normalize('NFD')],
   ['comments and trailing commas', `// mine\n${TEXT.replace('"11,-5"', '"11,-5", /* more soon */')}`],
   ['spaces in parcels', { ...CLEAN, scene: { base: '10, -5', parcels: [' 10 ,-5 ', '+11,\t-05'] } }],
@@ -45,6 +44,29 @@ test.each([
   ['a slash and spaces around main', { ...CLEAN, main: ' /bin/index.js ' }],
 ])('scene.json with %s', async (_name, saved) => {
   expect(await load(folderOf('plain', { 'scene.json': saved, 'bin/index.js': BUNDLE }))).toEqual(LOADED)
+})
+
+test('scene.json with a byte that is not UTF-8 loads, with a warning that names the line', async () => {
+  const saved = Buffer.from('{\r\n"main": "index.js",\r\n"title": "café" }', 'latin1')
+  expect((await load(folderOf('plain', { 'scene.json': saved, 'index.js': BUNDLE }))).logs).toEqual([
+    expect.stringContaining('scene.json, line 3, column 14: this is not UTF-8'),
+    '[plain] é',
+  ])
+})
+
+test.each(['index.js', 'index.ts'])('%s keeps its strings beside a Latin-1 byte in a comment', async (main) => {
+  const code = `\nconsole.log('café 日本') // onUpdate`
+  const saved = Buffer.concat([Buffer.from('// ©', 'latin1'), Buffer.from(code)])
+  expect((await load(folderOf('plain', { 'scene.json': { main }, [main]: saved }))).logs).toEqual(['[plain] café 日本'])
+})
+
+test('TypeScript takes data from an installed package', async () => {
+  const files = {
+    'scene.json': { main: 'index.ts' },
+    'index.ts': `import data from '@a/b/data.json'; console.log(data.n)`,
+    '../node_modules/@a/b/data.json': { n: 2 },
+  }
+  expect((await load(folderOf('plain', files))).logs).toEqual(['[plain] 2'])
 })
 
 test('a bundle with a byte order mark and CRLF', async () => {

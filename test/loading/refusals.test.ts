@@ -29,6 +29,7 @@ test.each(
     ['{ "main": "src\\index.js" }', 'Write a backslash as \\\\, or use /.'],
     ['{ "main": "dist\\bundle.js" }', '"main" has a control character. Write a backslash as \\\\, or use /'],
     ['{ "main": "index.js", "main": "other.js" }', '"main" is given twice, with different values'],
+    [Buffer.from('{ "main": "index.js" }', 'utf16le'), 'Save the file as UTF-8'],
     ['['.repeat(100_000), 'is nested too deeply'],
     [[], 'the file must be an object'],
     [{}, `"main" must name the scene's code`],
@@ -86,11 +87,35 @@ test.each([
   `export { default } from '../outside.txt'`,
   `export { default } from '../outside.ts' with { type: 'text' }`,
   `export { default } from './link.js'`,
+  `export { default } from '../outside.json?.js'`,
+  `export { default } from '../outside.json#.js'`,
+  `export { default } from '../outside.json?node_modules'`,
+  `export { default } from '../outside.json?<stdin>'`,
+  `export { default } from '../outside.ts?.js' with { type: 'bytes' }`,
+  `export { default } from './link.js?.js'`,
+  `export { default } from '../my_node_modules/a/outside.json'`,
+  `export { default } from '../node_modules/.cache/outside.json'`,
+  `export { default } from './node_modules/a/link.json'`,
+  `export { default } from 'a'`,
+  `export const load = (name) => require('../outside' + name + '.json')`,
 ])('TypeScript cannot take data from outside its folder: %s', async (code) => {
-  const outside = { '../outside.json': { key: 1 }, '../outside.txt': 'key', '../outside.ts': '// key' }
+  const outside = {
+    '../outside.json': { key: 1 },
+    '../outside.txt': 'key',
+    '../outside.ts': '// key',
+    '../my_node_modules/a/outside.json': { key: 1 },
+    '../node_modules/.cache/outside.json': { key: 1 },
+    'node_modules/a/index.js': `export { default } from '../../../outside.json'`,
+  }
   const folder = folderOf('gate', { 'scene.json': { main: 'index.ts' }, 'index.ts': code, ...outside })
   symlinkSync('../outside.json', join(folder, 'link.js'))
+  symlinkSync('../../../outside.json', join(folder, 'node_modules/a/link.json'))
   expect(await refusalOf(folder)).toMatch(/imports \S+outside\.\w+, which is outside the scene's folder/)
+})
+
+test("a scene inside a package cannot take that package's other data", async () => {
+  const files = { 'scene.json': { main: 'index.ts' }, 'index.ts': `import '../outside.json'`, '../outside.json': {} }
+  expect(await refusalOf(folderOf('node_modules/a/gate', files))).toContain("outside the scene's folder")
 })
 
 test('a bundle that is empty, or too large', async () => {
