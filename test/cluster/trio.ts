@@ -78,7 +78,7 @@ function asOneKernel(members, drain) {
       const sum = (key) => kernels.reduce((total, { usage }) => total + usage[key], 0)
       return Object.fromEntries(Object.keys(kernels[0].usage).map((key) => [key, sum(key)]))
     },
-    load: (source) => kernels[dealt++ % kernels.length].load(source).finally(drain),
+    load: (...args) => kernels[dealt++ % kernels.length].load(...args).finally(drain),
     reload: (name, source) => homeOf(members, name).kernel.reload(name, source),
     unload: (name) => homeOf(members, name).kernel.unload(name),
     async step(ticks = 1) {
