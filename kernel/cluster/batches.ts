@@ -19,16 +19,13 @@ export class OutgoingBatches {
   }
 }
 
-export class IncomingBatches {
-  private readonly all: Uint8Array[]
+export type BatchLookup = (ref: BatchRef) => Batch
 
-  /** They are copied, since a view would keep its whole frame alive, and take all of it along to a scene's thread. */
-  constructor(views: readonly Uint8Array[]) {
-    this.all = views.map((view) => new Uint8Array(view))
-  }
-
-  get({ index, reset, missedEvents }: BatchRef): Batch {
-    const bytes = this.all[index]
+/** Copies a received frame's batches, since a view would keep the whole frame alive and take it to a scene's thread. */
+export function incomingBatches(views: readonly Uint8Array[]): BatchLookup {
+  const all = views.map((view) => new Uint8Array(view))
+  return ({ index, reset, missedEvents }) => {
+    const bytes = all[index]
     if (!bytes) throw new RangeError(`there is no batch ${index}`)
     return { bytes, reset, missedEvents }
   }

@@ -37,8 +37,8 @@ export class Cluster implements Home {
       root: subjectRoot(settings.world),
       staleMs: settings.staleMs,
       warn: settings.onStatus,
-      onLink: (id, link) => {
-        const peer = new Peer(this, id, link)
+      onStream: (id, stream) => {
+        const peer = new Peer(this, id, stream)
         this.peers.add(peer)
         return peer
       },
@@ -65,7 +65,7 @@ export class Cluster implements Home {
       this.checkRoll = () => present.every(isMet) && resolve()
     })
     this.checkRoll()
-    await this.briefly(Promise.all([allMet, this.bus.flush()]))
+    await this.waitAtMost(Promise.all([allMet, this.bus.flush()]))
     this.checkRoll = () => {}
   }
 
@@ -92,7 +92,7 @@ export class Cluster implements Home {
   async close(): Promise<void> {
     this.send()
     this.mesh.close()
-    await this.briefly(this.bus.flush())
+    await this.waitAtMost(this.bus.flush())
     await this.bus.close()
   }
 
@@ -102,7 +102,7 @@ export class Cluster implements Home {
     return session
   }
 
-  private async briefly(promise: Promise<unknown>): Promise<void> {
+  private async waitAtMost(promise: Promise<unknown>): Promise<void> {
     let cancel = (): void => {}
     const timeUp = new Promise<void>((resolve) => {
       cancel = this.clock.after(WAIT_MS, resolve)

@@ -21,12 +21,11 @@ export interface NatsOptions {
   onStatus?(text: string): void
 }
 
-export interface NatsSettings extends Required<Omit<NatsOptions, 'servers' | 'credentialsFile' | 'tls'>> {
-  /** Each as `host:port`, which is safe to show. */
+export interface NatsSettings extends z.output<typeof OPTIONS> {
+  /** Each server as `host:port`, without the login, so it is safe to show. */
   servers: string[]
   login: { user?: string; pass?: string; token?: string }
-  credentialsFile: string | undefined
-  tls: NatsOptions['tls']
+  onStatus(text: string): void
 }
 
 export const STALE_MS = { least: 500, usual: 5000, most: 3_600_000 }
@@ -58,7 +57,7 @@ export function natsSettingsOf(options: NatsOptions): NatsSettings {
   const { data, error } = OPTIONS.safeParse(options)
   const [issue] = error?.issues ?? []
   if (!data) throw new RangeError(`NATS: ${issue?.path.length ? `"${issue.path.join('.')}" ` : ''}${issue?.message}.`)
-  const { world, name, staleMs, credentialsFile, tls, onStatus = () => {} } = data
+  const { tls, onStatus = () => {} } = data
   if (!tls?.certFile !== !tls?.keyFile) throw new RangeError('NATS: a certificate and its key go together. Give both.')
 
   const addresses = [data.servers].flat().flatMap((list) => list.split(',').map(addressOf))
@@ -67,16 +66,7 @@ export function natsSettingsOf(options: NatsOptions): NatsSettings {
     throw new RangeError('NATS: the addresses hold different logins, and one has to do for all servers.')
   const servers = addresses.map(({ hostname: host, port }) => `${host}:${port || DEFAULT_PORT}`)
   const needsTls = addresses.some(({ protocol }) => protocol === 'tls:')
-  return {
-    servers,
-    login: logins[0] ?? {},
-    world,
-    name,
-    staleMs,
-    credentialsFile,
-    tls: tls ?? (needsTls ? {} : undefined),
-    onStatus,
-  }
+  return { ...data, servers, login: logins[0] ?? {}, tls: tls ?? (needsTls ? {} : undefined), onStatus }
 }
 
 function addressOf(given: string): URL {

@@ -2,8 +2,8 @@ import { Call, Reply } from '../../proto/generated/scenelink/cluster.js'
 
 /** Questions to one other kernel and answers for it, which travel in the frames of their link. */
 export class PeerRpc {
-  private calls: Call[] = []
-  private replies: Reply[] = []
+  private readonly calls: Call[] = []
+  private readonly replies: Reply[] = []
   private readonly waiting = new Map<number, { resolve(reply: Reply): void; reject(error: Error): void }>()
   private lastId = 0
   private failure: Error | undefined
@@ -24,10 +24,7 @@ export class PeerRpc {
   }
 
   collect(): { calls: Call[]; replies: Reply[] } {
-    const { calls, replies } = this
-    this.calls = []
-    this.replies = []
-    return { calls, replies }
+    return { calls: this.calls.splice(0), replies: this.replies.splice(0) }
   }
 
   receive(calls: readonly Call[], replies: readonly Reply[]): void {

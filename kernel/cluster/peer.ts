@@ -1,10 +1,11 @@
 import { type Call, type Claim, Frame, type Reply } from '../../proto/generated/scenelink/cluster.js'
 import { SceneRow } from '../../proto/generated/scenelink/inspector.js'
+import type { AttachRequest } from '../../proto/generated/scenelink/renderer.js'
 import { AVATARS } from '../../scenes/avatars/avatar-scene.js'
 import { sceneRow } from '../inspector/scene-row.js'
 import type { RendererService } from '../renderer/service.js'
 import type { World } from '../world/world.js'
-import { IncomingBatches, OutgoingBatches } from './batches.js'
+import { incomingBatches, OutgoingBatches } from './batches.js'
 import type { Claimant, Directory, LocalClaim, RemoteClaim } from './directory.js'
 import { ProxyPairings } from './mirrors/proxy-pairings.js'
 import { RemoteOwner, RemotePairings } from './mirrors/remote-pairings.js'
@@ -12,7 +13,7 @@ import type { StreamUser } from './network/mesh.js'
 import type { ReliableStream } from './network/reliable-stream.js'
 import { PeerRpc } from './peer-rpc.js'
 import { ServedViews } from './renderers/served-views.js'
-import { Views } from './renderers/views.js'
+import { View } from './renderers/view.js'
 
 /** What a peer needs of the kernel that it is on. */
 export interface Home {
@@ -29,9 +30,10 @@ export interface Home {
 export class Peer implements StreamUser, Claimant {
   /** Absent until it has been heard. */
   name: string | undefined
-  readonly calls: PeerRpc
-  readonly views: Views
-  private readonly ties: RemotePairings
+  private readonly calls: PeerRpc
+  private readonly views = new Map<number, View>()
+  private lastViewId = 0
+  private readonly pairings: RemotePairings
   private readonly proxies: ProxyPairings
   private readonly servedViews: ServedViews
   private readonly claims = new Map<string, RemoteClaim>()
@@ -39,7 +41,7 @@ export class Peer implements StreamUser, Claimant {
   private announced: ReadonlyMap<string, LocalClaim> | undefined
   private figures = new Map<string, SceneRow>()
   private isSurveying = false
-  private isAwake = false
+  private isSendQueued = false
   private isClosed = false
 
   constructor(
@@ -48,15 +50,25 @@ export class Peer implements StreamUser, Claimant {
     private readonly stream: ReliableStream,
   ) {
     const { world, directory, renderers } = home
-    this.ties = new RemotePairings(world.broker)
+    this.pairings = new RemotePairings(world.broker)
     this.proxies = new ProxyPairings(world.broker, (name, epoch) => directory.ownerOf(name, epoch))
     this.servedViews = new ServedViews(renderers, directory)
     this.calls = new PeerRpc(
       (call) => this.serve(call),
       () => this.resume(),
     )
-    this.views = new Views(world, this.calls)
     this.resume()
+  }
+
+  openView(request: AttachRequest): View {
+    const view = new View(++this.lastViewId, this.home.world, this.calls, request)
+    this.views.set(view.id, view)
+    return view
+  }
+
+  closeView(view: View): void {
+    this.views.delete(view.id)
+    view.call({ $case: 'detach', detach: true }).catch(() => {})
   }
 
   async catchUp(): Promise<void> {
@@ -72,10 +84,10 @@ export class Peer implements StreamUser, Claimant {
 
   /** Sends a frame once the code that is running has had its say. */
   resume(): void {
-    if (this.isAwake) return
-    this.isAwake = true
+    if (this.isSendQueued) return
+    this.isSendQueued = true
     queueMicrotask(() => {
-      this.isAwake = false
+      this.isSendQueued = false
       this.home.directory.refresh()
       this.send()
     })
@@ -91,7 +103,7 @@ export class Peer implements StreamUser, Claimant {
       views: this.servedViews.collect(batches),
       batches: batches.all,
       ...this.claimsToAnnounce(),
-      requests: this.ties.collect(),
+      requests: this.pairings.collect(),
       ...this.calls.collect(),
     }
     const bytes = Frame.encode(frame).finish()
@@ -100,10 +112,10 @@ export class Peer implements StreamUser, Claimant {
 
   receive(bytes: Uint8Array): void {
     const frame = Frame.decode(bytes)
-    const batches = new IncomingBatches(frame.batches)
+    const batchOf = incomingBatches(frame.batches)
     this.name ??= frame.kernelName
-    for (const update of frame.ties) this.ties.receive(update, batches)
-    for (const update of frame.views) this.views.receive(update, batches)
+    for (const update of frame.ties) this.pairings.receive(update, batchOf)
+    for (const update of frame.views) this.views.get(update.view)?.receive(update, batchOf)
     for (const name of frame.unlisted) this.unlist(name)
     for (const claim of frame.claims) this.list(claim)
     for (const request of frame.requests) this.proxies.receive(request)
@@ -115,7 +127,7 @@ export class Peer implements StreamUser, Claimant {
 
   close(reason: string): void {
     this.isClosed = true
-    this.ties.close()
+    this.pairings.close()
     for (const name of this.claims.keys()) this.unlist(name)
     this.proxies.close()
     this.servedViews.close()
@@ -151,7 +163,7 @@ export class Peer implements StreamUser, Claimant {
   private list({ scene, life: epoch, since }: Claim): void {
     if (!scene || scene.name === AVATARS || this.claims.has(scene.name)) throw new Error('a claim is not valid')
     const info = { ...scene, id: this.home.world.idOf(scene.name) }
-    const claim = { kernel: this, since, owner: new RemoteOwner(this.ties, info, epoch) }
+    const claim = { kernel: this, since, owner: new RemoteOwner(this.pairings, info, epoch) }
     this.claims.set(scene.name, claim)
     this.home.directory.add(claim)
   }

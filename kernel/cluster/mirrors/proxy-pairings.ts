@@ -9,7 +9,6 @@ import type { OutgoingBatches } from '../batches.js'
 
 interface ProxyPairing {
   readonly pairing: Pairing
-  readonly ownerName: string
   /** The requester's kernel has sent its last. */
   isClosed: boolean
   /** What that kernel was last told to say at a timeout. */
@@ -21,7 +20,7 @@ interface ProxyPairing {
  * checks for it as for a scene of its own, and only what a requester would be given is sent on.
  */
 export class ProxyPairings {
-  private readonly ties = new Map<number, ProxyPairing>()
+  private readonly byId = new Map<number, ProxyPairing>()
   private readonly refused: TieUpdate[] = []
 
   constructor(
@@ -29,12 +28,12 @@ export class ProxyPairings {
     private readonly ownerOf: (name: string, epoch: number) => LocalOwner | undefined,
   ) {}
 
-  receive({ tie, request }: TieRequest): void {
+  receive({ tie: id, request }: TieRequest): void {
     if (request?.$case === 'opening') {
-      this.open(tie, request.opening)
+      this.open(id, request.opening)
       return
     }
-    const proxy = this.ties.get(tie)
+    const proxy = this.byId.get(id)
     const item = request?.item.event
     if (!proxy || !item) return
     if (item.$case === 'proposal' || item.$case === 'ownership' || item.$case === 'message') {
@@ -48,41 +47,40 @@ export class ProxyPairings {
   /** All are pulled at one moment, so those with one filter stay at one cursor and share their batches. */
   collect(batches: OutgoingBatches): TieUpdate[] {
     const updates = this.refused.splice(0)
-    for (const [tie, proxy] of this.ties) {
+    for (const [id, proxy] of this.byId) {
       const { pairing } = proxy
-      const update = pairing.hasNews || !pairing.wasLive ? this.updateOf(tie, proxy, batches) : undefined
+      const update = pairing.hasNews || !pairing.wasLive ? this.updateOf(id, proxy, batches) : undefined
       if (update) updates.push(update)
-      if (proxy.isClosed && pairing.isDone) this.ties.delete(tie)
+      if (proxy.isClosed && pairing.isDone) this.byId.delete(id)
     }
     return updates
   }
 
   /** Their holds end once what they had sent has been dealt with. */
   close(): void {
-    for (const { pairing } of this.ties.values()) pairing.close()
-    this.ties.clear()
+    for (const { pairing } of this.byId.values()) pairing.close()
+    this.byId.clear()
   }
 
-  private open(tie: number, { owner, life: epoch, requester, pairingId, request: message }: TieOpening): void {
-    if (!message || this.ties.has(tie)) throw new Error(`tie ${tie} cannot be opened`)
+  private open(id: number, { owner, life: epoch, requester, pairingId, request: message }: TieOpening): void {
+    if (!message || this.byId.has(id)) throw new Error(`pairing ${id} cannot be opened`)
     const request = parseRequest(message, this.broker.limits.components)
     // This kernel's limits may be the tighter, and one scene's request must not end the link for all.
     if (typeof request === 'string') {
       const refusal = { code: 'invalid-request', message: `The kernel of "${owner}" refused the request: ${request}.` }
-      this.refused.push(
-        TieUpdate.fromPartial({ tie, events: [{ event: { $case: 'response', response: { refusal } } }] }),
-      )
+      const event = { $case: 'response', response: { refusal } } as const
+      this.refused.push(TieUpdate.fromPartial({ tie: id, events: [{ event }] }))
       return
     }
     // Rate, threshold and timeout follow the requester's own ticks, so its kernel sees to them.
     const unpaced = { ...request, scene: owner, intervalMs: 0, thresholds: undefined }
     const pairing = new Pairing(pairingId, principalOf(requester), this.broker, unpaced, this)
-    this.ties.set(tie, { pairing, ownerName: owner, isClosed: false, atTimeout: '' })
-    // If that life is over, the other kernel is about to hear so, and will close the tie.
+    this.byId.set(id, { pairing, isClosed: false, atTimeout: '' })
+    // If that life is over, the other kernel is about to hear so, and will close the id.
     this.ownerOf(owner, epoch)?.attach(pairing)
   }
 
-  private updateOf(tie: number, proxy: ProxyPairing, batches: OutgoingBatches): TieUpdate | undefined {
+  private updateOf(id: number, proxy: ProxyPairing, batches: OutgoingBatches): TieUpdate | undefined {
     const { pairing } = proxy
     const events: ToScene[] = []
     const feeds: Feed[] = []
@@ -95,12 +93,12 @@ export class ProxyPairings {
     if (!feed && !atTimeout && events.length === 0) return undefined
 
     const componentNames: TieUpdate['componentNames'] = {}
-    for (const id of events[0]?.$case === 'response' ? events[0].response.componentIds : []) {
-      if (pairing.owner) componentNames[id] = pairing.owner.nameOf(id)
+    for (const componentId of events[0]?.$case === 'response' ? events[0].response.componentIds : []) {
+      if (pairing.owner) componentNames[componentId] = pairing.owner.nameOf(componentId)
     }
     return {
-      tie,
-      batch: feed && batches.add(proxy.ownerName, feed),
+      tie: id,
+      batch: feed && batches.add(pairing.ownerName, feed),
       settled: feed?.settled ?? 0,
       events: events.map((event) => ({ event })),
       componentNames,

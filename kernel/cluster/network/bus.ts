@@ -16,13 +16,8 @@ export interface Bus {
   close(): Promise<void>
 }
 
-const PLAIN = /[A-Za-z0-9-]/
-
-/** The start of a world's subjects. A dot would split a token and `*` and `>` are wildcards, so bytes are escaped as `_2e`. */
+/** The prefix of a world's subjects. `.`, `*` and `>` are special to NATS, so bytes are escaped: `a.b` is `a_2eb`. */
 export function subjectRoot(world: string): string {
-  const escaped = [...Buffer.from(world.normalize())].map((byte) => {
-    const character = String.fromCharCode(byte)
-    return PLAIN.test(character) ? character : `_${byte.toString(16).padStart(2, '0')}`
-  })
-  return `scenelink.${escaped.join('')}`
+  const escapeBytes = (character: string): string => Buffer.from(character).toString('hex').replace(/../g, '_$&')
+  return `scenelink.${world.normalize().replace(/[^A-Za-z0-9-]/gu, escapeBytes)}`
 }

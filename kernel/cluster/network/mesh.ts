@@ -26,7 +26,7 @@ export interface MeshSettings {
   root: string
   clock: Clock
   staleMs: number
-  onLink(kernelId: string, stream: ReliableStream): StreamUser
+  onStream(kernelId: string, stream: ReliableStream): StreamUser
   warn(text: string): void
 }
 
@@ -34,7 +34,7 @@ interface Session {
   readonly number: number
   readonly stream: ReliableStream
   readonly user: StreamUser
-  heardAt: number
+  receivedAt: number
 }
 
 /**
@@ -91,8 +91,8 @@ export class Mesh {
     const now = this.settings.clock.now()
     this.checkReach(now)
     this.publish('all', {})
-    for (const [id, { stream, heardAt }] of this.sessions) {
-      if (this.isLongAgo(heardAt, now)) this.end(id, 'it has gone silent')
+    for (const [id, { stream, receivedAt }] of this.sessions) {
+      if (this.isLongAgo(receivedAt, now)) this.end(id, 'it has gone silent')
       else stream.beat()
     }
   }
@@ -128,7 +128,7 @@ export class Mesh {
     if (session.number !== packet.session) return
     const { stream, user } = session
     const wasCongested = stream.isCongested
-    session.heardAt = now
+    session.receivedAt = now
     try {
       const frame = stream.receive(packet)
       if (frame) user.receive(frame)
@@ -150,7 +150,7 @@ export class Mesh {
       room: () => Math.max(1, this.settings.bus.maxPayload - PACKET_BYTES),
       send: (segment) => this.publish(`to.${from}`, { ...segment, session: number }),
     })
-    const session = { number, stream, user: this.settings.onLink(from, stream), heardAt: now }
+    const session = { number, stream, user: this.settings.onStream(from, stream), receivedAt: now }
     this.sessions.set(from, session)
     return session
   }

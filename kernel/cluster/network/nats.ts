@@ -17,13 +17,14 @@ const RECONNECT_MS = 200
 const USER_SEED = /\bSU[A-Z2-7]{56}\b/
 
 async function read(path: string): Promise<string> {
-  return readFile(path, 'utf8').catch((error: NodeJS.ErrnoException) => {
+  const bytes = await readFile(path).catch((error: NodeJS.ErrnoException) => {
     throw new Error(`${path} cannot be read (${error.code})`)
   })
+  return new TextDecoder().decode(bytes)
 }
 
 async function authenticatorFrom(path: string): Promise<Authenticator> {
-  const text = (await read(path)).replace(/^\ufeff/, '').replace(/\r\n?/g, '\n')
+  const text = (await read(path)).replace(/\r\n?/g, '\n')
   const seed = USER_SEED.exec(text)?.[0]
   if (!seed) throw new Error(`${path} is neither a .creds file nor an NKey seed of a user`)
   return text.includes('NATS USER JWT')
@@ -43,8 +44,8 @@ async function tlsFrom(
   const [ca, cert, key] = await Promise.all(paths.map((path) => path && read(path)))
   const addresses = servers.map((server) => server.replace(/^\[|\]?:\d+$/g, '')).filter((host) => isIP(host))
   function check(host: string, certificate: PeerCertificate): Error | undefined {
-    const faults = (isIP(host) ? addresses : [host]).map((name) => checkServerIdentity(name, certificate))
-    return faults.includes(undefined) ? undefined : faults[0]
+    const errors = (isIP(host) ? addresses : [host]).map((name) => checkServerIdentity(name, certificate))
+    return errors.includes(undefined) ? undefined : errors[0]
   }
   return { ca, cert, key, ...(addresses.length > 0 && { host: addresses[0], checkServerIdentity: check }) }
 }
@@ -78,12 +79,8 @@ export async function connectNats(settings: NatsSettings): Promise<Bus> {
     return new NatsBus(connection, settings)
   } catch (error) {
     const cause = (error as Error)?.message || 'the server closed the connection'
-    throw new Error(
-      `Cannot join the world "${world}" through NATS at ${servers.join(', ')}: ${cause}.${hintFor(cause, settings)}`,
-      {
-        cause: error,
-      },
-    )
+    const failure = `Cannot join the world "${world}" through NATS at ${servers.join(', ')}: ${cause}.`
+    throw new Error(failure + hintFor(cause, settings), { cause: error })
   }
 }
 

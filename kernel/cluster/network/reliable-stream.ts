@@ -9,6 +9,8 @@ const CONFIRM_BYTES = WINDOW_BYTES / 8
 /** The part of a packet that a link fills in and reads. */
 export type Segment = Pick<Packet, 'received' | 'resend' | 'position' | 'data' | 'endsFrame'>
 
+type QueuedFrame = { start: number; bytes: Uint8Array }
+
 export interface Wire {
   /** The most data in one segment. */
   room(): number
@@ -21,7 +23,7 @@ export interface Wire {
  */
 export class ReliableStream {
   /** The frames that the other side has yet to confirm in full. */
-  private readonly frames: { start: number; bytes: Uint8Array }[] = []
+  private readonly frames: QueuedFrame[] = []
   private queued = 0
   private sent = 0
   private confirmed = 0
@@ -81,9 +83,7 @@ export class ReliableStream {
 
   private transmit(): void {
     while (this.sent < Math.min(this.queued, this.confirmed + WINDOW_BYTES)) {
-      const { start, bytes } = this.frames.findLast(
-        (frame) => frame.start <= this.sent,
-      ) as ReliableStream['frames'][number]
+      const { start, bytes } = this.frames.findLast((frame) => frame.start <= this.sent) as QueuedFrame
       const from = this.sent - start
       const to = Math.min(bytes.length, from + this.wire.room(), from + CONFIRM_BYTES)
       this.emit(bytes.subarray(from, to), { endsFrame: to === bytes.length })

@@ -11,7 +11,7 @@ import type { SceneInfo } from '../../../proto/generated/scenelink/scene_info.js
 import type { Session } from '../../renderer/service.js'
 import { type RendererSession, UNLOADED } from '../../renderer/session.js'
 import type { Home, Peer } from '../peer.js'
-import type { View } from './views.js'
+import type { View } from './view.js'
 
 /** One renderer's connection to the whole world: a session on this kernel, and a view on each of the others. */
 export class WorldSession implements Session {
@@ -40,9 +40,9 @@ export class WorldSession implements Session {
   }
 
   add(peer: Peer): Promise<unknown> {
-    const { view, ready } = peer.views.open(this.request)
+    const view = peer.openView(this.request)
     this.views.set(peer, view)
-    return ready
+    return view.ready
   }
 
   remove(peer: Peer): void {
@@ -91,7 +91,7 @@ export class WorldSession implements Session {
 
   close(): void {
     this.here.close()
-    for (const [peer, view] of this.views) peer.views.close(view)
+    for (const [peer, view] of this.views) peer.closeView(view)
     this.views.clear()
     this.onClose()
   }

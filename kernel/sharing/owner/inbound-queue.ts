@@ -7,10 +7,11 @@ import type {
   RefusedWrite,
 } from '../../../proto/generated/scenelink/scene_communication.js'
 import { LAST_CORE_COMPONENT, type ToScene } from '../../../scenes/contract/link.js'
-import { type Limits, limitMessage } from '../../limits.js'
 import type { Gate, Write, Writer } from '../../writes.js'
-import { type Item, isValidMessage, sizeOf } from '../messages.js'
+import type { Broker } from '../broker.js'
+import { type Item, isValidMessage } from '../messages.js'
 import type { Pairing } from '../pairing.js'
+import { Quota } from '../quota.js'
 import { Authority } from './authority.js'
 import { type Grant, shareIdsOf } from './grant.js'
 
@@ -26,22 +27,21 @@ interface Entry {
 export class InboundQueue {
   readonly authority = new Authority()
   private queue: Entry[] = []
-  /** By requester, longest waiting first. */
-  private readonly queuedBytes = new Map<string, number>()
-  /** For each pairing, the latest proposal that found the queue full. */
-  private readonly overflowed = new Map<Pairing, number>()
+  private readonly quota: Quota<Grant>
   /** What to do when the owner's tick is committed, or when it never will be. */
   private readonly outcomes: ((isCommitted: boolean) => void)[] = []
 
   constructor(
     private readonly store: Store,
     private readonly gate: Gate,
-    private readonly limits: Limits,
+    private readonly broker: Pick<Broker, 'limits' | 'onRefusedWrite'>,
     private readonly reportRefusal: (refused: RefusedWrite) => void,
-  ) {}
+  ) {
+    this.quota = new Quota(broker)
+  }
 
   get size(): number {
-    return this.queue.length + this.outcomes.length + this.overflowed.size
+    return this.queue.length + this.outcomes.length + this.quota.overflowed.size
   }
 
   get hasWork(): boolean {
@@ -53,19 +53,9 @@ export class InboundQueue {
     // A close needs no place in the queue unless items are ahead of it, and so closes cannot pile up.
     if (item.$case === 'close' && pairing.itemsInFlight === 0) {
       this.authority.releaseAllOf(grant)
-      return
-    }
-    const { name } = pairing.requester
-    const bytes = (this.queuedBytes.get(name) ?? 0) + sizeOf(item)
-    if (bytes <= this.limits.proposalBytes || item.$case === 'close') {
-      this.queuedBytes.set(name, bytes)
+    } else if (this.quota.admit(pairing.requester.name, grant, item)) {
       this.queue.push({ grant, item })
       pairing.itemsInFlight++
-    } else if (item.$case === 'proposal') {
-      this.overflowed.set(pairing, item.proposal.sequence)
-      this.reportRefusal({ scene: name, entity: 0, componentId: 0, reason: limitMessage(this.limits, 'proposalBytes') })
-    } else {
-      pairing.sendReceipt(item, false)
     }
   }
 
@@ -88,10 +78,10 @@ export class InboundQueue {
         grant.pairing.sendReceipt(item, isAccepted && isCommitted)
       })
     }
-    for (const [pairing, sequence] of this.overflowed) {
-      if (this.queuedBytes.has(pairing.requester.name)) continue
-      this.settle(pairing, sequence)
-      this.overflowed.delete(pairing)
+    for (const [grant, sequence] of this.quota.overflowed) {
+      if (this.quota.used.has(grant.pairing.requester.name)) continue
+      this.settle(grant.pairing, sequence)
+      this.quota.overflowed.delete(grant)
     }
   }
 
@@ -115,14 +105,14 @@ export class InboundQueue {
    * requester's items are never split, and the requesters who have waited longest come first.
    */
   private takeDue(): Entry[] {
-    let room = this.limits.proposalBytes
-    for (const [name, bytes] of this.queuedBytes) {
-      if (bytes > room && room < this.limits.proposalBytes) break
+    let room = this.broker.limits.proposalBytes
+    for (const [name, bytes] of this.quota.used) {
+      if (bytes > room && room < this.broker.limits.proposalBytes) break
       room -= bytes
-      this.queuedBytes.delete(name)
+      this.quota.used.delete(name)
     }
-    if (this.queuedBytes.size === 0) return this.queue.splice(0)
-    const waits = ({ grant }: Entry): boolean => this.queuedBytes.has(grant.pairing.requester.name)
+    if (this.quota.used.size === 0) return this.queue.splice(0)
+    const waits = ({ grant }: Entry): boolean => this.quota.used.has(grant.pairing.requester.name)
     const due = this.queue.filter((entry) => !waits(entry))
     this.queue = this.queue.filter(waits)
     return due
@@ -174,7 +164,7 @@ export class InboundQueue {
   }
 
   private takeMessage(grant: Grant, { channel, json }: ChannelMessage, events: ToScene[]): boolean {
-    const shareIds = isValidMessage(json, this.limits.messageBytes) ? grant.sharesWith(channel) : []
+    const shareIds = isValidMessage(json, this.broker.limits.messageBytes) ? grant.sharesWith(channel) : []
     const scene = grant.pairing.requester.name
     for (const shareId of shareIds)
       events.push({ $case: 'shareMessage', shareMessage: { shareId, channel, json, scene } })

@@ -44,7 +44,7 @@ export class LocalOwner implements Owner {
     private readonly warn: (text: string) => void,
   ) {
     this.shares = new Shares(declared)
-    this.inbound = new InboundQueue(store, gate, broker.limits, (refused) => this.reportRefusal(refused))
+    this.inbound = new InboundQueue(store, gate, broker, (refused) => this.reportRefusal(refused))
   }
 
   get hasWork(): boolean {

@@ -7,31 +7,31 @@ import { memoryNetwork } from './memory-network.js'
 
 const STALE_MS = 1000
 
-/** Two kernels' meshes. Each end of each life of their link keeps what it sent and what it got. */
+/** Two kernels' meshes. Each end of each session of their stream keeps what it sent and what it got. */
 function pair() {
   const clock = createVirtualClock()
   const network = memoryNetwork()
   const ends = { a: [], b: [] }
   const warnings = []
-  for (const [name, lives] of Object.entries(ends)) {
-    const onLink = (_id, link) => {
-      const life = { link, sent: [], got: [], isOpen: true }
-      lives.push(life)
+  for (const [name, sessions] of Object.entries(ends)) {
+    const onStream = (_id, stream) => {
+      const session = { stream, sent: [], got: [], isOpen: true }
+      sessions.push(session)
       return {
-        receive: (frame) => life.got.push(Buffer.from(frame).toString()),
+        receive: (frame) => session.got.push(Buffer.from(frame).toString()),
         resume() {},
-        close: () => (life.isOpen = false),
+        close: () => (session.isOpen = false),
       }
     }
     const warn = (text) => warnings.push(text)
-    new Mesh({ bus: network.connect(name), root: 'w', clock, staleMs: STALE_MS, onLink, warn }).start()
+    new Mesh({ bus: network.connect(name), root: 'w', clock, staleMs: STALE_MS, onStream, warn }).start()
   }
   let frames = 0
   function send(name, length) {
-    const life = ends[name].at(-1)
-    if (!life?.isOpen) return
-    life.sent.push(`${++frames}.`.padEnd(length, String(frames % 7)))
-    life.link.send(Buffer.from(life.sent.at(-1)))
+    const session = ends[name].at(-1)
+    if (!session?.isOpen) return
+    session.sent.push(`${++frames}.`.padEnd(length, String(frames % 7)))
+    session.stream.send(Buffer.from(session.sent.at(-1)))
   }
   function pass(ms) {
     for (let time = 0; time < ms; time += 10) {
@@ -70,10 +70,12 @@ test.each(Array.from({ length: 30 }, (_, index) => index + 1))(
       [ends.a, ends.b],
       [ends.b, ends.a],
     ]) {
-      const heard = here.filter(({ got }) => got.length > 0)
-      const sources = heard.map(({ got }) => there.find(({ sent }) => sent[0] === got[0]))
-      expect(heard.map(({ got }) => got)).toEqual(sources.map(({ sent }, at) => sent.slice(0, heard[at].got.length)))
-      expect(new Set(sources).size).toBe(heard.length)
+      const received = here.filter(({ got }) => got.length > 0)
+      const sources = received.map(({ got }) => there.find(({ sent }) => sent[0] === got[0]))
+      expect(received.map(({ got }) => got)).toEqual(
+        sources.map(({ sent }, at) => sent.slice(0, received[at].got.length)),
+      )
+      expect(new Set(sources).size).toBe(received.length)
       expect(here.at(-1)).toMatchObject({ isOpen: true, got: there.at(-1).sent })
     }
   },
@@ -93,19 +95,19 @@ test('a kernel that confirms nothing is sent one window, and the rest when it do
   const { network, ends, send, pass } = pair()
   let bytes = 0
   network.loses = (from, to) => from === 'b' && to === 'a'
-  const { link } = ends.b.at(-1)
-  const receive = link.receive.bind(link)
-  link.receive = (segment) => {
+  const { stream } = ends.b.at(-1)
+  const receive = stream.receive.bind(stream)
+  stream.receive = (segment) => {
     bytes += segment.data.length
     return receive(segment)
   }
   send('a', 3 * WINDOW_BYTES)
   pass(STALE_MS / 2)
-  expect([bytes, ends.a.at(-1).link.isCongested]).toEqual([WINDOW_BYTES, true])
+  expect([bytes, ends.a.at(-1).stream.isCongested]).toEqual([WINDOW_BYTES, true])
 
   network.loses = () => false
   pass(STALE_MS / 2)
-  expect([ends.b.at(-1).got[0].length, ends.a.at(-1).link.isCongested]).toEqual([3 * WINDOW_BYTES, false])
+  expect([ends.b.at(-1).got[0].length, ends.a.at(-1).stream.isCongested]).toEqual([3 * WINDOW_BYTES, false])
 })
 
 test('bytes that are no packet, and packets of another version, are ignored with one warning each', () => {

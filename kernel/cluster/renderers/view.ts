@@ -4,7 +4,7 @@ import type { SceneInfo } from '../../../proto/generated/scenelink/scene_info.js
 import { limitMessage } from '../../limits.js'
 import type { World } from '../../world/world.js'
 import { Backlog } from '../backlog.js'
-import type { IncomingBatches } from '../batches.js'
+import type { BatchLookup } from '../batches.js'
 import type { PeerRpc } from '../peer-rpc.js'
 
 /** About what a call costs in memory beside its data. */
@@ -20,6 +20,8 @@ interface ViewedScene {
 
 /** What one renderer has of one other kernel's scenes. */
 export class View {
+  /** Resolves when the view holds the other kernel's scenes, or that kernel is gone. */
+  readonly ready: Promise<unknown>
   scenes = new Map<string, ViewedScene>()
   drivable = new Set<string>()
   /** Of the pushes that have no answer yet. */
@@ -29,17 +31,21 @@ export class View {
     readonly id: number,
     private readonly world: World,
     private readonly calls: PeerRpc,
-  ) {}
+    { player, standby }: AttachRequest,
+  ) {
+    // The renderer's token is not sent on: it is this kernel's secret, and this kernel has checked it.
+    this.ready = this.call({ $case: 'attach', attach: { token: '', player, standby, local: true } }).catch(() => {})
+  }
 
-  receive({ lists, batches: refs }: ViewUpdate, batches: IncomingBatches): void {
+  receive({ lists, batches }: ViewUpdate, batchOf: BatchLookup): void {
     if (lists) {
       this.scenes = new Map(lists.scenes.map((info) => [info.name, this.viewed(info)]))
       this.drivable = new Set(lists.drivable)
     }
-    for (const { scene: name, batch, epoch } of refs) {
+    for (const { scene: name, batch, epoch } of batches) {
       const scene = this.scenes.get(name)
       if (!scene || !batch) continue
-      scene.backlog.add(batches.get(batch))
+      scene.backlog.add(batchOf(batch))
       if (batch.reset) scene.epoch = epoch
     }
   }
@@ -77,34 +83,5 @@ export class View {
     return known
       ? Object.assign(known, { info })
       : { info, backlog: new Backlog(this.world.settings.limits), epoch: 0, pulledEpoch: 0 }
-  }
-}
-
-/** The views that this kernel's renderers have on one other kernel. */
-export class Views {
-  private readonly views = new Map<number, View>()
-  private lastId = 0
-
-  constructor(
-    private readonly world: World,
-    private readonly calls: PeerRpc,
-  ) {}
-
-  /** `ready` resolves when the view holds that kernel's scenes, or the kernel is gone. */
-  open({ player, standby }: AttachRequest): { view: View; ready: Promise<unknown> } {
-    const view = new View(++this.lastId, this.world, this.calls)
-    this.views.set(view.id, view)
-    // The token stays here: it is this kernel's secret, and this kernel has checked it.
-    const attach = { token: '', player, standby, local: true }
-    return { view, ready: view.call({ $case: 'attach', attach }).catch(() => {}) }
-  }
-
-  close(view: View): void {
-    this.views.delete(view.id)
-    view.call({ $case: 'detach', detach: true }).catch(() => {})
-  }
-
-  receive(update: ViewUpdate, batches: IncomingBatches): void {
-    this.views.get(update.view)?.receive(update, batches)
   }
 }
