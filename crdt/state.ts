@@ -41,7 +41,7 @@ export abstract class CrdtState<C extends Cell> {
   protected cellCount = 0
   protected setBytes = 0
   /** For each number, the latest of `birthOf` and `deathOf` that has been heard of. It only ever rises. */
-  private readonly lives = new NumberTable()
+  private readonly stages = new NumberTable()
 
   protected abstract createCell(entity: number, componentId: number): C
   /** Called before a cell gets a new value, or loses it (`present` is false). */
@@ -54,7 +54,7 @@ export abstract class CrdtState<C extends Cell> {
   protected didDie(_number: number): void {}
 
   isAlive(entity: number): boolean {
-    return this.lives.get(numberOf(entity)) === birthOf(entity)
+    return this.stages.get(numberOf(entity)) === birthOf(entity)
   }
 
   cell(entity: number, componentId: number): C | undefined {
@@ -106,7 +106,7 @@ export abstract class CrdtState<C extends Cell> {
     while (message.next()) {
       if (admits && !admits(message)) continue
       const { type, entity, componentId } = message
-      if (type === DELETE_ENTITY) this.advanceLife(numberOf(entity), deathOf(entity))
+      if (type === DELETE_ENTITY) this.advanceStage(numberOf(entity), deathOf(entity))
       else if (type === FORGET) this.forget(entity, componentId)
       else {
         if (column?.componentId !== componentId) column = this.columnFor(componentId)
@@ -136,7 +136,7 @@ export abstract class CrdtState<C extends Cell> {
     for (const column of this.columns.values()) {
       for (const { entity } of column.cells.values()) this.drop(column, numberOf(entity))
     }
-    this.lives.clear()
+    this.stages.clear()
     this.entityCount = 0
   }
 
@@ -148,7 +148,7 @@ export abstract class CrdtState<C extends Cell> {
 
   /** Nothing, if the entity is dead. */
   private addCell(column: Column<C>, entity: number): C | undefined {
-    this.advanceLife(numberOf(entity), birthOf(entity))
+    this.advanceStage(numberOf(entity), birthOf(entity))
     if (!this.isAlive(entity)) return undefined
     const cell = this.createCell(entity, column.componentId)
     column.cells.set(numberOf(entity), cell)
@@ -156,16 +156,16 @@ export abstract class CrdtState<C extends Cell> {
     return cell
   }
 
-  private advanceLife(number: number, life: number): void {
-    const current = this.lives.get(number)
-    if (life <= current) return
+  private advanceStage(number: number, stage: number): void {
+    const current = this.stages.get(number)
+    if (stage <= current) return
     if (isBirth(current)) {
       for (const column of this.columns.values()) this.drop(column, number)
       this.didDie(number)
       this.entityCount--
     }
-    if (isBirth(life)) this.entityCount++
-    this.lives.set(number, life)
+    if (isBirth(stage)) this.entityCount++
+    this.stages.set(number, stage)
   }
 
   private write(column: Column<C>, cell: C, message: MessageReader, block: Block): void {

@@ -39,7 +39,7 @@ export class Subscription {
   private eventCursor: number
   private started = false
   /** The filter under which the reader got what it holds. */
-  private heldFilter: Filter
+  private pulledFilter: Filter
   private readonly known = new KnownEntities()
 
   /** What the writer `self` has written is not sent back, except in the first batch, which is the whole state. */
@@ -49,25 +49,25 @@ export class Subscription {
     public filter: Filter,
     private readonly self?: number,
   ) {
-    this.heldFilter = filter
+    this.pulledFilter = filter
     this.eventCursor = store.head
   }
 
   /** Whether a pull could bring anything. */
   get behind(): boolean {
-    return !this.started || this.cursor < this.store.head || this.filter !== this.heldFilter
+    return !this.started || this.cursor < this.store.head || this.filter !== this.pulledFilter
   }
 
   pull(): Batch | undefined {
     if (!this.behind) return undefined
     const reset = !this.started
-    const isOrdinary = this.self === undefined && this.filter === this.heldFilter
+    const isOrdinary = this.self === undefined && this.filter === this.pulledFilter
     const { bytes, missedEvents } = isOrdinary ? this.prepareOnce() : this.prepare()
 
     this.started = true
     this.cursor = this.store.head
     this.eventCursor = this.store.head
-    this.heldFilter = this.filter
+    this.pulledFilter = this.filter
     return reset || missedEvents || bytes.length > 0 ? { reset, bytes, missedEvents } : undefined
   }
 
@@ -109,20 +109,20 @@ export class Subscription {
       if (!this.known.selectionsOf(death.number)) continue
       const entity = this.known.idOf(death.number)
       if (death.writer !== this.self) out.deleteEntity(entity)
-      this.hold(entity, 0)
+      this.setKnown(entity, 0)
     }
   }
 
   /** The entities that may have moved into the filter, out of it, or between its selections. */
   private entitiesToReview(firstChange: StoreCell | undefined): Set<number> {
     const { filter, known } = this
-    const isNewFilter = filter !== this.heldFilter
+    const isNewFilter = filter !== this.pulledFilter
     const entities = new Set<number>()
     for (let cell = isNewFilter ? this.store.changes.firstAfter(0) : firstChange; cell; cell = cell.newer) {
       const number = numberOf(cell.entity)
-      const isHeld = known.selectionsOf(number) !== 0
-      if (!isHeld && !filter.spans(number)) continue
-      const mayEnter = !isHeld && filter.ofComponent(cell.componentId)
+      const isKnown = known.selectionsOf(number) !== 0
+      if (!isKnown && !filter.spans(number)) continue
+      const mayEnter = !isKnown && filter.ofComponent(cell.componentId)
       if (isNewFilter || mayEnter || filter.dependsOn(cell.componentId)) entities.add(cell.entity)
     }
     return entities
@@ -133,13 +133,13 @@ export class Subscription {
     const now = this.filter.ofEntity(this.store, entity)
     if (!before && !now) return
 
-    let isHeld = false
+    let isKnown = false
     for (const { componentId, cells } of this.store.columns.values()) {
       const cell = cells.get(numberOf(entity))
       if (!cell) continue
-      const wasVisible = before & this.heldFilter.ofComponent(componentId)
+      const wasVisible = before & this.pulledFilter.ofComponent(componentId)
       if (now & this.filter.ofComponent(componentId)) {
-        isHeld = true
+        isKnown = true
         if (!wasVisible || cell.changedAt > this.cursor) this.writeValue(cell)
         if (!wasVisible && cell.retained && cell.changedAt <= this.eventCursor)
           out.append(entity, componentId, cell.retained)
@@ -147,7 +147,7 @@ export class Subscription {
         out.forget(entity, componentId)
       }
     }
-    this.hold(entity, isHeld ? now : 0)
+    this.setKnown(entity, isKnown ? now : 0)
   }
 
   private writeValue({ entity, componentId, timestamp, block, offset, length, writer }: StoreCell): void {
@@ -165,7 +165,7 @@ export class Subscription {
     }
   }
 
-  private hold(entity: number, selections: number): void {
+  private setKnown(entity: number, selections: number): void {
     this.known.set(entity, selections)
     moves.push(entity, selections)
   }

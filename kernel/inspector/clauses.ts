@@ -14,7 +14,7 @@ export function nameIn(owner: Owner, componentId: number): string {
 }
 
 /** The entities that have a component, alive and with a value. */
-export function* holdersOf({ store }: LocalOwner, componentId: number): Generator<number> {
+export function* entitiesWith({ store }: LocalOwner, componentId: number): Generator<number> {
   for (const { entity } of store.columns.get(componentId)?.cells.values() ?? []) {
     if (store.has(entity, componentId)) yield entity
   }
@@ -22,7 +22,7 @@ export function* holdersOf({ store }: LocalOwner, componentId: number): Generato
 
 function countIn(owner: LocalOwner, filter: Filter, componentId: number): number {
   let count = 0
-  for (const entity of holdersOf(owner, componentId)) {
+  for (const entity of entitiesWith(owner, componentId)) {
     if (filter.ofEntity(owner.store, entity) && ++count === MOST_COUNTED) break
   }
   return count

@@ -5,7 +5,7 @@ import { AVATARS } from '../../scenes/avatars/avatar-scene.js'
 import { LocalOwner } from '../sharing/owner/local-owner.js'
 import type { Owner, Pairing } from '../sharing/pairing.js'
 import type { World } from '../world/world.js'
-import { clauseRow, holdersOf, nameIn } from './clauses.js'
+import { clauseRow, entitiesWith, nameIn } from './clauses.js'
 import { shortened } from './journal.js'
 
 const MOST_ROWS = 1000
@@ -85,12 +85,12 @@ function whyEmpty(world: World, owner: LocalOwner, pairing: Pairing): string {
 
   const reasons = clauses.map(({ componentIds, havingIds, entityFrom, entityTo }) => {
     const components = named(componentIds, ' or ')
-    const holders = componentIds.flatMap((id) => [...holdersOf(owner, id)])
-    if (holders.length === 0) return `No entity of "${name}" has ${components}.`
+    const entities = componentIds.flatMap((id) => [...entitiesWith(owner, id)])
+    if (entities.length === 0) return `No entity of "${name}" has ${components}.`
 
-    const inRange = holders.filter((entity) => numberOf(entity) >= entityFrom && numberOf(entity) <= entityTo)
+    const inRange = entities.filter((entity) => numberOf(entity) >= entityFrom && numberOf(entity) <= entityTo)
     if (inRange.length === 0) {
-      const example = numberOf(holders.reduce((a, b) => (numberOf(a) > numberOf(b) ? a : b)))
+      const example = numberOf(entities.reduce((a, b) => (numberOf(a) > numberOf(b) ? a : b)))
       return `The grant is for the entities ${entityFrom} to ${entityTo}, but "${name}" has ${components} only on others, such as ${example}.`
     }
     if (!inRange.some((entity) => havingIds.every((id) => owner.store.has(entity, id))))

@@ -29,8 +29,8 @@ export interface MirrorRequest {
 export function parseRequest(message: RequestEntitiesUpdatesRequest, mostComponents: number): MirrorRequest | string {
   const { sceneName, entityFrom, mode, maxRate, timeoutMs, positionThreshold, rotationThreshold, schemas } = message
   const entityTo = entityFrom === 0 && message.entityTo === 0 ? LAST_NUMBER : message.entityTo
-  const fault = rangeError(entityFrom, entityTo)
-  if (fault) return fault
+  const error = rangeError(entityFrom, entityTo)
+  if (error) return error
   if (sceneName.length > LONGEST_NAME) return `a scene's name has ${LONGEST_NAME} characters at most`
   if (Math.max(message.componentIds.length, schemas.length) > mostComponents)
     return `it names over ${mostComponents} components`

@@ -14,15 +14,14 @@ export class HostRequester {
   private lastTickAt = 0
 
   constructor(private readonly context: SceneContext) {
-    const connection = new SceneConnection(context.broker, HOST, undefined)
-    this.connection = connection
+    this.connection = new SceneConnection(context.broker, HOST, undefined)
     this.library = new KernelConnection({
       scene: SceneInfo.fromPartial({ name: HOST }),
       limits: context.broker.limits,
-      requestEntitiesUpdates: (request) => connection.requestEntitiesUpdates(request),
-      pullEvents: () => connection.pullEvents(),
-      pushEvents: (request) => connection.pushEvents(request),
-      joinTick: () => context.broker.join(connection),
+      requestEntitiesUpdates: (request) => this.connection.requestEntitiesUpdates(request),
+      pullEvents: () => this.connection.pullEvents(),
+      pushEvents: (request) => this.connection.pushEvents(request),
+      joinTick: () => context.broker.join(this.connection),
       push() {},
       reportError: (error) =>
         context.onLog({ scene: HOST, level: 'exception', text: String((error as Error)?.stack ?? error) }),

@@ -7,7 +7,7 @@ import { registerPlayerServices } from './player-services.js'
 import type { Scene } from './scene.js'
 
 /** The guest answers these itself, from what comes with each tick. */
-async function byShortWay(): Promise<never> {
+async function answeredInSandbox(): Promise<never> {
   throw new Error("A tick's bytes travel with the tick, not by RPC.")
 }
 
@@ -27,9 +27,9 @@ export function serveScene(scene: Scene, transport: Transport, entitlements: Ent
       // These subscribe to the events of `sendBatch`, of which there are none.
       subscribe: async () => ({}),
       unsubscribe: async () => ({}),
-      sendBatch: byShortWay,
-      crdtSendToRenderer: byShortWay,
-      crdtGetMessageFromRenderer: byShortWay,
+      sendBatch: answeredInSandbox,
+      crdtSendToRenderer: answeredInSandbox,
+      crdtGetMessageFromRenderer: answeredInSandbox,
     }))
   })
   server.attachTransport(transport, {})

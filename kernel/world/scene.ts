@@ -6,8 +6,7 @@ import { sceneInfoOf } from '../../scenes/contract/scene-info.js'
 import type { LogEvent, LogLine, SceneStatus } from '../events.js'
 import { limitMessage } from '../limits.js'
 import type { Definition } from '../loading/definition.js'
-import type { Declaration } from '../loading/manifest.js'
-import { TICK_RATE } from '../loading/manifest.js'
+import { type Declaration, TICK_RATE } from '../loading/manifest.js'
 import { createStackMapper } from '../loading/stack-mapper.js'
 import type { Runner, TickInput, TickOutput } from '../runtime/runner.js'
 import type { TimingsOrder } from '../runtime/timings.js'
@@ -78,7 +77,8 @@ export class Scene {
     this.owner = new LocalOwner(broker, info, this.store, this.gate, shares, (text) => this.warn(text))
     this.connection = new SceneConnection(broker, info.name, this.owner)
     this.inbox =
-      hosted && new Inbox(this.store, this.gate, hosted.definition, hosted.avatars, (reason) => this.fault(reason))
+      hosted &&
+      new Inbox(this.store, this.gate, hosted.definition, hosted.avatars, (reason) => this.reportBadBytes(reason))
     this.intervalMs = 1000 / (hosted?.definition.manifest.tickRate ?? TICK_RATE)
     for (const warning of hosted?.definition.manifest.warnings ?? []) this.warn(warning)
   }
@@ -165,7 +165,7 @@ export class Scene {
   /** Commits the scene's own changes to its store. */
   write({ pushed, retained = [] }: Pick<TickOutput, 'pushed' | 'retained'>): void {
     if (this.inbox && pushed.length > 0) this.inbox.hasPushed = true
-    this.gate.commitOwn(pushed, (reason) => this.fault(reason))
+    this.gate.commitOwn(pushed, (reason) => this.reportBadBytes(reason))
     for (const { entity, componentId } of retained) this.store.retainLatest(entity, componentId)
   }
 
@@ -222,7 +222,7 @@ export class Scene {
     }
   }
 
-  private fault(reason: string): void {
+  private reportBadBytes(reason: string): void {
     this.faults++
     this.warn(`Dropped bad CRDT bytes: ${reason}.`)
   }

@@ -16,14 +16,10 @@ export class Channels {
     const json = JSON.stringify(value ?? null)
     if (json === undefined) throw invalid(`A message on "${channel}" must be a value that JSON can hold.`)
     const limit = this.link.limits.messageBytes
-    if (utf8.length(json) > limit) {
-      const size = `${utf8.length(json)} bytes as JSON`
-      throw new ScenelinkError(
-        'limit',
-        `A message on "${channel}" has ${size}, and the limit "messageBytes" is ${limit}.`,
-      )
-    }
-    return json
+    const size = utf8.length(json)
+    if (size <= limit) return json
+    const what = `A message on "${channel}" has ${size} bytes as JSON`
+    throw new ScenelinkError('limit', `${what}, and the limit "messageBytes" is ${limit}.`)
   }
 
   listen(channel: string, callback: (...message: Message) => void): Unsubscribe {

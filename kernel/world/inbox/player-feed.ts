@@ -66,6 +66,7 @@ export class PlayerFeed {
 
   private translate(message: MessageReader): void {
     const { type, entity, componentId, timestamp } = message
+    const local = this.placed.get(entity)
     if (type === PUT && componentId === TRANSFORM_ID) {
       if (this.covers(positionAt(message.memory.view, message.valueStart))) this.inside.add(entity)
       else this.inside.delete(entity)
@@ -75,9 +76,9 @@ export class PlayerFeed {
       this.unplace(entity)
       this.waiting.delete(entity)
       this.addresses.delete(entity)
-    } else if (this.placed.has(entity)) {
-      if (type === APPEND) this.append(entity, componentId, message.value())
-      else this.write(entity, componentId, timestamp, type === PUT ? message.value() : undefined)
+    } else if (local !== undefined) {
+      if (type === APPEND) this.out.append(local, componentId, message.value())
+      else this.write(local, componentId, timestamp, type === PUT ? message.value() : undefined)
     } else if (type === PUT && componentId === PlayerIdentityData.componentId) {
       this.addresses.set(entity, decode(PlayerIdentityData.schema, message.value()).address)
       this.waiting.add(entity)
@@ -118,8 +119,8 @@ export class PlayerFeed {
     for (const componentId of COMPONENT_IDS) {
       const cell = this.avatars.cell(avatar, componentId)
       const value = this.avatars.value(avatar, componentId)
-      if (cell && value) this.write(avatar, componentId, cell.timestamp, value)
-      if (cell?.retained) this.append(avatar, componentId, cell.retained)
+      if (cell && value) this.write(local, componentId, cell.timestamp, value)
+      if (cell?.retained) this.out.append(local, componentId, cell.retained)
     }
   }
 
@@ -139,15 +140,10 @@ export class PlayerFeed {
   }
 
   /** `PlayerEntity` lives in the scene's store, since renderers write to it too. */
-  private write(avatar: number, componentId: number, timestamp: number, worldValue: Uint8Array | undefined): void {
-    const local = this.placed.get(avatar) as number
+  private write(local: number, componentId: number, timestamp: number, worldValue: Uint8Array | undefined): void {
     const isTransform = worldValue && componentId === TRANSFORM_ID
     const value = isTransform ? reframed(worldValue, 0, { from: WORLD, to: this.manifest.origin }) : worldValue
     if (local === PLAYER_ENTITY) this.gate.admit(KERNEL, new MessageWriter().write(local, componentId, 0, value).take())
     else this.out.write(local, componentId, timestamp, value)
-  }
-
-  private append(avatar: number, componentId: number, value: Uint8Array): void {
-    this.out.append(this.placed.get(avatar) as number, componentId, value)
   }
 }

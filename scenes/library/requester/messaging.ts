@@ -48,7 +48,7 @@ export class MirrorMessaging {
   }
 
   /** Gives up an entity that is leaving the mirror, so that the scene learns of the loss before `onLeave`. */
-  letGo(entity: number): void {
+  releaseLeaving(entity: number): void {
     const request = this.taking.get(entity)
     if (request) request.hasLeft = true
     if ((request || this.held.has(entity)) && this.mirror.status === 'live') this.release(entity)

@@ -6,7 +6,7 @@ import type { Component, ForeignEntity, MirrorComponent, Readings, Unsubscribe }
 import { TRANSFORM_ID, type Vector } from '../../../crdt/transform.js'
 import type { Clause, RequestEntitiesUpdatesResponse } from '../../../proto/generated/scenelink/scene_communication.js'
 import { ScenelinkError } from '../../contract/errors.js'
-import type { Feed, ToScene } from '../../contract/link.js'
+import type { Feed } from '../../contract/link.js'
 import type { KernelConnection } from '../kernel-connection.js'
 import { timedMirrorSystem } from '../timings/recording.js'
 import { MirrorMessaging } from './messaging.js'
@@ -44,7 +44,7 @@ export class PairedMirror implements Mirror {
       refuseWrite: (entity, component) => this.refuseWrite(entity, component),
     })
     this.engine.changeListeners.add(({ left }) => {
-      for (const entity of left.keys()) this.openMessaging?.letGo(entity)
+      for (const entity of left.keys()) this.openMessaging?.releaseLeaving(entity)
     })
     this.systems = new Listeners(reportError)
     this.statusListeners = new Listeners(reportError)
@@ -158,10 +158,6 @@ export class PairedMirror implements Mirror {
     }
   }
 
-  receive(event: ToScene): void {
-    this.messaging.receive(event)
-  }
-
   runSystems(dt: number): void {
     if (this.status !== 'closed') this.systems.emit(dt)
   }
@@ -195,11 +191,7 @@ export class PairedMirror implements Mirror {
     this.statusListeners.emit('closed')
   }
 
-  abandon(): void {
-    this.openMessaging?.abandon()
-  }
-
-  private get messaging(): MirrorMessaging {
+  get messaging(): MirrorMessaging {
     this.openMessaging ??= new MirrorMessaging(this.connection, this.pairingId, this)
     return this.openMessaging
   }
@@ -224,17 +216,12 @@ export class PairedMirror implements Mirror {
   private refuseWrite(entity: number, { componentId, componentName }: Component): Error | undefined {
     if (this.status !== 'closed' && this.mayWrite(entity, componentId)) return undefined
     const owner = `"${this.scene}"`
-    if (this.status === 'closed') {
-      return new ScenelinkError('denied', `The mirror of ${owner} is closed. Call requestEntities() for a new one.`)
-    }
-    if (this.askedMode === 'read') {
-      return new ScenelinkError(
-        'denied',
-        `The mirror of ${owner} is read-only. Pass mode: 'write' to requestEntities().`,
-      )
-    }
+    const deny = (message: string): Error => new ScenelinkError('denied', message)
+    if (this.status === 'closed') return deny(`The mirror of ${owner} is closed. Call requestEntities() for a new one.`)
+    if (this.askedMode === 'read')
+      return deny(`The mirror of ${owner} is read-only. Pass mode: 'write' to requestEntities().`)
     const what = `${componentName} of entity ${formatEntity(entity)}`
     const fix = `Add it to "writable" in the share of ${owner}.`
-    return new ScenelinkError('denied', `${owner} does not share ${what} for writing. ${fix}`)
+    return deny(`${owner} does not share ${what} for writing. ${fix}`)
   }
 }

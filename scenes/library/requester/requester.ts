@@ -5,8 +5,7 @@ import type {
   RequestEntitiesUpdatesResponse,
 } from '../../../proto/generated/scenelink/scene_communication.js'
 import { type ErrorCode, invalid, ScenelinkError } from '../../contract/errors.js'
-import type { ToScene } from '../../contract/link.js'
-import { type Frame, LAST_CORE_COMPONENT } from '../../contract/link.js'
+import { type Frame, LAST_CORE_COMPONENT, type ToScene } from '../../contract/link.js'
 import { checkAmount, checkKeys, idsOf, rangeOf, schemaOf } from '../../contract/options.js'
 import type { KernelConnection, Role } from '../kernel-connection.js'
 import { PairedMirror } from './mirror.js'
@@ -45,7 +44,7 @@ export class Requester implements Role {
     for (const event of events) this.receive(event)
 
     for (const [pairingId, mirror] of this.mirrors) {
-      if (mirror.status === 'live') this.answer(pairingId)?.resolve(mirror)
+      if (mirror.status === 'live') this.takeWaiting(pairingId)?.resolve(mirror)
       if (mirror.status === 'closed' && !mirror.isWaiting) this.mirrors.delete(pairingId)
       mirror.runSystems(dt)
     }
@@ -59,27 +58,27 @@ export class Requester implements Role {
   abandon(refusal: Refusal): void {
     for (const [pairingId, mirror] of this.mirrors) {
       this.refuse({ pairingId, refusal })
-      mirror.abandon()
+      mirror.messaging.abandon()
     }
   }
 
   private receive(event: ToScene): void {
     if (event.$case === 'response') this.refuse(event.response)
     else if (event.$case === 'stale') this.mirrors.get(event.stale.pairingId)?.goStale()
-    else if (event.$case === 'receipt') this.mirrors.get(event.receipt.pairingId)?.receive(event)
-    else if (event.$case === 'ownership') this.mirrors.get(event.ownership.pairingId)?.receive(event)
-    else if (event.$case === 'message') this.mirrors.get(event.message.pairingId)?.receive(event)
+    else if (event.$case === 'receipt') this.mirrors.get(event.receipt.pairingId)?.messaging.receive(event)
+    else if (event.$case === 'ownership') this.mirrors.get(event.ownership.pairingId)?.messaging.receive(event)
+    else if (event.$case === 'message') this.mirrors.get(event.message.pairingId)?.messaging.receive(event)
     else if (event.$case === 'refusedWrite')
       this.connection.link.warn(`A write to "${event.refusedWrite.scene}" was refused: ${event.refusedWrite.reason}.`)
   }
 
   private refuse({ pairingId, refusal }: Pick<RequestEntitiesUpdatesResponse, 'pairingId' | 'refusal'>): void {
     if (!refusal) return
-    this.answer(pairingId)?.reject(errorOf(refusal))
+    this.takeWaiting(pairingId)?.reject(errorOf(refusal))
     this.mirrors.get(pairingId)?.end(errorOf(refusal))
   }
 
-  private answer(pairingId: number): ReturnType<Requester['waiting']['get']> {
+  private takeWaiting(pairingId: number): ReturnType<Requester['waiting']['get']> {
     const promise = this.waiting.get(pairingId)
     this.waiting.delete(pairingId)
     return promise

@@ -1,5 +1,11 @@
 import { viewOf } from '../../../crdt/bytes.js'
-import { parentIn, positionIn, ROTATION_OFFSET, SCALE_OFFSET, type Vector } from '../../../crdt/transform.js'
+import {
+  parentIn,
+  ROTATION_OFFSET,
+  SCALE_OFFSET,
+  type Vector,
+  positionAt as vectorAt,
+} from '../../../crdt/transform.js'
 
 /** An entity's place in its scene's frame. The walk up ends at a parent without a Transform, or where it would loop. */
 export function scenePosition(entity: number, transformOf: (entity: number) => Uint8Array | undefined): Vector {
@@ -18,15 +24,10 @@ export function scenePosition(entity: number, transformOf: (entity: number) => U
 /** Scales, rotates, then moves a point. */
 function intoParent(point: Vector, transform: Uint8Array): Vector {
   const view = viewOf(transform)
-  const vectorAt = (offset: number): Vector => ({
-    x: view.getFloat32(offset, true),
-    y: view.getFloat32(offset + 4, true),
-    z: view.getFloat32(offset + 8, true),
-  })
-  const scale = vectorAt(SCALE_OFFSET)
-  const axis = vectorAt(ROTATION_OFFSET)
+  const scale = vectorAt(view, SCALE_OFFSET)
+  const axis = vectorAt(view, ROTATION_OFFSET)
   const w = view.getFloat32(ROTATION_OFFSET + 12, true)
-  const position = positionIn(transform)
+  const position = vectorAt(view, 0)
 
   const scaled = { x: point.x * scale.x, y: point.y * scale.y, z: point.z * scale.z }
   const once = cross(axis, scaled)
