@@ -5,13 +5,13 @@ import { APPEND, DELETE_COMPONENT, DELETE_ENTITY, FORGET, MessageReader, type On
 import { NumberMap } from './number-map.js'
 import { NumberTable } from './number-table.js'
 
-/** Values that an append set keeps, as the SDK's own grow-only components do. */
+/** The most values that an append set keeps, as in the SDK's own grow-only components. */
 const SET_LIMIT = 100
 
 /** The timestamp of a cell that has seen neither a put nor a delete. */
 export const UNWRITTEN = -1
 
-/** One component of one entity: a value, a tombstone, or the place of an append set. */
+/** One component of one entity: a value, a tombstone, or a placeholder for an append set in `Column.sets`. */
 export interface Cell extends Span {
   readonly entity: number
   timestamp: number
@@ -30,8 +30,8 @@ const deathOf = (entity: number): number => birthOf(entity) + 1
 const isBirth = (stage: number): boolean => stage % 2 === 1
 
 /**
- * The rules of ADR-117 over bytes, which a store and a mirror have in common. A number has one life at a time: a delete
- * kills every version up to its own, and so does any message for a later version, whatever order they come in.
+ * The CRDT rules of ADR-117, shared by stores and mirrors. An entity number has at most one live version: a delete ends
+ * every version up to its own, and any message for a later version ends the earlier ones, in any order.
  */
 export abstract class CrdtState<C extends Cell> {
   readonly columns = new Map<number, Column<C>>()
@@ -40,7 +40,7 @@ export abstract class CrdtState<C extends Cell> {
   entityCount = 0
   protected cellCount = 0
   protected setBytes = 0
-  /** For each number, the latest of `birthOf` and `deathOf` that has been heard of. It only ever rises. */
+  /** For each entity number, the highest stage (`birthOf` or `deathOf`) seen in any message. */
   private readonly stages = new NumberTable()
 
   protected abstract createCell(entity: number, componentId: number): C
@@ -48,7 +48,7 @@ export abstract class CrdtState<C extends Cell> {
   protected abstract willChange(column: Column<C>, cell: C, present: boolean): void
   /** Called before a value joins a cell's set. */
   protected abstract willAppend(column: Column<C>, cell: C, value: Uint8Array): void
-  /** Called before a cell is removed without a trace. */
+  /** Called before a cell is removed with no tombstone left. */
   protected abstract willDrop(column: Column<C>, cell: C): void
   /** Called when the entity that had this number is gone. */
   protected didDie(_number: number): void {}
@@ -74,7 +74,7 @@ export abstract class CrdtState<C extends Cell> {
     return cell && cell.length !== ABSENT ? copyOf(cell.block, cell.offset, cell.length) : undefined
   }
 
-  /** The appended values, oldest first. */
+  /** The values of a grow-only component of an entity, oldest first. */
   setOf(entity: number, componentId: number): readonly Uint8Array[] {
     return (this.isAlive(entity) && this.columns.get(componentId)?.sets.get(numberOf(entity))) || []
   }
@@ -88,13 +88,13 @@ export abstract class CrdtState<C extends Cell> {
     for (const column of this.columns.values()) yield* column.cells.values()
   }
 
-  /** Removes a cell without a trace. */
+  /** Removes a cell and leaves no tombstone, so that the same value can be applied again. */
   forget(entity: number, componentId: number): void {
     const column = this.columns.get(componentId)
     if (column && this.cell(entity, componentId)) this.drop(column, numberOf(entity))
   }
 
-  /** Values are left where they are, so `bytes` must never change again. */
+  /** Applies a buffer of messages. Values are not copied out of `bytes`, so the caller must never change it again. */
   protected apply(
     bytes: Uint8Array,
     onMessageError: OnMessageError,
@@ -131,7 +131,7 @@ export abstract class CrdtState<C extends Cell> {
     column.sets.delete(number)
   }
 
-  /** Back to the empty state, deleted generations included. */
+  /** Empties the state, and also forgets which entities were deleted. */
   protected clear(): void {
     for (const column of this.columns.values()) {
       for (const { entity } of column.cells.values()) this.drop(column, numberOf(entity))
@@ -146,7 +146,7 @@ export abstract class CrdtState<C extends Cell> {
     return column
   }
 
-  /** Nothing, if the entity is dead. */
+  /** Returns no cell if the entity has been deleted. */
   private addCell(column: Column<C>, entity: number): C | undefined {
     this.advanceStage(numberOf(entity), birthOf(entity))
     if (!this.isAlive(entity)) return undefined
@@ -183,7 +183,7 @@ export abstract class CrdtState<C extends Cell> {
     return compareValues(message.value(), this.value(cell.entity, message.componentId)) > 0
   }
 
-  /** Equal values are all kept, as the stock engine keeps them. */
+  /** Adds a value to a set. Duplicates are kept, as in the SDK's engine. */
   private append(column: Column<C>, cell: C, value: Uint8Array): void {
     this.willAppend(column, cell, value)
     const set = column.sets.get(numberOf(cell.entity)) ?? []

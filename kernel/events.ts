@@ -5,12 +5,12 @@ import type { Grant } from '../scenes/library/requester/types.js'
 export interface SceneStatus extends SceneInfo {
   /** A `stopped` scene keeps its name and its last state until it is reloaded or unloaded. */
   readonly status: 'running' | 'stopped' | 'unloaded'
-  /** Why it was stopped. */
+  /** Why the scene was stopped. */
   readonly reason: string | undefined
   readonly ticks: number
-  /** How long its own code ran in its latest tick. */
+  /** How long the scene's own code ran in its latest tick. */
   readonly tickMs: number
-  /** How many of its CRDT messages were dropped as bad. */
+  /** How many of the scene's CRDT messages were dropped as invalid. */
   readonly faults: number
 }
 
@@ -26,21 +26,21 @@ export interface LogEvent extends LogLine {
 
 export interface PairingEvent {
   requester: string
-  /** Tells one requester's pairings apart. 0 for a request that was refused on the spot. */
+  /** Unique among one requester's pairings. 0 for a request that was refused before it reached an owner. */
   id: number
   owner: string
-  /** `live` comes again whenever the grant changes. */
+  /** The event is repeated with `live` whenever the grant changes. */
   status: 'live' | 'stale' | 'closed' | 'refused'
-  /** With `live`. */
+  /** Present when `status` is `live`. */
   grant?: Grant & { readonly components: readonly string[] }
-  /** With `refused`, and with a `closed` that the requester did not ask for. */
+  /** Present when `status` is `refused`, or is `closed` without the requester having asked for that. */
   error?: { code: ErrorCode; message: string }
 }
 
 export interface RefusedWriteEvent {
   requester: string
   owner: string
-  /** 0, and no component, when a whole proposal was refused. */
+  /** 0, with no `component`, when a whole batch of writes was refused. */
   entity: number
   component: string | undefined
   reason: string

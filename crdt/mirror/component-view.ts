@@ -9,12 +9,11 @@ import type { PendingWrites } from './pending-writes.js'
 import type { Replica } from './replica.js'
 import { type Component, GROW_ONLY, type Unsubscribe } from './types.js'
 
-/** What reading gives where there is nothing, since `null` and `undefined` can be values. */
+/** The result of reading an absent component, since `null` and `undefined` can be real values. */
 export const NOTHING = Symbol('nothing')
 
 type Callback = (...args: never[]) => void
 
-/** What a view reads of its mirror engine. */
 interface Engine {
   readonly host: { name(): string; readonly onError: OnError; readonly onMessageError: OnMessageError }
   readonly replica: Replica
@@ -42,7 +41,7 @@ export class ComponentView {
   }
 
   has(entity: number): boolean {
-    // A value that does not decode counts as absent. Only a Transform is known to be sound without trying.
+    // A value that does not decode counts as absent. Only a Transform is known to be valid without decoding it.
     if (this.componentId === TRANSFORM_ID && this.engine.isPlain) return this.engine.replica.has(entity, TRANSFORM_ID)
     return this.read(entity) !== NOTHING
   }
@@ -91,7 +90,7 @@ export class ComponentView {
     return last
   }
 
-  /** The value as its reader should see it, or `NOTHING`. */
+  /** The decoded value, with the scene's own pending write applied, or `NOTHING`. */
   read(entity: number): unknown {
     const { engine, componentId } = this
     if (this.isSet) {
@@ -104,7 +103,7 @@ export class ComponentView {
     return cell ? this.readCell(cell) : NOTHING
   }
 
-  /** The same for a cell of this component, without looking it up. */
+  /** Like `read`, for a caller that already has the cell and so saves the lookup. */
   readCell(cell: Cell): unknown {
     if (this.isSet || !this.engine.isPlain) return this.read(cell.entity)
     if (cell.length === ABSENT) return NOTHING
@@ -126,7 +125,7 @@ export class ComponentView {
     this.ofAll.emit(entity, value === NOTHING ? undefined : value)
   }
 
-  /** An id that has been deleted never comes back in this epoch, so nothing is kept for it. */
+  /** Drops the listeners of a deleted entity, since its id never returns until the owner reloads. */
   release(entity: number): void {
     this.ofEntity.delete(entity)
   }

@@ -10,26 +10,26 @@ import type { Component, ForeignEntity, MirrorComponent, Readings, Unsubscribe }
 export interface MirrorHost {
   /** The owner's name, for messages. */
   name(): string
-  /** A user's callback threw. */
+  /** Called when a user's callback throws. */
   readonly onError: OnError
-  /** The owner sent bytes that make no sense. */
+  /** Called when the owner's bytes are malformed or do not fit their schema. */
   readonly onMessageError: OnMessageError
-  /** Why this write is not allowed, if it is not. Without it, none is. */
+  /** Returns an error if this write is not allowed. A host without this method allows no writes. */
   refuseWrite?(entity: number, component: Component): Error | undefined
 }
 
-/** Another scene's entities, in the vocabulary of `@dcl/ecs`. It keeps bytes, and decodes what is read. */
+/** Another scene's entities, behind an API like that of `@dcl/ecs`. It keeps bytes, and decodes only what is read. */
 export class MirrorEngine {
   readonly replica: Replica
   readonly pendingWrites: PendingWrites
-  /** Every change as bytes, before any other callback. Turn on `replica.tracksValues` to use it. */
+  /** Called with each batch's changes, before other callbacks. Changed values need `replica.tracksValues` on. */
   readonly changeListeners: Listeners<[Changes]>
   private readonly views = new Map<number, ComponentView>()
   private readonly enterListeners: Listeners<[ForeignEntity]>
   private readonly leaveListeners: Listeners<[ForeignEntity]>
-  /** The entity whose leave is being announced, and what it last had. */
+  /** The entity whose `onLeave` is running, and its last values, which the callback can still read. */
   private leaving: { entity: number; remains: Map<number, Remains> } | undefined
-  /** Changes that are in the state, but that listeners have yet to hear of. */
+  /** Changes that are in the replica, but whose callbacks have yet to run. */
   private unannounced: Changes[] = []
   private isAnnouncing = false
 
@@ -41,7 +41,7 @@ export class MirrorEngine {
     this.leaveListeners = new Listeners(host.onError)
   }
 
-  /** Whether readers see the replica as it is, with nothing laid over it. */
+  /** Whether reads can go straight to the replica: no write is pending, and no `onLeave` is running. */
   get isPlain(): boolean {
     return this.leaving === undefined && this.pendingWrites.isEmpty
   }
@@ -57,7 +57,7 @@ export class MirrorEngine {
     this.unannounced.push(changes)
   }
 
-  /** Calls back for what was fed: leaves, then entries, then changes. An entity's `onLeave` is its last callback. */
+  /** Runs the callbacks for the batches fed so far. An entity's first callback is `onEnter`, and its last `onLeave`. */
   announce(): void {
     if (this.isAnnouncing) return
     this.isAnnouncing = true
@@ -79,7 +79,7 @@ export class MirrorEngine {
 
   onEnter(callback: (entity: ForeignEntity) => void): Unsubscribe {
     const present = this.replica.entities()
-    // Those whose entry is still to be announced would otherwise come twice.
+    // An entity whose entry is still to be announced would otherwise reach this callback twice.
     for (const { entered } of this.unannounced) for (const entity of entered) present.delete(entity)
     return this.enterListeners.add(
       callback,
@@ -91,7 +91,7 @@ export class MirrorEngine {
     return this.leaveListeners.add(callback)
   }
 
-  /** A value's bytes as a reader should see them. */
+  /** A value's bytes as the scene should see them: its own pending write if there is one, or else the owner's value. */
   bytesOf(entity: number, componentId: number): Uint8Array | undefined {
     if (this.leaving?.entity === entity) return this.leaving.remains.get(componentId)?.value
     const write = this.pendingWrites.get(entity, componentId)
@@ -126,7 +126,7 @@ export class MirrorEngine {
     const { entered, left } = changes
     this.changeListeners.emit(changes)
 
-    // While the changes count as unannounced, an `onEnter` that is added now is not told twice of a coming entry.
+    // The changes count as unannounced again, so an `onEnter` added by a callback does not get an entity twice.
     this.unannounced.unshift(changes)
     if (left.size > 0) this.announceValues(changes, true)
     for (const [entity, remains] of left) {

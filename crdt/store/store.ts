@@ -17,18 +17,18 @@ export interface StoreCell extends Cell, Change<StoreCell> {
   writer: number
   /** The commit since which the entity has had this component without a break. */
   presentSince: number
-  /** The latest append, while it describes something that is still going on. */
+  /** The latest appended value, while it describes something ongoing, such as a looping emote. New readers get it. */
   retained: Uint8Array | undefined
 }
 
-/** The latest end of an entity with this number. */
+/** The latest deletion of an entity with this number. */
 interface Death extends Change<Death> {
   readonly number: number
   writer: number
 }
 
 export interface CommitOptions {
-  /** Who wrote it, so that it is not sent back there. */
+  /** The source of the messages. A subscription with the same `self` is not sent them back. */
   writer: number
   onMessageError: OnMessageError
 }
@@ -36,16 +36,16 @@ export interface CommitOptions {
 /** About what a cell costs in memory beside its value. */
 export const CELL_BYTES = 160
 
-/** One scene's state, as bytes, with what readers need to find what is new to them. */
+/** One scene's CRDT state as bytes, with lists of changes by commit, from which subscriptions read what is new. */
 export class Store extends CrdtState<StoreCell> {
-  /** The number of the latest commit that changed something. A cursor is such a number. */
+  /** The number of the latest commit that changed something. A subscription's cursor is such a number. */
   head = 0
   readonly changes = new ChangeList<StoreCell>()
   readonly deaths = new ChangeList<Death>()
   readonly log: AppendLog
   private readonly deathByNumber = new Map<number, Death>()
   private readonly extraKinds = new Set<number>()
-  /** The commit under way, and its writer. */
+  /** The number of the commit that is being applied, and its writer. */
   private pending = 0
   private writer = 0
 
@@ -81,12 +81,12 @@ export class Store extends CrdtState<StoreCell> {
     )
   }
 
-  /** Lets a kind of component in without counting it against the limit, unless the store has that kind already. */
+  /** Exempts a component id from the `components` limit, unless the store has that component already. */
   allowKind(componentId: number): void {
     if (!this.columns.has(componentId)) this.extraKinds.add(componentId)
   }
 
-  /** Shows a set's latest value to readers who come later, until something else is appended. */
+  /** Has a set's latest value sent to readers that subscribe later, until another value is appended. */
   retainLatest(entity: number, componentId: number): void {
     const cell = this.cell(entity, componentId)
     if (cell) cell.retained = this.setOf(entity, componentId).at(-1)

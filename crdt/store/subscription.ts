@@ -6,46 +6,46 @@ import type { Filter } from './filter.js'
 import { KnownEntities } from './known-entities.js'
 import type { Store, StoreCell } from './store.js'
 
-/** What is new to a reader. Other readers may get the same bytes, so none may change them. */
+/** The CRDT messages that are new to a reader. Readers may share `bytes`, so none may change them. */
 export interface Batch {
-  /** It is the reader's first: whatever it holds of this scene is out of date. */
+  /** The batch is a full snapshot, so the reader must drop whatever it has of this scene. */
   readonly reset: boolean
   readonly bytes: Uint8Array
-  /** Some appended values left the log before the reader came for them. */
+  /** Some appended values were evicted from the store's log before the reader pulled them. */
   readonly missedEvents: boolean
 }
 
 interface Prepared {
   readonly bytes: Uint8Array
   readonly missedEvents: boolean
-  /** What the batch does to its reader's holdings: an entity, then its selections, and so on. */
+  /** The batch's changes to its reader's `KnownEntities`, as flat pairs of entity and selection mask. */
   readonly moves: readonly number[]
 }
 
-/** Batches made since a store's latest commit. Holdings follow from filter and cursor, so those two are the key. */
+/** The batches made since each store's latest commit. Readers with the same filter and cursors share one. */
 const prepared = new WeakMap<Store, { head: number; bytes: number; byKey: Map<string, Prepared> }>()
-/** They may take this many times the store's own memory, or ever new filters on a still scene would pile them up. */
+/** The cache is emptied at this many times its store's size, or new filters on an idle scene would grow it for ever. */
 const PREPARED_SHARE = 4
-/** About what one takes beside its content. */
+/** About what a cached batch costs in memory beside its content. */
 const PREPARED_BYTES = 256
 const LEAST_STORE_BYTES = 16 * 1024
-/** The batch that is being made. */
+/** Scratch space for the batch that is being made, shared by all subscriptions. */
 const out = new MessageWriter()
 const moves: number[] = []
 
-/** A reader of a store: a filter and a cursor. However far behind it is, it costs no more than the state. */
+/** One reader of a store: a filter and a cursor. A reader that is far behind gets latest values, not the history. */
 export class Subscription {
   private cursor = 0
   private eventCursor: number
   private started = false
-  /** The filter under which the reader got what it holds. */
+  /** The filter of the latest pull. */
   private pulledFilter: Filter
   private readonly known = new KnownEntities()
 
-  /** What the writer `self` has written is not sent back, except in the first batch, which is the whole state. */
+  /** Values written by the source `self` are not sent back, except in the first batch, which is the whole state. */
   constructor(
     private readonly store: Store,
-    /** It may be replaced: the next pull adds and withdraws what differs. */
+    /** The filter may be replaced. The next pull then sends what has entered it, and FORGET for what has left. */
     public filter: Filter,
     private readonly self?: number,
   ) {
@@ -53,7 +53,6 @@ export class Subscription {
     this.eventCursor = store.head
   }
 
-  /** Whether a pull could bring anything. */
   get behind(): boolean {
     return !this.started || this.cursor < this.store.head || this.filter !== this.pulledFilter
   }

@@ -4,23 +4,23 @@ import { APPEND, DELETE_ENTITY, FORGET, MessageReader, MessageWriter } from '../
 import type { Batch } from '../../crdt/store/subscription.js'
 import type { Limits } from '../limits.js'
 
-/** Batches are merged early once they have grown to twice their merged size, and this much more. */
+/** Unread batches are merged once they pass twice their last merged size plus this, which bounds their memory. */
 const SLACK_BYTES = 64 * 1024
 
-/** What some batches say of the latest entity with one number. */
+/** The messages that survive a merge for one entity. A newer entity with the same number replaces it. */
 interface EntityMessages {
   readonly entity: number
   /** For each component, its latest put, delete or forget. */
   readonly latest: Map<number, Uint8Array>
-  /** For each component, how many appends had been read when it last left the grant. */
+  /** For each component, how many appends preceded its latest FORGET. The merge drops those of this component. */
   forgotten: Map<number, number> | undefined
 }
 
 const out = new MessageWriter()
 
 /**
- * What has come from another kernel for one reader, which pulls it as from a subscription. A reader that keeps up gets
- * the very bytes that came. For a slower one they are merged, so it costs the size of the state and not of the history.
+ * The batches that another kernel has sent for one mirror or renderer. A reader that keeps up gets them unchanged. For
+ * a slower reader they are merged into latest values, so memory follows the state's size and not its history.
  */
 export class Backlog {
   private batches: Uint8Array[] = []
@@ -68,7 +68,7 @@ export class Backlog {
 
   private merged(): Uint8Array {
     const states = new Map<number, EntityMessages>()
-    /** Of the entities that have had a number, the reader can hold only the first. */
+    /** By entity number, the first id that died. The reader has never seen the later ids, so it is told of this one. */
     const firstDeaths = new Map<number, number>()
     const appends: { state: EntityMessages; componentId: number; message: Uint8Array }[] = []
 
@@ -103,7 +103,7 @@ export class Backlog {
     return out.take()
   }
 
-  /** As many as a store's log would keep. */
+  /** Keeps as many of the newest appends as a store's append log would, and sets `missedEvents` if it drops any. */
   private newest<T extends { message: Uint8Array }>(appends: T[]): T[] {
     const { appendLogEntries, appendLogBytes } = this.limits
     let bytes = 0

@@ -1,10 +1,10 @@
 import type { Batch } from '../../crdt/store/subscription.js'
 import type { BatchRef } from '../../proto/generated/scenelink/cluster.js'
 
-/** The batches of one frame. Readers with one filter pull equal bytes, and those go into it once. */
+/** The batches of one outgoing frame. Readers with the same filter pull equal bytes, which are sent only once. */
 export class OutgoingBatches {
   readonly all: Uint8Array[] = []
-  /** Indexes into `all`, by scene and length, so that few are ever compared. */
+  /** Indexes into `all`, keyed by scene and byte length, so that a new batch is compared with only a few others. */
   private readonly alike = new Map<string, number[]>()
 
   add(scene: string, { bytes, reset, missedEvents }: Batch): BatchRef {
@@ -21,7 +21,7 @@ export class OutgoingBatches {
 
 export type BatchLookup = (ref: BatchRef) => Batch
 
-/** Copies a received frame's batches, since a view would keep the whole frame alive and take it to a scene's thread. */
+/** Looks up a received frame's batches. Each is copied, since a view would keep the whole frame in memory. */
 export function incomingBatches(views: readonly Uint8Array[]): BatchLookup {
   const all = views.map((view) => new Uint8Array(view))
   return ({ index, reset, missedEvents }) => {

@@ -9,12 +9,12 @@ import type { NatsSettings } from './options.js'
 import { type Home, Peer } from './peer.js'
 import { WorldSession } from './renderers/world-session.js'
 
-/** The longest wait for other kernels, at the start and at the end. One that is later still is met when it answers. */
+/** The longest wait for other kernels or NATS when joining and closing. A slower kernel connects when it answers. */
 const WAIT_MS = 3000
 
 export type ClusterSettings = Pick<NatsSettings, 'world' | 'name' | 'staleMs' | 'onStatus'>
 
-/** A kernel's part in a world of several. */
+/** Connects this kernel to the others of its world, with one `Peer` for each. */
 export class Cluster implements Home {
   readonly name: string
   readonly mesh: Mesh
@@ -46,12 +46,12 @@ export class Cluster implements Home {
     this.directory = new Directory(world, this.mesh, () => clock.now())
   }
 
-  /** The kernels that have been heard. */
+  /** The peers whose first frame has arrived. */
   get met(): Peer[] {
     return [...this.peers].filter(({ name }) => name !== undefined)
   }
 
-  /** Resolves when the scenes of the kernels that are already there are known. */
+  /** Resolves when the scenes of the kernels that are already running are known, or after `WAIT_MS`. */
   async join(): Promise<void> {
     const present = await this.mesh.callRoll(WAIT_MS)
     if (this.world.isClosed) return
@@ -69,7 +69,6 @@ export class Cluster implements Home {
     this.checkRoll = () => {}
   }
 
-  /** Sends each kernel what there is for it. */
   send(): void {
     this.directory.refresh()
     for (const peer of this.peers) peer.send()
@@ -88,7 +87,7 @@ export class Cluster implements Home {
       this.settings.onStatus(`lost the kernel "${peer.name}", because ${reason}`)
   }
 
-  /** Call it when the scenes have ended, so that their last ticks and receipts go out before the farewell. */
+  /** Call this after the scenes have ended, so that their last ticks and receipts are sent before the kernel leaves. */
   async close(): Promise<void> {
     this.send()
     this.mesh.close()

@@ -5,11 +5,11 @@ import type { Scene } from '../world/scene.js'
 import type { World } from '../world/world.js'
 import type { RemoteOwner } from './mirrors/remote-pairings.js'
 
-/** The kernel behind a claim. */
+/** Another kernel, as the source of claims. A claim says that a kernel runs a scene of some name. */
 export interface Claimant {
   readonly id: string
   readonly name: string | undefined
-  /** Resolves once all that it had to say by now has been heard, or it is gone. */
+  /** Resolves once everything that the other kernel has sent so far has arrived, or that kernel is gone. */
   catchUp(): Promise<void>
 }
 
@@ -22,18 +22,18 @@ export interface RemoteClaim {
 export interface LocalClaim {
   readonly scene: Scene
   readonly epoch: number
-  /** It is kept through reloads. */
+  /** When a scene of this name was first loaded here. A reload keeps the time, and so keeps the claim's rank. */
   readonly loadedAt: number
 }
 
 const FIX = 'Stop one, or give it another name by its folder or by "scenelink.name" in its scene.json'
 
 /**
- * Which scene has which name. Every kernel ranks the same claims in the same way, so they agree without a vote, and the
- * one that loses stops its own scene.
+ * Decides which kernel's scene owns each name. Every kernel ranks the claims to a name in the same way, oldest first,
+ * so they agree without a vote. A kernel that loses stops its own scene.
  */
 export class Directory {
-  /** Replaced whenever it changes. */
+  /** The scenes running here, by name. The map is replaced on each change, so peers compare it by identity. */
   local: ReadonlyMap<string, LocalClaim> = new Map()
   private readonly remote = new Map<string, RemoteClaim[]>()
   private readonly loadedAt = new Map<string, number>()
@@ -45,12 +45,12 @@ export class Directory {
     private readonly now: () => number,
   ) {}
 
-  /** The scenes that requesters find on other kernels. */
+  /** The claims of other kernels that own their names, and so the remote scenes that requesters here can find. */
   get elsewhere(): RemoteClaim[] {
     return [...this.remote.keys()].flatMap((name) => this.holderOf(name) ?? [])
   }
 
-  /** The other kernel's claim that stands, if one does. */
+  /** The claim that owns this name, if that claim is another kernel's. */
   holderOf(name: string): RemoteClaim | undefined {
     const owner = this.world.broker.ownerOf(name)
     return this.remote.get(name)?.find((claim) => claim.owner === owner)
@@ -61,12 +61,12 @@ export class Directory {
     return claim?.epoch === epoch && claim.scene.stopped === undefined ? claim.scene.owner : undefined
   }
 
-  /** A kernel that was cut off ranks from its return, so it yields to one that took over meanwhile. */
+  /** The claim as sent to peers. It dates from the last return to NATS, so it loses to one made during the outage. */
   describe({ scene, epoch, loadedAt }: LocalClaim): Claim {
     return { scene: scene.info, life: epoch, since: Math.max(loadedAt, this.self.reachableSince) }
   }
 
-  /** Rejects if a kernel that still answers has this name. */
+  /** Rejects if a kernel that still answers runs a scene of this name. */
   async admit(name: string): Promise<void> {
     await this.holderOf(name)?.kernel.catchUp()
     const holder = this.holderOf(name)?.kernel.name
@@ -74,7 +74,7 @@ export class Directory {
       throw new LoadError(`A scene named "${name}" already runs on the kernel "${holder}". ${FIX}.`)
   }
 
-  /** Takes note of the scenes that have begun or ended here. */
+  /** Updates `local` from the scenes that are running here, and decides again who owns each contested name. */
   refresh(): void {
     const { scenes } = this.world
     const running = [...scenes.values()].filter(({ hosted, stopped }) => hosted && stopped === undefined)

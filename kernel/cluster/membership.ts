@@ -7,7 +7,7 @@ import type { World } from '../world/world.js'
 import { Cluster } from './cluster.js'
 import type { NatsSettings } from './options.js'
 
-/** All that the rest of a kernel knows of the others. Whatever the kernel's own clock, the network's is the system's. */
+/** The kernel's interface to the cluster. Networking uses the system clock even if scenes use a virtual one. */
 export class Membership {
   /** Absent until NATS has been reached. */
   cluster: Cluster | undefined
@@ -15,13 +15,13 @@ export class Membership {
 
   constructor(world: World, renderers: RendererService, settings: NatsSettings) {
     this.ready = this.join(world, renderers, settings)
-    // Whoever awaits `ready`, loads a scene or attaches a renderer hears of a failure.
+    // Not an unhandled rejection: a failure reaches whoever awaits `ready`, loads a scene or attaches a renderer.
     this.ready.catch(() => {})
     world.admit = (name) => this.ready.then(() => this.cluster?.directory.admit(name))
     renderers.ready = this.ready
   }
 
-  /** Those that run on other kernels. */
+  /** The scenes that run on other kernels. */
   get scenes(): SceneInfo[] {
     return this.cluster?.directory.elsewhere.map(({ owner }) => sceneInfoOf(owner.info)) ?? []
   }
@@ -51,7 +51,7 @@ export class Membership {
   }
 
   private async join(world: World, renderers: RendererService, settings: NatsSettings): Promise<void> {
-    // The client is loaded only now, so a kernel on its own never pays for it.
+    // The NATS client is imported only here, so a kernel without a cluster never loads it.
     const { connectNats } = await import('./network/nats.js')
     const bus = await connectNats(settings)
     this.cluster = new Cluster(world, renderers, bus, systemClock, settings)

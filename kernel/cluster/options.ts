@@ -17,7 +17,7 @@ export interface NatsOptions {
   credentialsFile?: string
   /** Paths of PEM files: the authority that signed the server's certificate, and this kernel's certificate and key. */
   tls?: { caFile?: string; certFile?: string; keyFile?: string }
-  /** Hears of the connection, and of kernels that come and go. */
+  /** Called with a line of text when the NATS connection changes, and when a kernel joins or leaves. */
   onStatus?(text: string): void
 }
 
@@ -52,7 +52,7 @@ const OPTIONS = z.strictObject({
   onStatus: z.custom<(text: string) => void>((it) => typeof it === 'function', 'must be a function').optional(),
 })
 
-/** Throws a RangeError that names the fault. No message repeats an address, since that may hold a password. */
+/** Checks the options, or throws a RangeError. No error repeats an address, since that may hold a password. */
 export function natsSettingsOf(options: NatsOptions): NatsSettings {
   const { data, error } = OPTIONS.safeParse(options)
   const [issue] = error?.issues ?? []

@@ -1,6 +1,6 @@
 import { Call, Reply } from '../../proto/generated/scenelink/cluster.js'
 
-/** Questions to one other kernel and answers for it, which travel in the frames of their link. */
+/** Calls to and from one other kernel. They travel in the same frames as scene data, and so stay in order with it. */
 export class PeerRpc {
   private readonly calls: Call[] = []
   private readonly replies: Reply[] = []
@@ -14,7 +14,7 @@ export class PeerRpc {
     private readonly wake: () => void,
   ) {}
 
-  /** Rejects with the other kernel's error, or when the link ends. */
+  /** Makes a call. Rejects with the other kernel's error, or when the connection to that kernel ends. */
   make(fields: Partial<Call> = {}): Promise<Reply> {
     if (this.failure) return Promise.reject(this.failure)
     const id = ++this.lastId

@@ -15,20 +15,20 @@ import { PeerRpc } from './peer-rpc.js'
 import { ServedViews } from './renderers/served-views.js'
 import { View } from './renderers/view.js'
 
-/** What a peer needs of the kernel that it is on. */
+/** What a `Peer` needs of the local kernel. */
 export interface Home {
   readonly name: string
   readonly world: World
   readonly renderers: RendererService
   readonly directory: Directory
-  /** It has sent its first frame, and so its scenes are known. */
+  /** Called when the peer's first frame has arrived, so its name and scenes are known. */
   onMet(peer: Peer): void
   onLost(peer: Peer, reason: string): void
 }
 
-/** Another kernel, for one life of the link to it. Each side is an owner's kernel and a requester's kernel at once. */
+/** One connection to another kernel, for mirrors and renderers in both directions. A reconnect makes a new `Peer`. */
 export class Peer implements StreamUser, Claimant {
-  /** Absent until it has been heard. */
+  /** The other kernel's name. Absent until its first frame arrives. */
   name: string | undefined
   private readonly calls: PeerRpc
   private readonly views = new Map<number, View>()
@@ -37,7 +37,7 @@ export class Peer implements StreamUser, Claimant {
   private readonly proxies: ProxyPairings
   private readonly servedViews: ServedViews
   private readonly claims = new Map<string, RemoteClaim>()
-  /** The claims that it has been told of. Absent until the first frame. */
+  /** The local scenes that the other kernel has been told of. Absent until the first frame is sent. */
   private announced: ReadonlyMap<string, LocalClaim> | undefined
   private figures = new Map<string, SceneRow>()
   private isSurveying = false
@@ -75,14 +75,14 @@ export class Peer implements StreamUser, Claimant {
     await this.calls.make().catch(() => {})
   }
 
-  /** Its scenes, for an inspector, which waits for nobody: the figures are those that the last survey brought. */
+  /** The other kernel's scenes, for the inspector. Returns the last figures at once, and fetches new ones. */
   survey(): SceneRow[] {
     if (!this.isSurveying) void this.fetchFigures()
     const current = [...this.claims].filter(([name, claim]) => this.home.directory.holderOf(name) === claim)
     return current.map(([name]) => SceneRow.fromPartial({ ...this.figures.get(name), name, kernel: this.name }))
   }
 
-  /** Sends a frame once the code that is running has had its say. */
+  /** Sends a frame in a microtask, so that everything queued by the running code shares one frame. */
   resume(): void {
     if (this.isSendQueued) return
     this.isSendQueued = true
@@ -93,7 +93,7 @@ export class Peer implements StreamUser, Claimant {
     })
   }
 
-  /** While the link is congested nothing is pulled, so changes wait in their stores, where only the latest is kept. */
+  /** Sends one frame. While the stream is congested, changes wait in their stores, which keep only latest values. */
   send(): void {
     if (this.isClosed || this.stream.isCongested) return
     const batches = new OutgoingBatches()

@@ -13,7 +13,6 @@ export function nameIn(owner: Owner, componentId: number): string {
   return shortened(owner.nameOf(componentId))
 }
 
-/** The entities that have a component, alive and with a value. */
 export function* entitiesWith({ store }: LocalOwner, componentId: number): Generator<number> {
   for (const { entity } of store.columns.get(componentId)?.cells.values() ?? []) {
     if (store.has(entity, componentId)) yield entity
@@ -28,9 +27,9 @@ function countIn(owner: LocalOwner, filter: Filter, componentId: number): number
   return count
 }
 
-/** A clause by names, with how much of the owner's present state it covers. */
+/** One clause of a share or grant, with component names, and for a local owner how many entities match now. */
 export function clauseRow(owner: Owner, clause: Clause): ClauseRow {
-  // A share may name numbers that no grant ever has.
+  // A share's range may include the reserved entity numbers, which are never granted.
   const entityFrom = Math.max(clause.entityFrom, FIRST_SCENE_NUMBER)
   const filter = filterOf([{ ...clause, entityFrom }])
   const components = clause.componentIds.map((componentId) => {

@@ -11,7 +11,7 @@ function componentsOf({ store }: LocalOwner, entity: number): number[] {
   return [...store.columns.keys()].filter((id) => store.has(entity, id)).sort((a, b) => a - b)
 }
 
-/** An author looks for the entities that the scene made, so the runtime's own go last. */
+/** The sort key of an entity. The reserved numbers go last, since an author looks for those that the scene made. */
 function rank(entity: number): number {
   return (numberOf(entity) - FIRST_SCENE_NUMBER) & LAST_NUMBER
 }

@@ -12,10 +12,10 @@ const MOST_ROWS = 1000
 
 type Diagnosis = [state: MirrorState, reason: string]
 
-/** Every open request and mirror, and why it holds less than its scene may expect. */
+/** A row for each open request and mirror, with the reason if it holds less than its scene asked for. */
 export function mirrorRows(world: World): { mirrors: MirrorRow[]; mirrorCount: number } {
   const open = world.broker.openPairings
-  // Many mirrors have the same grant, above all of the avatar scene.
+  // Counting entities is slow, and many mirrors have the same grant, so each distinct clause is counted once.
   const counted = new Map<string, ClauseRow>()
   function rowOf(owner: Owner, clause: Clause): ClauseRow {
     const key = JSON.stringify([owner.info.name, clause])
@@ -75,7 +75,7 @@ function whatIsWithheld(owner: Owner, { request, clauses }: Pairing): string {
   return wantsToWrite && !mayWrite ? `"${name}" grants no writing. Add what you need to "writable" there.` : ''
 }
 
-/** The grant's conditions, tried one after another: the first that leaves no entity is the reason. */
+/** Explains an empty mirror by the first condition of its grant that no entity meets. */
 function whyEmpty(world: World, owner: LocalOwner, pairing: Pairing): string {
   const { name } = owner.info
   if (name === AVATARS && world.avatars.store.entityCount === 0)

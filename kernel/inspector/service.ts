@@ -22,7 +22,7 @@ import { sceneRow } from './scene-row.js'
 
 const MOST_UNREAD = 64 * 1024 * 1024
 
-/** Serves `InspectorService`. It has no timer and no subscription: between calls, only the journal is kept. */
+/** Serves `InspectorService`. Each answer is computed on request, so an idle inspector costs only the journal. */
 export class Inspector implements SocketRoute {
   readonly maxPayload = 4096
   private readonly journal: Journal
@@ -32,7 +32,7 @@ export class Inspector implements SocketRoute {
   constructor(
     private readonly world: World,
     private readonly pulses: PulseLinks,
-    /** The scenes that run on other kernels. */
+    /** Returns the rows of the scenes that run on other kernels. */
     private readonly elsewhere: () => SceneRow[],
   ) {
     this.journal = new Journal(world)
@@ -62,7 +62,7 @@ export class Inspector implements SocketRoute {
   }
 
   private pace(): Pace {
-    // The host may have started it again.
+    // The host program may have restarted the ticker since an inspector paused it.
     this.hasPaused &&= !this.world.ticker.isRunning
     if (this.hasPaused) return Pace.PACE_PAUSED
     return this.world.ticker.isRunning ? Pace.PACE_REAL_TIME : Pace.PACE_HELD
@@ -75,7 +75,7 @@ export class Inspector implements SocketRoute {
     return {
       pace: this.pace(),
       timeMs: world.now(),
-      // A scene that has lost its name to another kernel gives way to the one that has it.
+      // If a local scene has lost its name to another kernel's, the later row, which is the remote one, replaces it.
       scenes: [...new Map(rows.map((row) => [row.name, row])).values()],
       ...mirrorRows(world),
       refusals: journal.latestRefusals(),
@@ -104,7 +104,7 @@ export class Inspector implements SocketRoute {
     return {}
   }
 
-  /** Whoever watches the terminal would otherwise see the scenes freeze for no reason. */
+  /** Logs a pause or resume, since the scenes would otherwise seem to freeze for no reason in the terminal. */
   private announce(text: string): void {
     this.world.onLog({ scene: HOST, level: 'warning', text })
   }

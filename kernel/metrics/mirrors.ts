@@ -9,7 +9,7 @@ export interface OpenMirror {
   canWrite: boolean
 }
 
-/** Who mirrors whom at this moment, and who is waiting to. */
+/** A summary of each open mirror and waiting request, for the metrics and the terminal's status view. */
 export function openMirrors({ openPairings }: Broker): OpenMirror[] {
   return openPairings.map(({ requester, ownerName, status, clauses }) => ({
     requester: requester.name,

@@ -29,14 +29,14 @@ const NOT_DRIVING = 'another renderer drives this scene, so only pointer events 
 
 /** One renderer's connection: a subscription to each scene, and its right to write to them. */
 export class RendererSession {
-  /** Those of the latest pull. It is replaced when they change. */
+  /** The scenes of the latest pull. The array is replaced when they change, so callers compare it by identity. */
   scenes: SceneInfo[] = []
   private readonly subscriptions = new Map<string, { scene: Scene; subscription: Subscription }>()
   private listed = ''
-  /** The scenes that the latest pull offered to this renderer. */
+  /** The scenes that the latest pull listed as drivable by this renderer. */
   private offered = new Set<Scene>()
 
-  /** `drivers` is shared by all sessions: the one renderer that drives each scene, by name. */
+  /** All sessions share `drivers`: by scene name, the one renderer that may write more than pointer events. */
   constructor(
     private readonly world: World,
     private readonly drivers: Map<string, RendererSession>,
@@ -67,12 +67,12 @@ export class RendererSession {
     }
   }
 
-  /** Returns why each message that was dropped was. */
+  /** Writes the renderer's messages to a scene, and returns the reasons for those that were dropped. */
   push({ scene: name, data }: PushRequest): string[] {
     if (this.subscriptions.has(name) && !this.world.scenes.has(name)) return [UNLOADED]
     const scene = this.world.sceneNamed(name)
     if (!scene.hosted) return ['the avatar scene is written by Pulse alone']
-    // Writes that were meant for an earlier epoch of the scene would land on other entities.
+    // Writes that were made before the scene reloaded would land on other entities.
     if (this.subscriptions.get(scene.name)?.scene !== scene) return [NOT_PULLED]
 
     const dropped: string[] = []
@@ -82,7 +82,7 @@ export class RendererSession {
       rightsError: (write) => this.rightsError(scene, write),
       onRefused: ({ check, reason }) => {
         if (dropped.length < REASONS_RETURNED) dropped.push(reason)
-        // The renderer now holds a value that would beat the scene's later ones in its own CRDT. A reset removes it.
+        // The refused value would beat later ones in the renderer's own CRDT, so the next pull sends a new snapshot.
         if (check === 'timestamp' || (reason === NOT_DRIVING && this.offered.has(scene)))
           this.subscriptions.delete(scene.name)
       },

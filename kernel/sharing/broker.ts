@@ -7,18 +7,18 @@ import type { Limits } from '../limits.js'
 import { boundsOf } from './clause.js'
 import type { Owner, Pairing } from './pairing.js'
 
-/** How many scenes an "unknown scene" message lists. */
+/** The most scene names that an "unknown scene" error lists. */
 const NAMES_SHOWN = 12
 
 /** How much of its bookkeeping a kernel is using. With no mirror open, all of it is 0. */
 export interface Usage {
-  /** Requests and mirrors, as their requesters hold them. */
+  /** Open requests and mirrors, counted at their requesters. */
   pairings: number
-  /** The same, as their owners hold them. */
+  /** Open requests and mirrors, counted at their owners. */
   subscriptions: number
   /** Entities that a requester has taken ownership of. */
   heldEntities: number
-  /** Questions, writes and messages that an owner has yet to deal with. */
+  /** Requests, writes and messages that an owner has yet to deal with. */
   queued: number
 }
 
@@ -32,7 +32,7 @@ interface Connection {
   leave(): void
 }
 
-/** Where requesters find owners. */
+/** The registry of owners by scene name. It attaches each request to its owner, whichever of the two comes first. */
 export class Broker {
   readonly connections = new Set<Connection>()
   private readonly owners = new Map<string, Owner>()
@@ -70,7 +70,7 @@ export class Broker {
     if (connection.owner) this.withdraw(connection.owner)
   }
 
-  /** Makes it the one owner of its name, in place of any other. */
+  /** Registers an owner in place of any other of its name, and attaches the requests that wait for that name. */
   offer(owner: Owner): void {
     const former = this.owners.get(owner.info.name)
     if (former === owner) return

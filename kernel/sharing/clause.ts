@@ -6,7 +6,7 @@ import { MAPPED_NAME } from '../../scenes/contract/link.js'
 
 const MAPPED_ID = componentIdOf(MAPPED_NAME)
 
-/** The most that a clause may keep of an offer. What is absent sets no bound. */
+/** Limits on a clause, which is a range of entities with lists of components. An absent list sets no limit. */
 export interface Bounds {
   entityFrom: number
   entityTo: number
@@ -14,7 +14,7 @@ export interface Bounds {
   writableIds?: readonly number[]
 }
 
-/** The part of an offer within some bounds, or nothing if no part is. Lists are sorted, so equal grants are equal. */
+/** The part of a share's offer within the bounds, if any. Lists are sorted, so that equal grants have equal filters. */
 export function intersect(offer: Clause, bounds: Bounds): Clause | undefined {
   const entityFrom = Math.max(offer.entityFrom, bounds.entityFrom, FIRST_SCENE_NUMBER)
   const entityTo = Math.min(offer.entityTo, bounds.entityTo, LAST_NUMBER)
@@ -45,7 +45,7 @@ export function boundsOf(
   }
 }
 
-/** Its selections are in the order of the clauses. */
+/** The store filter for a grant, with one selection for each clause, in order. It excludes mapped entities. */
 export function filterOf(clauses: readonly Clause[]): Filter {
   const selections = clauses.map(({ entityFrom, entityTo, componentIds, havingIds }) => ({
     from: entityFrom,

@@ -4,15 +4,15 @@ import { Threshold } from '../../crdt/store/threshold.js'
 import type { Feed } from '../../scenes/contract/link.js'
 import type { MirrorRequest } from './request.js'
 
-/** Ticks never fall exactly on an interval, and one that is this much early still counts. */
+/** Ticks never fall exactly on the `maxRate` interval, so an update may go out this much early. */
 const SLACK_MS = 1
 
-/** A subscription to the owner's store, or what has come of one on another kernel. */
+/** Where a mirror's batches come from: a subscription to a local store, or the backlog sent by another kernel. */
 export type Source = Pick<Subscription, 'behind' | 'pull'>
 
-/** One mirror's subscription to one life of its owner, at the rate and threshold that it asked for. */
+/** Feeds one mirror at the rate and threshold that it asked for, until its owner stops or reloads. */
 export class Delivery {
-  /** The latest proposal that the owner's store reflects. */
+  /** The sequence number of the mirror's latest proposal (a batch of writes) that the owner has applied or refused. */
   settled = 0
   /** Whether the mirror has had its snapshot. */
   isPrimed = false
@@ -31,11 +31,11 @@ export class Delivery {
     return this.subscription.behind || this.settled > this.reported || (this.threshold?.isHolding ?? false)
   }
 
-  /** With `flush`, neither rate nor threshold holds anything back. */
+  /** The mirror's next update, if one is due. With `flush`, neither rate nor threshold holds anything back. */
   pull(now: number, flush: boolean): Omit<Feed, 'pairingId'> | undefined {
     if (!this.isBehind || (now + SLACK_MS < this.nextAt && !flush)) return undefined
     const { reset = false, bytes: all = NO_BYTES, missedEvents = false } = this.subscription.pull() ?? {}
-    // A confirmed write must not give way to an older value that only the threshold has kept in the mirror.
+    // Settling removes the mirror's pending write, so flush the threshold, or the mirror would show an older value.
     const isSettling = this.settled > this.reported
     const bytes = this.threshold?.pass(all, now, flush || isSettling) ?? all
     if (!reset && !missedEvents && !isSettling && bytes.length === 0) return undefined

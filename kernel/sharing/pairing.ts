@@ -13,15 +13,15 @@ import { Delivery, type Source } from './delivery.js'
 import { EVENT_BYTES, type Item, ticketOf } from './messages.js'
 import type { MirrorRequest } from './request.js'
 
-/** One epoch of an owner as its requesters know it, whether it runs on this kernel or on another. */
+/** A scene as its requesters see it, on this kernel or another, for one epoch: from a load to a stop or reload. */
 export interface Owner {
   readonly info: SceneInfo
   attach(pairing: Pairing): void
-  /** Lets go of a pairing that has ended. */
+  /** Removes a pairing that has ended. */
   detach(pairing: Pairing): void
-  /** Takes an item from a live pairing. */
+  /** Receives a write, message or ownership request from a live pairing. */
   take(pairing: Pairing, item: Item): void
-  /** Lets go of every pairing, each of which then waits for the next owner of this name. */
+  /** Removes every pairing, each of which then waits for the next owner of this name. */
   leave(): void
   nameOf(componentId: number): string
   /** Why this pairing has no grant yet: the refusal that its requester gets if the request times out now. */
@@ -38,7 +38,7 @@ interface PairingBroker {
 /** One request, from when it is made until either side ends it. It outlives its owner, and pairs again with the next. */
 export class Pairing {
   owner: Owner | undefined
-  /** The grant, as the requester is told it. */
+  /** The grant: one clause for each share that matches the request. */
   clauses: readonly Clause[] = []
   delivery: Delivery | undefined
   /** The kernel time at which the request fails, unless it has had a grant. */
@@ -49,7 +49,7 @@ export class Pairing {
   wasLive = false
   /** Items that the owner has yet to deal with. Their receipts are due even if the pairing has ended. */
   itemsInFlight = 0
-  /** Totals of what the mirror has been fed. */
+  /** How many updates the mirror has been sent, and their total size. */
   updates = 0
   bytes = 0
 
@@ -86,14 +86,14 @@ export class Pairing {
     return this.events.length > 0 || this.finalDelivery !== undefined || (this.delivery?.isBehind ?? false)
   }
 
-  /** Has the requester told of a grant, and fed from `source` for the rest of this owner's epoch. */
+  /** Sets the grant, which the requester learns in its next tick. The first call for an owner sets the `source`. */
   open(clauses: readonly Clause[], source: Source): void {
     this.clauses = clauses
     this.delivery ??= new Delivery(source, this.request)
     this.isGrantNew = true
   }
 
-  /** Passes an item to the owner, unless the requester has not seen that owner's snapshot and so means other entities. */
+  /** Passes an item to the owner. Before the mirror has this owner's snapshot its ids are stale, so the item fails. */
   forward(item: Item): void {
     if (this.delivery?.isPrimed) this.owner?.take(this, item)
     else this.sendReceipt(item, false)
@@ -115,7 +115,7 @@ export class Pairing {
     this.refuse({ code: 'limit', message })
   }
 
-  /** Ends the pairing against the requester's will. */
+  /** Ends the pairing with an error, which the requester is sent. */
   refuse(refusal: Refusal): void {
     if (this.isEnded) return
     this.broker.report(this, this.wasLive ? 'closed' : 'refused', refusal)
@@ -144,7 +144,7 @@ export class Pairing {
 
   /** Adds what is new to the requester's next tick. */
   collect(now: number, events: ToScene[], feeds: Feed[]): void {
-    // Two epochs of an owner never meet in one tick, so a requester always sees `stale` between them.
+    // An old owner's last update and a new owner's snapshot never share a tick, so the requester sees `stale` between.
     const delivery = this.finalDelivery ?? this.delivery
     const isRegrant = this.isGrantNew && !this.finalDelivery && !this.isEnded
     if (isRegrant) this.announceGrant(events)

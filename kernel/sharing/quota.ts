@@ -7,7 +7,7 @@ import type { Pairing } from './pairing.js'
 export class Quota<Sender extends { readonly pairing: Pairing }> {
   /** The bytes that each account has queued, longest waiting first. The queue removes an account when it drains it. */
   readonly used = new Map<string, number>()
-  /** The sequence number of each sender's latest dropped proposal. The queue must settle it, which undoes its writes. */
+  /** Each sender's latest dropped proposal (batch of writes). The queue settles it, so that the mirror undoes it. */
   readonly overflowed = new Map<Sender, number>()
 
   constructor(private readonly broker: Pick<Broker, 'limits' | 'onRefusedWrite'>) {}

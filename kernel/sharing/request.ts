@@ -11,9 +11,9 @@ import type { Bounds } from './clause.js'
 const DEFAULT_TIMEOUT_MS = 10_000
 export const LONGEST_NAME = 255
 
-/** A request, checked and with its defaults. */
+/** A scene's request for a mirror, checked and with defaults filled in. */
 export interface MirrorRequest {
-  /** As it was made, for an owner on another kernel. */
+  /** The original message, which is forwarded if the owner is on another kernel. */
   readonly message: RequestEntitiesUpdatesRequest
   /** The owner's name or id. */
   readonly scene: string | number
@@ -25,7 +25,7 @@ export interface MirrorRequest {
   readonly thresholds: Thresholds | undefined
 }
 
-/** Returns what is wrong, if the request makes no sense. */
+/** Returns the checked request, or the reason why it is invalid. */
 export function parseRequest(message: RequestEntitiesUpdatesRequest, mostComponents: number): MirrorRequest | string {
   const { sceneName, entityFrom, mode, maxRate, timeoutMs, positionThreshold, rotationThreshold, schemas } = message
   const entityTo = entityFrom === 0 && message.entityTo === 0 ? LAST_NUMBER : message.entityTo

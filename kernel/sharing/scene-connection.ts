@@ -16,18 +16,18 @@ import { Pairing } from './pairing.js'
 import { LONGEST_NAME, parseRequest } from './request.js'
 
 /**
- * The kernel's end of one scene's `SceneCommunicationService`. A call only reads what was set aside when the tick began,
- * or adds to what is acted on when it ends. So it makes no difference when, or on which thread, a scene makes it.
+ * The kernel's end of one scene's `SceneCommunicationService`. A call only reads events that were set aside when the
+ * tick began, or queues events for when it ends. So the timing and thread of a call never change the outcome.
  */
 export class SceneConnection implements SceneCommunicationService {
   readonly pairings = new Map<number, Pairing>()
-  /** The latest news of each scene, once this one watches them. */
+  /** By id, the scenes that have loaded or unloaded since the last tick. Absent until `watchScenes` is called. */
   private sceneNews: Map<number, SceneInfo> | undefined
   private incoming: ToScene[] = []
   private outgoing: FromScene[] = []
   private outgoingBytes = 0
   private requested: Pairing[] = []
-  /** The latest request of this tick that was refused on the spot. */
+  /** The latest request of this tick that was refused without reaching an owner. It is reported at the commit. */
   private refused: PairingEvent | undefined
   private lastPairingId = 0
 
@@ -75,7 +75,7 @@ export class SceneConnection implements SceneCommunicationService {
   }
 
   async pushEvents(message: PushEventsRequest): Promise<object> {
-    // The host is the operator's own code, and could not be stopped for passing these limits.
+    // The host (no `owner`) is exempt: it is the operator's own code, and cannot be stopped as a scene can.
     if (this.owner) this.admit(message)
     for (const { event } of message.events) if (event) this.outgoing.push(event)
     return {}
@@ -98,7 +98,7 @@ export class SceneConnection implements SceneCommunicationService {
 
   /** Sets aside the events of the tick that begins, and pulls for each mirror. */
   begin(now: number): { hasEvents: boolean; feeds: Feed[] } {
-    // What a scene did not pull stays for it, up to a limit.
+    // Events that the scene did not pull carry over to this tick, up to `eventsPerTick`.
     const events = this.incoming.slice(-this.broker.limits.eventsPerTick)
     const feeds: Feed[] = []
     for (const scene of this.sceneNews?.values() ?? []) events.push({ $case: 'scene', scene })
@@ -112,7 +112,7 @@ export class SceneConnection implements SceneCommunicationService {
     return { hasEvents: events.length > 0, feeds }
   }
 
-  /** Acts on what the scene said in the tick whose changes have just been committed. */
+  /** Acts on the requests and events that the scene sent in the tick whose changes have just been committed. */
   commit(now: number, isBlocked: boolean): void {
     const outgoing = this.outgoing.splice(0)
     this.outgoingBytes = 0
@@ -132,7 +132,7 @@ export class SceneConnection implements SceneCommunicationService {
     this.owner?.commit(outgoing, isBlocked)
   }
 
-  /** Pairings that are waiting for an owner. Those of a tick that is still running are not made yet. */
+  /** The pairings that wait for an owner, except those of the running tick, which attach when it commits. */
   unattached(): Pairing[] {
     return [...this.pairings.values()].filter((it) => !it.owner && !it.isEnded && !this.requested.includes(it))
   }

@@ -7,7 +7,7 @@ import { schemaOf } from '../../scenes/contract/options.js'
 import type { TickOutput } from '../runtime/runner.js'
 import { Scene, type SceneContext } from './scene.js'
 
-/** Hosts the avatar scene as a scene like any other, readable by all. */
+/** Hosts the built-in scene that holds the players as an ordinary `Scene`, with one share that any scene may read. */
 export function hostAvatars(context: SceneContext, id: number, avatars: AvatarScene): Scene {
   const info = SceneInfo.fromPartial({ id, name: AVATARS, origin: {}, loaded: true })
   const componentIds = avatars.components.map(({ componentId }) => componentId)

@@ -6,10 +6,10 @@ import type { Subject } from '../../pulse/client/subjects.js'
 
 type Source = Pick<Island, 'subjects' | 'getPlayerEntitlement'>
 
-/** The entitlements that a kernel's Pulse servers have sent it. They enter no store. */
+/** The players' entitlements, from the kernel's Pulse servers. They enter no store, so no mirror can read them. */
 export class Entitlements {
   readonly sources = new Set<Source>()
-  /** The server on which each player is followed. It has the word, and not one that the player is leaving. */
+  /** Each wallet's current server. During a move two servers know a player, and the new one's entitlement counts. */
   private readonly followed = new Map<string, Source>()
 
   readonly read = (address: string): Uint8Array | undefined => {
@@ -17,7 +17,7 @@ export class Entitlements {
     return (followed ? [followed] : [...this.sources]).map((it) => it.getPlayerEntitlement(address)).find(Boolean)
   }
 
-  /** Takes the word of the server that this subject is from, and returns what that says. */
+  /** Makes the server that sent this subject the player's current one, and returns the entitlement that it holds. */
   follow(subject: Subject): Uint8Array | undefined {
     for (const source of this.sources) {
       if (source.subjects.get(subject.address) === subject) this.followed.set(subject.address, source)
@@ -30,7 +30,7 @@ export class Entitlements {
   }
 }
 
-/** Serves `~system/Entitlements` to one scene. Without `entitlements`, which the operator must allow, it refuses. */
+/** Serves `~system/Entitlements` to one scene. `entitlements` is absent unless the operator has given permission. */
 export function serveEntitlements(
   port: RpcServerPort<object>,
   scene: string,

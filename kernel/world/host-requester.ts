@@ -5,7 +5,7 @@ import { SceneConnection } from '../sharing/scene-connection.js'
 import { HOST } from '../writes.js'
 import type { SceneContext } from './scene.js'
 
-/** The host's own mirrors. It asks as a scene does, through the same library, and gets what owners grant it. */
+/** The mirrors of the program that embeds the kernel. They use the scene library, and get only what owners grant. */
 export class HostRequester {
   readonly requester: Requester
   wasActive = false
@@ -30,7 +30,7 @@ export class HostRequester {
     this.requester = new Requester(this.library)
   }
 
-  /** Sends what the host has asked and written since it was last fed. */
+  /** Sends the requests, writes and messages that the host program has made since the last push. */
   async push(): Promise<void> {
     await this.library.end().catch(this.library.link.reportError)
     this.connection.commit(this.context.now(), false)

@@ -1,4 +1,4 @@
-// The `~system` modules about players. They read the same stores as a scene's player entities, and so agree with those.
+// The `~system` modules about players. They read the stores that feed a scene's player entities, so both agree.
 
 import type { RpcServerPort } from '@dcl/rpc'
 import { registerService } from '@dcl/rpc/dist/codegen.js'
@@ -58,7 +58,6 @@ export function registerPlayerServices(port: RpcServerPort<object>, { store, gat
     return Number.isFinite(x + y + z) && covers({ x: x + manifest.origin.x, y, z: z + manifest.origin.z })
   }
 
-  /** The local player, then the others. */
   function everybody(): { userId: string; isInside: boolean; data(): UserData | undefined }[] {
     const position = read(store, PLAYER_ENTITY, ecs.Transform)?.position
     const others = (inbox?.players?.others() ?? []).map(({ avatar, address, isInside }) => ({
@@ -72,7 +71,7 @@ export function registerPlayerServices(port: RpcServerPort<object>, { store, gat
     ]
   }
 
-  /** Only the guest can be moved, and only within the scene. A real player's client says where that player is. */
+  /** Moves the default guest, and only within the scene. A real player is moved only by that player's client. */
   async function movePlayerTo(request: MovePlayerToRequest): Promise<{ success: boolean }> {
     const { newRelativePosition: position, avatarTarget, cameraTarget } = request
     const target = avatarTarget ?? cameraTarget ?? position

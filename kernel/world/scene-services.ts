@@ -6,7 +6,7 @@ import { type Entitlements, serveEntitlements } from './entitlements.js'
 import { registerPlayerServices } from './player-services.js'
 import type { Scene } from './scene.js'
 
-/** The guest answers these itself, from what comes with each tick. */
+/** Never reached by an ordinary scene: the runtime in the sandbox answers these calls from the tick's input. */
 async function answeredInSandbox(): Promise<never> {
   throw new Error("A tick's bytes travel with the tick, not by RPC.")
 }
@@ -24,7 +24,7 @@ export function serveScene(scene: Scene, transport: Transport, entitlements: Ent
         data: scene.inbox ? [scene.inbox.state()] : [],
       }),
       isServer: async () => ({ isServer: false }),
-      // These subscribe to the events of `sendBatch`, of which there are none.
+      // `subscribe` and `unsubscribe` choose the events that `sendBatch` returns, and this kernel emits none.
       subscribe: async () => ({}),
       unsubscribe: async () => ({}),
       sendBatch: answeredInSandbox,

@@ -17,19 +17,18 @@ import { Gate } from '../writes.js'
 import { Inbox } from './inbox/inbox.js'
 import { SceneLog } from './scene-log.js'
 
-/** What a scene needs of the kernel around it. */
 export interface SceneContext {
   readonly broker: Broker
   /** Kernel time, in milliseconds. */
   now(): number
   onLog(event: LogEvent): void
   onStopped(scene: Scene): void
-  /** A scene is about to be given these for its mirrors. */
+  /** Called with the updates that a scene's mirrors get in the tick that is about to run. */
   onFeeds(scene: Scene, feeds: readonly Feed[]): void
   onTicked(scene: Scene, output: TickOutput): void
 }
 
-/** One life of a scene: its store, its part in sharing, and the pull and push around each of its ticks. */
+/** A scene from one load until it stops or reloads: its store, its sharing, and the steps around each of its ticks. */
 export class Scene {
   readonly store: Store
   readonly gate: Gate
@@ -37,19 +36,19 @@ export class Scene {
   readonly owner: LocalOwner
   readonly inbox: Inbox | undefined
   readonly intervalMs: number
-  /** Why it no longer runs. */
+  /** Why the scene has stopped. Absent while it runs. */
   stopped: string | undefined
   ticks = 0
   busyMs = 0
-  /** The kernel time of its next tick. */
+  /** The kernel time at which the next tick is due. */
   dueAt = 0
-  /** Whether its latest tick took in or changed anything. */
+  /** Whether the latest tick received or changed anything. */
   wasActive = false
-  /** Goes with its next tick. */
+  /** A request to record or report system timings, which is sent with the next tick. */
   timingsOrder: TimingsOrder | undefined
 
   private runner: Runner | undefined
-  /** The runner's current piece of work. */
+  /** The latest call to the runner, until it ends. The next call waits for it. */
   private working: Promise<unknown> | undefined
   private readonly log: SceneLog
   private readonly mapStack: (text: string) => string
@@ -105,7 +104,7 @@ export class Scene {
     }
   }
 
-  /** Returns the reason, if it could not start. */
+  /** Starts the scene's code. Returns the reason if that fails. */
   async start(runner: Runner): Promise<string | undefined> {
     this.runner = runner
     const output = await this.work(() => runner.start())
@@ -114,7 +113,7 @@ export class Scene {
     return this.stopped
   }
 
-  /** The pull: what is new to the scene's mirrors and to its engine. */
+  /** Gathers the input of the next tick: what is new to the scene's mirrors and to its engine. */
   prepare(virtualNow: number | undefined): TickInput {
     const now = this.context.now()
     if (this.ticks === 0) this.firstTickAt = now
@@ -135,7 +134,7 @@ export class Scene {
     return this.work((runner) => runner.tick(input))
   }
 
-  /** The push: the tick's changes enter the store together, and then what the scene said takes effect. */
+  /** Ends a tick: its changes enter the store together, and then its requests, writes and messages take effect. */
   commit(output: TickOutput): void {
     if (this.stopped !== undefined) return
     const { store } = this
@@ -162,14 +161,13 @@ export class Scene {
       this.stop(`it has too many entities: ${limitMessage(limits, 'entities')}`)
   }
 
-  /** Commits the scene's own changes to its store. */
   write({ pushed, retained = [] }: Pick<TickOutput, 'pushed' | 'retained'>): void {
     if (this.inbox && pushed.length > 0) this.inbox.hasPushed = true
     this.gate.commitOwn(pushed, (reason) => this.reportBadBytes(reason))
     for (const { entity, componentId } of retained) this.store.retainLatest(entity, componentId)
   }
 
-  /** Calls a function that the scene exports. `returned` settles when that has, which may take ticks. */
+  /** Calls a function that the scene exports. `returned` settles with its result, which may take several ticks. */
   async call(name: string, args: unknown[]): Promise<{ returned: Promise<unknown> }> {
     if (this.stopped !== undefined) throw new Error(`"${this.name}" is not running: ${this.stopped}.`)
     const id = ++this.lastCallId
@@ -185,7 +183,7 @@ export class Scene {
     this.print({ level: 'warning', text })
   }
 
-  /** Ends this life. The store stays, for those who still read it. */
+  /** Stops the scene for good. The store stays, since renderers and the inspector still read it. */
   end(reason: string): void {
     if (this.stopped !== undefined) return
     this.stopped = reason

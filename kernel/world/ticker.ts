@@ -6,14 +6,14 @@ import type { Scene } from './scene.js'
 
 export const FRAME_MS = 1000 / TICK_RATE
 
-/** A scene whose tick overran its interval rests this many times as long, which leaves its thread to its neighbours. */
+/** A scene whose tick overran its interval pauses for this many times the tick's length, so others get the thread. */
 const REST_AFTER_OVERRUN = 3
 
-/** Decides when scenes tick: in lockstep, one frame for each `step`, or in real time. It keeps kernel time. */
+/** Keeps kernel time, and ticks the scenes: all together on each `step`, or independently in real time. */
 export class Ticker {
   /** Kernel time in milliseconds. It stands still unless the kernel is stepped or started. */
   now = 0
-  /** Called once the ticks of a frame have been committed, or when the next begins without waiting for them. */
+  /** Called when a frame's ticks have all been committed, or when the next frame begins while some still run. */
   afterTicks: (() => void) | undefined
   private stopTimer: (() => void) | undefined
   private readonly inFlight = new Set<Promise<unknown>>()
@@ -39,7 +39,7 @@ export class Ticker {
     if (this.isRunning) throw new Error('The kernel is ticking in real time. Call stop() before step().')
     this.isStepping = true
     try {
-      // Those of real time, if nobody waited for `stop`.
+      // Real-time ticks may still be running, if the caller did not await `stop`.
       if (this.inFlight.size > 0) await Promise.all(this.inFlight)
       await this.tickTogether()
     } finally {
@@ -48,13 +48,13 @@ export class Ticker {
   }
 
   /**
-   * Every scene pulls before any pushes, and they push in the order of their names. So the result depends neither on the
-   * order of loading nor on which thread finishes first.
+   * Every scene's input is gathered before any scene commits, and commits go in the order of the names. So the result
+   * depends neither on the order of loading nor on which thread finishes first.
    */
   private async tickTogether(): Promise<void> {
     this.now += FRAME_MS
     ;(this.clock as Partial<VirtualClock>).advance?.(FRAME_MS)
-    // Whatever the clock's timers set off, such as an in-memory Pulse, runs its course first.
+    // Work that the clock's timers have started, such as an in-memory Pulse's, finishes before the scenes tick.
     await nextTurn()
     await this.host().push()
 
@@ -90,7 +90,7 @@ export class Ticker {
     return due.sort((a, b) => (a.name < b.name ? -1 : 1))
   }
 
-  /** The avatar scene ticks at once and reads nothing, so it goes first. The others then see the players a frame sooner. */
+  /** Ticks the avatar scene first, as it is quick and reads no other. The rest then see players a frame sooner. */
   private async beginFrame(): Promise<void> {
     const avatars = this.due().find(({ hosted, isIdle }) => !hosted && isIdle)
     if (avatars) await this.tickAlone(avatars)
@@ -101,7 +101,7 @@ export class Ticker {
 
   private async tickAlone(scene: Scene): Promise<void> {
     scene.commit(await scene.run(scene.prepare(this.virtualNow)))
-    // The first tick runs `main()`, and says nothing about the others.
+    // The first tick runs `main()`, so it may be slow without earning a pause.
     if (scene.busyMs > scene.intervalMs && scene.ticks > 1) scene.dueAt = this.now + scene.busyMs * REST_AFTER_OVERRUN
   }
 

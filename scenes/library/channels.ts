@@ -6,7 +6,7 @@ import type { Link } from '../contract/link.js'
 
 type Message = [value: unknown, scene: string]
 
-/** One side's end of the message channels. A message waits until its channel has a listener. */
+/** The message channels of one share or one mirror. A received message waits until its channel has a listener. */
 export class Channels {
   private readonly channels = new Map<string, { listeners: Listeners<Message>; waiting: Message[] }>()
 

@@ -1,7 +1,7 @@
 import { type Entity, NetworkParent, type Transport } from '@dcl/ecs'
 import { MessageWriter, PUT } from '../../crdt/framing.js'
 
-/** What an engine shows a transport's filter. */
+/** The message that the SDK's engine passes to a transport's `filter`. */
 export interface Outgoing {
   type: number
   entityId: Entity
@@ -13,10 +13,9 @@ export interface Outgoing {
 }
 
 /**
- * A transport that frames the engine's puts itself, and tells the engine that it does not want them. The engine would
- * copy each into two buffers that grow 1 KB at a time, which takes time in the square of their number.
- *
- * The engine asks the filters twice: for each change until one wants it, and then each for all that is wanted.
+ * An SDK transport that serializes puts itself inside `filter`, and then declines them. The engine would copy each put
+ * into two buffers that grow 1 KB at a time, which takes quadratic time. The engine may call `filter` twice for a put:
+ * once to see if any transport wants it, and if one does, again with `messageBuffer` set.
  */
 export function createCrdtTransport(
   wants: (message: Outgoing) => boolean,
@@ -31,7 +30,7 @@ export function createCrdtTransport(
       if (message.type !== PUT) return true
       const { entityId, componentId, timestamp, data, messageBuffer } = message
       if (messageBuffer) return !taken.has(data)
-      // For a renderer, the engine replaces such an entity's parent.
+      // The engine rewrites the parent of an entity with `NetworkParent` as it sends, so leave those puts to it.
       if (NetworkParent.has(entityId)) return true
       out.write(entityId, componentId as number, timestamp as number, data)
       taken.add(data)

@@ -7,11 +7,11 @@ declare const require: (name: '~system/Entitlements') => {
 }
 
 /**
- * What the lobby says of the player with this wallet, or nothing for one who came without a ticket. It resolves within
- * the tick, and rejects as `denied` unless the operator lets this scene read entitlements.
+ * The entitlement that the lobby gave the player with this wallet, or `undefined` if the player had no ticket. It
+ * resolves within the tick, and rejects as `denied` unless the operator lets this scene read entitlements.
  */
 export async function getPlayerEntitlement(address: string): Promise<Uint8Array | undefined> {
-  // This throws in any other runtime.
+  // Throws `unsupported` if the scene is not running under scenelink.
   runtime()
   if (typeof address !== 'string') throw invalid('getPlayerEntitlement() takes the address in PlayerIdentityData.')
   const { entitlement, refusal } = await require('~system/Entitlements').getPlayerEntitlement({ address })

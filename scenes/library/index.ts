@@ -1,4 +1,4 @@
-// `scenelink/scene`: what a scene imports. It is for bundlers, since it imports `@dcl/ecs` itself.
+// `scenelink/scene`: the library that a scene imports. It imports `@dcl/ecs`, and so must be bundled with the scene.
 import type { Component, Unsubscribe } from '../../crdt/mirror/types.js'
 import type { SceneInfo } from '../contract/scene-info.js'
 import type { Share, ShareOptions } from './owner/types.js'

@@ -12,7 +12,7 @@ export interface InterpolateOptions {
   snapDistance?: number
 }
 
-/** A mirror's Transforms, gliding to each new value over the time that it took to come. */
+/** A mirror's Transforms, smoothed: each moves to its new value over the time between its last two updates. */
 export interface Interpolation {
   /** Throws if the entity has no Transform. */
   get(entity: ForeignEntity): Pose
@@ -23,14 +23,14 @@ export interface Interpolation {
 interface Glide {
   from: Pose
   to: Pose
-  /** Seconds. */
+  /** `start` and `duration` are in seconds. */
   start: number
   duration: number
   teleports: number | undefined
 }
 
 const DEFAULT_SNAP_DISTANCE = 8
-/** Seconds. A longer gap between updates was a rest, and says nothing about the pace of this move. */
+/** In seconds. After a longer gap between updates the entity was at rest, so the move takes `FIRST_GLIDE` instead. */
 const LONGEST_GLIDE = 0.5
 const FIRST_GLIDE = 0.1
 

@@ -1,7 +1,7 @@
 import type { SceneEvent } from '../../proto/generated/scenelink/scene_communication.js'
 import type { Frame, FromScene, Link, TickHooks, ToScene } from '../contract/link.js'
 
-/** A part that a scene plays: requester, owner or watcher of scenes. */
+/** A part of the library that runs before and after each `onUpdate`: the requester, the owner or the scene watcher. */
 export interface Role {
   begin(events: readonly ToScene[], frame: Frame): void
   end?(): void

@@ -19,7 +19,7 @@ export interface Runtime {
 
 declare const require: (name: string) => Partial<Link> | undefined
 
-/** Other runtimes throw on a module that they lack, or give an empty one. */
+/** The kernel's `~system` module, if this is scenelink. Other runtimes throw on it, or return an empty module. */
 function findLink(): Link | undefined {
   try {
     const link = require('~system/SceneCommunication')

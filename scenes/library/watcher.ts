@@ -4,7 +4,7 @@ import type { ToScene } from '../contract/link.js'
 import { type SceneInfo, sceneInfoOf } from '../contract/scene-info.js'
 import type { KernelConnection, Role } from './kernel-connection.js'
 
-/** Follows which scenes are loaded. */
+/** Implements `watchScenes`, and keeps the list of loaded scenes for callbacks that are added later. */
 export class Watcher implements Role {
   private readonly loaded = new Map<number, SceneInfo>()
   private readonly listeners: Listeners<[SceneInfo]>

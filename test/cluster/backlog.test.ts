@@ -14,7 +14,7 @@ const MARKED = new Filter([{ from: 0, to: 600, componentIds: [VALUE, EVENTS], ha
 const WRITER = { writer: 1, onMessageError: expect.unreachable }
 const SEEDS = Array.from({ length: 20 }, (_, index) => index + 1)
 
-/** Gives a function that makes one tick's random changes to a few entities, and returns them as `filter` shows them. */
+/** Returns a function that makes one tick's random changes, and returns the batch that `filter` lets through. */
 function changing(seed, filter) {
   const random = seededRandom(seed)
   const store = new Store(limitsWith())

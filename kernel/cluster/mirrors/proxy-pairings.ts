@@ -9,15 +9,15 @@ import type { OutgoingBatches } from '../batches.js'
 
 interface ProxyPairing {
   readonly pairing: Pairing
-  /** The requester's kernel has sent its last. */
+  /** The requester's kernel has closed the pairing, and will send nothing more for it. */
   isClosed: boolean
-  /** What that kernel was last told to say at a timeout. */
+  /** The error that the requester's kernel was last told to report if this request times out. */
   atTimeout: string
 }
 
 /**
- * The owner's end of another kernel's pairings. Each is an ordinary pairing here, so this kernel grants, filters and
- * checks for it as for a scene of its own, and only what a requester would be given is sent on.
+ * Represents another kernel's requesters to the owners on this kernel. Each gets an ordinary `Pairing`, so grants,
+ * filters and checks work as for a local scene, and only granted data is sent. cluster.proto calls the id a `tie`.
  */
 export class ProxyPairings {
   private readonly byId = new Map<number, ProxyPairing>()
@@ -44,7 +44,7 @@ export class ProxyPairings {
     }
   }
 
-  /** All are pulled at one moment, so those with one filter stay at one cursor and share their batches. */
+  /** Pulls all pairings at one moment, so those with the same filter stay at one cursor and share their batches. */
   collect(batches: OutgoingBatches): TieUpdate[] {
     const updates = this.refused.splice(0)
     for (const [id, proxy] of this.byId) {
@@ -56,7 +56,7 @@ export class ProxyPairings {
     return updates
   }
 
-  /** Their holds end once what they had sent has been dealt with. */
+  /** Closes every pairing. The entities that one holds are released after the owner has handled its queued writes. */
   close(): void {
     for (const { pairing } of this.byId.values()) pairing.close()
     this.byId.clear()
@@ -65,18 +65,18 @@ export class ProxyPairings {
   private open(id: number, { owner, life: epoch, requester, pairingId, request: message }: TieOpening): void {
     if (!message || this.byId.has(id)) throw new Error(`pairing ${id} cannot be opened`)
     const request = parseRequest(message, this.broker.limits.components)
-    // This kernel's limits may be the tighter, and one scene's request must not end the link for all.
+    // This kernel's limits may be tighter than the requester's. Throwing would end the connection for every scene.
     if (typeof request === 'string') {
       const refusal = { code: 'invalid-request', message: `The kernel of "${owner}" refused the request: ${request}.` }
       const event = { $case: 'response', response: { refusal } } as const
       this.refused.push(TieUpdate.fromPartial({ tie: id, events: [{ event }] }))
       return
     }
-    // Rate, threshold and timeout follow the requester's own ticks, so its kernel sees to them.
+    // Rate, threshold and timeout depend on the requester's ticks, so the requester's kernel applies them.
     const unpaced = { ...request, scene: owner, intervalMs: 0, thresholds: undefined }
     const pairing = new Pairing(pairingId, principalOf(requester), this.broker, unpaced, this)
     this.byId.set(id, { pairing, isClosed: false, atTimeout: '' })
-    // If that life is over, the other kernel is about to hear so, and will close the id.
+    // If the owner has stopped or reloaded since, the other kernel will soon learn that and close the pairing.
     this.ownerOf(owner, epoch)?.attach(pairing)
   }
 

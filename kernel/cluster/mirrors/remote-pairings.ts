@@ -10,19 +10,19 @@ import { Quota } from '../../sharing/quota.js'
 import { Backlog } from '../backlog.js'
 import type { BatchLookup } from '../batches.js'
 
-/** A pairing's bond with one life of an owner on another kernel. */
+/** The network state of a local pairing whose owner is on another kernel. cluster.proto calls its id a `tie`. */
 interface RemotePairing {
   readonly id: number
   readonly pairing: Pairing
   readonly owner: RemoteOwner
   readonly backlog: Backlog
-  /** Those of messages and requests for ownership that have no receipt yet. They outlast `isOpen`. */
+  /** The tickets of messages and ownership requests that await a receipt, even after the pairing has closed. */
   readonly tickets: Set<number>
   isOpen: boolean
   atTimeout?: Refusal
 }
 
-/** One life of a scene on another kernel, as requesters on this one find it. */
+/** A scene on another kernel, until it stops or reloads, as an owner for the requesters on this kernel. */
 export class RemoteOwner implements Owner {
   readonly componentNames = new Map<number, string>()
   private readonly bound = new Map<Pairing, RemotePairing>()
@@ -69,7 +69,7 @@ export class RemoteOwner implements Owner {
 export class RemotePairings {
   private readonly byId = new Map<number, RemotePairing>()
   private lastId = 0
-  /** What waits for the next frame: openings, items, and the latest proposal of each remote that found no room. */
+  /** The pairings that the next frame opens. */
   private readonly opening = new Set<RemotePairing>()
   private readonly items: TieRequest[] = []
   private readonly quota: Quota<RemotePairing>
@@ -116,7 +116,7 @@ export class RemotePairings {
       }
       requests.push({ tie: id, request: { $case: 'opening', opening } })
     }
-    // An empty proposal comes back settled, in its turn, and that undoes the writes which it stands for.
+    // Dropped proposals are replaced by an empty one. When the owner settles that, the mirror undoes their writes.
     for (const [remote, sequence] of this.quota.overflowed)
       this.enqueue(remote, { $case: 'proposal', proposal: { pairingId: remote.pairing.id, sequence, data: NO_BYTES } })
     this.opening.clear()
@@ -140,7 +140,7 @@ export class RemotePairings {
     delivery.settled = settled
   }
 
-  /** No receipt will come any more, so what waits for one is reported as failed. */
+  /** Reports every unanswered message and ownership request as failed, since the other kernel is gone. */
   close(): void {
     for (const remote of this.byId.values()) {
       for (const ticket of remote.tickets)
@@ -152,7 +152,7 @@ export class RemotePairings {
     this.items.push({ tie: id, request: { $case: 'item', item: { event } } })
   }
 
-  /** A mirror goes stale when its owner is unlisted, which also covers a kernel that dies. So `stale` is not passed on. */
+  /** Passes an owner's event to the requester. Not `stale`: the directory causes that, even when a kernel dies. */
   private relay(remote: RemotePairing, event: ToScene): void {
     const { pairing, tickets } = remote
     if (event.$case === 'receipt' && tickets.delete(event.receipt.ticket)) {

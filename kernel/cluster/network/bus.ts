@@ -3,14 +3,14 @@
  * without notice to either side.
  */
 export interface Bus {
-  /** The most bytes in one message. It may change with the server. */
+  /** The most bytes in one message. The server sets this limit, so a reconnect may change it. */
   readonly maxPayload: number
   publish(subject: string, bytes: Uint8Array): void
-  /** The sender gets its own messages too. */
+  /** A subscriber also receives the messages that it publishes itself. */
   subscribe(subject: string, receive: (bytes: Uint8Array, answer: (bytes: Uint8Array) => void) => void): void
-  /** The first answer. Nothing, at once, if nobody has subscribed, and otherwise after `timeoutMs`. */
+  /** Resolves with the first answer, or with `undefined`: at once if nobody subscribes, otherwise after `timeoutMs`. */
   ask(subject: string, timeoutMs: number): Promise<Uint8Array | undefined>
-  /** Resolves when the server has what was published, and what it had for this kernel by then has arrived. */
+  /** Resolves after a round trip to the server, by when everything sent earlier in either direction has arrived. */
   flush(): Promise<void>
   onReconnect(listener: () => void): void
   close(): Promise<void>

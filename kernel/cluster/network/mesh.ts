@@ -6,23 +6,23 @@ import type { Bus } from './bus.js'
 import { ReliableStream } from './reliable-stream.js'
 
 const VERSION = 1
-/** More than a packet's own fields can take. */
+/** The bytes reserved in each NATS message for the fields of a `Packet` other than `data`. */
 const PACKET_BYTES = 96
 const BEATS_PER_STALE_TIME = 10
 const KERNEL_ID = /^[0-9a-f]{16}$/
 const BLANK = { ...Packet.fromPartial({ version: VERSION }), data: NO_BYTES }
 
-/** Whoever talks over one life of a link. */
+/** The receiver of one stream's frames and events. */
 export interface StreamUser {
   receive(frame: Uint8Array): void
-  /** The link is no longer congested. */
+  /** Called when the stream is no longer congested. */
   resume(): void
   close(reason: string): void
 }
 
 export interface MeshSettings {
   bus: Bus
-  /** The start of this world's subjects. */
+  /** The prefix of this world's NATS subjects. */
   root: string
   clock: Clock
   staleMs: number
@@ -38,18 +38,17 @@ interface Session {
 }
 
 /**
- * A link to each kernel that can be heard. Either side ends one by opening the next under a higher session number, so
- * nothing of a link that one side has given up ever reaches the next.
+ * Keeps one reliable stream to each reachable kernel, and finds kernels by their heartbeats. Either side replaces a
+ * stream by using a higher session number, so late packets of an abandoned stream never reach the next one.
  */
 export class Mesh {
   readonly id = randomBytes(8).toString('hex')
   /** Since when this kernel has been within reach of NATS. */
   reachableSince: number
-  /** Messages and their bytes, since the start. */
   readonly traffic = { sent: 0, sentBytes: 0, received: 0, receivedBytes: 0 }
   private readonly sessions = new Map<string, Session>()
   private highestSession = 0
-  /** When this kernel last heard its own beacon. Absent while it is cut off. */
+  /** When NATS last echoed this kernel's own heartbeat. Absent while the kernel is cut off. */
   private echoAt: number | undefined
   private readonly beatMs: number
   private readonly warned = new Set<string>()
@@ -60,7 +59,7 @@ export class Mesh {
     this.beatMs = settings.staleMs / BEATS_PER_STALE_TIME
   }
 
-  /** The ids of the kernels that are there, as far as the first one to answer knows. Call it before `start`. */
+  /** Asks which kernels are running, and returns the ids that the first to answer knows. Call this before `start`. */
   async callRoll(timeoutMs: number): Promise<string[]> {
     const answer = await this.settings.bus.ask(`${this.settings.root}.roll`, timeoutMs)
     return (answer && this.read(answer)?.kernels) ?? []
@@ -97,7 +96,7 @@ export class Mesh {
     }
   }
 
-  /** One beat short of the stale time, since the next check would come too late. */
+  /** Whether `then` counts as stale. The limit is one heartbeat early, since the next check would be past `staleMs`. */
   private isLongAgo(then: number, now: number): boolean {
     return now - then >= this.settings.staleMs - this.beatMs
   }
@@ -142,7 +141,7 @@ export class Mesh {
     const known = this.sessions.get(from)
     if (known && known.number >= offered) return known
     this.end(from, 'it has lost touch with this kernel')
-    // Without a link to compare with, a number that is not the highest yet may be that of one that has ended.
+    // With no session open, an offered number that is not above every earlier one may belong to an ended session.
     const number = known || offered > this.highestSession ? offered : this.highestSession + 1
     this.highestSession = Math.max(this.highestSession, number)
 

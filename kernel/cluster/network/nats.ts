@@ -33,8 +33,8 @@ async function authenticatorFrom(path: string): Promise<Authenticator> {
 }
 
 /**
- * The client hands these to Node, and gives it no name for a server that is reached by its IP address. Node would then
- * want a certificate for "localhost", so it is told to take one for any of the addresses that were given.
+ * TLS options, which the NATS client passes to Node. For a server reached by IP address the client passes no host name,
+ * and Node would expect a certificate for "localhost". So accept one for any of the configured addresses.
  */
 async function tlsFrom(
   files: NonNullable<NatsSettings['tls']>,
@@ -53,11 +53,11 @@ async function tlsFrom(
 function hintFor(cause: string, { tls }: NatsSettings): string {
   if (/self.signed|unable to (verify|get)/.test(cause)) return " Give the certificate of the server's authority."
   if (cause.includes('PEM routines')) return ' The certificate and the key have to be PEM files, each in its own place.'
-  // With TLS 1.3 the server turns a client down after the handshake, and all that this one notices is silence.
+  // With TLS 1.3 a server rejects a client's certificate after the handshake, which the client sees as a timeout.
   return cause === 'timeout' && tls ? " The server may want a certificate of the kernel's that it was not given." : ''
 }
 
-/** The first connection has to succeed, so that a wrong address or login is an error. Later ones are tried for ever. */
+/** The first connection must succeed, so that a wrong address or login is an error. Reconnects are tried for ever. */
 export async function connectNats(settings: NatsSettings): Promise<Bus> {
   const { servers, login, name, world, staleMs, credentialsFile, tls } = settings
   try {
@@ -67,13 +67,13 @@ export async function connectNats(settings: NatsSettings): Promise<Bus> {
       ...(credentialsFile && { authenticator: await authenticatorFrom(credentialsFile) }),
       ...(tls && { tls: await tlsFrom(tls, servers) }),
       name: `scenelink ${name}`,
-      // So that one permission, on the world's subjects, covers everything.
+      // Replies also go under the world's prefix, so one NATS permission covers every subject.
       inboxPrefix: `${subjectRoot(world)}.inbox`,
       timeout: CONNECT_MS,
       maxReconnectAttempts: -1,
       ignoreAuthErrorAbort: true,
       reconnectTimeWait: RECONNECT_MS,
-      // The client's own default would take minutes to notice a connection that has died without a word.
+      // With its default interval the client would take minutes to notice a dead connection.
       pingInterval: staleMs,
     })
     return new NatsBus(connection, settings)
@@ -100,7 +100,7 @@ class NatsBus implements Bus {
     return this.connection.info?.max_payload ?? 0
   }
 
-  /** Without a server nothing is kept, since the links send again what matters. */
+  /** Drops the message while disconnected, since `ReliableStream` resends what is lost. */
   publish(subject: string, bytes: Uint8Array): void {
     if (!this.isConnected) return
     try {

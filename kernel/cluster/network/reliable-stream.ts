@@ -1,25 +1,24 @@
 import { NO_BYTES } from '../../../crdt/bytes.js'
 import type { Packet } from '../../../proto/generated/scenelink/cluster.js'
 
-/** The most that is on its way to one kernel, and so the most that a stalled kernel costs the server for each sender. */
+/** The most unconfirmed bytes in flight to one kernel. It bounds what NATS buffers for a stalled receiver. */
 export const WINDOW_BYTES = 2 * 1024 * 1024
-/** The receiver confirms this often, so that the window never closes on one that keeps up. */
+/** The receiver confirms after this many bytes, so the window never fills while it keeps up. */
 const CONFIRM_BYTES = WINDOW_BYTES / 8
 
-/** The part of a packet that a link fills in and reads. */
 export type Segment = Pick<Packet, 'received' | 'resend' | 'position' | 'data' | 'endsFrame'>
 
 type QueuedFrame = { start: number; bytes: Uint8Array }
 
 export interface Wire {
-  /** The most data in one segment. */
+  /** The most bytes of data that fit in one segment. */
   room(): number
   send(segment: Segment): void
 }
 
 /**
- * Whole frames, once each and in order, over messages that are small and can be lost. Since those never overtake each
- * other, one that starts past what has been received proves a loss, and no timer is needed but the heartbeat.
+ * Delivers whole frames, once each and in order, over small messages that can be lost. Messages are never reordered, so
+ * one that starts past the received position proves a loss, and the heartbeat is the only timer needed.
  */
 export class ReliableStream {
   /** The frames that the other side has yet to confirm in full. */
@@ -31,12 +30,12 @@ export class ReliableStream {
   private parts: Uint8Array[] = []
   private received = 0
   private reported = 0
-  /** The position from which a resend was asked for since the last heartbeat. */
+  /** The position of the last resend request. It keeps one gap from being reported more than once per heartbeat. */
   private askedFrom: number | undefined
 
   constructor(private readonly wire: Wire) {}
 
-  /** While it is, whoever can wait with a frame should. */
+  /** Whether the window is full. `send` still queues a frame then, but callers should wait. */
   get isCongested(): boolean {
     return this.queued - this.confirmed >= WINDOW_BYTES
   }
@@ -47,7 +46,7 @@ export class ReliableStream {
     this.transmit()
   }
 
-  /** Tells the other side how far both streams are, which shows up a loss at the end of either. */
+  /** Sends the positions of both directions, so that the other side notices even a loss of the last segment. */
   beat(): void {
     this.askedFrom = undefined
     this.emit(NO_BYTES)

@@ -7,14 +7,14 @@ import type { Directory } from '../directory.js'
 
 interface ServedView {
   readonly session: RendererSession
-  /** For each scene, the number that went with its latest reset. */
+  /** For each scene, the number sent with its latest snapshot. A push with another number is for an old state. */
   readonly epochs: Map<string, number>
-  /** The lists as last sent. */
+  /** The lists of scenes and of drivable scenes, as last sent. */
   scenes: SceneInfo[]
   drivable: string
 }
 
-/** The sessions that another kernel's renderers have on this one. They pull, drive and write as a renderer here does. */
+/** The sessions that another kernel's renderers have on this kernel. Each is an ordinary `RendererSession`. */
 export class ServedViews {
   private readonly views = new Map<number, ServedView>()
   private lastEpoch = 0
@@ -26,7 +26,7 @@ export class ServedViews {
 
   async serve({ view: id, request, epoch }: Call): Promise<Partial<Reply>> {
     if (request?.$case === 'attach') {
-      // Each kernel has its own avatar scene, and a scene that has lost its name is no part of the world.
+      // Hides the avatar scene, since each kernel has its own, and any scene whose name another kernel now owns.
       const session = this.renderers.open(
         request.attach,
         ({ hosted, name }) => !!hosted && !this.directory.holderOf(name),

@@ -13,18 +13,18 @@ const CALL_BYTES = 256
 interface ViewedScene {
   info: SceneInfo
   readonly backlog: Backlog
-  /** The number of the latest reset that has come, and of the latest that the renderer has pulled. */
+  /** The numbers of the latest snapshot received and of the latest pulled. A push names the pulled one. */
   epoch: number
   pulledEpoch: number
 }
 
-/** What one renderer has of one other kernel's scenes. */
+/** One local renderer's connection to the scenes of one other kernel. */
 export class View {
   /** Resolves when the view holds the other kernel's scenes, or that kernel is gone. */
   readonly ready: Promise<unknown>
   scenes = new Map<string, ViewedScene>()
   drivable = new Set<string>()
-  /** Of the pushes that have no answer yet. */
+  /** The size of the pushes that the other kernel has yet to answer. */
   private pushedBytes = 0
 
   constructor(

@@ -18,10 +18,7 @@ export class WorldSession implements Session {
   readonly ready: Promise<unknown>
   private readonly here: RendererSession
   private readonly views = new Map<Peer, View>()
-  /**
-   * Where the renderer gets each scene that is not from this kernel. While two kernels list one name, it stays with the
-   * one that it has, and the other's snapshot waits unread.
-   */
+  /** The view that supplies each remote scene. While two kernels list a name, the current view keeps supplying it. */
   private sources = new Map<string, View>()
   private listed: SceneInfo[] = []
 
@@ -96,7 +93,7 @@ export class WorldSession implements Session {
     this.onClose()
   }
 
-  /** Files can be read before the first pull. */
+  /** The view of a remote scene. It falls back on the directory, since a renderer may read files before it pulls. */
   private viewOf(scene: string): View | undefined {
     const name = scene.normalize()
     return this.sources.get(name) ?? this.views.get(this.home.directory.holderOf(name)?.kernel as Peer)

@@ -24,7 +24,7 @@ export function shareIdsOf(granted: readonly Granted[]): number[] {
 /** The owner's side of one pairing: what each share gives it, and its subscription to the store. */
 export class Grant {
   readonly decisions = new Map<OpenShare, Decision>()
-  /** In the order of the selections of the subscription's filter. */
+  /** The shares that grant something. The one at index n is selection n of the subscription's filter. */
   granted: readonly Granted[] = []
   private subscription: Subscription | undefined
 
@@ -33,7 +33,7 @@ export class Grant {
     private readonly store: Store,
   ) {}
 
-  /** Changes what the requester may read and write, and has it told if that differs. */
+  /** Sets what the requester may read and write. The requester is notified only if that has changed. */
   update(granted: readonly Granted[]): void {
     const isSame =
       granted.length === this.granted.length && granted.every((it, at) => it.clause === this.granted[at]?.clause)

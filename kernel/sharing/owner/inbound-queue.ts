@@ -59,7 +59,7 @@ export class InboundQueue {
     }
   }
 
-  /** Adds what is due to the events of the owner's tick that begins. */
+  /** Checks the queued items, and adds those that pass to the events of the owner's next tick. */
   begin(events: ToScene[]): void {
     this.authority.collect(events)
     // An owner whose `onUpdate` is blocked has not finished with the last items, so the rest wait in the queue.
@@ -128,7 +128,7 @@ export class InboundQueue {
       rightsError: (write) => this.rightsError(grant, write),
       onRefused: ({ check, reason, write: { entity = 0, componentId = 0 } = {} }) => {
         this.reportRefusal({ scene, entity, componentId, reason })
-        // Losing an entity or a grant is part of sharing, and the writer sees that happen. It cannot see the rest.
+        // Warn the writer once for each proposal, but not of a lost grant or entity, which its mirror already shows.
         if (isTold || check === 'rights' || check === 'format') return
         isTold = true
         const refusedWrite = { scene: pairing.ownerName, entity, componentId, reason }
@@ -139,7 +139,7 @@ export class InboundQueue {
         const shareIds = shareIdsOf(grant.writable(entity, componentId))
         if (shareIds.length > 0 || componentId > LAST_CORE_COMPONENT)
           writes.push({ entity, componentId, value, shareIds })
-        // A share from scene.json may have no library to apply its writes, so they follow the owner's own of this tick.
+        // An owner that shares by scene.json may lack the library, so the kernel commits the write after the tick.
         else this.outcomes.push((isCommitted) => isCommitted && this.store.isAlive(entity) && commit(write))
       },
     }
@@ -156,7 +156,7 @@ export class InboundQueue {
     return isHolder ? undefined : `"${requester.name}" holds the entity`
   }
 
-  /** Has the mirror told, with the next batch after this tick, that its proposals up to `sequence` are dealt with. */
+  /** Once this tick commits, the mirror's next batch tells it that its proposals up to `sequence` are dealt with. */
   private settle({ delivery }: Pairing, sequence: number): void {
     this.outcomes.push((isCommitted) => {
       if (isCommitted && delivery) delivery.settled = Math.max(delivery.settled, sequence)

@@ -20,10 +20,10 @@ import { InboundQueue } from './inbound-queue.js'
 import { schemaDifference } from './schema-diff.js'
 import { type OpenShare, Shares } from './shares.js'
 
-/** The part of `eventsPerTick` that answers may take. Further questions wait, so that many requests cannot stop an owner. */
+/** The part of `eventsPerTick` that an owner's answers to requests may use. More requests wait for a later tick. */
 const ANSWERS_SHARE = 1 / 4
 
-/** One epoch of a scene on this kernel as an owner: it turns requests and shares into grants. */
+/** A scene on this kernel as an owner, until it stops or reloads: it turns requests and shares into grants. */
 export class LocalOwner implements Owner {
   readonly shares: Shares
   readonly inbound: InboundQueue
@@ -89,7 +89,7 @@ export class LocalOwner implements Owner {
     return { code: 'denied', message: this.shares.explain(name, requester.name, request.bounds, request.schemas) }
   }
 
-  /** Adds the questions, writes and messages for the owner to the events of its tick that begins. */
+  /** Adds the requests to answer (questions), the writes and the messages to the events of the owner's next tick. */
   begin(events: ToScene[]): void {
     this.reconcile()
     let room = this.broker.limits.eventsPerTick * ANSWERS_SHARE
@@ -213,7 +213,7 @@ export class LocalOwner implements Owner {
     const decisions = [...grant.decisions]
     const granted = decisions.flatMap(([share, it]) => (it.state === 'granted' ? { share, clause: it.clause } : []))
     const awaitsAnswer = this.awaitsAnswer(grant)
-    // A first grant waits for every answer. An existing one shrinks at once, even to nothing while an answer is due.
+    // A first grant waits for `onRequest` of every share. A live grant shrinks at once, without waiting for those.
     if (awaitsAnswer && !pairing.delivery) return
     if (granted.length > 0 || awaitsAnswer) {
       const message = this.schemaMismatch(pairing, granted)

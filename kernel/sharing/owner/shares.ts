@@ -5,12 +5,12 @@ import type { Declaration } from '../../loading/manifest.js'
 import { type Bounds, intersect } from '../clause.js'
 
 export interface OpenShare extends Declaration {
-  /** Absent for a declared share, for which the kernel answers. */
+  /** Absent for a share from `scene.json`, which the kernel grants without asking the scene. */
   readonly id: number | undefined
   readonly revoked: Set<string>
 }
 
-/** What one scene offers to others. */
+/** One scene's shares, from its `scene.json` and its calls of `shareEntities()`, and its custom schemas. */
 export class Shares {
   readonly schemas = new Map<number, ComponentSchema>()
   open: OpenShare[]
@@ -44,7 +44,7 @@ export class Shares {
     return described?.name ?? builtInComponent(componentId)?.componentName ?? `component ${componentId}`
   }
 
-  /** Why no share matches, and what to do about it. */
+  /** The error message for a request that no share matches: the reason, and what to change. */
   explain(owner: string, requester: string, bounds: Bounds, schemas: readonly ComponentSchema[]): string {
     if (this.open.length === 0) {
       return `"${owner}" shares nothing. Call shareEntities() there, or add "scenelink.share" to its scene.json.`
@@ -71,7 +71,7 @@ export class Shares {
     return `"${owner}" does not share ${names}. Add what you need to "components" there.`
   }
 
-  /** A custom component never leaves an engine without our library, which describes each one that it sends. */
+  /** Only scenelink's library sends a scene's custom components, so one is available once its schema has come. */
   private isAvailable(componentId: number): boolean {
     return componentId <= LAST_CORE_COMPONENT || this.schemas.has(componentId)
   }

@@ -10,25 +10,25 @@ import { PlayerFeed } from './player-feed.js'
 import { engineInfo, staticValues } from './static-entities.js'
 
 /**
- * A write that was delivered this many pushes ago has been applied, and the update that applied it committed. Ticks would
- * not do as the measure, since an update that throws takes its writes and pushes nothing.
+ * After this many pushes from the scene, a write delivered to it has been applied and committed. Pushes are counted and
+ * not ticks, since an update that throws consumes its writes and pushes nothing.
  */
 const PUSHES_IN_FLIGHT = 3
 
-/** All that goes into a scene's own engine: what others wrote into its store, the players, and the tick's number. */
+/** The input of a scene's own engine: what others wrote into its store, the players, and `EngineInfo`. */
 export class Inbox {
   readonly players: PlayerFeed | undefined
-  /** Whether the last pull had more than the tick's number. */
+  /** Whether the last pull held more than `EngineInfo`, which changes on every tick. */
   hadNews = false
   /** Whether the scene has pushed anything since the last pull. */
   hasPushed = false
   private readonly subscription: Subscription
   private readonly out = new MessageWriter()
   private pulls = 0
-  /** The entities that were written to between the latest pushes, newest first. */
+  /** The entities that the engine was sent writes for, with one set for each of the latest pushes, newest first. */
   private recent: [Set<number>, ...Set<number>[]] = [new Set()]
 
-  /** Fills an empty store with the scene's first state. */
+  /** Also fills the empty store with the scene's first state: `main.crdt` and the static entities. */
   constructor(
     private readonly store: Store,
     gate: Gate,
@@ -43,7 +43,7 @@ export class Inbox {
   }
 
   pull(tickNumber: number, seconds: number): Uint8Array {
-    // The players go first, since the local one is written into the store.
+    // The players are pulled first, since that writes the local player into the store.
     const parts = [this.players?.pull(), this.pullStore()]
     for (const part of parts) if (part) this.out.framed(part)
     this.hadNews = parts.some((part) => part?.length)
@@ -51,8 +51,8 @@ export class Inbox {
   }
 
   /**
-   * An engine revives an entity that was removed between two updates if a write for it arrives in the second. So when
-   * one that was just written to has died, the engine is told, though it was the one that removed it.
+   * What others wrote to the store. The SDK's engine revives an entity that it has just removed if a write for it then
+   * arrives. So the deletion of a recently written entity is sent back to the engine, although it came from there.
    */
   private pullStore(): Uint8Array {
     const out = new MessageWriter()

@@ -20,19 +20,19 @@ const COMPONENT_IDS = [PlayerIdentityData, Transform, AvatarBase, AvatarEquipped
 const PLAYERS = new Filter([{ from: 0, to: LAST_NUMBER, componentIds: COMPONENT_IDS }])
 const WORLD = { x: 0, y: 0, z: 0 }
 
-/** One scene's player entities (ADR-245): the avatar scene's players, under the numbers 32 to 255 and in the scene's frame. */
+/** Copies the avatar scene's players into one scene (ADR-245), as entities 32 to 255 with scene-relative positions. */
 export class PlayerFeed {
   /** The wallet of the player who is this scene's `PlayerEntity`, if a renderer has named one. */
   localAddress: string | undefined
   private readonly subscription: Subscription
   private readonly covers: (place: Vector) => boolean
-  /** The local id of each avatar that has one. */
+  /** For each entity of the avatar scene that has a slot here, its id in this scene. */
   private readonly placed = new Map<number, number>()
   private readonly waiting = new Set<number>()
   /** The avatars that stand in the scene. */
   private readonly inside = new Set<number>()
   private readonly addresses = new Map<number, string>()
-  /** The next id of each free slot, lowest number first. */
+  /** For each free slot (entity number), the id with its next version. Sorted by number. */
   private readonly free = Array.from({ length: LAST_SLOT - FIRST_SLOT + 1 }, (_, index) => FIRST_SLOT + index)
   private local: { avatar: number | undefined; address: string | undefined } = { avatar: undefined, address: undefined }
   private readonly out = new MessageWriter()
@@ -46,7 +46,7 @@ export class PlayerFeed {
     this.covers = areaOf(manifest)
   }
 
-  /** The messages for the scene's engine. */
+  /** The CRDT messages that bring the player entities in the scene's engine up to date. */
   pull(): Uint8Array {
     const batch = this.subscription.pull()
     if (!batch && this.local.address === this.localAddress) return this.out.take()
@@ -97,7 +97,7 @@ export class PlayerFeed {
     this.place(avatar, PLAYER_ENTITY)
   }
 
-  /** When the slots run out, a player inside the scene takes the place of one outside it. */
+  /** Gives waiting players a slot. When slots run out, a player inside the scene takes that of one outside it. */
   private fillSlots(): void {
     if (this.waiting.size === 0) return
     const inside = [...this.waiting].filter((avatar) => this.inside.has(avatar))
@@ -134,12 +134,12 @@ export class PlayerFeed {
       return
     }
     this.out.deleteEntity(local)
-    // An engine keeps no tombstones for these numbers, so their versions can wrap.
+    // The SDK's engine keeps no tombstones for the players' entity numbers, so their versions can wrap around.
     const next = entityId(numberOf(local), (versionOf(local) + 1) & LAST_VERSION)
     this.free.splice(this.free.findLastIndex((other) => numberOf(other) < numberOf(local)) + 1, 0, next)
   }
 
-  /** `PlayerEntity` lives in the scene's store, since renderers write to it too. */
+  /** Values of `PlayerEntity` go to the scene's store, since renderers write to it too. Others go to the engine. */
   private write(local: number, componentId: number, timestamp: number, worldValue: Uint8Array | undefined): void {
     const isTransform = worldValue && componentId === TRANSFORM_ID
     const value = isTransform ? reframed(worldValue, 0, { from: WORLD, to: this.manifest.origin }) : worldValue

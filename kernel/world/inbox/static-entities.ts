@@ -9,7 +9,7 @@ import { lookOf } from '../../../scenes/avatars/look.js'
 import { ecs } from '../../../scenes/components.js'
 import { REALM } from '../../runtime/system/realm.js'
 
-/** Scenes count on a local player, so there is one: a guest who stands at the spawn point, until a renderer brings its own. */
+/** Scenes expect a local player, so this guest stands at the spawn point until a renderer names a real one. */
 export const GUEST = { address: `0x${'0'.repeat(40)}`, name: 'Guest' }
 
 const EYE_HEIGHT = 1.6
@@ -30,7 +30,7 @@ export function guestValues(): Uint8Array {
   ])
 }
 
-/** The Transforms of a player who stands here, and of the camera in that player's head. Both face `target`, or north. */
+/** The Transforms of the player at `position` and of the camera at eye height. Both face `target`, or else north. */
 export function standingAt(position: Vector, target: Vector = position): Uint8Array {
   const halfYaw = Math.atan2(target.x - position.x, target.z - position.z) / 2
   const rotation = { x: 0, y: Math.sin(halfYaw), z: 0, w: Math.cos(halfYaw) }
@@ -56,7 +56,7 @@ export function staticValues(spawn: Vector): Uint8Array {
   ])
 }
 
-/** It changes on every tick and concerns the scene alone, so it goes straight to the engine and not into the store. */
+/** `EngineInfo` changes on every tick and only the scene reads it, so it goes to the engine and not into the store. */
 export function engineInfo(tickNumber: number, totalRuntime: number): Uint8Array {
   const defaults = ecs.EngineInfo.schema.create()
   return encode(ecs.EngineInfo.schema, { ...defaults, frameNumber: tickNumber, tickNumber, totalRuntime })

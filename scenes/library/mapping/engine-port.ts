@@ -3,16 +3,16 @@ import { decode } from '../../../crdt/codec.js'
 import { APPEND, DELETE_COMPONENT, DELETE_ENTITY, MessageReader, MessageWriter, PUT } from '../../../crdt/framing.js'
 import { GROW_ONLY } from '../../../crdt/mirror/types.js'
 
-/** What the scene itself did to a mapped entity. */
+/** Receives the changes that the scene's own code makes to a mapped entity. */
 export interface LocalEdits {
   onWrite(local: Entity, componentId: number, value: Uint8Array | undefined): void
   onRemove(local: Entity): void
 }
 
 /**
- * The way into the scene's own engine, for all mappings, since a transport can never be removed. It is a transport
- * because the engine passes on what arrives there: the renderer then gets even the components that the scene's bundle
- * does not define.
+ * Writes mirrored values into the scene's own engine. It is an SDK transport, because the engine forwards a transport's
+ * messages to the renderer, even for components that the scene does not define. All mappings share one port, since a
+ * transport can never be removed.
  */
 export class EnginePort {
   readonly watched = new Map<Entity, LocalEdits>()
@@ -28,7 +28,7 @@ export class EnginePort {
     engine.addTransport(this.transport)
   }
 
-  /** The engine takes it in at its next update. It is also applied now, so that it can be read at once. */
+  /** Queues a value for the engine's next update, and also applies it now, so that the scene can read it at once. */
   write(entity: Entity, componentId: number, value: Uint8Array | undefined): void {
     const component = engine.getComponentOrNull(componentId)
     if (component?.componentType === GROW_ONLY) {
@@ -38,7 +38,7 @@ export class EnginePort {
     const message = { type: value ? PUT : DELETE_COMPONENT, entityId: entity, componentId, data: value }
     const apply = (): { timestamp: number } | null | undefined =>
       component?.updateFromCrdt({ ...message, timestamp: ++this.clock } as never)[0]
-    // The engine keeps the timestamps of what the scene wrote to this id before it was mapped, and answers with one.
+    // The engine may hold a higher timestamp from before this id was mapped. If so it returns it, and we retry.
     const conflict = apply()
     if (conflict) {
       this.clock = conflict.timestamp
@@ -54,7 +54,7 @@ export class EnginePort {
     this.out.append(entity, componentId, value)
   }
 
-  /** Messages for an entity that are still waiting in the engine would bring it back after a plain `removeEntity`. */
+  /** Also queues a delete, since writes still queued in the engine would revive the entity after `removeEntity`. */
   remove(entity: Entity): void {
     engine.removeEntity(entity)
     this.out.deleteEntity(entity)
@@ -65,7 +65,7 @@ export class EnginePort {
     if (bytes.length > 0) this.transport.onmessage?.(bytes)
   }
 
-  /** Messages with a `transportId` came from elsewhere, such as a renderer, and are only passing through. */
+  /** Whether the scene's code made this change. One with a `transportId` came from elsewhere, such as a renderer. */
   private isLocalEdit(message: { entityId: Entity; type: number; timestamp?: number; transportId?: number }): boolean {
     if (!this.watched.has(message.entityId)) return false
     this.clock = Math.max(this.clock, message.timestamp ?? 0)
@@ -80,7 +80,7 @@ export class EnginePort {
       if (message.type === DELETE_ENTITY) this.watched.get(local)?.onRemove(local)
       else writes.push([local, message.componentId, message.type === PUT ? message.value() : undefined])
     }
-    // Removing an entity deletes its components first, and those are no writes.
+    // Writes are reported last, so that the component deletes of a removed entity are not sent to the owner.
     for (const [local, componentId, value] of writes) this.watched.get(local)?.onWrite(local, componentId, value)
   }
 }

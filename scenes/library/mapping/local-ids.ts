@@ -6,10 +6,10 @@ import type { Grant } from '../requester/types.js'
 
 const Mapped = /* @__PURE__ */ engine.defineComponent(MAPPED_NAME, {})
 
-/** Where a mapping gets its local entities. */
+/** Allocates the entities of this scene's engine onto which a mapping copies a mirror's entities. */
 export interface LocalIds {
   take(foreign: number): Entity
-  /** Whether an entity that leaves is emptied, and not removed. */
+  /** Whether a local entity only loses its components, and keeps its id, when its foreign entity leaves the mirror. */
   readonly areKept: boolean
   close(): void
 }
@@ -26,7 +26,7 @@ export function allocatedIds(): LocalIds {
   }
 }
 
-/** The engine's allocator, which its typings leave out. */
+/** The engine's entity allocator, which the SDK's typings leave out. */
 interface Allocator {
   updateUsedEntity(entity: Entity): boolean
   getExistingEntities(): Set<Entity>
@@ -35,8 +35,8 @@ interface Allocator {
 const openRanges = new Set<{ first: number; last: number; scene: string }>()
 
 /**
- * Number `grant.from + n` as `at + n`. The allocator hands out any number that it saw deleted, so these entities are
- * reserved with it and are only ever emptied. They keep their mark, which tells them from the scene's own.
+ * Maps entity number `grant.from + n` to `at + n`. The engine reuses any number that it saw deleted, so these entities
+ * are reserved and only ever emptied. They keep the `Mapped` component, which tells them from the scene's own.
  */
 export function fixedIds(at: number, { from, to }: Grant, scene: string): LocalIds {
   if (!Number.isInteger(at) || at < FIRST_SCENE_NUMBER || at > LAST_NUMBER) {
@@ -88,7 +88,7 @@ function isSpare(entity: Entity): boolean {
   return reserved.has(entity) && Mapped.has(entity)
 }
 
-/** The ids of what the engine holds for an entity, apart from the mark. */
+/** The ids of an entity's components in the scene's engine, apart from `Mapped`. */
 export function componentsOf(entity: Entity): number[] {
   const held = [...engine.componentsIter()].filter((component) => component !== Mapped && component.has(entity))
   return held.map(({ componentId }) => componentId)

@@ -42,7 +42,7 @@ export function mapEntities(mirror: Mirror, options: MapOptions = {}): Mapping {
 class EntityMapping implements Mapping, LocalEdits {
   private readonly locals = new Map<number, Entity>()
   private readonly foreigns = new Map<Entity, number>()
-  /** Each entity's foreign parent, and the reverse, so that children follow a parent that comes or goes. */
+  /** Parents and children by foreign id, so that a child's Transform is redone when its parent enters or leaves. */
   private readonly parents = new Map<number, number>()
   private readonly children = new Map<number, Set<number>>()
   /** Local edits that the owner will not take, to be undone before the next update. */
@@ -107,7 +107,7 @@ class EntityMapping implements Mapping, LocalEdits {
     }
   }
 
-  /** The scene removed a mapped entity. It stays out until it enters the mirror again. */
+  /** Called when the scene removes a mapped entity, which is mapped again only if it re-enters the mirror. */
   onRemove(local: Entity): void {
     const foreign = this.foreigns.get(local)
     if (foreign === undefined) return
@@ -176,7 +176,7 @@ class EntityMapping implements Mapping, LocalEdits {
     if (local !== undefined) this.attempt(() => this.port.append(local, componentId, value))
   }
 
-  /** An entity whose parent is not mapped is a root: the parent's number means something else here. */
+  /** The owner's Transform for this scene. Without a mapped parent, it hangs from `root` and shifts between origins. */
   private inLocalFrame(transform: Uint8Array): Uint8Array {
     const parent = this.locals.get(parentIn(transform))
     if (parent !== undefined) return reframed(transform, parent)
@@ -215,7 +215,7 @@ class EntityMapping implements Mapping, LocalEdits {
     this.port.flush()
   }
 
-  /** One entity that cannot be mapped does not keep the others out. */
+  /** Reports an error without throwing, so that one entity that cannot be mapped does not stop the others. */
   private attempt(action: () => void): void {
     try {
       action()

@@ -10,13 +10,13 @@ import type { Share, ShareOptions } from './types.js'
 
 type Writable = LastWriteWinElementSetComponentDefinition<unknown>
 
-/** In one tick. Each report is an event of this scene, whose limit a writer must not be able to use up. */
+/** The most refused writes reported in a tick, so that a writer cannot use up the owner's `eventsPerTick`. */
 const REFUSALS_REPORTED = 1024
 
 /** Answers requests for this scene's entities, and applies other scenes' writes to its engine. */
 export class OwnerRole implements Role {
   private readonly shares = new Map<number, DeclaredShare>()
-  /** Shares of whose end the kernel has been told. They last one more tick, to hear that their entities are back. */
+  /** The ids of withdrawn shares. Each is kept for one more tick, to receive the events that release its entities. */
   private readonly withdrawn: number[] = []
   private lastShareId = 0
   private refusals = 0
@@ -86,7 +86,7 @@ export class OwnerRole implements Role {
     this.connection.send({ $case: 'refusedWrite', refusedWrite: { scene, entity, componentId, reason } })
   }
 
-  /** Returns the reason, if the write is dropped. */
+  /** Applies another scene's write to the engine, or returns the reason for dropping it. */
   private apply(write: ForeignWrite, scene: string): string | undefined {
     const entity = write.entity as Entity
     const component = this.engine.getComponentOrNull(write.componentId) as Writable | null
@@ -110,7 +110,7 @@ export class OwnerRole implements Role {
       const given = value
       value = guard({ scene, entity, component, value })
       if (value === null) return 'the guard dropped it'
-      // A `true` in place of an object would be written as the component's defaults.
+      // A guard that returns `true` in place of a value would otherwise write the component's defaults.
       const fits = value === undefined ? isDelete : typeof value === typeof (given ?? component.schema.create())
       if (!fits || value instanceof Promise) {
         throw invalid('guard() must return the value to apply, or null to drop it, and cannot be async.')
@@ -120,7 +120,7 @@ export class OwnerRole implements Role {
     if (value === undefined && isDelete) {
       component.deleteFrom(entity)
     } else {
-      // A value that cannot be written would make the engine throw on every later tick.
+      // Encoding throws now on a bad value, which would otherwise make the engine throw on every later tick.
       encode(component.schema, withDefaults(component.schema, value))
       component.createOrReplace(entity, value)
     }

@@ -7,8 +7,8 @@ import type { KernelConnection } from '../kernel-connection.js'
 
 /**
  * Sends custom components and their schemas to the kernel, since the SDK's own transport carries core components only.
- * It sends all of them from the first tick: an engine cannot bring a late transport up to date, and it serializes every
- * change whether or not a transport wants it. The kernel shares none without a grant.
+ * All are sent from the first tick, shared or not: the engine cannot bring a later transport up to date, and it
+ * serializes every change anyway. The kernel passes none on without a grant.
  */
 export function publishCustomComponents(connection: KernelConnection, engine: IEngine): void {
   engine.addTransport(

@@ -29,11 +29,11 @@ function offerOf(options: ShareOptions): Clause {
   return { ...rangeOf(CALL, options), componentIds, havingIds, writableIds, channels }
 }
 
-/** An owner's end of one share. */
+/** The `Share` that `shareEntities()` returns. */
 export class DeclaredShare implements Share {
   readonly channels: Channels
   isWithdrawn = false
-  /** Messages sent in this tick. */
+  /** How many messages this share has sent in the current tick. */
   sent = 0
   private readonly offer: Clause
   private readonly holders = new Map<number, string>()
@@ -92,12 +92,12 @@ export class DeclaredShare implements Share {
     this.ownershipListeners.emit(entity as Entity, scene ?? null)
   }
 
-  /** For a share that will hear no more, though a hold may outlast it while the holder's last writes are dealt with. */
+  /** Reports every held entity as released. A withdrawn share gets no more events, so it would never be told so. */
   dropHolders(): void {
     for (const entity of this.holders.keys()) this.setHolder(entity, undefined)
   }
 
-  /** An `onRequest` that fails denies, since sharing is closed by default. */
+  /** Answers a request through `onRequest`. If that throws, the request is denied, so a bug never shares too much. */
   answer({ questionId, scene, clause }: Question): Answer {
     const { onRequest } = this.options
     if (!onRequest || !clause) return { questionId, clause, denial: '' }

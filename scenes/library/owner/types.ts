@@ -2,7 +2,7 @@ import type { Entity } from '@dcl/ecs'
 import type { Component, Unsubscribe } from '../../../crdt/mirror/types.js'
 import type { AccessMode } from '../requester/types.js'
 
-/** A request, already cut to what the share offers. */
+/** Another scene's request, already narrowed to what the share offers. */
 export interface EntitiesRequest {
   /** The requester's name. */
   scene: string
@@ -30,7 +30,7 @@ export interface ShareOptions<W extends Component = Component> {
   to?: number
   /** Shares an entity only while it has all of these. */
   having?: readonly Component[]
-  /** Those of `components` that a requester may change. */
+  /** The members of `components` that a requester may change. */
   writable?: readonly W[]
   /** The names of the scenes that may ask. Default: all. */
   with?: readonly string[]

@@ -6,14 +6,14 @@ import { Channels } from '../channels.js'
 import type { KernelConnection } from '../kernel-connection.js'
 import type { Mirror } from './types.js'
 
-/** What a requester and its owner say to each other beside the state: messages, and who holds an entity. */
+/** One mirror's channel messages and ownership of entities: all that it exchanges with the owner other than state. */
 export class MirrorMessaging {
   readonly channels: Channels
   readonly ownershipListeners: Listeners<[ForeignEntity, boolean]>
   private readonly held = new Set<number>()
-  /** The latest unanswered request for each entity, and whether the entity has left the mirror since. */
+  /** The latest unanswered `takeOwnership` for each entity, and whether the entity has left the mirror since. */
   private readonly taking = new Map<number, { hasLeft: boolean }>()
-  /** Messages and requests for ownership whose outcome is not known yet. */
+  /** By ticket number, the resolvers of the messages and ownership requests that await the kernel's receipt. */
   private readonly tickets = new Map<number, (ok: boolean) => void>()
   private lastTicket = 0
 
@@ -47,7 +47,7 @@ export class MirrorMessaging {
     })
   }
 
-  /** Gives up an entity that is leaving the mirror, so that the scene learns of the loss before `onLeave`. */
+  /** Releases an entity that is leaving the mirror, so that `onOwnership` reports the loss before `onLeave` runs. */
   releaseLeaving(entity: number): void {
     const request = this.taking.get(entity)
     if (request) request.hasLeft = true
@@ -70,7 +70,7 @@ export class MirrorMessaging {
     if (event.$case === 'message') this.channels.deliver(event.message.channel, event.message.json, this.mirror.scene)
   }
 
-  /** No receipt will come any more. */
+  /** Resolves every unanswered message and ownership request to false, for when the kernel has closed. */
   abandon(): void {
     for (const resolve of this.tickets.values()) resolve(false)
     this.tickets.clear()

@@ -13,7 +13,7 @@ import { MirrorMessaging } from './messaging.js'
 import { ACCESS_MODES, type AccessMode, type Grant, type Mirror, type MirrorStatus } from './types.js'
 import { scenePosition } from './world-position.js'
 
-/** A requester's end of one pairing. */
+/** The `Mirror` that `requestEntities()` returns. */
 export class PairedMirror implements Mirror {
   scene = ''
   grant: Grant = { from: 0, to: 0, componentIds: [], mode: 'read' }
@@ -23,9 +23,9 @@ export class PairedMirror implements Mirror {
   readonly engine: MirrorEngine
 
   private clauses: readonly Clause[] = []
-  /** The components that the scene has asked this mirror for. */
+  /** The components that the scene has read through this mirror, so that each is warned about at most once. */
   private readonly read = new Set<Component>()
-  /** Most mirrors only read, and never need it. */
+  /** Created on first use, since most mirrors never send a message or take ownership. */
   private openMessaging: MirrorMessaging | undefined
   private readonly systems: Listeners<[number]>
   private readonly statusListeners: Listeners<[MirrorStatus]>
@@ -97,7 +97,7 @@ export class PairedMirror implements Mirror {
 
   releaseOwnership(entity: ForeignEntity): void {
     if (this.status !== 'live') return
-    // Writes made before a release go first, so that they still count as the holder's.
+    // Pending writes are sent before the release, so that the owner still takes them as the holder's.
     this.propose()
     this.messaging.release(entity)
   }
@@ -125,7 +125,7 @@ export class PairedMirror implements Mirror {
     this.end(undefined)
   }
 
-  /** Whether receipts are still due, even if the mirror is closed. */
+  /** Whether a message or ownership request still awaits its receipt, which comes even after the mirror closes. */
   get isWaiting(): boolean {
     return this.openMessaging?.isWaiting ?? false
   }
@@ -145,7 +145,7 @@ export class PairedMirror implements Mirror {
     this.grant = { from: entityFrom, to: entityTo, componentIds: unsigned, mode: ACCESS_MODES[mode as 0 | 1] }
   }
 
-  /** Brings the state up to date, and returns the function that tells the listeners. */
+  /** Applies an update from the owner, and returns a function that runs the scene's callbacks for it. */
   feed({ bytes, reset, settled, missedEvents }: Feed): () => void {
     if (this.status === 'closed') return () => {}
     const isBack = reset && this.status === 'stale'
@@ -162,7 +162,7 @@ export class PairedMirror implements Mirror {
     if (this.status !== 'closed') this.systems.emit(dt)
   }
 
-  /** Sends the writes made so far. Without an owner to take them, they are undone. */
+  /** Sends the pending writes to the owner, or undoes them if the mirror is not live. */
   propose(): void {
     if (this.engine.pendingWrites.isEmpty) return
     if (this.status !== 'live') {
@@ -196,7 +196,7 @@ export class PairedMirror implements Mirror {
     return this.openMessaging
   }
 
-  /** No error, since an owner may narrow a grant, or widen it later. But it would read as an empty world. */
+  /** Warns once of reading a component outside the grant. That is no error, since the owner may widen the grant. */
   private noteReading(component: Component): void {
     if (this.read.has(component)) return
     this.read.add(component)

@@ -19,7 +19,7 @@ export class Requester implements Role {
   private readonly mirrors = new Map<number, PairedMirror>()
   private readonly waiting = new Map<number, { resolve(mirror: Mirror): void; reject(error: Error): void }>()
 
-  /** `defined` gives the scene's components, any of which it may read where a request names none. */
+  /** `defined` lists the scene's components. A request that names none sends all their schemas for comparison. */
   constructor(
     private readonly connection: KernelConnection,
     private readonly defined: () => Iterable<Component> = () => [],
@@ -54,7 +54,7 @@ export class Requester implements Role {
     for (const mirror of this.mirrors.values()) mirror.propose()
   }
 
-  /** Ends every mirror and request, for a requester that outlives its kernel. */
+  /** Ends every mirror and request. The host program's requester needs this when the kernel closes. */
   abandon(refusal: Refusal): void {
     for (const [pairingId, mirror] of this.mirrors) {
       this.refuse({ pairingId, refusal })
@@ -116,7 +116,7 @@ export class Requester implements Role {
   }
 }
 
-/** `Infinity` would not survive the way out of the sandbox, which is JSON. */
+/** Caps `Infinity`, since a request leaves the sandbox as JSON, which would turn it into `null`. */
 function finite(amount: number | undefined): number | undefined {
   return amount === undefined ? undefined : Math.min(amount, Number.MAX_VALUE)
 }

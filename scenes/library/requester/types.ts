@@ -5,7 +5,7 @@ import type { ScenelinkError } from '../../contract/errors.js'
 export type AccessMode = 'read' | 'write'
 export type MirrorStatus = 'live' | 'stale' | 'closed'
 
-/** The values of `EntityAccessMode`, whose generated module would bring all the codecs into a scene's bundle. */
+/** Indexed by `EntityAccessMode`. Importing that generated enum would put all its codecs into a scene's bundle. */
 export const ACCESS_MODES = ['read', 'write'] as const satisfies AccessMode[]
 
 export interface RequestOptions {
@@ -14,11 +14,11 @@ export interface RequestOptions {
   /** An inclusive range of entity numbers. Default: all. */
   from?: number
   to?: number
-  /** Default: all that is shared. With `[]`, the mirror is for messages alone. */
+  /** The components to mirror. Default: all that are shared. With `[]`, the mirror is for messages alone. */
   components?: readonly Component[]
-  /** Default: `'read'`. The grant may be for reading only. */
+  /** Default: `'read'`. An owner may answer `'write'` with a read-only grant. */
   mode?: AccessMode
-  /** Changes of Transform up to this many metres and radians are held back until they add up or come to rest. */
+  /** A Transform change within this many metres and radians waits until changes add up or the entity comes to rest. */
   threshold?: { position?: number; rotation?: number }
   /** At most this many updates a second. */
   maxRate?: number
@@ -55,7 +55,7 @@ export interface Mirror {
   /** The entity's last values can still be read inside the callback. */
   onLeave(callback: (entity: ForeignEntity) => void): Unsubscribe
   onStatus(callback: (status: MirrorStatus) => void): Unsubscribe
-  /** This mirror fell so far behind that some values of grow-only components are lost to it. */
+  /** Calls back when the mirror has fallen so far behind that it missed some values of grow-only components. */
   onMissedEvents(callback: () => void): Unsubscribe
   /** Runs on each tick, after the mirror is fed and before the engine's own systems. */
   addSystem(system: (dt: number) => void): Unsubscribe

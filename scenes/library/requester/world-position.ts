@@ -7,7 +7,7 @@ import {
   positionAt as vectorAt,
 } from '../../../crdt/transform.js'
 
-/** An entity's place in its scene's frame. The walk up ends at a parent without a Transform, or where it would loop. */
+/** An entity's position in its scene. The walk through its parents ends at one with no Transform, or at a loop. */
 export function scenePosition(entity: number, transformOf: (entity: number) => Uint8Array | undefined): Vector {
   let point = { x: 0, y: 0, z: 0 }
   const visited = new Set<number>()
@@ -21,7 +21,7 @@ export function scenePosition(entity: number, transformOf: (entity: number) => U
   return point
 }
 
-/** Scales, rotates, then moves a point. */
+/** Converts a point from an entity's space to its parent's: scales, rotates, then translates. */
 function intoParent(point: Vector, transform: Uint8Array): Vector {
   const view = viewOf(transform)
   const scale = vectorAt(view, SCALE_OFFSET)

@@ -8,7 +8,7 @@ import { memoryNetwork } from './memory-network.js'
 
 export const STALE_MS = 1000
 
-/** Kernels on one virtual clock and a network in memory, where a test decides who hears whom, and when. */
+/** Kernels on one virtual clock and an in-memory network, on which a test decides which messages arrive, and when. */
 export async function kernelsInMemory(names, optionsOf = (_name) => ({})) {
   const clock = createVirtualClock()
   const network = memoryNetwork()

@@ -1,11 +1,11 @@
-/** What core NATS promises and no more, in memory: order between two ends, and any message may be lost. */
+/** An in-memory `Bus` with only the guarantees of core NATS: order between two ends, and any message may be lost. */
 export function memoryNetwork() {
   const subscriptions = []
   const queue = []
   const network = {
     maxPayload: 1024 * 1024,
     carriedBytes: 0,
-    /** Asked for each message and receiver. The two ends are named as in `connect`. */
+    /** Decides for each message and receiver whether it is lost. `from` and `to` are names given to `connect`. */
     loses: (_from, _to) => false,
 
     connect(name) {
@@ -26,7 +26,7 @@ export function memoryNetwork() {
       }
     },
 
-    /** Passes on the oldest messages. */
+    /** Delivers the oldest `count` messages. */
     deliver(count = queue.length) {
       for (const { from, subject, bytes } of queue.splice(0, count)) {
         for (const it of subscriptions)
@@ -34,7 +34,7 @@ export function memoryNetwork() {
       }
     },
 
-    /** Until nothing more is said. */
+    /** Delivers messages until no kernel sends any more. */
     async drain() {
       do {
         network.deliver()

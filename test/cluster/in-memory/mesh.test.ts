@@ -7,7 +7,7 @@ import { memoryNetwork } from './memory-network.js'
 
 const STALE_MS = 1000
 
-/** Two kernels' meshes. Each end of each session of their stream keeps what it sent and what it got. */
+/** Two kernels' meshes. Each end of each session between them records the frames that it sent and received. */
 function pair() {
   const clock = createVirtualClock()
   const network = memoryNetwork()
