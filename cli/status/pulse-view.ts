@@ -1,13 +1,14 @@
 import { systemClock } from '../../platform/clock.js'
-import type { Counters } from '../../pulse/server/monitoring/counters.js'
-import { HARDENING, snakeCase } from '../../pulse/server/monitoring/metrics.js'
+import { type Counters, HARDENING } from '../../pulse/server/monitoring/counters.js'
+import { snakeCase } from '../../pulse/server/monitoring/metrics.js'
 import { amount, bytesPerSecond, counted, duration, percentiles, uptime } from './figures.js'
 import { flow, heading, type Line, type Span, styled, textOf } from './layout.js'
 import type { View } from './status.js'
 
 /** Rates are taken over this many samples, which are three seconds. */
 const SAMPLES = 7
-const RATED = ['messagesReceived', 'bytesReceived', 'messagesSent', 'bytesSent', 'ticks', 'updatesDeferred'] as const
+const TRAFFIC = ['messagesReceived', 'bytesReceived', 'messagesSent', 'bytesSent'] as const
+const RATED = [...TRAFFIC, 'ticks', 'updatesDeferred'] as const
 
 type Rates = Record<(typeof RATED)[number], number>
 
@@ -21,8 +22,9 @@ export class PulseView implements View {
   ) {}
 
   sample(): void {
-    const totals = Object.fromEntries(RATED.map((name) => [name, this.counters[name]])) as Rates
-    this.samples.push({ ...totals, at: systemClock.now() })
+    const { ticks, updatesDeferred } = this.counters
+    const traffic = Object.fromEntries(TRAFFIC.map((name) => [name, this.counters.total(name)])) as Rates
+    this.samples.push({ ...traffic, ticks, updatesDeferred, at: systemClock.now() })
     if (this.samples.length > SAMPLES) this.samples.shift()
   }
 

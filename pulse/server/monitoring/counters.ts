@@ -14,12 +14,44 @@ export class Traffic {
 
 export type TransportName = keyof Counters['transports']
 
+/** Metrics with this prefix have the names that Decentraland's server uses, so that its dashboards work. */
+export const THEIRS = 'dcl_pulse_'
+export const OURS = 'scenelink_pulse_'
+
+/** The counters of refused connections and messages, each with its metric's prefix and help text. */
+export const HARDENING = [
+  ['serverFullRefused', OURS, 'Connections refused because every slot was taken.'],
+  ['preAuthRefused', THEIRS, 'Connections refused because too many were logging in.'],
+  ['preAuthIpLimitRefused', THEIRS, 'Connections refused because too many were logging in from their address.'],
+  ['authTimedOut', OURS, 'Connections ended because they did not log in in time.'],
+  ['handshakeRejected', OURS, 'Handshakes that did not verify.'],
+  ['handshakeAttemptsExceeded', THEIRS, 'Connections ended for sending too many handshakes.'],
+  ['handshakeReplayRejected', THEIRS, 'Handshakes refused because they had been used before.'],
+  ['bannedRefused', THEIRS, 'Logins refused because the wallet is banned.'],
+  ['ticketRefused', OURS, 'Logins refused for their ticket.'],
+  ['lobbyFailed', OURS, 'Tickets that the lobby gave no usable answer for.'],
+  ['emotesDropped', OURS, 'Emotes that the hook allowEmote did not allow.'],
+  ['inputRateThrottled', THEIRS, 'Connections ended for sending movement too fast.'],
+  ['discreteEventThrottled', THEIRS, 'Emotes and teleports discarded for coming too fast.'],
+  ['resyncThrottled', OURS, 'Resync requests discarded for coming too fast.'],
+  ['fieldValidationFailed', THEIRS, 'Connections ended for a value out of range.'],
+  ['corruptedPacket', THEIRS, 'Messages that were too large or did not parse.'],
+  ['stalledPeersDropped', OURS, 'Connections ended because they stopped reading.'],
+] as const
+
+/** A base class with a counter for each row of `HARDENING`. */
+const HardeningCounters = class {
+  constructor() {
+    Object.assign(this, Object.fromEntries(HARDENING.map(([name]) => [name, 0])))
+  }
+} as new () => Record<(typeof HARDENING)[number][0], number>
+
 const RECENT_TICKS = 100
 /** A one-byte protobuf tag has five bits for the field number. */
 const FIELDS = 32
 
 /** What a server has counted since it started. The first four fields are gauges, and the other counts only rise. */
-export class Counters {
+export class Counters extends HardeningCounters {
   activePeers = 0
   preAuthInFlight = 0
   redeemsInFlight = 0
@@ -50,40 +82,6 @@ export class Counters {
   updatesDeferred = 0
   /** Rises by one for each player in each tick, unless the tick runs out of time. */
   playerUpdates = 0
-
-  serverFullRefused = 0
-  preAuthRefused = 0
-  preAuthIpLimitRefused = 0
-  authTimedOut = 0
-  handshakeRejected = 0
-  handshakeAttemptsExceeded = 0
-  handshakeReplayRejected = 0
-  bannedRefused = 0
-  ticketRefused = 0
-  lobbyFailed = 0
-  emotesDropped = 0
-  inputRateThrottled = 0
-  discreteEventThrottled = 0
-  resyncThrottled = 0
-  fieldValidationFailed = 0
-  corruptedPacket = 0
-  stalledPeersDropped = 0
-
-  get messagesReceived(): number {
-    return this.total('messagesReceived')
-  }
-
-  get bytesReceived(): number {
-    return this.total('bytesReceived')
-  }
-
-  get messagesSent(): number {
-    return this.total('messagesSent')
-  }
-
-  get bytesSent(): number {
-    return this.total('bytesSent')
-  }
 
   /** The sum of one traffic counter over all transports. */
   total(name: keyof Traffic): number {

@@ -1,32 +1,5 @@
 import { counter, gauge, histogram, type Labels, type Metric } from '../../../platform/metrics/exposition.js'
-import type { Counters, Traffic } from './counters.js'
-
-type Count = { [Key in keyof Counters]: Counters[Key] extends number ? Key : never }[keyof Counters]
-
-/** Metrics with this prefix have the names that Decentraland's server uses, so that its dashboards work. */
-const THEIRS = 'dcl_pulse_'
-const OURS = 'scenelink_pulse_'
-
-/** The counters of refused connections and messages, each with its metric's prefix and help text. */
-export const HARDENING: readonly (readonly [count: Count, prefix: string, help: string])[] = [
-  ['serverFullRefused', OURS, 'Connections refused because every slot was taken.'],
-  ['preAuthRefused', THEIRS, 'Connections refused because too many were logging in.'],
-  ['preAuthIpLimitRefused', THEIRS, 'Connections refused because too many were logging in from their address.'],
-  ['authTimedOut', OURS, 'Connections ended because they did not log in in time.'],
-  ['handshakeRejected', OURS, 'Handshakes that did not verify.'],
-  ['handshakeAttemptsExceeded', THEIRS, 'Connections ended for sending too many handshakes.'],
-  ['handshakeReplayRejected', THEIRS, 'Handshakes refused because they had been used before.'],
-  ['bannedRefused', THEIRS, 'Logins refused because the wallet is banned.'],
-  ['ticketRefused', OURS, 'Logins refused for their ticket.'],
-  ['lobbyFailed', OURS, 'Tickets that the lobby gave no usable answer for.'],
-  ['emotesDropped', OURS, 'Emotes that the hook allowEmote did not allow.'],
-  ['inputRateThrottled', THEIRS, 'Connections ended for sending movement too fast.'],
-  ['discreteEventThrottled', THEIRS, 'Emotes and teleports discarded for coming too fast.'],
-  ['resyncThrottled', OURS, 'Resync requests discarded for coming too fast.'],
-  ['fieldValidationFailed', THEIRS, 'Connections ended for a value out of range.'],
-  ['corruptedPacket', THEIRS, 'Messages that were too large or did not parse.'],
-  ['stalledPeersDropped', OURS, 'Connections ended because they stopped reading.'],
-]
+import { type Counters, HARDENING, OURS, THEIRS, type Traffic } from './counters.js'
 
 const BY_TRANSPORT: readonly (readonly [count: keyof Traffic, name: string, help: string])[] = [
   ['peersConnected', 'peers_connected', 'Connections admitted.'],

@@ -258,13 +258,13 @@ test('a peer that stops reading is sent nothing more, and then the present', () 
   reader.backlog = 1_000_000
   join(at(3, 3)).close()
   clock.advance(50)
-  const sentBefore = counters.messagesSent
+  const sentBefore = counters.total('messagesSent')
 
   for (let step = 1; step <= 100; step++) {
     mover.move({ position: at(step / 10, 2) })
     clock.advance(50)
   }
-  expect(counters.messagesSent).toBe(sentBefore)
+  expect(counters.total('messagesSent')).toBe(sentBefore)
   reader.backlog = 0
   clock.advance(50)
 
