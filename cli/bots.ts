@@ -7,10 +7,10 @@ import { type BotsOptions, startBots } from '../pulse/client/bots.js'
 import { DEFAULT_REALM } from '../pulse/client/player.js'
 import { MAX_PEERS, MAX_REALM_LENGTH } from '../pulse/protocol/limits.js'
 import { GRID_TEXT, isOnGrid, type Parcel } from '../pulse/protocol/parcels.js'
-import { SETTINGS, validate, whole } from '../pulse/server/settings.js'
+import { SETTINGS, textSetting, validate, whole } from '../pulse/server/settings.js'
 import { dialUrl } from '../pulse/transport/dial.js'
 import { onInterrupt } from './interrupt.js'
-import { CommandSettings, textSetting } from './options/settings.js'
+import { CommandSettings } from './options/settings.js'
 import { complain, say } from './terminal.js'
 
 const REALM_ERROR = `must have 1 to ${MAX_REALM_LENGTH} characters`

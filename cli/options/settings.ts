@@ -1,5 +1,5 @@
 import { type Command, Option } from 'commander'
-import { z } from 'zod'
+import type { z } from 'zod'
 import { SettingError } from '../../platform/errors.js'
 import { readSettingsFile } from './settings-file.js'
 
@@ -15,16 +15,6 @@ interface Given {
 }
 
 export const dashed = (name: string): string => name.replace(/[A-Z]/g, (capital) => `-${capital.toLowerCase()}`)
-
-/** A setting that is text. `error` says what `pattern` asks for. */
-export function textSetting(
-  pattern: RegExp,
-  error: string,
-  fallback: string,
-  meaning: string,
-): z.ZodDefault<z.ZodString> {
-  return z.string({ error }).regex(pattern).default(fallback).describe(meaning)
-}
 
 /** Reads text as the kind of value that the default is. What does not fit stays text, for the schema to refuse. */
 function fromText(text: string, fallback: unknown): unknown {

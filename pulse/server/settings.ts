@@ -11,7 +11,17 @@ const MILLION = 1_000_000
 
 export function whole(min: number, max: number, fallback: number, meaning: string): z.ZodDefault<z.ZodNumber> {
   const error = `must be a whole number from ${min} to ${max}`
-  return z.number({ error }).int({ error }).min(min, { error }).max(max, { error }).default(fallback).describe(meaning)
+  return z.number({ error }).int().min(min).max(max).default(fallback).describe(meaning)
+}
+
+/** A setting that is text. `error` says what `pattern` asks for. */
+export function textSetting(
+  pattern: RegExp,
+  error: string,
+  fallback: string,
+  meaning: string,
+): z.ZodDefault<z.ZodString> {
+  return z.string({ error }).regex(pattern).default(fallback).describe(meaning)
 }
 
 function toggle(meaning: string): z.ZodDefault<z.ZodBoolean> {
@@ -20,7 +30,7 @@ function toggle(meaning: string): z.ZodDefault<z.ZodBoolean> {
 
 function wallets(meaning: string): z.ZodDefault<z.ZodArray<z.ZodString>> {
   const error = 'must be a list of wallets, each 0x and 40 hexadecimal digits'
-  return z.array(z.string({ error }).regex(ADDRESS, { error }).toLowerCase(), { error }).default([]).describe(meaning)
+  return z.array(z.string({ error }).regex(ADDRESS).toLowerCase(), { error }).default([]).describe(meaning)
 }
 
 const SERVER_ID_ERROR = 'must be up to 64 letters, digits, dots, dashes or underscores'
@@ -32,11 +42,7 @@ const LOBBY_KEYS_ERROR = `must be a list of up to 16 keys, each ${LOBBY_KEY_FORM
 export const SETTINGS = z.strictObject({
   listeners: wallets('wallets that may connect as scene listeners'),
   banned: wallets('wallets that may not connect'),
-  serverId: z
-    .string({ error: SERVER_ID_ERROR })
-    .regex(/^[\w.-]{0,64}$/, { error: SERVER_ID_ERROR })
-    .default('')
-    .describe('an id that every handshake must be signed for'),
+  serverId: textSetting(/^[\w.-]{0,64}$/, SERVER_ID_ERROR, '', 'an id that every handshake must be signed for'),
   maxPeers: whole(1, MAX_PEERS, MAX_PEERS, 'connections at once'),
 
   lobbyUrl: z
@@ -45,16 +51,14 @@ export const SETTINGS = z.strictObject({
     .default('')
     .describe('where tickets are redeemed'),
   lobbySecret: z
-    .string({ error: LOBBY_SECRET_ERROR })
+    .string(LOBBY_SECRET_ERROR)
     .trim()
-    .regex(/^[!-~]{0,512}$/, { error: LOBBY_SECRET_ERROR })
+    .regex(/^[!-~]{0,512}$/)
     .default('')
     .describe('the bearer token for that address'),
   lobbyKeys: z
-    .array(z.string({ error: LOBBY_KEYS_ERROR }).refine(isLobbyKey, { error: LOBBY_KEYS_ERROR }), {
-      error: LOBBY_KEYS_ERROR,
-    })
-    .max(16, { error: LOBBY_KEYS_ERROR })
+    .array(z.string(LOBBY_KEYS_ERROR).refine(isLobbyKey, LOBBY_KEYS_ERROR), LOBBY_KEYS_ERROR)
+    .max(16)
     .default([])
     .describe('public keys of the lobbies whose signed tickets count'),
   ticketRequired: toggle('refuse players who have no ticket'),
