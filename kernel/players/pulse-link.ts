@@ -1,13 +1,8 @@
-import { isDeepStrictEqual } from 'node:util'
 import type { Vector } from '../../crdt/transform.js'
-import type { Clock } from '../../platform/clock.js'
 import type { TrustOptions } from '../../pulse/client/entitlements.js'
 import type { Identity } from '../../pulse/client/identity.js'
-import { type Island, watchIsland } from '../../pulse/client/island.js'
-import type { ObserverCallbacks } from '../../pulse/client/subjects.js'
 import { GRID, isOnGrid, PARCEL_METRES, type ParcelRect } from '../../pulse/protocol/parcels.js'
 import type { Dial } from '../../pulse/transport/connection.js'
-import { dialUrl } from '../../pulse/transport/dial.js'
 import type { SceneInfo } from '../../scenes/contract/scene-info.js'
 
 export interface JoinPulseOptions extends TrustOptions {
@@ -21,11 +16,6 @@ export interface JoinPulseOptions extends TrustOptions {
   /** `'island'` watches every parcel, and `'scenes'` those around the world's scenes. Default: `'scenes'`. */
   area?: 'island' | 'scenes'
   onStatus?(text: string): void
-}
-
-export interface PulseLink extends Omit<Island, 'setParcels'> {
-  /** Updates the watched parcels. Call this whenever the scenes have changed. */
-  follow(): void
 }
 
 /** Players are seen this many parcels before they reach a scene. */
@@ -67,38 +57,11 @@ function fewEnough(rects: ParcelRect[]): ParcelRect[] {
   )
 }
 
-export function linkPulse(
-  { server, area = 'scenes', ...options }: JoinPulseOptions,
-  observer: ObserverCallbacks,
-  clock: Clock,
-  scenes: () => readonly SceneInfo[],
-): PulseLink {
-  const rects = (): ParcelRect[] | undefined => {
-    const around = area === 'scenes' ? fewEnough(rectsAround(scenes())) : []
-    return around.length > 0 ? around : undefined
-  }
-  let watched = rects()
-  const { onJoin, onMove, onTeleport, onEmoteStart, onEmoteStop, onProfile, onLeave } = observer
-  const island = watchIsland({
-    ...options,
-    ...{ onJoin, onMove, onTeleport, onEmoteStart, onEmoteStop, onProfile, onLeave },
-    dial: typeof server === 'string' ? dialUrl(server) : server,
-    clock,
-    parcels: watched,
-    standAt: meetingPointOf(scenes()),
-  })
-
-  return {
-    ...island,
-    follow() {
-      const parcels = rects()
-      if (!parcels || isDeepStrictEqual(parcels, watched)) return
-      watched = parcels
-      try {
-        island.setParcels(parcels)
-      } catch (error) {
-        options.onStatus?.((error as Error).message)
-      }
-    },
-  }
+/** The parcels to watch. Undefined stands for the whole grid. */
+export function parcelsToWatch(
+  { area = 'scenes' }: JoinPulseOptions,
+  scenes: readonly SceneInfo[],
+): ParcelRect[] | undefined {
+  const around = area === 'scenes' ? fewEnough(rectsAround(scenes)) : []
+  return around.length > 0 ? around : undefined
 }

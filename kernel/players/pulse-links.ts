@@ -1,11 +1,15 @@
+import { isDeepStrictEqual } from 'node:util'
+import { type Island, watchIsland } from '../../pulse/client/island.js'
+import type { ParcelRect } from '../../pulse/protocol/parcels.js'
+import { dialUrl } from '../../pulse/transport/dial.js'
 import type { SceneInfo } from '../../scenes/contract/scene-info.js'
 import type { World } from '../world/world.js'
 import { Islands } from './islands.js'
-import { type JoinPulseOptions, linkPulse, type PulseLink } from './pulse-link.js'
+import { type JoinPulseOptions, meetingPointOf, parcelsToWatch } from './pulse-link.js'
 
 /** The Pulse servers that feed a kernel's avatar scene. */
 export class PulseLinks {
-  private readonly links = new Map<PulseLink, JoinPulseOptions>()
+  private readonly links = new Map<Island, { options: JoinPulseOptions; parcels: ParcelRect[] | undefined }>()
   private readonly islands: Islands
 
   /** `scenes` returns the scenes of the whole world, on any kernel. Players are watched around them. */
@@ -14,23 +18,30 @@ export class PulseLinks {
     private readonly scenes: () => readonly SceneInfo[],
   ) {
     this.islands = new Islands(world.avatarScene, world.entitlements)
-    const follow = (): void => {
-      for (const link of this.links.keys()) link.follow()
-    }
-    world.events.on('scene', follow)
-    world.events.on('elsewhere', follow)
+    world.events.on('scene', () => this.follow())
+    world.events.on('elsewhere', () => this.follow())
   }
 
   /** The options of the first server joined, which is the server that the viewer's guests connect to. */
   get first(): JoinPulseOptions | undefined {
-    return this.links.values().next().value
+    return this.links.values().next().value?.options
   }
 
   async join(options: JoinPulseOptions): Promise<void> {
     const { world } = this
     world.checkOpen()
-    const link = linkPulse(options, this.islands, world.settings.clock, this.scenes)
-    this.links.set(link, options)
+    const { server } = options
+    const parcels = parcelsToWatch(options, this.scenes())
+    const { onJoin, onMove, onTeleport, onEmoteStart, onEmoteStop, onProfile, onLeave } = this.islands
+    const link = watchIsland({
+      ...options,
+      ...{ onJoin, onMove, onTeleport, onEmoteStart, onEmoteStop, onProfile, onLeave },
+      dial: typeof server === 'string' ? dialUrl(server) : server,
+      clock: world.settings.clock,
+      parcels,
+      standAt: meetingPointOf(this.scenes()),
+    })
+    this.links.set(link, { options, parcels })
     world.entitlements.sources.add(link)
     await link.ready.catch((error) => {
       this.drop(link)
@@ -42,7 +53,21 @@ export class PulseLinks {
     for (const link of this.links.keys()) this.drop(link)
   }
 
-  private drop(link: PulseLink): void {
+  /** Updates the watched parcels after the scenes have changed. */
+  private follow(): void {
+    for (const [link, watched] of this.links) {
+      const parcels = parcelsToWatch(watched.options, this.scenes())
+      if (!parcels || isDeepStrictEqual(parcels, watched.parcels)) continue
+      watched.parcels = parcels
+      try {
+        link.setParcels(parcels)
+      } catch (error) {
+        watched.options.onStatus?.((error as Error).message)
+      }
+    }
+  }
+
+  private drop(link: Island): void {
     link.close()
     this.links.delete(link)
     this.world.entitlements.sources.delete(link)
