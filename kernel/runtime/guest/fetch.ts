@@ -1,14 +1,10 @@
 // The part of the Fetch API that ADR-133 lists.
 import { NETWORK } from '../bridge.js'
-import type { HttpResponse } from '../system/http.js'
+import type { HttpRequest, HttpResponse } from '../system/http.js'
 import { request } from './host.js'
 
-interface RequestOptions {
-  method?: string
+interface RequestOptions extends Partial<Omit<HttpRequest, 'url' | 'headers'>> {
   headers?: Record<string, string> | Iterable<[string, string]>
-  body?: string
-  redirect?: string
-  timeout?: number
 }
 
 class ResponseHeaders extends Map<string, string> {

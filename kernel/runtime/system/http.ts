@@ -13,13 +13,9 @@ export const httpRequest = z.object({
   timeout: z.number().nonnegative().optional(),
 })
 
-type HttpRequest = z.output<typeof httpRequest>
+export type HttpRequest = z.output<typeof httpRequest>
 
-export interface HttpResponse {
-  url: string
-  redirected: boolean
-  status: number
-  statusText: string
+export interface HttpResponse extends Pick<Response, 'url' | 'redirected' | 'status' | 'statusText'> {
   headers: [string, string][]
   body: string
 }
