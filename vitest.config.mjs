@@ -4,6 +4,17 @@ export default defineConfig({
   test: {
     // Many tests wait for a process or a socket, so no core is kept free.
     maxWorkers: '100%',
+    // Files share a process, because loading the package and warming it up takes longer than most files' tests.
+    // So a test must undo what it changes in the process.
+    isolate: false,
+    restoreMocks: true,
+    // Each scene is bundled by esbuild, a Go program that otherwise spends a third of its time collecting garbage.
+    env: { GOGC: '800' },
+    // `npm test` leaves out the tests that have a tag, and `npm run test:all` runs them too.
+    tags: [
+      { name: 'slow', description: 'Takes seconds, and a quicker test covers the same subject.' },
+      { name: 'external', description: 'Needs a program besides Node: Chromium, nats-server, openssl or tmux.' },
+    ],
     // Only a guard against hangs: no test asserts on time.
     testTimeout: 120_000,
     hookTimeout: 120_000,

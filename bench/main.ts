@@ -1,9 +1,6 @@
 import { availableParallelism, cpus, loadavg } from 'node:os'
 import { Argument, Command } from 'commander'
-import { type Section, textOf } from './report.js'
-
-/** The command line's options, of which a suite takes those that it knows. */
-export type Suite = (options: Record<string, string | undefined>) => AsyncIterable<Section>
+import { type Section, type Suite, textOf } from './report.js'
 
 const SUITES: Record<string, () => Promise<{ suite: Suite }>> = {
   replication: () => import('./replication/suite.js'),

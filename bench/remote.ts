@@ -5,7 +5,7 @@ import { fileURLToPath } from 'node:url'
 
 type Methods = Record<string, (...args: unknown[]) => unknown>
 
-/** One call at a time. */
+/** The methods of `T`, each of which now returns a promise. Await one call before making the next. */
 export type Remote<T> = {
   [Name in keyof T]: T[Name] extends (...args: infer Args) => infer Result
     ? (...args: Args) => Promise<Awaited<Result>>
@@ -20,7 +20,7 @@ export async function startRemote<T>(module: URL, name: string, ...args: unknown
   const exited = once(child, 'exit')
 
   async function call(method: string, values: unknown[]): Promise<unknown> {
-    // A process that has ended is told of below.
+    // A failed send is ignored here, because the race below reports that the process has ended.
     child.send([method, values], () => {})
     const [answer] = await Promise.race([once(child, 'message'), exited])
     if (answer?.isDone) return answer.result

@@ -24,6 +24,9 @@ export interface Section {
   targets?: Target[]
 }
 
+/** A group of benchmarks. It gets all the command line's options, and ignores those of other suites. */
+export type Suite = (options: Record<string, string | undefined>) => AsyncIterable<Section>
+
 export function percentile(samples: readonly number[], share: number): number {
   const sorted = samples.toSorted((a, b) => a - b)
   const place = (sorted.length - 1) * share

@@ -1,5 +1,5 @@
-// Runs experiments side by side. Each has a process of its own, so that none warms or litters for another, and they take
-// turns, so that a busy moment of the machine falls on all alike.
+// Runs experiments side by side. Each has a process of its own, so that they share no JIT state or garbage, and they
+// take turns, so that other load on the machine affects them equally.
 import { type Remote, startRemote } from './remote.js'
 
 export interface Experiment {
@@ -30,12 +30,17 @@ export async function runTrials<Name extends string>(
   return Object.fromEntries(trials.map(({ name, samples }) => [name, samples])) as Record<Name, number[]>
 }
 
-/** The microseconds of CPU that the process spends on `work`, on all its threads. */
-export async function cpuOf(work: () => unknown): Promise<number> {
-  const before = process.cpuUsage()
-  await work()
-  const { user, system } = process.cpuUsage(before)
+/** The microseconds of CPU that this process has used, on all its threads. */
+export function cpuMicros(): number {
+  const { user, system } = process.cpuUsage()
   return user + system
+}
+
+/** The microseconds of CPU that the process spends on `work`. */
+export async function cpuOf(work: () => unknown): Promise<number> {
+  const before = cpuMicros()
+  await work()
+  return cpuMicros() - before
 }
 
 /** The bytes that are still in use after `work`, on the heap and in buffers. */

@@ -15,7 +15,7 @@ export interface Host {
   urls(): { pulse: string; renderer: string }
   read(): ServerReading
   load(readers: Readers, timed: string[]): Promise<void>
-  /** Gives what each scene has seen. Throws unless each had this many players in its mirror. */
+  /** Unloads the scenes and returns each one's sightings. Throws unless each mirrored this many players. */
   unload(players: number): Promise<Sighting[][]>
 }
 

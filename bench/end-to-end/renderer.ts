@@ -4,7 +4,7 @@ import { every, systemClock } from '../../platform/clock.js'
 import type { Sighting } from './sightings.js'
 
 export interface Renderer {
-  /** What it has seen since the last call. */
+  /** The renderer's sightings since the last call. */
   take(): Sighting[]
 }
 

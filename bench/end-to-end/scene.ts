@@ -2,7 +2,7 @@ import { engine, PlayerIdentityData, Transform } from '@dcl/ecs'
 import { requestEntities } from 'scenelink/scene'
 import type { Sighting } from './sightings.js'
 
-/** Reads every player's Transform on every tick, and logs how many there are and where the timed ones have moved. */
+/** Reads every player's Transform on every tick, and logs the player count and the moves of the `timed` wallets. */
 export async function watch(timed: string[]): Promise<void> {
   const players = await requestEntities({ scene: 'avatars', components: [PlayerIdentityData, Transform] })
   const last = new Map<number, Sighting>()

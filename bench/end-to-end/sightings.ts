@@ -1,4 +1,4 @@
-// What a reader saw of the timed players, and how late that was.
+// The delay from a player's input to a scene or renderer that shows it. Only a few players are timed.
 import { type Circle, STEPS_PER_LAP, stepAt } from '../pulse/walk.js'
 
 /** The moment, in milliseconds since 1970, at which a reader first had a player at this position. */
@@ -10,8 +10,8 @@ export type Timetables = Map<string, { circle: Circle; sentAt: number[] }>
 const CLOCK_ERROR_MS = 1
 
 /**
- * For each input sent between two moments: how long one reader took to show it, or a later one. So an input that was
- * skipped counts too. Throws if a position is wrong, or an input was never made up for.
+ * For each input sent between two moments: the milliseconds until the reader showed that input or a later one, so
+ * skipped inputs count too. Throws if a position is wrong, or if the reader never caught up with an input.
  */
 export function delaysOf(sightings: Sighting[], timetables: Timetables, from: number, to: number): number[] {
   return [...timetables].flatMap(([wallet, { circle, sentAt }]) => {

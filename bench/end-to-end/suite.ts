@@ -1,8 +1,7 @@
 import { setTimeout as sleep } from 'node:timers/promises'
-import type { Suite } from '../main.js'
 import type { Load } from '../pulse/load.js'
 import { type Remote, startRemote } from '../remote.js'
-import { type Figure, figureOf, percentile, type Section } from '../report.js'
+import { type Figure, figureOf, percentile, type Section, type Suite } from '../report.js'
 import { type Host, type Readers, SCENES } from './host.js'
 import type { Renderer } from './renderer.js'
 import { delaysOf } from './sightings.js'
@@ -15,7 +14,7 @@ interface Parts {
   renderer: Remote<Renderer>
 }
 
-/** The smaller one shows the delay of a machine that keeps up, where the larger is too much for it. */
+/** Player counts. If 1,000 overload the machine, 250 still show the delay without overload. */
 const CROWDS = [1000, 250]
 const METRES = 1000
 const READERS: Record<string, Readers> = {
@@ -26,7 +25,7 @@ const READERS: Record<string, Readers> = {
 const WARM_UP_MS = 4000
 const WINDOW_MS = 2000
 const WINDOWS = 4
-/** For the last inputs to arrive. */
+/** How long to wait after the measurement, so that the last inputs arrive. */
 const AFTERMATH_MS = 3000
 
 function figuresOf(name: string, delays: number[]): Figure[] {

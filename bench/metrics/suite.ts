@@ -1,12 +1,11 @@
-// What metrics cost a tick, in CPU time. Three kernels take turns, so that all meet the same noise.
-import { openKernel } from '../../dist/kernel/kernel.js'
-import { createVirtualClock } from '../../dist/platform/clock.js'
-import type { Suite } from '../main.js'
-import { figureOf, type Section } from '../report.js'
+// What metrics cost a tick, in CPU time. Three kernels take turns, so that noise affects them equally.
+import { createVirtualClock } from 'scenelink/pulse'
+import { type OpenKernel, openKernel } from '../../dist/kernel/kernel.js'
+import { figureOf, type Section, type Suite } from '../report.js'
 import { cpuOf } from '../trials.js'
 
 const ROUNDS = 60
-/** One burst, so that each round has its snapshot and its fold. */
+/** One second of ticks, so that each round includes one snapshot of the timings and the work of adding it up. */
 const TICKS = 30
 const WARM_UP_TICKS = 600
 const METERED_TICKS = 30_000
@@ -19,8 +18,8 @@ for (let at = 0; at < 10; at++) {
   engine.addSystem(() => { Transform.getMutable(entity).position.x++ }, 0, 'move ' + at)
 }`
 
-async function opened(trusted: boolean): Promise<ReturnType<typeof openKernel>> {
-  // Without a deadline a tick is at its shortest, and what is added to it shows the most.
+async function opened(trusted: boolean): Promise<OpenKernel> {
+  // A tick limit of over a day turns the watchdog off. Ticks are then shortest, and the cost of metrics shows best.
   const it = openKernel({ clock: createVirtualClock(), threads: 0, trusted, limits: { tickMs: 2 * DAY_MS } })
   await it.kernel.load({ name: 'movers', source })
   return it
@@ -48,7 +47,7 @@ async function ticks(trusted: boolean): Promise<Section> {
   }
 }
 
-/** The difference between the first two figures is lost in their noise, so it is also measured by itself. */
+/** An idle meter costs less than the noise of a whole tick, so this measures the meter without a tick. */
 async function meterAlone(): Promise<Section> {
   const { kernel, world } = await opened(true)
   const output = { pushed: [new Uint8Array(68)], busyMs: 1 }

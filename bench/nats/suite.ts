@@ -1,12 +1,11 @@
 // What it costs a scene that its neighbours are on other kernels. The same ring of scenes runs on one kernel and on
-// three, in turns, and all in this process, whose CPU time so holds both ends of every link.
+// three, in turns. All kernels are in this process, so its CPU time includes both sending and receiving.
 import { readdirSync, readFileSync } from 'node:fs'
 import { fileURLToPath } from 'node:url'
-import { openKernel } from '../../dist/kernel/kernel.js'
+import { type OpenKernel, openKernel } from '../../dist/kernel/kernel.js'
+import { drainerOf, NEVER_STALE } from '../../test/cluster/drain.js'
 import { NATS_SERVER, startNats } from '../../test/cluster/nats-server.js'
-import { drainerOf, NEVER_STALE } from '../../test/cluster/trio.js'
-import type { Suite } from '../main.js'
-import { figureOf, type Section } from '../report.js'
+import { figureOf, type Section, type Suite } from '../report.js'
 import { cpuOf } from '../trials.js'
 
 const SCENES = 30
@@ -17,9 +16,9 @@ const PLOT = JSON.stringify(fileURLToPath(new URL('plot.ts', import.meta.url)))
 
 const nameOf = (index: number): string => `plot-${(index + SCENES) % SCENES}`
 
-/** With a server, neighbours are always on different kernels. */
+/** A ring of scenes on one kernel. Given a NATS server, it is on three, and neighbours never share a kernel. */
 async function ring(trusted: boolean, servers?: string) {
-  const members: ReturnType<typeof openKernel>[] = []
+  const members: OpenKernel[] = []
   for (const _ of servers ? [1, 2, 3] : [1]) {
     const nats = servers ? { servers, staleMs: NEVER_STALE } : undefined
     const member = openKernel({ trusted, threads: 0, limits: NO_DEADLINES, nats })
@@ -44,7 +43,7 @@ async function ring(trusted: boolean, servers?: string) {
       }
     },
     sentBytes: () => members.reduce((sum, it) => sum + (it.membership?.cluster?.mesh.traffic.sentBytes ?? 0), 0),
-    mirrors: () => members.reduce((sum, { kernel }) => sum + kernel.usage.subscriptions, 0),
+    mirrors: () => members.reduce((sum, { world }) => sum + world.broker.usage.subscriptions, 0),
     close: () => Promise.all(members.map(({ kernel }) => kernel.close())),
   }
 }

@@ -17,7 +17,7 @@ const HANDSHAKE_TAG = 0x0a
 
 const encode = (message: ClientMessage['message']): Uint8Array => ClientMessage.encode({ message }).finish()
 
-/** It encodes its lap once, and reads nothing but the answer to its handshake. A disconnect ends the process. */
+/** A bot encodes its lap's inputs once, and decodes only the handshake's reply. A disconnect ends the process. */
 export function joinAsBot(dial: Dial, circle: Circle): Walker {
   const identity = createIdentity()
   const states = Array.from({ length: STEPS_PER_LAP }, (_, step) => encodeState(motionAt(circle, step)))

@@ -1,10 +1,10 @@
-// What Node and the system charge for one datagram, with no Pulse behind it. No server on `node:dgram` gets below this.
+// The CPU cost of one UDP datagram in Node, without Pulse. It is the lower bound for any server on `node:dgram`.
 import { createSocket, type Socket } from 'node:dgram'
 import { once } from 'node:events'
 import { figureOf, type Section } from '../report.js'
 import { cpuOf } from '../trials.js'
 
-/** Few enough for a socket's default buffer. */
+/** Datagrams sent at once: few enough to fit a socket's default receive buffer. */
 const BURST = 100
 const BURSTS = 100
 const ROUNDS = 9

@@ -3,10 +3,11 @@ import { setTimeout as sleep } from 'node:timers/promises'
 import { dialUrl, type Subject } from 'scenelink/pulse'
 import { every, systemClock } from '../../platform/clock.js'
 import type { Dial } from '../../pulse/transport/connection.js'
+import { cpuMicros } from '../trials.js'
 import { joinAsBot, joinAsWitness, type Walker, type Witness } from './bot.js'
 import { type Circle, type Crowd, circlesOf, distance, INPUT_MS, motionAt, STEPS_PER_LAP, stepAt } from './walk.js'
 
-/** All but `now` count up from the start. */
+/** The time of the reading, and totals since the load started. */
 export interface LoadReading {
   now: number
   cpuMicros: number
@@ -18,7 +19,7 @@ export interface Load {
   read(): LoadReading
   /** By wallet, for the first few walkers: the circle, and when each step was sent, from step 1 on. */
   timetables(): Map<string, { circle: Circle; sentAt: number[] }>
-  /** Stops the walk, and throws unless each witness then sees all in its range where they are. */
+  /** Stops the walk, and throws unless each witness then sees every player in range at the right position. */
   finish(): Promise<void>
 }
 
@@ -32,20 +33,20 @@ interface Member {
 const WITNESSES = 3
 const TIMED = 20
 const JOINING_AT_ONCE = 16
-/** Players are not in step with each other, so each input period is cut into slices, which take turns. */
+/** Real players do not send at the same instant, so the crowd sends in this many groups, spread over the period. */
 const SLICES = 10
 const DELTA_TAG = 0x1a
-/** Inside any server's range of sight, whatever the rounding. */
+/** Players this close must see each other: the range of sight is 100 m, less a margin for rounding. */
 const SURE_METRES = 99
 const SETTLE_PATIENCE_MS = 120_000
 
-/** Resolves when all have joined, and have set off. */
+/** Resolves when every player has joined and started to walk. */
 export async function startLoad(url: string, crowd: Crowd): Promise<Load> {
   const counts = { inputs: 0, deltas: 0 }
   const members = new Map<string, Member>()
   const witnesses: Witness[] = []
 
-  // The published type hides that a dial can be called.
+  // The published `Dial` type omits its call signature.
   const connect = dialUrl(url) as Dial
   const dial: Dial = (events) =>
     connect({
@@ -84,10 +85,7 @@ export async function startLoad(url: string, crowd: Crowd): Promise<Load> {
   })
 
   return {
-    read() {
-      const { user, system } = process.cpuUsage()
-      return { now: performance.now(), cpuMicros: user + system, ...counts }
-    },
+    read: () => ({ now: performance.now(), cpuMicros: cpuMicros(), ...counts }),
     timetables: () =>
       new Map([...members].flatMap(([address, { circle, sentAt }]) => (sentAt ? [[address, { circle, sentAt }]] : []))),
     async finish() {
@@ -100,7 +98,7 @@ export async function startLoad(url: string, crowd: Crowd): Promise<Load> {
   }
 }
 
-/** The first whom a witness should see, and does not see where it is. */
+/** The address of the first player in range whom the witness lacks, or has at the wrong position. */
 function misplacedFor(witness: Witness, members: Map<string, Member>): string | undefined {
   const placeOf = ({ circle, steps }: Member) => motionAt(circle, steps).position
   const here = placeOf(members.get(witness.address) as Member)

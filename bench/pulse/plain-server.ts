@@ -3,7 +3,7 @@
 
 import { createSocket } from 'node:dgram'
 import { once } from 'node:events'
-import type { Vector } from '../../crdt/transform.js'
+import type { Motion } from 'scenelink/pulse'
 import { systemClock } from '../../platform/clock.js'
 import { ClientMessage } from '../../proto/generated/decentraland/pulse/pulse_client.js'
 import { type PlayerStateDeltaTier0, ServerMessage } from '../../proto/generated/decentraland/pulse/pulse_server.js'
@@ -20,7 +20,7 @@ interface Snapshot {
   sequence: number
   serverTick: number
   state: PlayerState
-  position: Vector
+  position: Motion['position']
 }
 
 interface Player {

@@ -3,12 +3,13 @@ import { execFileSync } from 'node:child_process'
 import { readFileSync } from 'node:fs'
 import { createPulseServer, dialUrl, type PulseServerOptions } from 'scenelink/pulse'
 import type { PulseServer } from '../../pulse/server/server.js'
+import { cpuMicros } from '../trials.js'
 
 export interface ServerReading {
-  /** On all threads, since the start. */
+  /** The server's CPU time on all threads, since it started. */
   cpuMicros: number
   rssBytes: number
-  /** The rest are since the last reading, and only from a server that tells. */
+  /** This and the following fields cover the time since the last reading. Not every server reports them. */
   ticksMs?: number[]
   inputs?: number
   playerUpdates?: number
@@ -20,8 +21,7 @@ export interface Server {
 }
 
 export function readThisProcess(): ServerReading {
-  const { user, system } = process.cpuUsage()
-  return { cpuMicros: user + system, rssBytes: process.memoryUsage.rss() }
+  return { cpuMicros: cpuMicros(), rssBytes: process.memoryUsage.rss() }
 }
 
 export async function scenelink(options: PulseServerOptions): Promise<Server> {
@@ -48,7 +48,7 @@ const STAT = { user: 11, system: 12, pages: 21 }
 
 /** A server that is running already, on this Linux machine. */
 export function outside(url: string, pid: string): Server {
-  // It throws for an address that is none.
+  // Called only to validate the URL: it throws if that is malformed.
   dialUrl(url)
   function readFields(): number[] {
     try {

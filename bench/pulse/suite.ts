@@ -1,8 +1,7 @@
 import { setTimeout as sleep } from 'node:timers/promises'
 import type { PulseServerOptions } from 'scenelink/pulse'
-import type { Suite } from '../main.js'
 import { type Remote, startRemote } from '../remote.js'
-import { type Figure, figureOf, percentile, type Section } from '../report.js'
+import { type Figure, figureOf, percentile, type Section, type Suite } from '../report.js'
 import { datagrams } from './datagrams.js'
 import type { Load } from './load.js'
 import { outside, type Server } from './servers.js'
@@ -89,7 +88,7 @@ async function measureOwn(crowd: Crowd, module: URL, name: string, ...args: unkn
 
 const microsPerDelta = ({ cores, deltas }: Window): number => (cores * 1e6) / deltas
 
-/** What a server does not tell is left out. */
+/** Figures that the server does not report are left out. */
 function figuresOf(windows: Window[]): Figure[] {
   const figure = (name: string, unit: string, of: (window: Window) => number | undefined): Figure =>
     figureOf(

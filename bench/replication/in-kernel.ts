@@ -1,4 +1,4 @@
-// The contenders that run as scenes: ours, and the stock way.
+// The contenders that run as scenes: scenelink, and stock @dcl/ecs.
 import type { Kernel, KernelOptions } from 'scenelink'
 import type { Experiment } from '../trials.js'
 import { type Contender, perTick, type Schedule } from './contender.js'

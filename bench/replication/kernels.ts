@@ -2,8 +2,8 @@ import { randomUUID } from 'node:crypto'
 import { fileURLToPath } from 'node:url'
 import type { InlineScene, Kernel, KernelOptions } from 'scenelink'
 import { createVirtualClock } from 'scenelink/pulse'
-import { openKernel } from '../../dist/kernel/kernel.js'
-import { drainerOf, NEVER_STALE } from '../../test/cluster/trio.js'
+import { type OpenKernel, openKernel } from '../../dist/kernel/kernel.js'
+import { drainerOf, NEVER_STALE } from '../../test/cluster/drain.js'
 
 /** A scene that calls one function of a file in `scenes/`. If that returns a function, it is the scene's `onUpdate`. */
 export function sceneOf(name: string, file: string, call: string, scenelink: object = {}): InlineScene {
@@ -14,16 +14,16 @@ export function sceneOf(name: string, file: string, call: string, scenelink: obj
   return { name, source, scenelink: { players: false, ...scenelink } }
 }
 
-/** Kernels that step together. The first is the owner's. */
+/** Kernels that step together. The first hosts the owner scene. */
 export interface Hosts {
   readonly kernels: Kernel[]
   step(): Promise<void>
-  /** Resolves when nothing is on its way between them. */
+  /** Resolves when no message is in flight between the kernels. */
   drain(): Promise<void>
 }
 
-/** A kernel in lockstep, with its default limits but for time, in which any mishap ends the benchmark. */
-export function kernelWith(options: KernelOptions = {}): ReturnType<typeof openKernel> {
+/** A kernel in lockstep, with default limits except for time. A warning or a stopped scene ends the benchmark. */
+export function kernelWith(options: KernelOptions = {}): OpenKernel {
   const limits = { tickMs: 120_000, startMs: 120_000 }
   const opened = openKernel({ trusted: true, threads: 0, clock: createVirtualClock(), limits, ...options })
   opened.kernel.on('log', ({ scene, level, text }) => {
@@ -38,7 +38,7 @@ export function kernelWith(options: KernelOptions = {}): ReturnType<typeof openK
 /** One kernel, or with the address of a NATS server three, whose network is drained after each step. */
 export async function hostsWith(options: KernelOptions, servers?: string): Promise<Hosts> {
   const nats = servers ? { servers, world: randomUUID(), staleMs: NEVER_STALE } : undefined
-  const members: ReturnType<typeof openKernel>[] = []
+  const members: OpenKernel[] = []
   while (members.length < (nats ? 3 : 1)) {
     members.push(kernelWith({ ...options, nats }))
     await members.at(-1)?.kernel.ready

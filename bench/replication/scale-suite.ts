@@ -1,5 +1,4 @@
-import type { Suite } from '../main.js'
-import { figureOf, ratioOf } from '../report.js'
+import { figureOf, ratioOf, type Suite } from '../report.js'
 import { runTrials } from '../trials.js'
 
 const SCALE = new URL('scale.ts', import.meta.url)

@@ -40,7 +40,7 @@ export async function tick(entities: number, moves: boolean, ticksPerSample: num
   }
 }
 
-/** Microseconds from a request to a mirror that holds the snapshot. Each has a range of its own, so none is reused. */
+/** Microseconds from a request to a mirror that holds the snapshot. Ranges differ, so no snapshot is reused. */
 export async function snapshot(entities: number, perSample: number): Promise<Experiment> {
   const kernel = await kernelOwning(entities, false)
   let to = 65_535
@@ -58,7 +58,7 @@ export async function snapshot(entities: number, perSample: number): Promise<Exp
   return { sample, finish: async () => {} }
 }
 
-/** Bytes for a kernel's store of these entities and one mirror of them, less what one without entities takes. */
+/** Bytes for a kernel's store of these entities and one mirror of them, less the same with no entities. */
 export async function worldMemory(entities: number): Promise<Experiment> {
   const sizeWith = async (count: number): Promise<number> => {
     let mirror: Mirror | undefined
@@ -75,7 +75,7 @@ export async function worldMemory(entities: number): Promise<Experiment> {
   return { sample: async () => (await sizeWith(entities)) - (await sizeWith(0)), finish: async () => {} }
 }
 
-/** Bytes for one more mirror of these entities, with the kernel's side of it. With 0, of a range that has none. */
+/** Bytes for one more mirror of these entities, including its subscription. With 0 entities, for an empty mirror. */
 export async function mirrorMemory(entities: number, perSample: number): Promise<Experiment> {
   const kernel = await kernelOwning(entities, false)
   const mirrors: Mirror[] = []
@@ -90,7 +90,7 @@ export async function mirrorMemory(entities: number, perSample: number): Promise
     })
     for (const mirror of mirrors.splice(0)) {
       check(mirror, entities, 1)
-      // A full one stays, or the kernel would let go of its batch during the next sample, which would hide that one's.
+      // A mirror with entities stays open. Otherwise its batch would be freed during the next sample, and lower it.
       if (entities === 0) mirror.close()
     }
     await kernel.step(2)
@@ -100,7 +100,7 @@ export async function mirrorMemory(entities: number, perSample: number): Promise
   return { sample, finish: async () => {} }
 }
 
-/** The same for a stock engine that has received these entities through a transport. */
+/** Bytes for one more stock engine that has received these entities through a transport. */
 export async function stockMemory(entities: number, perSample: number): Promise<Experiment> {
   const out = new MessageWriter()
   for (let index = 0; index < entities; index++) {

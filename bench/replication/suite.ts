@@ -1,6 +1,5 @@
 import { NATS_SERVER, startNats } from '../../test/cluster/nats-server.js'
-import type { Suite } from '../main.js'
-import { type Figure, figureOf, ratioOf, type Section } from '../report.js'
+import { type Figure, figureOf, ratioOf, type Section, type Suite } from '../report.js'
 import { type Plan, runTrials } from '../trials.js'
 import type { Variant } from './in-kernel.js'
 import type { Load } from './workload.js'
@@ -10,11 +9,11 @@ const COLYSEUS = new URL('peers/colyseus.ts', import.meta.url)
 const BITECS = new URL('peers/bitecs.ts', import.meta.url)
 const ROUNDS = 9
 const ENTITIES = 1000
-/** Each scene is a V8 context, and so is compiled to machine code on its own. That takes some hundred ticks. */
+/** Each scene is a V8 context, which the JIT compiles separately. That takes a few hundred ticks of warm-up. */
 const SCENES = { warmUp: 300, ticksPerSample: 40 }
 const PEERS = { warmUp: 50, ticksPerSample: 10 }
 const STOCK = { warmUp: 5, ticksPerSample: 2 }
-/** QuickJS compiles nothing, and the stock way takes seconds there for each tick. */
+/** QuickJS has no JIT to warm up, and one tick of stock @dcl/ecs takes seconds there. */
 const SANDBOX = { warmUp: 2, ticksPerSample: 1 }
 
 function ours(load: Load, variant: Variant = {}, schedule = SCENES): { busy: Plan; idle: Plan } {

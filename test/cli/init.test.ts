@@ -4,7 +4,7 @@ import { join } from 'node:path'
 import { expect, test } from 'vitest'
 import { folderWith, scenelink } from '../command.js'
 
-test('init gives two linked scenes whose test passes', async () => {
+test('init gives two linked scenes whose test passes', { tags: 'slow' }, async () => {
   const cwd = folderWith({ 'node_modules/.keep': '' })
   symlinkSync(process.cwd(), join(cwd, 'node_modules/scenelink'), 'junction')
 

@@ -14,7 +14,7 @@ const sceneIn = (name: string, source: string, manifest: object | string = MANIF
   [`${name}/index.ts`]: source,
 })
 
-test('the examples run in lockstep, and twice give the same output and dump', async () => {
+test('the examples run in lockstep, and twice give the same output and dump', { tags: 'slow' }, async () => {
   const cwd = folderWith()
   const runs = await Promise.all(
     ['a.json', 'b.json'].map((dump) => scenelink(['run', '--ticks', '90', '--dump', dump], { cwd }).ended()),
@@ -44,7 +44,7 @@ test('the dump has rendering components by scene and entity, and no custom ones'
   expect(box[512]).toEqual({ 'core::Transform': expect.objectContaining({ position: { x: 1, y: 2, z: 3 } }) })
 })
 
-describe('a scene that cannot be loaded gets one message, and the others still run', () => {
+describe('a scene that cannot be loaded gets one message, and the others still run', { tags: 'slow' }, () => {
   test.each([
     ['no scene.json', { 'bad/index.ts': '' }, /bad.scene\.json/],
     ['a malformed scene.json', sceneIn('bad', '', '{\n"main": }'), /bad.scene\.json, line 2/],
@@ -77,7 +77,7 @@ test.each([
   [['--realm', ''], /--realm.*realm/],
   [['--server-id', 'two words'], /--server-id.*letters, digits/],
   [['--tick', '1'], /Did you mean --ticks/],
-])('%j is wrong usage', async (flags, message) => {
+])('%j is wrong usage', { tags: 'slow' }, async (flags, message) => {
   const { code, stderr } = await scenelink(['run', ...flags]).ended()
 
   expect(code).toBe(2)

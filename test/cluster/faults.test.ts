@@ -1,12 +1,13 @@
 // Three real `scenelink run` processes trade through a real NATS server, and things are done to them.
+// @module-tag external
 import { readFileSync } from 'node:fs'
 import { createInterface } from 'node:readline'
 import { connect } from '@nats-io/transport-node'
 import { createKernel } from 'scenelink'
 import { beforeEach, expect, onTestFinished, test, vi } from 'vitest'
 import { folderOf, scenelink } from '../command.js'
+import { NEVER_STALE } from './drain.js'
 import { needNats, startNats } from './nats-server.js'
-import { NEVER_STALE } from './trio.js'
 
 const TRADER = readFileSync(new URL('trader.ts', import.meta.url), 'utf8')
 const NAMES = ['a', 'b', 'c']

@@ -1,3 +1,4 @@
+// @module-tag external
 import { readFileSync } from 'node:fs'
 import { join } from 'node:path'
 import { components } from 'scenelink'

@@ -53,7 +53,9 @@ test('a wallet on two islands is one player, who is where it joined last', async
   expect(await players()).toEqual([[1001, 50]])
 })
 
-test("a kernel sees the players around other kernels' scenes, however many those are", async (context) => {
+test("a kernel sees the players around other kernels' scenes, however many those are", {
+  tags: 'external',
+}, async (context) => {
   needNats(context)
   const { join: joinWorld, step, stepped } = await aroundNats()
   const identity = createIdentity()

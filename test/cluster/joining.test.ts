@@ -37,7 +37,7 @@ function jwt(issuer, subject, nats) {
   return `${signed}.${encode(issuer.sign(Buffer.from(signed)))}`
 }
 
-describe('with a real server', () => {
+describe('with a real server', { tags: 'external' }, () => {
   beforeEach((context) => needNats(context))
 
   test("a login needs the world's subjects and no others, and a wrong password is not repeated", async () => {
@@ -157,7 +157,7 @@ test.each([
   ['--nats 127.0.0.1:1 --ticks 1', 'cannot be used with --nats'],
   ['--nats 127.0.0.1:1 --stale-ms soon', '--stale-ms must be a whole number'],
   ['--nats ws://user:hunter2@127.0.0.1:1', 'an address looks like'],
-])('run %s is wrong usage', async (flags, message) => {
+])('run %s is wrong usage', { tags: 'slow' }, async (flags, message) => {
   const { code, stderr } = await scenelink(['run', ...flags.split(' ')]).ended()
   expect([code, stderr]).toEqual([2, expect.stringContaining(message)])
   expect(stderr).not.toContain('hunter2')

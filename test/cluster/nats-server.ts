@@ -3,6 +3,7 @@ import { once } from 'node:events'
 import { existsSync, mkdtempSync, rmSync, writeFileSync } from 'node:fs'
 import { tmpdir } from 'node:os'
 import { delimiter, join } from 'node:path'
+import type { TestContext } from 'vitest'
 import { need } from '../shared-folder.js'
 
 /** Debian puts it in /usr/sbin, which an ordinary user's PATH lacks. */
@@ -10,19 +11,22 @@ export const NATS_SERVER = [...(process.env.PATH ?? '').split(delimiter), '/usr/
   .map((folder) => join(folder, 'nats-server'))
   .find(existsSync)
 
+const MISSING = 'nats-server is not installed (Debian: apt-get install nats-server).'
+
 let hasWarned = false
 
-/** Says why once for each file, and not for each of its tests. */
-export function needNats(context) {
-  const missing = 'nats-server is not installed (Debian: apt-get install nats-server).'
+/** Says why once for each process, and not for each test. */
+export function needNats(context: TestContext): void {
   if (NATS_SERVER) return
-  if (hasWarned && !process.env.CI) context.skip(missing)
+  if (hasWarned && !process.env.CI) context.skip(MISSING)
   hasWarned = true
-  need(context, false, missing)
+  need(context, false, MISSING)
 }
 
 /** A real server on a free loopback port. `config` is text in its own format. */
 export async function startNats(config = '') {
+  const program = NATS_SERVER
+  if (!program) throw new Error(MISSING)
   const folder = mkdtempSync(join(tmpdir(), 'scenelink-nats-'))
   let child: ChildProcess
   const server = {
@@ -39,15 +43,15 @@ export async function startNats(config = '') {
       const file = join(folder, 'nats.conf')
       writeFileSync(file, `listen: "127.0.0.1:${server.port}"\n${text}`)
       server.log = ''
-      child = spawn(NATS_SERVER, ['--config', file], { stdio: ['ignore', 'ignore', 'pipe'] })
+      child = spawn(program, ['--config', file], { stdio: ['ignore', 'ignore', 'pipe'] })
       await new Promise((resolve, reject) => {
         child.on('error', reject).on('exit', () => reject(new Error(`nats-server ended: ${server.log}`)))
-        child.stderr.on('data', (chunk) => {
+        child.stderr?.on('data', (chunk) => {
           server.log += chunk
           if (server.log.includes('Server is ready')) resolve(undefined)
         })
       })
-      server.port = Number(/client connections on 127\.0\.0\.1:(\d+)/.exec(server.log)[1])
+      server.port = Number(/client connections on 127\.0\.0\.1:(\d+)/.exec(server.log)?.[1])
     },
     async kill() {
       if (child.kill('SIGKILL')) await once(child, 'exit')

@@ -9,4 +9,7 @@ beforeAll(async () => {
   if (server) process.env.SCENELINK_TEST_NATS = server.url
 })
 beforeEach((context) => needNats(context))
-afterAll(() => server?.close())
+afterAll(async () => {
+  delete process.env.SCENELINK_TEST_NATS
+  await server?.close()
+})

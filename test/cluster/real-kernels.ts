@@ -1,8 +1,8 @@
 import { connect } from '@nats-io/transport-node'
 import { onTestFinished } from 'vitest'
 import { openKernel } from '../../dist/kernel/kernel.js'
+import { drainerOf, NEVER_STALE } from './drain.js'
 import { startNats } from './nats-server.js'
-import { drainerOf, NEVER_STALE } from './trio.js'
 
 /** A server that goes with its test, and kernels on it that the test steps. */
 export async function aroundNats(config = '') {

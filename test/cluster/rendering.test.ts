@@ -1,3 +1,4 @@
+// @module-tag external
 import { components, connectRenderer, createRendererStub } from 'scenelink/renderer'
 import { beforeEach, expect, test, vi } from 'vitest'
 import { folderOf } from '../command.js'

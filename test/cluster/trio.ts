@@ -3,32 +3,12 @@ import { randomUUID } from 'node:crypto'
 import { createTestWorld, type TestWorld, type TestWorldOptions } from 'scenelink/testing'
 import { openKernel } from '../../dist/kernel/kernel.js'
 import { testWorldOn } from '../../dist/test-kit/test-world.js'
-
-/** No kernel is given up for lost, however slow the machine. */
-export const NEVER_STALE = 3_600_000
+import { drainerOf, NEVER_STALE } from './drain.js'
 
 /** One kernel, or three if SCENELINK_TEST_NATS has the address of a NATS server for them. */
 export function createWorld(options: TestWorldOptions): Promise<TestWorld> {
   const servers = process.env.SCENELINK_TEST_NATS
   return servers ? testWorldOn((settings) => openTrio(servers, settings), options) : createTestWorld(options)
-}
-
-/** Gives a function that resolves when nothing more is on its way between these kernels. */
-export function drainerOf(members) {
-  const clusters = members.map(({ membership }) => membership.cluster)
-  const sent = () => clusters.reduce((sum, { mesh }) => sum + mesh.traffic.sent, 0)
-  const flush = () => Promise.all(clusters.map(({ bus }) => bus.flush()))
-  let drained = -1
-  return async () => {
-    for (const cluster of clusters) cluster.send()
-    while (drained !== sent()) {
-      const before = sent()
-      // After the first the server has it all, and after the second it has passed it all on.
-      await flush()
-      await flush()
-      drained = before
-    }
-  }
 }
 
 async function openTrio(servers, { clock, ...settings }) {

@@ -1,4 +1,5 @@
 // What crosses a real NATS server, as a client of its own sees it.
+// @module-tag external
 import { components } from 'scenelink'
 import { connectRenderer } from 'scenelink/renderer'
 import { beforeEach, expect, test } from 'vitest'

@@ -43,7 +43,7 @@ async function tryTheDoor(run, url, lobby) {
   }
 }
 
-test('the example stops a guest where an owner passes', async () => {
+test('the example stops a guest where an owner passes', { tags: 'slow' }, async () => {
   const { stdout } = await promisify(execFile)(process.execPath, ['--import', 'tsx', example('main.ts')])
   const visits = stdout.trim().split('\n\n')
 
@@ -80,7 +80,9 @@ test('run takes both origins, hooks and a Catalyst from its flags', async () => 
   expect(catalyst.requests).toHaveLength(3)
 })
 
-test('pulse takes them from a file, and sends entitlements to a kernel in another process', async () => {
+test('pulse takes them from a file, and sends entitlements to a kernel in another process', {
+  tags: 'slow',
+}, async () => {
   const lobby = await lobbyOf({ entitlementOf: () => Uint8Array.of(7) })
   const privateKey = '22'.repeat(32)
   const kernels = [createIdentity({ privateKey }).address]
@@ -99,7 +101,7 @@ test.each([
   [['run', '--lobby-keys', 'abc'], '--lobby-keys must be a list'],
   [['pulse', '--lobby-secret', 'two words'], /^error: --lobby-secret must be up to 512 visible ASCII characters.$/],
   [['pulse', '--ticket-required'], '--ticket-required needs'],
-])('%j is one line, and exits with 2', async (args, message) => {
+])('%j is one line, and exits with 2', { tags: 'slow' }, async (args, message) => {
   const { code, stderr } = await scenelink(args).ended()
 
   expect([code, stderr.trim().split('\n')]).toEqual([2, [expect.stringMatching(message)]])

@@ -83,7 +83,7 @@ test('/metrics is closed to other sites, and off loopback to all without the tok
   expect(await statusOf(port, '/metrics', { authorization: 'Bearer sesame' })).toBe(200)
 })
 
-test("the commands' tokens guard /metrics, on an embedded Pulse too", async () => {
+test("the commands' tokens guard /metrics, on an embedded Pulse too", { tags: 'slow' }, async () => {
   const run = scenelink([
     'run',
     'scenes/examples/gate',

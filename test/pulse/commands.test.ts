@@ -63,7 +63,7 @@ test('SIGHUP reads the ban list again, and a broken file leaves the server runni
   await eventually(() => status).toEqual([expect.stringContaining('banned')])
 })
 
-test('a port in use and a refused bot are one line, and exit with 1', async () => {
+test('a port in use and a refused bot are one line, and exit with 1', { tags: 'slow' }, async () => {
   const server = await pulse(['--port', '0', '--max-peers', '1'])
   const runs = [scenelink(['pulse', '--port', server.port]), scenelink(['bots', server.udpUrl, '--count', '2'])]
 
@@ -85,7 +85,7 @@ test.each([
   [['bots'], {}, 'URL'],
   [['bots', 'localhost'], {}, 'not a Pulse address'],
   [['bots', 'udp://127.0.0.1:1', '--to', '900,0'], {}, '--to is "900,0", but must be one parcel'],
-])('%j with %j is one line, and exits with 2', async (args, env, message) => {
+])('%j with %j is one line, and exits with 2', { tags: 'slow' }, async (args, env, message) => {
   const run = scenelink(args, { env })
 
   expect(await run.exitCode).toBe(2)

@@ -119,7 +119,9 @@ test('overlapping mirrors are independent, and closing leaves nothing behind', a
   expect(world.kernel.usage).toEqual(NOTHING_IN_USE)
 })
 
-test('a requester that reloads 200 times under traffic uses what it used after the first load', async () => {
+test('a requester that reloads 200 times under traffic uses what it used after the first load', {
+  tags: 'slow',
+}, async () => {
   const source = `export async function main() { await (await requestEntities({ scene: 'gate', mode: 'write' })).takeOwnership(512) }`
   const { world, gate, lever } = await cast(['gate', scene('lever', source)])
   await gate.run(`

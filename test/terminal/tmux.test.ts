@@ -1,4 +1,5 @@
 // The live status as a real terminal shows it.
+// @module-tag external
 import { execFileSync, spawnSync } from 'node:child_process'
 import { join, resolve } from 'node:path'
 import { expect, onTestFinished, test } from 'vitest'

@@ -1,3 +1,4 @@
+// @module-tag external
 import { fileURLToPath } from 'node:url'
 import { connectPlayer } from 'scenelink/pulse'
 import { beforeEach, expect, onTestFinished, test } from 'vitest'

@@ -12,7 +12,7 @@ function createTransforms(count: number): Transforms {
   return { ...floats, parent: new Uint32Array(count) } as Transforms
 }
 
-/** One packet of whole Transforms, which every reader copies into its own arrays. It tracks no changes and no lives. */
+/** One packet of whole Transforms, which every reader copies into its arrays. Nothing tracks changes or removals. */
 export function bitecs(load: Load, schedule: Schedule): Promise<Experiment> {
   const entities = Array.from({ length: load.entities }, (_, index) => index)
   const own = createTransforms(load.entities)

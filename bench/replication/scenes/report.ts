@@ -1,7 +1,7 @@
 import { watchScenes } from 'scenelink/scene'
 import type { Tally } from '../workload.js'
 
-/** As many ticks as fit in a log line. */
+/** The number of ticks whose sums fit in one log line. */
 const REPORTED_TICKS = 700
 
 /** A tally that is logged when a scene named "report" loads. */

@@ -1,4 +1,4 @@
-// The stock way, all in one scene: a filtering transport and an `Engine()` for each reader.
+// Replication with @dcl/ecs alone, in one scene: a filtering transport and an `Engine()` for each reader.
 import { Transform as Core, Engine, type IEngine, type Transport } from '@dcl/ecs'
 import { digestOf, type Load, move } from '../workload.js'
 import { createTally } from './report.js'
