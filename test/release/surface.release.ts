@@ -1,12 +1,16 @@
 // What programs may rely on. A release may add lines to the files in surface/, and may not change or remove any.
 // After an addition, `npm run test:release -- surface -u` rewrites them.
+import { execFileSync, spawnSync } from 'node:child_process'
 import { readdirSync, readFileSync } from 'node:fs'
 import { dirname, join } from 'node:path'
 import { expect, test } from 'vitest'
 import { scenelink } from '../command.js'
+import { skip } from '../shared-folder.js'
 
 const { exports } = JSON.parse(readFileSync('package.json', 'utf8'))
 const COMMANDS = ['run', 'pulse', 'bots', 'init']
+/** The commit of the latest release. */
+const RELEASED = 'fb6ea10'
 
 const withoutComments = (file: string) =>
   readFileSync(file, 'utf8')
@@ -38,6 +42,11 @@ function collect(file: string, name: string, found: Set<string>): void {
   for (const word of new Set(text.match(/\b[A-Z]\w*/g))) if (scope.has(word)) collect(file, word, found)
 }
 
+function listed(declarations: Set<string>): string {
+  const types = [...declarations].map((text) => text.replace(/^(export )?(declare )?/, '')).sort()
+  return `${types.join('\n')}\n`
+}
+
 test('the exports, and the types that they reach', async () => {
   const declarations = new Set<string>()
   const names = Object.entries<string>(exports)
@@ -51,10 +60,19 @@ test('the exports, and the types that they reach', async () => {
       for (const name of own) collect(file, name, declarations)
       return own.map((name) => `${join('scenelink', entry)}: ${name}`)
     })
-  const types = [...declarations].map((text) => text.replace(/^(export )?(declare )?/, '')).sort()
 
   await expect(`${names.join('\n')}\n`).toMatchFileSnapshot('surface/exports.txt')
-  await expect(`${types.join('\n')}\n`).toMatchFileSnapshot('surface/types.txt')
+  await expect(listed(declarations)).toMatchFileSnapshot('surface/types.txt')
+})
+
+test("what the library, once compiled into an author's bundle, expects of the kernel", async () => {
+  const [module] = /~system\/\w+/.exec(withoutComments('dist/scenes/library/runtime.js'))
+  const declarations = new Set<string>()
+  for (const name of ['Link', 'Frame', 'Feed', 'TickHooks', 'LAST_CORE_COMPONENT', 'MAPPED_NAME']) {
+    collect('dist/scenes/contract/link.d.ts', name, declarations)
+  }
+
+  await expect(`${module}: Link\n${listed(declarations)}`).toMatchFileSnapshot('surface/link.txt')
 })
 
 test('the commands, with their flags and variables', async () => {
@@ -74,4 +92,15 @@ test('the .proto files', async () => {
   const sections = files.map((name) => `# ${name}\n${withoutComments(join('proto/scenelink', name)).trim()}\n`)
 
   await expect(sections.join('\n')).toMatchFileSnapshot('surface/protos.txt')
+})
+
+test('no line of the latest release is changed or removed', (context) => {
+  if (spawnSync('git', ['cat-file', '-e', `${RELEASED}^{commit}`]).status !== 0) {
+    skip(context, `this clone lacks commit ${RELEASED}. To compare with it, run: git fetch --unshallow`)
+  }
+  const flags = ['--minimal', '--no-color', '--no-ext-diff', '--no-renames', '--output-indicator-old=<']
+
+  const diff = execFileSync('git', ['diff', ...flags, RELEASED, '--', 'test/release/surface'], { encoding: 'utf8' })
+
+  expect(diff.split('\n').filter((line) => line.startsWith('<'))).toEqual([])
 })
