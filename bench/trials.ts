@@ -36,11 +36,11 @@ export function cpuMicros(): number {
   return user + system
 }
 
-/** The microseconds of CPU that the process spends on `work`. */
-export async function cpuOf(work: () => unknown): Promise<number> {
+/** The microseconds of CPU that the process spends on `work`, or on each of the `count` steps that it consists of. */
+export async function cpuOf(work: () => unknown, count = 1): Promise<number> {
   const before = cpuMicros()
   await work()
-  return cpuMicros() - before
+  return (cpuMicros() - before) / count
 }
 
 /** The bytes that are still in use after `work`, on the heap and in buffers. */

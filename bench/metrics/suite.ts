@@ -25,10 +25,6 @@ async function opened(trusted: boolean): Promise<OpenKernel> {
   return it
 }
 
-async function microsecondsEach(count: number, work: () => unknown): Promise<number> {
-  return (await cpuOf(work)) / count
-}
-
 async function ticks(trusted: boolean): Promise<Section> {
   const [bare, idle, recording] = [await opened(trusted), await opened(trusted), await opened(trusted)]
   bare.world.events.off('ticked')
@@ -38,7 +34,7 @@ async function ticks(trusted: boolean): Promise<Section> {
   )
   for (const { kernel } of runs) await kernel.step(WARM_UP_TICKS)
   for (let round = 0; round < ROUNDS; round++) {
-    for (const { kernel, samples } of runs) samples.push(await microsecondsEach(TICKS, () => kernel.step(TICKS)))
+    for (const { kernel, samples } of runs) samples.push(await cpuOf(() => kernel.step(TICKS), TICKS))
   }
   for (const { kernel } of runs) await kernel.close()
   return {
@@ -58,7 +54,7 @@ async function meterAlone(): Promise<Section> {
       world.onTicked(world.avatars, output)
     }
   }
-  for (let round = 0; round < ROUNDS; round++) samples.push(await microsecondsEach(METERED_TICKS, noteTicks))
+  for (let round = 0; round < ROUNDS; round++) samples.push(await cpuOf(noteTicks, METERED_TICKS))
   await kernel.close()
   return { title: 'The meter alone, while nobody records', figures: [figureOf("one scene's tick", 'µs', samples)] }
 }

@@ -27,7 +27,7 @@ export async function perTick(
   return {
     async sample() {
       measured += ticksPerSample
-      return (await cpuOf(() => run(ticksPerSample))) / ticksPerSample
+      return cpuOf(() => run(ticksPerSample), ticksPerSample)
     },
     async finish() {
       const { tallies, last } = await contender.finish()

@@ -35,7 +35,7 @@ export async function tick(entities: number, moves: boolean, ticksPerSample: num
   const mirror = await mirrorIn(kernel)
   await kernel.step(moves ? WARM_UP_UPDATES / entities : ticksPerSample)
   return {
-    sample: async () => (await cpuOf(() => kernel.step(ticksPerSample))) / ticksPerSample,
+    sample: () => cpuOf(() => kernel.step(ticksPerSample), ticksPerSample),
     finish: async () => check(mirror, entities, moves ? kernel.scenes[1]?.ticks : 1),
   }
 }
