@@ -61,12 +61,12 @@ export class Recorder {
   private ask(now: number): void {
     this.nextAt = now + WINDOW_MS
     for (const scene of this.world.scenes.values())
-      if (scene.hosted && !this.silent.has(scene)) scene.timingsOrder = 'read'
+      if (scene.hosted && !this.silent.has(scene)) scene.timingsRequest = 'read'
   }
 
   private release(scene: Scene): void {
     this.latest.delete(scene)
-    if (scene.hosted && !this.silent.has(scene)) scene.timingsOrder = 'release'
+    if (scene.hosted && !this.silent.has(scene)) scene.timingsRequest = 'release'
   }
 }
 

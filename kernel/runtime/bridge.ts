@@ -2,7 +2,7 @@
 import type { SceneInfo } from '../../proto/generated/scenelink/scene_info.js'
 import type { Frame, LinkLimits } from '../../scenes/contract/link.js'
 import type { LogLine } from '../events.js'
-import type { TimingsAnswer, TimingsOrder } from './timings.js'
+import type { TimingsAnswer, TimingsRequest } from './timings.js'
 
 export interface GuestSetup {
   scene: SceneInfo
@@ -18,7 +18,7 @@ export type ToGuest =
   | { type: 'start' }
   | { type: 'begin'; frame: Frame; inbox: Uint8Array; virtualNow: number | undefined }
   | { type: 'end' }
-  | { type: 'timings'; request: TimingsOrder }
+  | { type: 'timings'; request: TimingsRequest }
   | { type: 'reply'; id: number; value?: unknown; error?: string }
   | { type: 'call'; id: number; name: string; args: unknown[] }
 

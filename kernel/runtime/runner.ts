@@ -2,7 +2,7 @@ import type { SceneInfo } from '../../proto/generated/scenelink/scene_info.js'
 import type { Frame } from '../../scenes/contract/link.js'
 import type { LogLine } from '../events.js'
 import type { Limits } from '../limits.js'
-import type { TimingsAnswer, TimingsOrder } from './timings.js'
+import type { TimingsAnswer, TimingsRequest } from './timings.js'
 
 /** Everything needed to run a scene, as plain data that can be sent to another thread. */
 export interface RunSpec {
@@ -26,7 +26,7 @@ export interface TickInput {
   inbox: Uint8Array
   virtualNow: number | undefined
   /** Present about once a second, while timings are being recorded. */
-  timings?: TimingsOrder
+  timings?: TimingsRequest
 }
 
 export interface TickOutput {

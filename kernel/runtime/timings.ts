@@ -1,7 +1,7 @@
 // What the kernel and a guest exchange about timings. It is bundled into the guest, so it imports nothing of the host.
 
 /** What the kernel asks of a scene after a tick. `read` also takes a lease, if there is none. */
-export type TimingsOrder = 'read' | 'release'
+export type TimingsRequest = 'read' | 'release'
 
 /** An answer comes from the sandbox, so the kernel checks each part. Both are absent if the scene offers no timings. */
 export interface TimingsAnswer {

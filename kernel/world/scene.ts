@@ -9,7 +9,7 @@ import type { Definition } from '../loading/definition.js'
 import { type Declaration, TICK_RATE } from '../loading/manifest.js'
 import { createStackMapper } from '../loading/stack-mapper.js'
 import type { Runner, TickInput, TickOutput } from '../runtime/runner.js'
-import type { TimingsOrder } from '../runtime/timings.js'
+import type { TimingsRequest } from '../runtime/timings.js'
 import type { Broker } from '../sharing/broker.js'
 import { LocalOwner } from '../sharing/owner/local-owner.js'
 import { SceneConnection } from '../sharing/scene-connection.js'
@@ -45,7 +45,7 @@ export class Scene {
   /** Whether the latest tick received or changed anything. */
   wasActive = false
   /** A request to record or report system timings, which is sent with the next tick. */
-  timingsOrder: TimingsOrder | undefined
+  timingsRequest: TimingsRequest | undefined
 
   private runner: Runner | undefined
   /** The latest call to the runner, until it ends. The next call waits for it. */
@@ -125,8 +125,8 @@ export class Scene {
     const inbox = this.hasInbox ? undefined : this.inbox?.pull(this.ticks, (now - this.firstTickAt) / 1000)
     this.wasActive = this.ticks === 0 || frame.hasEvents || frame.feeds.length > 0 || (!!inbox && !!this.inbox?.hadNews)
     this.context.onFeeds(this, frame.feeds)
-    const timings = this.timingsOrder
-    this.timingsOrder = undefined
+    const timings = this.timingsRequest
+    this.timingsRequest = undefined
     return { frame, inbox: inbox ?? NO_BYTES, virtualNow, timings }
   }
 

@@ -1,7 +1,7 @@
 // The reader's side of the timings contract.
 import { type Lease, TIMINGS_VERSION, type TimingsContract } from '../../../scenes/contract/timings.js'
 import { HOST_NOW } from '../bridge.js'
-import { type TimingsAnswer, type TimingsOrder, TOO_LARGE } from '../timings.js'
+import { type TimingsAnswer, type TimingsRequest, TOO_LARGE } from '../timings.js'
 import { globals, post } from './host.js'
 
 const now = globals[HOST_NOW] as () => number
@@ -35,7 +35,7 @@ export function offerTimings(offer: unknown): void {
   offered ??= { contract: offer as TimingsContract }
 }
 
-function answerTo(request: TimingsOrder, contract: TimingsContract): TimingsAnswer {
+function answerTo(request: TimingsRequest, contract: TimingsContract): TimingsAnswer {
   try {
     if (request === 'release') {
       const held = lease
@@ -56,7 +56,7 @@ function answerTo(request: TimingsOrder, contract: TimingsContract): TimingsAnsw
   }
 }
 
-export function answerTimings(request: TimingsOrder): void {
+export function answerTimings(request: TimingsRequest): void {
   try {
     post({ type: 'timings', answer: offered ? answerTo(request, offered.contract) : {} })
   } catch {
