@@ -15,7 +15,7 @@ export interface View {
   sample(): void
   /** Only the first `height` lines are shown. */
   lines(width: number, height: number): Line[]
-  /** One line, and its figures for a JSON log. */
+  /** The status as one log line, for when there is no live display, with the same numbers as fields for a JSON log. */
   summary(): [text: string, figures: object]
 }
 

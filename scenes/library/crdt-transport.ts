@@ -30,7 +30,7 @@ export function createCrdtTransport(
       if (message.type !== PUT) return true
       const { entityId, componentId, timestamp, data, messageBuffer } = message
       if (messageBuffer) return !taken.has(data)
-      // The engine rewrites the parent of an entity with `NetworkParent` as it sends, so leave those puts to it.
+      // The engine changes the parent of an entity with `NetworkParent` as it sends, so it must frame that put itself.
       if (NetworkParent.has(entityId)) return true
       out.write(entityId, componentId as number, timestamp as number, data)
       taken.add(data)

@@ -13,7 +13,7 @@ import { type CreateSandbox, coarseNow, Exhausted } from './sandbox.js'
 const PAGE_BYTES = 65_536
 /** The initial memory that the WebAssembly module requires. */
 const INITIAL_PAGES = 256
-/** QuickJS has to notice an overflow before the host's own stack does, and this is safely short of that. */
+/** QuickJS's stack limit. It is low enough that QuickJS throws before Node's own stack overflows. */
 const STACK_BYTES = 256 * 1024
 
 let compiled: Promise<WebAssembly.Module> | undefined

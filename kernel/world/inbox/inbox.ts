@@ -70,7 +70,7 @@ export class Inbox {
     return out.framed(bytes).take()
   }
 
-  /** The answer to `crdtGetState`. A scene that asks again gets its whole store. */
+  /** Answers `crdtGetState`: with the first pull if there has been none, and otherwise with the whole store. */
   state(): Uint8Array {
     if (this.pulls === 0) return this.pull(0, 0)
     return new Subscription(this.store, EVERYTHING).pull()?.bytes ?? new Uint8Array()
