@@ -19,7 +19,6 @@ export interface Block extends Memory {
   values: number
 }
 
-/** The location of one component value inside a block. */
 export interface Span {
   block: Block
   offset: number

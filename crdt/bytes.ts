@@ -7,7 +7,6 @@ export function viewOf(bytes: Uint8Array): DataView {
   return new DataView(bytes.buffer, bytes.byteOffset, bytes.byteLength)
 }
 
-/** A buffer together with a `DataView` of the same bytes. */
 export interface Memory {
   readonly bytes: Uint8Array
   readonly view: DataView

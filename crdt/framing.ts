@@ -72,7 +72,6 @@ export class MessageReader {
     return true
   }
 
-  /** A copy of the current message's value. */
   value(): Uint8Array {
     return copyOf(this.memory, this.valueStart, this.valueLength)
   }
@@ -178,7 +177,6 @@ export class MessageWriter {
     return this
   }
 
-  /** Writes a put whose value is a range of `source`. */
   putFrom(entity: number, componentId: number, timestamp: number, source: Memory, start: number, length: number): void {
     const at = this.roomForValue(PUT, entity, componentId, timestamp, length)
     copy(source, start, length, this.memory, at)

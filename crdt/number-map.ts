@@ -30,7 +30,6 @@ export class NumberMap<T extends object> {
     if (!page.some(Boolean)) this.pages[index] = undefined
   }
 
-  /** The object with the lowest number from `number` on. */
   firstFrom(number: number): T | undefined {
     let place = number & PAGE_MASK
     for (let index = number >>> PAGE_BITS; index < this.pages.length; index++, place = 0) {

@@ -46,11 +46,9 @@ export abstract class CrdtState<C extends Cell> {
   protected abstract createCell(entity: number, componentId: number): C
   /** Called before a cell gets a new value, or loses it (`present` is false). */
   protected abstract willChange(column: Column<C>, cell: C, present: boolean): void
-  /** Called before a value joins a cell's set. */
   protected abstract willAppend(column: Column<C>, cell: C, value: Uint8Array): void
   /** Called before a cell is removed with no tombstone left. */
   protected abstract willDrop(column: Column<C>, cell: C): void
-  /** Called when the entity that had this number is gone. */
   protected didDie(_number: number): void {}
 
   isAlive(entity: number): boolean {
@@ -79,7 +77,6 @@ export abstract class CrdtState<C extends Cell> {
     return (this.isAlive(entity) && this.columns.get(componentId)?.sets.get(numberOf(entity))) || []
   }
 
-  /** The timestamp with which a write would win. */
   nextTimestamp(entity: number, componentId: number): number {
     return Math.max(0, this.cell(entity, componentId)?.timestamp ?? 0) + 1
   }

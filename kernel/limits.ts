@@ -103,7 +103,6 @@ export function limitsWith(overrides: Partial<Limits> = {}): Limits {
   return limits
 }
 
-/** The end of a message about a limit that was passed. */
 export function limitMessage(limits: Limits, name: keyof Limits): string {
   return `the limit "${name}" is ${limits[name]}`
 }

@@ -38,7 +38,6 @@ export const KERNEL_OPTIONS = Object.keys({
   hooks: true,
 } satisfies Record<keyof KernelOptions, true>)
 
-/** Fills in the defaults. Throws a RangeError for an option that is wrong. */
 export function worldSettingsOf(options: KernelOptions): WorldSettings {
   const { clock = systemClock, threads = availableParallelism(), hooks = {}, seed } = options
   if (!Number.isInteger(threads) || threads < 0)

@@ -20,7 +20,6 @@ export interface Principal {
 /** The name under which the host asks for mirrors. No scene can have it. */
 export const HOST = '@host'
 
-/** The principal of a requester, on this kernel or another. */
 export function principalOf(requester: string): Principal {
   return { kind: requester === HOST ? 'host' : 'scene', name: requester }
 }
@@ -53,7 +52,6 @@ export interface Writer {
   readonly principal: Principal
   /** Set for a writer that keeps its own CRDT, whose timestamps count. Any other's writes get a timestamp that wins. */
   readonly source?: number
-  /** Why the principal may not make this write, if it may not. */
   rightsError(write: Write): string | undefined
   onRefused(refused: RefusedWrite): void
   /** Takes each write that has passed, to amend it, commit it later, or hand it to the owner. Default: commit it now. */

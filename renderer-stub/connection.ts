@@ -146,7 +146,6 @@ export async function connectRenderer(
   }
 }
 
-/** Merges two pulls into one, with one update for each scene. */
 function joined(early: SceneUpdate[], late: SceneUpdate[]): SceneUpdate[] {
   const byScene = new Map(early.map((update) => [update.scene, update]))
   for (const update of late) {

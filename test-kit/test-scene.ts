@@ -14,7 +14,6 @@ export interface TestSceneContext {
   describe(scene: string, componentId: number): Component | undefined
   checkName(component: string): void
   click(scene: string, entity: number, options?: ClickOptions): void
-  /** Steps until the promise settles. */
   stepUntil<T>(promise: Promise<T>, what: string): Promise<T>
 }
 

@@ -36,7 +36,6 @@ export interface RunOptions extends PlayerFlags {
 const DEFAULT_PORT = 7800
 const MOST_THREADS = 256
 
-/** Turns an error that `parse` throws into a usage error. */
 function checked<T>(parse: (text: string, previous: T | undefined) => T): typeof parse {
   return (text, previous) => {
     try {

@@ -32,7 +32,6 @@ const measure = (text: string): number => (/^[ -~·─]*$/.test(text) ? text.len
 
 const widthOf = (line: Line): number => line.reduce((width: number, span) => width + measure(textOf(span)), 0)
 
-/** Ends a line that is too wide with an ellipsis. */
 function truncate(line: Line, width: number): Line {
   if (widthOf(line) <= width) return line
   const kept: Span[] = []

@@ -12,7 +12,6 @@ const RATED = [...TRAFFIC, 'ticks', 'updatesDeferred'] as const
 
 type Rates = Record<(typeof RATED)[number], number>
 
-/** A Pulse server's peers, traffic, ticks and hardening counters. */
 export class PulseView implements View {
   private readonly samples: (Rates & { at: number })[] = []
 

@@ -48,11 +48,9 @@ function noteOf({ stopped, mirrors }: Row): Line {
   return spans.flatMap((span, at) => (at === 0 ? [span] : [', ', span]))
 }
 
-/** Sorts stopped scenes first, and then the busiest. */
 const byUrgency = (a: Row, b: Row): number =>
   Number(b.stopped !== undefined) - Number(a.stopped !== undefined) || b.load - a.load
 
-/** A kernel's scenes: how they tick, and whom they mirror. */
 export class RunView implements View {
   private windows: MetricsWindow[] = []
   private endedAt = 0

@@ -103,7 +103,6 @@ export class ComponentView {
     return cell ? this.readCell(cell) : NOTHING
   }
 
-  /** Like `read`, for a caller that already has the cell and so saves the lookup. */
   readCell(cell: Cell): unknown {
     if (this.isSet || !this.engine.isPlain) return this.read(cell.entity)
     if (cell.length === ABSENT) return NOTHING

@@ -10,7 +10,6 @@ import type { Component, ForeignEntity, MirrorComponent, Readings, Unsubscribe }
 export interface MirrorHost {
   /** The owner's name, for messages. */
   name(): string
-  /** Called when a user's callback throws. */
   readonly onError: OnError
   /** Called when the owner's bytes are malformed or do not fit their schema. */
   readonly onMessageError: OnMessageError

@@ -78,7 +78,6 @@ export class PendingWrites {
     })
   }
 
-  /** Drops the pending writes of the entities in `only`, or of all entities. */
   discard(only?: { has(entity: number): boolean }): void {
     this.removeWhere((_write, entity, componentId) => {
       if (only && !only.has(entity)) return false

@@ -37,7 +37,6 @@ export class Replica extends CrdtState<Cell> {
     this.apply(bytes, this.onMessageError)
   }
 
-  /** Returns the changes since the last call, if any. Changed values are recorded only while `tracksValues` is on. */
   takeChanges(): Changes | undefined {
     if (!this.noted) return undefined
     const { wasHere: presence, ...changes } = this.noted
@@ -50,7 +49,6 @@ export class Replica extends CrdtState<Cell> {
     return changes
   }
 
-  /** Marks a value as changed, for the next `takeChanges` to report. */
   noteChange(entity: number, componentId: number): void {
     if (!this.tracksValues) return
     const { changed } = this.notes

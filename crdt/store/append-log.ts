@@ -37,7 +37,6 @@ export class AppendLog {
     return this.entries.slice(start)
   }
 
-  /** The components of which an entry newer than `commit` has been evicted. */
   lostAfter(commit: number): number[] {
     return [...this.evicted].filter(([, latest]) => latest > commit).map(([componentId]) => componentId)
   }

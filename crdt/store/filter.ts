@@ -1,7 +1,6 @@
 import { LAST_NUMBER, numberOf } from '../entity.js'
 import type { Store } from './store.js'
 
-/** A range of entities and a list of their components: one part of a `Filter`. */
 export interface Selection {
   /** An inclusive range of entity numbers. */
   readonly from: number

@@ -54,7 +54,6 @@ export class Store extends CrdtState<StoreCell> {
     this.log = new AppendLog(limits)
   }
 
-  /** About how much memory the state takes. */
   get bytes(): number {
     return this.arena.liveBytes + this.setBytes + this.cellCount * CELL_BYTES
   }
@@ -71,7 +70,6 @@ export class Store extends CrdtState<StoreCell> {
     for (const buffer of buffers) this.apply(buffer, onMessageError, admits)
   }
 
-  /** About how much memory one component of one entity takes. */
   bytesOf(entity: number, componentId: number): number {
     const cell = this.cell(entity, componentId)
     if (!cell) return 0

@@ -50,7 +50,6 @@ export class Directory {
     return [...this.remote.keys()].flatMap((name) => this.holderOf(name) ?? [])
   }
 
-  /** The claim that owns this name, if that claim is another kernel's. */
   holderOf(name: string): RemoteClaim | undefined {
     const owner = this.world.broker.ownerOf(name)
     return this.remote.get(name)?.find((claim) => claim.owner === owner)

@@ -21,7 +21,6 @@ export class Membership {
     renderers.ready = this.ready
   }
 
-  /** The scenes that run on other kernels. */
   get scenes(): SceneInfo[] {
     return this.cluster?.directory.elsewhere.map(({ owner }) => sceneInfoOf(owner.info)) ?? []
   }

@@ -15,7 +15,6 @@ import { PeerRpc } from './peer-rpc.js'
 import { ServedViews } from './renderers/served-views.js'
 import { View } from './renderers/view.js'
 
-/** What a `Peer` needs of the local kernel. */
 export interface Home {
   readonly name: string
   readonly world: World

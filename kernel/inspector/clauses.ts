@@ -27,7 +27,6 @@ function countIn(owner: LocalOwner, filter: Filter, componentId: number): number
   return count
 }
 
-/** One clause of a share or grant, with component names, and for a local owner how many entities match now. */
 export function clauseRow(owner: Owner, clause: Clause): ClauseRow {
   // A share's range may include the reserved entity numbers, which are never granted.
   const entityFrom = Math.max(clause.entityFrom, FIRST_SCENE_NUMBER)

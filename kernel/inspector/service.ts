@@ -32,7 +32,6 @@ export class Inspector implements SocketRoute {
   constructor(
     private readonly world: World,
     private readonly pulses: PulseLinks,
-    /** Returns the rows of the scenes that run on other kernels. */
     private readonly elsewhere: () => SceneRow[],
   ) {
     this.journal = new Journal(world)

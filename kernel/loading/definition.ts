@@ -35,7 +35,6 @@ export type InlineScene = {
 /** A scene's folder, or a scene given as text. */
 export type SceneSource = string | InlineScene
 
-/** A scene as it was read: everything needed to start it. */
 export interface Definition {
   readonly name: string
   readonly source: SceneSource

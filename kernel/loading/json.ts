@@ -14,7 +14,6 @@ function fixFor(code: string, token: string): string {
   return /^['‘’“”„]/.test(token) ? 'Use straight double quotes: ".' : 'Correct the JSON there.'
 }
 
-/** Parses JSON as people write it, with comments and trailing commas. */
 export function parseJson(text: string, file: string, example: string): unknown {
   function fail(offset: number, problem: string): never {
     throw new LoadError(`${placeIn(file, text, offset)}: ${problem}`)

@@ -7,7 +7,6 @@ export const OTHER = 'other'
 /** Characters replaced in labels: controls, bidirectional overrides, and lone surrogates (all alike in UTF-8). */
 const UNFIT = /[\p{Cc}\p{Cs}\u202a-\u202e\u2066-\u2069]/gu
 
-/** One measurement, to be added to the series with these labels. */
 export interface Sample<Key extends string> {
   readonly labels: Labels
   readonly weight: number
@@ -15,7 +14,6 @@ export interface Sample<Key extends string> {
   readonly durationsMs?: readonly number[]
 }
 
-/** The sums of one series' samples. */
 interface Totals<Key extends string> {
   readonly labels: Labels
   readonly counts: Partial<Record<Key, number>>

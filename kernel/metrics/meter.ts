@@ -19,7 +19,6 @@ export class Meter {
   readonly recorder: Recorder
   /** Counts of refused requests and forcibly closed mirrors, by error code. */
   readonly refusals = new Map<string, number>()
-  /** Called with each window when it ends. */
   onWindow: ((window: MetricsWindow) => void) | undefined
   private readonly series = new Series()
   private readonly reported = new Set<object>()

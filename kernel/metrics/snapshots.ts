@@ -1,6 +1,5 @@
 import { MAX_TIMING_KEYS } from '../../scenes/contract/timings.js'
 
-/** The time that one system or component of a scene took, and its number of calls. */
 export interface Timing {
   readonly family: 'system' | 'component'
   /** `engine` or `mirror` for a system, and `send` or `receive` for a component. */

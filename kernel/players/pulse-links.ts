@@ -7,7 +7,6 @@ import type { World } from '../world/world.js'
 import { Islands } from './islands.js'
 import { type JoinPulseOptions, meetingPointOf, parcelsToWatch } from './pulse-link.js'
 
-/** The Pulse servers that feed a kernel's avatar scene. */
 export class PulseLinks {
   private readonly links = new Map<Island, { options: JoinPulseOptions; parcels: ParcelRect[] | undefined }>()
   private readonly islands: Islands
@@ -53,7 +52,6 @@ export class PulseLinks {
     for (const link of this.links.keys()) this.drop(link)
   }
 
-  /** Updates the watched parcels after the scenes have changed. */
   private follow(): void {
     for (const [link, watched] of this.links) {
       const parcels = parcelsToWatch(watched.options, this.scenes())

@@ -32,7 +32,6 @@ export interface Session extends Pick<RendererSession, 'pull' | 'readFile' | 'fi
   push(request: PushRequest): string[] | Promise<string[]>
 }
 
-/** Serves `RendererService` to each renderer that connects. */
 export class RendererService {
   /** In a world of several kernels, opens a session on all of them. */
   widen: ((request: AttachRequest) => Session) | undefined
@@ -67,7 +66,6 @@ export class RendererService {
     }
   }
 
-  /** If `token` is given, the renderer's Attach has to carry it. */
   serve(transport: Transport, { token, onAttached }: { token?: string; onAttached?: () => void } = {}): void {
     const { limits } = this.world.settings
     if (this.isFull) throw new Error(`Too many renderers are connected: ${limitMessage(limits, 'renderers')}.`)

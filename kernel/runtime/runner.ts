@@ -42,7 +42,6 @@ export interface TickOutput {
   hasInbox?: boolean
   /** The outcomes of calls to the scene's exports. */
   returns?: { id: number; value?: unknown; error?: string }[]
-  /** Why the scene cannot go on. */
   stopped?: string
   /** How long the scene's own code ran. */
   busyMs?: number

@@ -16,11 +16,9 @@ interface Served {
   renderers: RendererService
   pulses: PulseLinks
   meter: Meter
-  /** The scenes that run on other kernels. */
   elsewhere(): SceneRow[]
 }
 
-/** The ports on which a kernel serves its routes. */
 export function createPorts(served: Served): { open(at: ListenOptions): Promise<Endpoint>; close(): Promise<unknown> } {
   const endpoints: Promise<Endpoint | undefined>[] = []
   let routes: Routes | undefined

@@ -7,7 +7,6 @@ import type { Limits } from '../limits.js'
 import { boundsOf } from './clause.js'
 import type { Owner, Pairing } from './pairing.js'
 
-/** The most scene names that an "unknown scene" error lists. */
 const NAMES_SHOWN = 12
 
 /** How much of its bookkeeping a kernel is using. With no mirror open, all of it is 0. */
@@ -100,7 +99,6 @@ export class Broker {
     return [...this.owners.values()].map(({ info }) => info).sort((a, b) => a.id - b.id)
   }
 
-  /** The refusal of a request that has found no owner. */
   unknown(scene: string | number): Refusal {
     const names = [...this.owners.keys()].sort()
     const shown = names.slice(0, NAMES_SHOWN).join(', ') + (names.length > NAMES_SHOWN ? ', …' : '')

@@ -17,7 +17,6 @@ import type { MirrorRequest } from './request.js'
 export interface Owner {
   readonly info: SceneInfo
   attach(pairing: Pairing): void
-  /** Removes a pairing that has ended. */
   detach(pairing: Pairing): void
   /** Receives a write, message or ownership request from a live pairing. */
   take(pairing: Pairing, item: Item): void
@@ -28,7 +27,6 @@ export interface Owner {
   refusalAtTimeout(pairing: Pairing): Refusal
 }
 
-/** What a pairing needs of the broker on its requester's side. */
 interface PairingBroker {
   readonly limits: Limits
   report(pairing: Pairing, status: PairingEvent['status'], refusal?: Refusal): void
@@ -81,7 +79,6 @@ export class Pairing {
     return this.isEnded && this.events.length === 0 && this.itemsInFlight === 0
   }
 
-  /** Whether `collect` could add anything. */
   get hasNews(): boolean {
     return this.events.length > 0 || this.finalDelivery !== undefined || (this.delivery?.isBehind ?? false)
   }
@@ -115,7 +112,6 @@ export class Pairing {
     this.refuse({ code: 'limit', message })
   }
 
-  /** Ends the pairing with an error, which the requester is sent. */
   refuse(refusal: Refusal): void {
     if (this.isEnded) return
     this.broker.report(this, this.wasLive ? 'closed' : 'refused', refusal)

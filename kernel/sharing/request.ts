@@ -15,17 +15,14 @@ export const LONGEST_NAME = 255
 export interface MirrorRequest {
   /** The original message, which is forwarded if the owner is on another kernel. */
   readonly message: RequestEntitiesUpdatesRequest
-  /** The owner's name or id. */
   readonly scene: string | number
   readonly bounds: Bounds
   readonly schemas: readonly ComponentSchema[]
   readonly timeoutMs: number
-  /** The least time between two updates. */
   readonly intervalMs: number
   readonly thresholds: Thresholds | undefined
 }
 
-/** Returns the checked request, or the reason why it is invalid. */
 export function parseRequest(message: RequestEntitiesUpdatesRequest, mostComponents: number): MirrorRequest | string {
   const { sceneName, entityFrom, mode, maxRate, timeoutMs, positionThreshold, rotationThreshold, schemas } = message
   const entityTo = entityFrom === 0 && message.entityTo === 0 ? LAST_NUMBER : message.entityTo

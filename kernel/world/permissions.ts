@@ -32,7 +32,6 @@ export class PermissionPolicy {
   private readonly byLoad = new Map<string, Permissions>()
   /** For each name in `byName`, every folder that has ever claimed it. `undefined` stands for an inline scene. */
   private readonly claims = new Map<string, Set<string | undefined>>()
-  /** What each scene was last started with. */
   private readonly granted = new WeakMap<Definition, Permissions>()
 
   constructor(
@@ -56,7 +55,6 @@ export class PermissionPolicy {
     this.byLoad.set(name, checked('"permissions"', permissions))
   }
 
-  /** The permissions for a scene that is about to start. */
   grant(definition: Definition, warn: (text: string) => void): Required<Permissions> {
     const { name, folder } = definition
     const rivals = this.rivalsFor(definition)

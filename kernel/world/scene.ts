@@ -40,11 +40,9 @@ export class Scene {
   stopped: string | undefined
   ticks = 0
   busyMs = 0
-  /** The kernel time at which the next tick is due. */
   dueAt = 0
   /** Whether the latest tick received or changed anything. */
   wasActive = false
-  /** A request to record or report system timings, which is sent with the next tick. */
   timingsRequest: TimingsRequest | undefined
 
   private runner: Runner | undefined

@@ -16,7 +16,6 @@ export interface PageRoute {
   get(request: IncomingMessage): Page | Promise<Page>
 }
 
-/** Returns why a request for a page that is not public is refused, if it is. */
 type Guard = (request: IncomingMessage) => Refusal | undefined
 
 const REQUEST_TIMEOUT_MS = 10_000

@@ -35,7 +35,6 @@ export type Request = NonNullable<ClientMessage['message']>
 
 /** The part of a session that differs between a player and a listener. */
 export interface Role {
-  /** Builds the handshake message for each new connection. */
   handshake(authChain: Uint8Array): Request
   handshakeTimeoutMs: number
   /** Called when the handshake is accepted, to send what has changed since the handshake was built. */

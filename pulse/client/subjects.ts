@@ -53,7 +53,6 @@ const MAX_SUBJECTS = 16_384
 
 /** Turns a server's messages into subjects, and keeps the baseline that each one's deltas apply to. */
 export class SubjectTracker {
-  /** The players in sight, by wallet. */
   readonly subjects = new Map<string, Subject>()
   private readonly baselines = new Map<number, Baseline>()
 
@@ -106,7 +105,6 @@ export class SubjectTracker {
     }
   }
 
-  /** Removes every subject, and calls `onLeave` for each. */
   clear(): void {
     for (const id of this.baselines.keys()) this.leave(id)
   }

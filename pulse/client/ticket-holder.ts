@@ -29,7 +29,6 @@ export class TicketHolder {
     })()
   }
 
-  /** The signed metadata of the next handshake. */
   metadata(): string {
     return JSON.stringify(this.isResuming ? { resumeTicket: true } : { ticket: this.unused })
   }

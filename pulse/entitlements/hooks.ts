@@ -43,7 +43,6 @@ export function refusePromise<T>(result: T): T {
   throw new PlainError('it returned a promise, but must answer at once')
 }
 
-/** Throws unless each of these hooks is a function or absent. */
 export function checkHooks<Hooks extends object>(hooks: Hooks, names: readonly (keyof Hooks & string)[]): void {
   if (typeof hooks !== 'object' || hooks === null) throw new TypeError('"hooks" must be an object of functions.')
   const wrong = names.find((name) => hooks[name] !== undefined && typeof hooks[name] !== 'function')

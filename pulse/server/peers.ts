@@ -15,7 +15,6 @@ import { Slots } from './slots.js'
 
 export type Request = NonNullable<ClientMessage['message']>
 
-/** The server's state for one connection. */
 export interface Peer {
   readonly id: number
   readonly connection: Connection
@@ -68,7 +67,6 @@ export class Peers {
     return Math.floor(this.clock.now() - this.startedAt)
   }
 
-  /** Returns the new peer, or the reason why the connection is refused. */
   admit(connection: Connection, address: string | undefined, traffic: Traffic): Peer | Reason {
     const { settings, counters } = this
     const refusal = this.admission.admit(address)

@@ -14,7 +14,6 @@ export function whole(min: number, max: number, fallback: number, meaning: strin
   return z.number({ error }).int().min(min).max(max).default(fallback).describe(meaning)
 }
 
-/** A setting that is text. `error` says what `pattern` asks for. */
 export function textSetting(
   pattern: RegExp,
   error: string,
@@ -108,7 +107,6 @@ export type Settings = z.output<typeof SETTINGS>
 
 export type LobbySettings = Partial<Pick<Settings, 'lobbyUrl' | 'lobbySecret' | 'lobbyKeys' | 'ticketRequired'>>
 
-/** Throws a `SettingError` for the first value that is wrong. */
 export function validate<Schema extends z.ZodObject>(schema: Schema, input: object): z.output<Schema> {
   const result = schema.safeParse(input)
   if (result.success) return result.data

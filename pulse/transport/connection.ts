@@ -39,7 +39,6 @@ export const MAX_TRANSPORT_BYTES = 2 * MAX_MESSAGE_BYTES
 /** How long a closing connection waits for the other end to take its last messages. */
 export const LINGER_MS = 2000
 
-/** Queues a batch on a connection, one message at a time if the transport has no `sendBatch` of its own. */
 export function sendBatch(connection: Pick<Connection, 'send' | 'sendBatch'>, batch: Batch): void {
   if (connection.sendBatch) connection.sendBatch(batch)
   else for (let index = 0; index < batch.count; index++) connection.send(batch.copyAt(index), false)

@@ -21,7 +21,6 @@ const EASINGS: readonly Easing[] = [
   [d3.easeBackIn, d3.easeBackOut, d3.easeBackInOut.overshoot(TWO_SIDED_OVERSHOOT)],
 ].flat()
 
-/** An unknown `easingFunction` is treated as linear. */
 export function ease(easingFunction: number, progress: number): number {
   if (progress <= 0 || progress >= 1) return progress
   return (EASINGS[easingFunction] ?? d3.easeLinear)(progress)

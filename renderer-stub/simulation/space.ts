@@ -19,7 +19,6 @@ export const toQuat = ({ x, y, z, w }: Rotation = NO_TURN): quat => [x, y, z, w]
 export const fromVec = ([x = 0, y = 0, z = 0]: vec3): Vector => ({ x, y, z })
 export const fromQuat = ([x = 0, y = 0, z = 0, w = 1]: quat): Rotation => ({ x, y, z, w })
 
-/** The normalised vector, or undefined if its length is zero or not finite. */
 export function unit(vector: vec3): vec3 | undefined {
   const length = vec3.length(vector)
   return length > 0 && Number.isFinite(length) ? vec3.scale([], vector, 1 / length) : undefined

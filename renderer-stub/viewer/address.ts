@@ -1,4 +1,3 @@
-/** The kernel's access token, taken from the page's own URL. */
 export const token = new URLSearchParams(location.search).get('token') ?? ''
 
 export function socketUrl(path: '' | 'inspector' | 'pulse'): string {

@@ -15,7 +15,6 @@ export class Feed {
   player: string | undefined
   /** Kernel time in milliseconds, while the kernel does not run in real time. */
   stillAt: number | undefined
-  /** The error message of the latest frame, if that frame failed. */
   failure: string | undefined
   private session: { connection: RendererConnection; stub: RendererStub; player: string | undefined } | undefined
   private last: { at: number; stillAt?: number } = { at: performance.now() }
@@ -26,7 +25,6 @@ export class Feed {
     return this.session?.stub
   }
 
-  /** Pulls frames for as long as the page is open. */
   async run(): Promise<never> {
     for (;;) {
       const nextFrame = delay(FRAME_MS)

@@ -1,7 +1,6 @@
 import { closeCodeOf, reasonOfCloseCode } from '../../pulse/transport/close-codes.js'
 import type { Dial } from '../../pulse/transport/connection.js'
 
-/** Pulse over the browser's own WebSocket. */
 export function browserDial(url: string): Dial {
   return (events) => {
     const socket = new WebSocket(url)

@@ -1,4 +1,3 @@
-/** An entity, and the name of the scene that it belongs to. */
 export interface Target {
   readonly scene: string
   readonly entity: number

@@ -91,7 +91,6 @@ export class AvatarScene implements ObserverCallbacks {
       })
   }
 
-  /** Every component that a player's entity can have. */
   get components(): readonly Component[] {
     return [...AVATAR_COMPONENTS, ...this.hooks.components]
   }

@@ -62,7 +62,6 @@ export const PROFILE = z
   })
   .partial()
 
-/** Parses a value with a schema. Throws a `PlainError` that names the first invalid field. */
 export function parseProfile<T>(schema: z.ZodType<T>, value: unknown): T {
   const { data, error } = schema.safeParse(value)
   const [issue] = error?.issues ?? []

@@ -25,7 +25,6 @@ export interface SceneCommunicationService {
   pushEvents(request: PushEventsRequest): Promise<object>
 }
 
-/** One tick's update for one mirror. */
 export interface Feed {
   pairingId: number
   reset: boolean
@@ -38,7 +37,6 @@ export interface Feed {
 export interface Frame {
   /** Seconds since the scene's last tick. */
   dt: number
-  /** Whether `pullEvents` has any events to return. */
   hasEvents: boolean
   feeds: Feed[]
 }

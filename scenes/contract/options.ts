@@ -11,7 +11,6 @@ export function checkKeys(call: string, options: unknown, known: readonly string
   if (unknown) throw invalid(`${call} has no option "${unknown}". It takes ${known.join(', ')}.`)
 }
 
-/** What is wrong with a range of entity numbers, if anything. */
 export function rangeError(from: number, to: number): string | undefined {
   for (const [name, value] of Object.entries({ from, to })) {
     if (!Number.isInteger(value) || value < 0 || value > LAST_NUMBER) {

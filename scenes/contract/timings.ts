@@ -3,7 +3,6 @@
 
 export const TIMINGS_VERSION = 1
 
-/** A snapshot holds at most this many keys. */
 export const MAX_TIMING_KEYS = 16_384
 
 /**

@@ -69,7 +69,6 @@ export class RemoteOwner implements Owner {
 export class RemotePairings {
   private readonly byId = new Map<number, RemotePairing>()
   private lastId = 0
-  /** The pairings that the next frame opens. */
   private readonly opening = new Set<RemotePairing>()
   private readonly items: TieRequest[] = []
   private readonly quota: Quota<RemotePairing>

@@ -12,17 +12,14 @@ const BEATS_PER_STALE_TIME = 10
 const KERNEL_ID = /^[0-9a-f]{16}$/
 const BLANK = { ...Packet.fromPartial({ version: VERSION }), data: NO_BYTES }
 
-/** The receiver of one stream's frames and events. */
 export interface StreamUser {
   receive(frame: Uint8Array): void
-  /** Called when the stream is no longer congested. */
   resume(): void
   close(reason: string): void
 }
 
 export interface MeshSettings {
   bus: Bus
-  /** The prefix of this world's NATS subjects. */
   root: string
   clock: Clock
   staleMs: number
@@ -43,7 +40,6 @@ interface Session {
  */
 export class Mesh {
   readonly id = randomBytes(8).toString('hex')
-  /** Since when this kernel has been within reach of NATS. */
   reachableSince: number
   readonly traffic = { sent: 0, sentBytes: 0, received: 0, receivedBytes: 0 }
   private readonly sessions = new Map<string, Session>()

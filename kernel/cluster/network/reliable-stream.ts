@@ -11,7 +11,6 @@ export type Segment = Pick<Packet, 'received' | 'resend' | 'position' | 'data' |
 type QueuedFrame = { start: number; bytes: Uint8Array }
 
 export interface Wire {
-  /** The most bytes of data that fit in one segment. */
   room(): number
   send(segment: Segment): void
 }

@@ -8,7 +8,6 @@ export function setVirtualNow(now: number | undefined): void {
   virtualNow = now
 }
 
-/** Runs what `setImmediate` was given before this tick. */
 export function runImmediates(): void {
   for (const callback of immediates.splice(0)) guarded(callback)
 }

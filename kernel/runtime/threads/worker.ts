@@ -1,4 +1,3 @@
-// The entry point of a worker thread.
 import { parentPort, workerData } from 'node:worker_threads'
 import { batching, type WorkerReply, type WorkerRequest } from './protocol.js'
 import { serveScenes } from './scene-server.js'

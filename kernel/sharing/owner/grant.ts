@@ -54,7 +54,6 @@ export class Grant {
     return this.granted.filter(({ clause }, index) => selections & (1 << index) && lists(clause.writableIds))
   }
 
-  /** The shares that give the requester this channel. */
   sharesWith(channel: string): number[] {
     return shareIdsOf(this.granted.filter(({ clause }) => clause.channels.includes(channel)))
   }

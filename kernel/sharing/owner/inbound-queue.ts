@@ -91,7 +91,6 @@ export class InboundQueue {
     this.authority.review()
   }
 
-  /** Tells every sender that its item will never be dealt with. */
   abandon(): void {
     for (const finish of this.outcomes.splice(0)) finish(false)
     for (const { grant, item } of this.queue.splice(0)) {

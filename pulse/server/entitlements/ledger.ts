@@ -3,7 +3,6 @@ import type { Connection } from '../../transport/connection.js'
 import type { Counters } from '../monitoring/counters.js'
 import type { Settings } from '../settings.js'
 
-/** A player's immutable entitlement, with the signed ticket that it came in, if any. */
 export interface Entitlement {
   readonly bytes: Uint8Array
   readonly signedTicket?: string

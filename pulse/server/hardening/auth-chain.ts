@@ -22,7 +22,6 @@ export class Refusal extends Error {
   }
 }
 
-/** What a verified auth chain proves. */
 export interface Credentials {
   wallet: string
   timestamp: number

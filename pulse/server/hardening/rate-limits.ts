@@ -4,7 +4,6 @@ import type { Settings } from '../settings.js'
 /** A server further behind than this loses its connections, so more inputs than this time allows are a flood. */
 const MAX_BACKLOG_SECONDS = 30
 
-/** One peer's allowance for each kind of message. */
 export type RateLimits = Record<
   'inputs' | 'lateInputs' | 'events' | 'resyncs' | 'profiles' | 'corrupt' | 'handshakes',
   TokenBucket

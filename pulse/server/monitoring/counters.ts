@@ -39,7 +39,6 @@ export const HARDENING = [
   ['stalledPeersDropped', OURS, 'Connections ended because they stopped reading.'],
 ] as const
 
-/** A base class with a counter for each row of `HARDENING`. */
 const HardeningCounters = class {
   constructor() {
     Object.assign(this, Object.fromEntries(HARDENING.map(([name]) => [name, 0])))
@@ -83,7 +82,6 @@ export class Counters extends HardeningCounters {
   /** Rises by one for each player in each tick, unless the tick runs out of time. */
   playerUpdates = 0
 
-  /** The sum of one traffic counter over all transports. */
   total(name: keyof Traffic): number {
     return Object.values(this.transports).reduce((sum, traffic) => sum + traffic[name], 0)
   }

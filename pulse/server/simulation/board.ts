@@ -13,7 +13,6 @@ export class Board {
   readonly x = new Float32Array(MAX_PEERS)
   readonly z = new Float32Array(MAX_PEERS)
   readonly parcel = new Int32Array(MAX_PEERS)
-  /** The sequence of each subject's newest snapshot. */
   readonly sequence = new Int32Array(MAX_PEERS)
   /** The tick of each subject's latest event: a login, teleport, emote or profile version. */
   readonly eventAt = new Int32Array(MAX_PEERS)
@@ -40,7 +39,6 @@ export class Board {
     else for (let next = tick + 1; next <= this.tick; next++) set.deleteAll(this.changedIn(next))
   }
 
-  /** The squared horizontal distance between two subjects. */
   squaredDistance(one: number, other: number): number {
     const east = (this.x[other] as number) - (this.x[one] as number)
     const north = (this.z[other] as number) - (this.z[one] as number)

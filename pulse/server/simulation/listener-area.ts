@@ -1,7 +1,6 @@
 import type { SceneListenerAoi } from '../../../proto/generated/decentraland/pulse/pulse_client.js'
 import { PARCEL_COUNT, parcelIndexOf } from '../../protocol/parcels.js'
 
-/** The parcels that a listener watches. */
 export class ListenerArea {
   private marks?: Map<string, Uint8Array>
 

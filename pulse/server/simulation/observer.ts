@@ -12,7 +12,6 @@ import { UNCONFIRMED, View, Views } from './views.js'
 
 export type Sink = Pick<Connection, 'send' | 'sendBatch' | 'flush' | 'backlog'>
 
-/** What the observers of one world have in common. */
 export interface Shared {
   readonly settings: Settings
   readonly counters: Counters

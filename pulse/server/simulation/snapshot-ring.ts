@@ -26,7 +26,6 @@ export function withoutStrayPoint(state: PlayerState): PlayerState {
 
 /** A ring buffer of a subject's snapshots. A row holds the values in the order of `STATE_FIELDS`, then server time. */
 export class SnapshotRing {
-  /** The sequence of the newest snapshot. */
   latest = -1
   private readonly cells = new Int32Array(RING_SIZE * COLUMNS)
 

@@ -85,7 +85,6 @@ export class Views {
     return row
   }
 
-  /** Removes a view by moving the last row into its place. */
   remove(row: number): void {
     const last = --this.count
     this.rows[this.get(last, View.Subject)] = row

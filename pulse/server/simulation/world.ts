@@ -35,7 +35,6 @@ export class World {
     this.interest = new Interest(this.shared, this.observers)
   }
 
-  /** Adds a scene listener if `area` is given, and otherwise a player. */
   add(id: number, wallet: string, sink: Sink, area?: ListenerArea): Member {
     const observer = new Observer(id, sink, this.shared)
     const subject = area ? undefined : new Subject(id, wallet, this.shared.board)

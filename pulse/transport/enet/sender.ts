@@ -53,7 +53,6 @@ export class Sender {
     private readonly packer: Packer,
   ) {}
 
-  /** When the oldest command that is still unacknowledged first went out. */
   get waitingSince(): number | undefined {
     return this.oldest?.firstSentAt
   }
@@ -82,7 +81,6 @@ export class Sender {
     }
   }
 
-  /** Gives a command the next sequence of its channel. */
   number(command: Buffer): Buffer {
     const channel = command[1] as number
     this.sequences[channel] = (this.sequences[channel] as number) + 1

@@ -123,7 +123,6 @@ export class Command {
     return end <= bytes.length ? new Command(bytes, start, end, home) : undefined
   }
 
-  /** The following command in the same datagram. */
   next(): Command | undefined {
     return Command.read(this.bytes, this.end, this.home)
   }

@@ -11,7 +11,6 @@ const URGENCY: Tone[] = ['bad', 'warn', 'note']
 interface Finding {
   word: string
   tone: Tone
-  /** The scenes that the finding is about. */
   scenes: string[]
   /** The words shown between those scenes and the owner, such as "asked for". */
   verb?: string
@@ -30,7 +29,6 @@ function refusalFinding({ requester, owner, code, reason, component, entity, cou
   }
 }
 
-/** Groups the mirrors that are not fully live into one finding for each state, owner and reason. */
 function mirrorFindings({ mirrors }: Overview): Finding[] {
   const findings = new Map<string, Finding>()
   for (const mirror of mirrors.filter(({ state }) => state !== MirrorState.MIRROR_LIVE)) {

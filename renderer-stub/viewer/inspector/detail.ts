@@ -67,7 +67,6 @@ function entityBody(context: Context): TemplateResult | typeof nothing {
     ${cards.length > 0 ? cards : html`<p class="blank">This entity is gone.</p>`}`
 }
 
-/** The selected entity's components, or the selected scene's mirrors, shares and entities. */
 export function detailPanel(context: Context): TemplateResult {
   const { scene, entity } = context.model.selection
   if (scene === undefined) {

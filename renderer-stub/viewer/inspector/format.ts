@@ -20,7 +20,6 @@ export function bytesName(bytes: number): string {
   return `${amount.toFixed(power > 0 && amount < 10 ? 1 : 0)} ${['B', 'kB', 'MB', 'GB'][power]}`
 }
 
-/** Kernel time as minutes and seconds. */
 export function timeName(ms: number): string {
   const seconds = Math.floor(ms / 1000)
   return `${Math.floor(seconds / 60)}:${String(seconds % 60).padStart(2, '0')}`

@@ -94,7 +94,6 @@ export class Model {
     }
   }
 
-  /** Connects to the kernel and polls it until the connection ends. */
   private async follow(): Promise<void> {
     const transport = await openSocket(socketUrl('inspector'))
     try {

@@ -6,7 +6,6 @@ import type { Selection } from '../selection.js'
 import { bytesName, componentName, rangeName } from './format.js'
 import type { Model } from './model.js'
 
-/** What a panel is drawn from. */
 export interface Context {
   readonly model: Model
   select(selection: Selection): void

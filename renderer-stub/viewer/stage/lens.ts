@@ -80,7 +80,6 @@ export class Lens {
     return Math.PI / 2 - this.controls.getPolarAngle()
   }
 
-  /** Points the camera at `point`, keeping its direction and, by default, its distance. */
   lookAt(point: Vector3, distance = this.controls.getDistance()): void {
     this.isSteered = true
     this.aim(point, distance)

@@ -11,7 +11,6 @@ import type { ComponentRef, ReadAs } from '../../scene-view.js'
 import type { Target } from '../selection.js'
 import type { Solid } from './batches.js'
 
-/** The data that the stage needs to draw one entity. */
 export interface Thing extends Target {
   readonly parent: number
   readonly local: Matrix4

@@ -3,7 +3,6 @@ import { decode } from '../../../crdt/codec.js'
 import { APPEND, DELETE_COMPONENT, DELETE_ENTITY, MessageReader, MessageWriter, PUT } from '../../../crdt/framing.js'
 import { GROW_ONLY } from '../../../crdt/mirror/types.js'
 
-/** Receives the changes that the scene's own code makes to a mapped entity. */
 export interface LocalEdits {
   onWrite(local: Entity, componentId: number, value: Uint8Array | undefined): void
   onRemove(local: Entity): void

@@ -88,7 +88,6 @@ function isSpare(entity: Entity): boolean {
   return reserved.has(entity) && Mapped.has(entity)
 }
 
-/** The ids of an entity's components in the scene's engine, apart from `Mapped`. */
 export function componentsOf(entity: Entity): number[] {
   const held = [...engine.componentsIter()].filter((component) => component !== Mapped && component.has(entity))
   return held.map(({ componentId }) => componentId)

@@ -86,7 +86,6 @@ export class OwnerRole implements Role {
     this.connection.send({ $case: 'refusedWrite', refusedWrite: { scene, entity, componentId, reason } })
   }
 
-  /** Applies another scene's write to the engine, or returns the reason for dropping it. */
   private apply(write: ForeignWrite, scene: string): string | undefined {
     const entity = write.entity as Entity
     const component = this.engine.getComponentOrNull(write.componentId) as Writable | null

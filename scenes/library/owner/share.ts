@@ -29,11 +29,9 @@ function offerOf(options: ShareOptions): Clause {
   return { ...rangeOf(CALL, options), componentIds, havingIds, writableIds, channels }
 }
 
-/** The `Share` that `shareEntities()` returns. */
 export class DeclaredShare implements Share {
   readonly channels: Channels
   isWithdrawn = false
-  /** How many messages this share has sent in the current tick. */
   sent = 0
   private readonly offer: Clause
   private readonly holders = new Map<number, string>()

@@ -13,7 +13,6 @@ import { MirrorMessaging } from './messaging.js'
 import { ACCESS_MODES, type AccessMode, type Grant, type Mirror, type MirrorStatus } from './types.js'
 import { scenePosition } from './world-position.js'
 
-/** The `Mirror` that `requestEntities()` returns. */
 export class PairedMirror implements Mirror {
   scene = ''
   grant: Grant = { from: 0, to: 0, componentIds: [], mode: 'read' }

@@ -14,7 +14,6 @@ import { ACCESS_MODES, type Mirror, type RequestOptions } from './types.js'
 const CALL = 'requestEntities()'
 const OPTIONS = ['scene', 'from', 'to', 'components', 'mode', 'threshold', 'maxRate', 'timeoutMs']
 
-/** Asks for other scenes' entities, and keeps the mirrors fed. */
 export class Requester implements Role {
   private readonly mirrors = new Map<number, PairedMirror>()
   private readonly waiting = new Map<number, { resolve(mirror: Mirror): void; reject(error: Error): void }>()

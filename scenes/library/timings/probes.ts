@@ -76,7 +76,6 @@ function probeComponent(component: Synced, recording: Recording): () => void {
   return () => Object.assign(component, { getCrdtUpdates, updateFromCrdt })
 }
 
-/** Installs the probes on an engine, and returns a function that removes them. */
 export function probeEngine(engine: IEngine, recording: Recording): () => void {
   const systems = systemsOf(engine)
   const components = [...engine.componentsIter()] as unknown as Synced[]

@@ -25,7 +25,6 @@ export class SpatialHash {
     return this.keys.size === 0
   }
 
-  /** Moves a subject to the cell of its current position. */
   update(id: number): void {
     const key = this.keyOf(id)
     if (this.keys.get(id) === key) return
