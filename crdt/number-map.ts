@@ -2,10 +2,7 @@ const PAGE_BITS = 5
 const PAGE_SIZE = 1 << PAGE_BITS
 const PAGE_MASK = PAGE_SIZE - 1
 
-/**
- * A map from entity number to object, ordered by number. Entity numbers are allocated in runs, so small array pages are
- * both faster and smaller than a hash table.
- */
+/** A map ordered by entity number. Numbers come in runs, so array pages are faster and smaller than a hash table. */
 export class NumberMap<T extends object> {
   private readonly pages: ((T | undefined)[] | undefined)[] = []
 

@@ -27,7 +27,6 @@ export function transportOver(send: (bytes: Uint8Array) => void, onClose: () => 
   }
 }
 
-/** Two ends of a connection inside the process. */
 export function transportPair(): [Transport, Transport] {
   const endTo = (other: () => Transport): Transport =>
     transportOver(

@@ -43,7 +43,6 @@ export interface RendererConnection {
   close(): void
 }
 
-/** A kernel's address, or a kernel in this process. */
 export type KernelAddress = string | { openRendererTransport(): Transport }
 
 const PATHS_PER_CALL = 256

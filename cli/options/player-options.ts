@@ -39,7 +39,6 @@ export function lobbySettingsOf({ lobbyUrl, lobbySecret, lobbyKeys, ticketRequir
   return { lobbyUrl, lobbySecret, lobbyKeys, ticketRequired }
 }
 
-/** Loads the hooks that these options name. A wrong option or file ends the program. */
 export async function hooksOrExit(command: Command, options: PlayerFlags): Promise<Hooks> {
   try {
     const settings = parseSettings(lobbySettingsOf(options))

@@ -71,7 +71,6 @@ export class CommandSettings {
     }
   }
 
-  /** As `read`, but a wrong value ends the program. */
   readOrExit<Settings>(check: (values: object) => Settings): Settings {
     try {
       return this.read(check)

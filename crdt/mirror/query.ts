@@ -5,10 +5,7 @@ import { type ComponentView, NOTHING } from './component-view.js'
 
 const DONE = { done: true, value: undefined } as const
 
-/**
- * Iterates over the entities that have all of the given components, with their values. It is not a generator because a
- * JIT can inline a plain iterator into the caller's loop and skip allocating the result objects.
- */
+/** A plain iterator and not a generator, so that a JIT can inline it and skip allocating the result objects. */
 export class Query implements IterableIterator<unknown[]> {
   private nextNumber = 0
 

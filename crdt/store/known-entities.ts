@@ -1,10 +1,7 @@
 import { entityId, numberOf, versionOf } from '../entity.js'
 import { NumberTable } from '../number-table.js'
 
-/**
- * The entities that a reader has been sent, and through which selections of its filter. With this, a deletion names the
- * exact id that the reader holds, and no deletion is sent for an entity that the reader never saw.
- */
+/** The entities that a reader has been sent, so that it gets deletions only for the exact ids that it holds. */
 export class KnownEntities {
   private readonly selections = new NumberTable()
   private readonly versions = new NumberTable()

@@ -38,7 +38,6 @@ export class Subscription {
   private cursor = 0
   private eventCursor: number
   private started = false
-  /** The filter of the latest pull. */
   private pulledFilter: Filter
   private readonly known = new KnownEntities()
 

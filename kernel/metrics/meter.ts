@@ -25,10 +25,9 @@ export class Meter {
   private window = new MetricsWindow(0)
   private firstTimings: Promise<void> | undefined
 
-  /** `more` returns the metrics that other parts of the kernel keep themselves. */
   constructor(
     private readonly world: World,
-    private readonly more: () => Metric[] = () => [],
+    private readonly otherMetrics: () => Metric[] = () => [],
   ) {
     this.recorder = new Recorder(world)
     const { events } = world
@@ -58,7 +57,7 @@ export class Meter {
     await this.firstTimings
     this.endWindow()
     this.reportSpills()
-    return expose([...this.totals(), ...this.more(), ...this.series.metrics([...world.scenes.values()])])
+    return expose([...this.totals(), ...this.otherMetrics(), ...this.series.metrics([...world.scenes.values()])])
   }
 
   private noteTick(scene: Scene, { busyMs = 0, pushed, logs = [], timings }: TickOutput): void {

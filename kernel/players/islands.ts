@@ -11,10 +11,7 @@ interface Wallet {
   readonly entitlement: Uint8Array | undefined
 }
 
-/**
- * Merges the players of several Pulse servers (islands) for one observer. A wallet that is on two servers, as during a
- * change of island, appears as one player, on the server that it joined last.
- */
+/** Merges the players of several Pulse servers (islands). A wallet on two is one player, on the one it joined last. */
 export class Islands implements Required<ObserverCallbacks> {
   private readonly wallets = new Map<string, Wallet>()
 

@@ -48,7 +48,6 @@ export class HostedScene implements Runner {
   private hasInbox = false
   private awaitsTimings = false
 
-  /** The calls to the scene's exports that have not returned. */
   private readonly awaitedReturns = new Set<number>()
   private virtualNow: number | undefined
 

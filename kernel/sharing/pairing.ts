@@ -43,7 +43,6 @@ export class Pairing {
   deadline = Number.POSITIVE_INFINITY
   isEnded = false
   isRefused = false
-  /** Whether the requester has ever been told of a grant. */
   wasLive = false
   /** Items that the owner has yet to deal with. Their receipts are due even if the pairing has ended. */
   itemsInFlight = 0

@@ -4,7 +4,6 @@ import { MAX_PEERS } from '../protocol/limits.js'
 import { tryDecode } from '../protocol/parsing.js'
 import { ADDRESS } from '../protocol/signatures.js'
 
-/** Which sources of entitlements a listener trusts. */
 export interface TrustOptions {
   /** The public keys of the lobbies whose signed tickets are accepted. */
   lobbyKeys?: readonly string[]

@@ -19,7 +19,6 @@ export interface RedeemRequest {
 
 export type Redemption = { entitlement: Uint8Array } | { refused: 'unknown' | 'expired' | 'used' | 'wrong-wallet' }
 
-/** The hooks that run in a Pulse server. */
 export interface PulseHooks {
   /** Redeems tickets in place of a lobby at `lobbyUrl`. */
   redeemTicket?(request: RedeemRequest): Redemption | Promise<Redemption>

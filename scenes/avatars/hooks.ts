@@ -9,7 +9,6 @@ export interface SeedRequest extends EntitledPlayer {
   set<T>(component: Component<T>, value: Partial<T>): void
 }
 
-/** The hooks that run in a kernel. */
 export interface KernelHooks {
   /** The components that `seedPlayer` may set. */
   playerComponents?: readonly Component[]

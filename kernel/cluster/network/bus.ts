@@ -1,7 +1,4 @@
-/**
- * What kernels need of NATS. A message arrives at most once, and those of one sender arrive in order. Any may be lost,
- * without notice to either side.
- */
+/** What kernels need of NATS. One sender's messages arrive in order and at most once. Neither side learns of a loss. */
 export interface Bus {
   /** The most bytes in one message. The server sets this limit, so a reconnect may change it. */
   readonly maxPayload: number

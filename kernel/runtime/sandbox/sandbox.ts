@@ -10,7 +10,6 @@ export class Exhausted extends Error {
 /** Sums of readings in steps this coarse are still right, and one reading tells a scene little about its neighbours. */
 const CLOCK_STEP_MS = 0.005
 
-/** The real time, for timings. */
 export const coarseNow = (): number => Math.floor(performance.now() / CLOCK_STEP_MS) * CLOCK_STEP_MS
 
 /**

@@ -29,7 +29,6 @@ export class PlayerFeed {
   /** For each entity of the avatar scene that has a slot here, its id in this scene. */
   private readonly placed = new Map<number, number>()
   private readonly waiting = new Set<number>()
-  /** The avatars that stand in the scene. */
   private readonly inside = new Set<number>()
   private readonly addresses = new Map<number, string>()
   /** For each free slot (entity number), the id with its next version. Sorted by number. */

@@ -16,7 +16,6 @@ export interface ExtensionOptions {
 const REPORTS_PER_SECOND = 1
 const REPORT_BURST = 10
 
-/** Throws if two ways of redeeming tickets are set, or if tickets are required and nothing can check them. */
 export function checkOrigins({ lobbyUrl, lobbyKeys, ticketRequired }: Settings, hooks: PulseHooks): void {
   if (lobbyUrl && hooks.redeemTicket) throw new SettingError('lobbyUrl', 'cannot be set beside the hook redeemTicket')
   if (ticketRequired && !lobbyUrl && lobbyKeys.length === 0 && !hooks.redeemTicket) {

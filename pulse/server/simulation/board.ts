@@ -3,10 +3,7 @@ import { IdSet } from './interest/id-set.js'
 
 const KEPT_TICKS = 8
 
-/**
- * The per-subject data that a tick reads, indexed by subject id. A tick's time goes mostly into waiting for memory, and
- * these flat arrays stay in the processor's cache where thousands of objects would not.
- */
+/** What a tick reads, by subject id. Flat arrays stay in the processor's cache, where thousands of objects would not. */
 export class Board {
   /** The number of the running tick or, between ticks, of the next. */
   tick = 1

@@ -16,7 +16,6 @@ export function fieldMask(fields: readonly StateField[]): number {
 
 const rowOf = (sequence: number): number => (sequence & (RING_SIZE - 1)) * COLUMNS
 
-/** Removes the `pointAt` fields unless all three are present and the `POINTING_AT` flag is set. */
 export function withoutStrayPoint(state: PlayerState): PlayerState {
   if ((state.pointAtX ?? state.pointAtY ?? state.pointAtZ) === undefined) return state
   const whole = state.pointAtX !== undefined && state.pointAtY !== undefined && state.pointAtZ !== undefined

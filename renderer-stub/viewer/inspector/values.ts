@@ -25,7 +25,6 @@ function isBottomless(schema: JsonSchema): boolean {
   return Object.values(schema).some((part) => part && typeof part === 'object' && isBottomless(part))
 }
 
-/** Decodes a component value. Returns the raw bytes if there is no schema or they do not fit the schema. */
 function decoded({ componentId, schema }: ComponentValue, bytes: Uint8Array): unknown {
   try {
     const custom = schema && !isBottomless(JSON.parse(schema.jsonSchema)) ? describedComponent(schema) : undefined
