@@ -1,5 +1,6 @@
 import { ABSENT, Arena, type Block, blockOf, type Span } from './arena.js'
 import { compareValues, copyOf } from './bytes.js'
+import { decode, type Schema } from './codec.js'
 import { LAST_NUMBER, numberOf, versionOf } from './entity.js'
 import { APPEND, DELETE_COMPONENT, DELETE_ENTITY, FORGET, MessageReader, type OnMessageError, PUT } from './framing.js'
 import { NumberMap } from './number-map.js'
@@ -72,6 +73,11 @@ export abstract class CrdtState<C extends Cell> {
     return cell && cell.length !== ABSENT ? copyOf(cell.block, cell.offset, cell.length) : undefined
   }
 
+  read<T>(entity: number, { componentId, schema }: { componentId: number; schema: Schema<T> }): T | undefined {
+    const value = this.value(entity, componentId)
+    return value && decode(schema, value)
+  }
+
   /** The values of a grow-only component of an entity, oldest first. */
   setOf(entity: number, componentId: number): readonly Uint8Array[] {
     return (this.isAlive(entity) && this.columns.get(componentId)?.sets.get(numberOf(entity))) || []
@@ -79,6 +85,12 @@ export abstract class CrdtState<C extends Cell> {
 
   nextTimestamp(entity: number, componentId: number): number {
     return Math.max(0, this.cell(entity, componentId)?.timestamp ?? 0) + 1
+  }
+
+  *entitiesWith(componentId: number): Iterable<number> {
+    for (const { entity } of this.columns.get(componentId)?.cells.values() ?? []) {
+      if (this.has(entity, componentId)) yield entity
+    }
   }
 
   *cells(): Iterable<C> {

@@ -65,8 +65,7 @@ export class SceneView {
     for (const componentId of [...replica.columns.keys()].sort((a, b) => a - b)) {
       const definition = this.definitionOf(componentId)
       const read = (bytes: Uint8Array): unknown => readOrBytes(definition, bytes)
-      for (const { entity } of replica.columns.get(componentId)?.cells.values() ?? []) {
-        if (!replica.has(entity, componentId)) continue
+      for (const entity of replica.entitiesWith(componentId)) {
         const value = definition?.componentType === GROW_ONLY ? undefined : replica.value(entity, componentId)
         dump[entity] ??= {}
         dump[entity][definition?.componentName ?? componentId] = value

@@ -1,5 +1,5 @@
 import { compareValues } from '../crdt/bytes.js'
-import { decode, encode, withDefaults } from '../crdt/codec.js'
+import { encode, withDefaults } from '../crdt/codec.js'
 import { MessageWriter } from '../crdt/framing.js'
 import { MirrorEngine } from '../crdt/mirror/engine.js'
 import type { Changes } from '../crdt/mirror/replica.js'
@@ -37,10 +37,9 @@ export class StubScene {
     return this.engine.replica.takeChanges()?.changed ?? NO_NEWS
   }
 
-  read<T>(entity: number, { componentId, schema }: Component<T>): T | undefined {
-    const bytes = this.engine.replica.value(entity, componentId)
+  read<T>(entity: number, component: Component<T>): T | undefined {
     try {
-      return bytes && decode(schema, bytes)
+      return this.engine.replica.read(entity, component)
     } catch {
       return undefined
     }

@@ -1,6 +1,6 @@
 import type { Meter } from '../../kernel/metrics/meter.js'
-import { type OpenMirror, openMirrors } from '../../kernel/metrics/mirrors.js'
 import { type MetricsWindow, sum } from '../../kernel/metrics/window.js'
+import type { Pairing } from '../../kernel/sharing/pairing.js'
 import type { Scene } from '../../kernel/world/scene.js'
 import type { World } from '../../kernel/world/world.js'
 import { amount, bytesPerSecond, counted, duration, percentiles, uptime } from './figures.js'
@@ -25,7 +25,7 @@ interface Row {
   load: number
   bytesInPerSecond: number
   bytesOutPerSecond: number
-  mirrors: Omit<OpenMirror, 'requester'>[]
+  mirrors: { owner: string; status: Pairing['status']; canWrite: boolean }[]
 }
 
 const timed = (ms: number | undefined, { intervalMs }: Row): Span =>
@@ -133,8 +133,8 @@ export class RunView implements View {
 
   private rows(): Row[] {
     const mirrors = new Map<string, Row['mirrors']>()
-    for (const { requester, ...mirror } of openMirrors(this.world.broker))
-      mirrors.set(requester, [...(mirrors.get(requester) ?? []), mirror])
+    for (const { requester, ownerName: owner, status, canWrite } of this.world.broker.openPairings)
+      mirrors.set(requester.name, [...(mirrors.get(requester.name) ?? []), { owner, status, canWrite }])
     const scenes = [...this.world.scenes.values()].filter(({ hosted }) => hosted)
     return scenes.map((scene) => ({ ...this.figuresOf(scene), mirrors: mirrors.get(scene.name) ?? [] }))
   }

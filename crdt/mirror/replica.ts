@@ -62,8 +62,8 @@ export class Replica extends CrdtState<Cell> {
 
   entities(): Set<number> {
     const entities = new Set<number>()
-    for (const { componentId, cells } of this.columns.values()) {
-      for (const { entity } of cells.values()) if (this.has(entity, componentId)) entities.add(entity)
+    for (const componentId of this.columns.keys()) {
+      for (const entity of this.entitiesWith(componentId)) entities.add(entity)
     }
     return entities
   }

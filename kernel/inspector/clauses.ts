@@ -13,15 +13,9 @@ export function nameIn(owner: Owner, componentId: number): string {
   return shortened(owner.nameOf(componentId))
 }
 
-export function* entitiesWith({ store }: LocalOwner, componentId: number): Generator<number> {
-  for (const { entity } of store.columns.get(componentId)?.cells.values() ?? []) {
-    if (store.has(entity, componentId)) yield entity
-  }
-}
-
 function countIn(owner: LocalOwner, filter: Filter, componentId: number): number {
   let count = 0
-  for (const entity of entitiesWith(owner, componentId)) {
+  for (const entity of owner.store.entitiesWith(componentId)) {
     if (filter.ofEntity(owner.store, entity) && ++count === MOST_COUNTED) break
   }
   return count

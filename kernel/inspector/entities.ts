@@ -1,7 +1,7 @@
 import { FIRST_SCENE_NUMBER, LAST_NUMBER, numberOf } from '../../crdt/entity.js'
 import type { ComponentValue, EntityDetail, SceneDetail } from '../../proto/generated/scenelink/inspector.js'
 import type { LocalOwner } from '../sharing/owner/local-owner.js'
-import { clauseRow, entitiesWith, nameIn } from './clauses.js'
+import { clauseRow, nameIn } from './clauses.js'
 
 const MOST_ENTITIES = 200
 const MOST_APPENDED = 5
@@ -21,7 +21,7 @@ export function sceneDetail(owner: LocalOwner, search: string): SceneDetail {
   const found = new Set<number>()
   for (const componentId of owner.store.columns.keys()) {
     const isNamed = nameIn(owner, componentId).toLowerCase().includes(wanted)
-    for (const entity of entitiesWith(owner, componentId)) {
+    for (const entity of owner.store.entitiesWith(componentId)) {
       if (isNamed || String(numberOf(entity)).startsWith(wanted)) found.add(entity)
     }
   }

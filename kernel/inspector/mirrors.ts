@@ -5,7 +5,7 @@ import { AVATARS } from '../../scenes/avatars/avatar-scene.js'
 import { LocalOwner } from '../sharing/owner/local-owner.js'
 import type { Owner, Pairing } from '../sharing/pairing.js'
 import type { World } from '../world/world.js'
-import { clauseRow, entitiesWith, nameIn } from './clauses.js'
+import { clauseRow, nameIn } from './clauses.js'
 import { shortened } from './journal.js'
 
 const MOST_ROWS = 1000
@@ -63,7 +63,7 @@ function whyUnanswered(world: World, pairing: Pairing): string {
   return refusal.message
 }
 
-function whatIsWithheld(owner: Owner, { request, clauses }: Pairing): string {
+function whatIsWithheld(owner: Owner, { request, clauses, canWrite }: Pairing): string {
   const { name } = owner.info
   const missing = (request.bounds.componentIds ?? [])
     .filter((id) => !clauses.some((clause) => clause.componentIds.includes(id)))
@@ -71,8 +71,7 @@ function whatIsWithheld(owner: Owner, { request, clauses }: Pairing): string {
   if (missing.length > 0)
     return `"${name}" does not grant ${missing.join(' or ')}. Add what you need to "components" there.`
   const wantsToWrite = request.bounds.writableIds === undefined
-  const mayWrite = clauses.some((clause) => clause.writableIds.length > 0)
-  return wantsToWrite && !mayWrite ? `"${name}" grants no writing. Add what you need to "writable" there.` : ''
+  return wantsToWrite && !canWrite ? `"${name}" grants no writing. Add what you need to "writable" there.` : ''
 }
 
 /** Explains an empty mirror by the first condition of its grant that no entity meets. */
@@ -85,7 +84,7 @@ function whyEmpty(world: World, owner: LocalOwner, pairing: Pairing): string {
 
   const reasons = clauses.map(({ componentIds, havingIds, entityFrom, entityTo }) => {
     const components = named(componentIds, ' or ')
-    const entities = componentIds.flatMap((id) => [...entitiesWith(owner, id)])
+    const entities = componentIds.flatMap((id) => [...owner.store.entitiesWith(id)])
     if (entities.length === 0) return `No entity of "${name}" has ${components}.`
 
     const inRange = entities.filter((entity) => numberOf(entity) >= entityFrom && numberOf(entity) <= entityTo)

@@ -4,7 +4,7 @@ import { GROW_ONLY } from '../../crdt/mirror/types.js'
 import type { Vector } from '../../crdt/transform.js'
 import type { Clause } from '../../proto/generated/scenelink/scene_communication.js'
 import type { Parcel } from '../../proto/generated/scenelink/scene_info.js'
-import { PARCEL_METRES } from '../../pulse/protocol/parcels.js'
+import { formatParcel, PARCEL_METRES } from '../../pulse/protocol/parcels.js'
 import { builtInComponent, componentIdOf } from '../../scenes/components.js'
 import { rangeError } from '../../scenes/contract/options.js'
 import type { Limits } from '../limits.js'
@@ -160,17 +160,16 @@ export function areaOf({ parcels }: Manifest): (place: Vector) => boolean {
 }
 
 function placeOf(scene: Partial<Place> | null | undefined, where: string): Place {
-  const keyOf = ({ x, z }: Parcel): string => `${x},${z}`
-  const listed = new Map(scene?.parcels?.map((it) => [keyOf(it), it]))
+  const listed = new Map(scene?.parcels?.map((it) => [formatParcel(it), it]))
   const parcels = [...listed.values()]
   const base = scene?.base ?? parcels[0]
   if (!base) return { base: { x: 0, z: 0 }, parcels }
   if (parcels.length === 0) return { base, parcels: [base] }
   if (!scene?.base && parcels.length > 1)
     throw new LoadError(`${where}: "scene.base" is missing. Set it to one of the parcels.`)
-  if (listed.has(keyOf(base))) return { base, parcels }
+  if (listed.has(formatParcel(base))) return { base, parcels }
   const fix = 'Add it, or choose one of them.'
-  throw new LoadError(`${where}: "scene.base" is ${keyOf(base)}, which is not in "scene.parcels". ${fix}`)
+  throw new LoadError(`${where}: "scene.base" is ${formatParcel(base)}, which is not in "scene.parcels". ${fix}`)
 }
 
 function describe(issue: z.core.$ZodIssue): string {

@@ -4,7 +4,6 @@ import type { Scene } from '../world/scene.js'
 import type { World } from '../world/world.js'
 import { HOST } from '../writes.js'
 import { MAX_SERIES, OTHER } from './bounded-series.js'
-import { MIRROR_STATUSES, openMirrors } from './mirrors.js'
 import { Recorder } from './recorder.js'
 import { Series } from './series.js'
 import { MetricsWindow, WINDOW_MS } from './window.js'
@@ -104,7 +103,7 @@ export class Meter {
       gauge(
         'scenelink_mirrors',
         'Open mirrors, and requests that are waiting.',
-        byStatus(MIRROR_STATUSES, openMirrors(broker)),
+        byStatus(['waiting', 'live', 'stale'], broker.openPairings),
       ),
       counter(
         'scenelink_refused_requests',

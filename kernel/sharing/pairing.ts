@@ -74,6 +74,10 @@ export class Pairing {
     return this.owner?.info.name ?? String(this.request.scene)
   }
 
+  get canWrite(): boolean {
+    return this.status === 'live' && this.clauses.some(({ writableIds }) => writableIds.length > 0)
+  }
+
   get isDone(): boolean {
     return this.isEnded && this.events.length === 0 && this.itemsInFlight === 0
   }

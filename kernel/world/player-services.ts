@@ -2,9 +2,7 @@
 
 import type { RpcServerPort } from '@dcl/rpc'
 import { registerService } from '@dcl/rpc/dist/codegen.js'
-import { decode } from '../../crdt/codec.js'
 import { PLAYER_ENTITY } from '../../crdt/entity.js'
-import type { Component } from '../../crdt/mirror/types.js'
 import type { Store } from '../../crdt/store/store.js'
 import type { Vector } from '../../crdt/transform.js'
 import type { UserData } from '../../proto/generated/decentraland/common/sdk/user_data.js'
@@ -18,18 +16,13 @@ import { KERNEL } from '../writes.js'
 import { GUEST, standingAt } from './inbox/static-entities.js'
 import type { Scene } from './scene.js'
 
-function read<T>(store: Store, entity: number, { componentId, schema }: Component<T>): T | undefined {
-  const value = store.value(entity, componentId)
-  return value && decode(schema, value)
-}
-
 function hexOf({ r, g, b } = { r: 0, g: 0, b: 0 }): string {
   return `#${Buffer.from(Uint8ClampedArray.of(r * 255, g * 255, b * 255)).toString('hex')}`
 }
 
 function userDataOf(store: Store, entity: number): UserData | undefined {
-  const identity = read(store, entity, ecs.PlayerIdentityData)
-  const base = read(store, entity, ecs.AvatarBase)
+  const identity = store.read(entity, ecs.PlayerIdentityData)
+  const base = store.read(entity, ecs.AvatarBase)
   if (!identity || !base) return undefined
   return {
     userId: identity.address,
@@ -42,7 +35,7 @@ function userDataOf(store: Store, entity: number): UserData | undefined {
       skinColor: hexOf(base.skinColor),
       hairColor: hexOf(base.hairColor),
       eyeColor: hexOf(base.eyesColor),
-      wearables: [...(read(store, entity, ecs.AvatarEquippedData)?.wearableUrns ?? [])],
+      wearables: [...(store.read(entity, ecs.AvatarEquippedData)?.wearableUrns ?? [])],
       snapshots: { face256: '', body: '' },
     },
   }
@@ -59,7 +52,7 @@ export function registerPlayerServices(port: RpcServerPort<object>, { store, gat
   }
 
   function everybody(): { userId: string; isInside: boolean; data(): UserData | undefined }[] {
-    const position = read(store, PLAYER_ENTITY, ecs.Transform)?.position
+    const position = store.read(PLAYER_ENTITY, ecs.Transform)?.position
     const others = (inbox?.players?.others() ?? []).map(({ avatar, address, isInside }) => ({
       userId: address,
       isInside,

@@ -1,7 +1,7 @@
 import { type Clock, every, systemClock } from '../../platform/clock.js'
 import type { Random } from '../../platform/random.js'
 import { MAX_PEERS } from '../protocol/limits.js'
-import { GRID_TEXT, isOnGrid, type Parcel } from '../protocol/parcels.js'
+import { formatParcel, GRID_TEXT, isOnGrid, type Parcel } from '../protocol/parcels.js'
 import { integerError, realmError, throwIf } from '../protocol/validity.js'
 import type { Dial } from '../transport/connection.js'
 import { createIdentity } from './identity.js'
@@ -32,12 +32,10 @@ export interface Bots {
 /** Bots join a few at a time, because a server limits the concurrent logins from one IP address. */
 const JOINING_AT_ONCE = 16
 
-const keyOf = ({ x, z }: Parcel): string => `${x},${z}`
-
 function checkParcels(parcels: Parcel[], count: number): void {
   if (parcels.length === 0 && count > 0) throw new RangeError('Bots need somewhere to walk. Give at least one parcel.')
   const stray = parcels.find(({ x, z }) => !Number.isInteger(x) || !Number.isInteger(z) || !isOnGrid(x, z))
-  if (stray) throw new RangeError(`Bots cannot walk in parcel ${keyOf(stray)}. Use ${GRID_TEXT}.`)
+  if (stray) throw new RangeError(`Bots cannot walk in parcel ${formatParcel(stray)}. Use ${GRID_TEXT}.`)
 }
 
 /** Simulated players, each with a wallet and a connection of its own. */
@@ -47,12 +45,12 @@ export function startBots(options: BotsOptions): Bots {
   throwIf(integerError('the number of bots', count, MAX_PEERS) ?? realmError(realm))
   checkParcels(parcels, count)
 
-  const walkable = new Set(parcels.map(keyOf))
+  const walkable = new Set(parcels.map(formatParcel))
   const bots = Array.from({ length: count }, (_, index) => {
     const home = parcels[Math.floor((index * parcels.length) / count)] as Parcel
     return {
       identity: createIdentity({ clock, random: options.random }),
-      stroll: new Stroll(home, (parcel) => walkable.has(keyOf(parcel)), random),
+      stroll: new Stroll(home, (parcel) => walkable.has(formatParcel(parcel)), random),
     }
   })
   const waiting = bots.values()

@@ -32,6 +32,8 @@ export function areaOf({ minX, minZ, maxX, maxZ }: ParcelRect): number {
   return (maxX - minX + 1) * (maxZ - minZ + 1)
 }
 
+export const formatParcel = ({ x, z }: Parcel): string => `${x},${z}`
+
 export function isOnGrid(x: number, z: number): boolean {
   return x >= GRID.minX && x <= GRID.maxX && z >= GRID.minZ && z <= GRID.maxZ
 }
