@@ -20,6 +20,7 @@ import { watchFolders } from './watch.js'
 
 const EXAMPLES = fileURLToPath(new URL('../../scenes/examples', import.meta.url))
 const EXAMPLE_BOTS = 8
+const EXAMPLE_PUBLIC_PORT = 7801
 
 export function runCommand(): Command {
   return addNatsOptions(addPlayerOptions(describeRunCommand())).action(
@@ -29,9 +30,13 @@ export function runCommand(): Command {
       const folders = given.length > 0 ? given : await exampleFolders()
       const bots = options.bots ?? (given.length > 0 ? 0 : EXAMPLE_BOTS)
       const seed = options.seed ?? (options.ticks === undefined ? undefined : 1)
+      // `--port 0` asks for free ports, so that several runs fit on one machine.
+      const publicPort = options.publicPort ?? (given.length > 0 ? undefined : options.port && EXAMPLE_PUBLIC_PORT)
+      if (publicPort === undefined && (options.publicHost ?? options.publicUrl) !== undefined)
+        command.error("error: --public-host and --public-url are for the players' port. Open it with --public-port.")
       const closers: Closer[] = []
       try {
-        await run(folders, { ...options, bots, seed, nats }, hooks, closers)
+        await run(folders, { ...options, bots, seed, nats, publicPort }, hooks, closers)
       } finally {
         for (const close of closers.reverse()) await close()
       }
@@ -93,6 +98,11 @@ async function run(
     if (!interruption.signal.aborted) fail(error)
     interruption.abort()
   })
+  if (endpoint && options.publicPort !== undefined) {
+    const { publicPort, publicHost, publicUrl } = options
+    const open = await kernel.listenForPlayers({ port: publicPort, host: publicHost, url: publicUrl })
+    say(`players come in at ${open.page}`)
+  }
 
   if (page) showStatus(new RunView(world, meter, page, server && new PulseView(server.counters)), interruption.signal)
   await runFrames(interruption.signal)

@@ -2,6 +2,7 @@ import { formatEntity } from '../crdt/entity.js'
 import type { PairingEvent, RefusedWriteEvent } from '../kernel/events.js'
 import type { Kernel } from '../kernel/kernel.js'
 import { type Clock, systemClock } from '../platform/clock.js'
+import { WALLET } from '../scenes/contract/players.js'
 import type { Footer } from './status/footer.js'
 
 /** Control characters, and those that reorder text. A scene must not be able to drive the terminal with them. */
@@ -81,9 +82,12 @@ function describeRefusal({ requester, owner, entity, component, reason }: Refuse
 export function narrate(kernel: Kernel): void {
   // A scene can be refused on every tick, so each refusal is shown once.
   const shown = new Set<string>()
+  // Players' refusals are counted apart, so that no player can crowd out those of the scenes.
+  const shownOfPlayers = new Set<string>()
   function sayOnce(key: string, text: string, fields: Fields): void {
-    if (shown.has(key) || shown.size >= REMEMBERED_REFUSALS) return
-    shown.add(key)
+    const said = WALLET.test(String(fields.requester)) ? shownOfPlayers : shown
+    if (said.has(key) || said.size >= REMEMBERED_REFUSALS) return
+    said.add(key)
     say(text, { level: 'warning', ...fields })
   }
 
@@ -101,6 +105,7 @@ export function narrate(kernel: Kernel): void {
   )
   kernel.on('scene', ({ name, status, reason }) => {
     shown.clear()
+    shownOfPlayers.clear()
     if (status === 'stopped')
       complain(`"${name}" was stopped, because ${reason}`, { event: 'stopped', scene: name, reason })
   })

@@ -56,6 +56,11 @@ export abstract class CrdtState<C extends Cell> {
     return this.stages.get(numberOf(entity)) === birthOf(entity)
   }
 
+  /** Whether this id has been deleted, as opposed to alive or not yet written to. */
+  isDeleted(entity: number): boolean {
+    return this.stages.get(numberOf(entity)) > birthOf(entity)
+  }
+
   cell(entity: number, componentId: number): C | undefined {
     const cell = this.columns.get(componentId)?.cells.get(numberOf(entity))
     return cell?.entity === entity ? cell : undefined
@@ -76,6 +81,15 @@ export abstract class CrdtState<C extends Cell> {
   read<T>(entity: number, { componentId, schema }: { componentId: number; schema: Schema<T> }): T | undefined {
     const value = this.value(entity, componentId)
     return value && decode(schema, value)
+  }
+
+  /** Like `read`, but a value that does not decode reads as absent. A scene's own bytes are unchecked. */
+  tryRead<T>(entity: number, component: { componentId: number; schema: Schema<T> }): T | undefined {
+    try {
+      return this.read(entity, component)
+    } catch {
+      return undefined
+    }
   }
 
   /** The values of a grow-only component of an entity, oldest first. */

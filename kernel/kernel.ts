@@ -2,6 +2,7 @@ import type { Transport } from '@dcl/rpc'
 import type { Unsubscribe } from '../crdt/mirror/types.js'
 import { transportPair } from '../platform/rpc-transport.js'
 import { checkKeys } from '../scenes/contract/options.js'
+import type { SceneInfo } from '../scenes/contract/scene-info.js'
 import type { Mirror, RequestOptions } from '../scenes/library/requester/types.js'
 import { Membership } from './cluster/membership.js'
 import { natsSettingsOf } from './cluster/options.js'
@@ -9,10 +10,13 @@ import type { KernelEvents, SceneStatus } from './events.js'
 import type { SceneSource } from './loading/definition.js'
 import { Meter } from './metrics/meter.js'
 import { KERNEL_OPTIONS, type KernelOptions, worldSettingsOf } from './options.js'
+import { PlayerPort } from './players/port/port.js'
 import type { JoinPulseOptions } from './players/pulse-link.js'
 import { PulseLinks } from './players/pulse-links.js'
 import { RendererService } from './renderer/service.js'
 import type { Endpoint, ListenOptions } from './server/endpoint.js'
+import { PlayerSockets } from './server/player-route.js'
+import type { PlayersEndpoint, PlayersListenOptions } from './server/players-port.js'
 import { createPorts } from './server/ports.js'
 import type { Usage } from './sharing/broker.js'
 import { type LoadOptions, World } from './world/world.js'
@@ -49,6 +53,10 @@ export interface Kernel {
   listen(options: ListenOptions): Promise<Endpoint>
   /** An `@dcl/rpc` connection for a renderer in this process. `connectRenderer(kernel)` calls it. */
   openRendererTransport(): Transport
+  /** Opens the players' port, which anyone may use: the play page, and a socket for `connectAsPlayer`. */
+  listenForPlayers(options: PlayersListenOptions): Promise<PlayersEndpoint>
+  /** A connection for a player in this process. `connectAsPlayer(kernel)` calls it. */
+  openPlayerTransport(): Transport
 
   on<Type extends keyof KernelEvents>(type: Type, listener: (event: KernelEvents[Type]) => void): Unsubscribe
   /** Ends every scene, thread and connection. */
@@ -64,6 +72,7 @@ export function createKernel(options: KernelOptions = {}): Kernel {
 export interface OpenKernel {
   kernel: Kernel
   world: World
+  players: PlayerPort
   meter: Meter
   membership: Membership | undefined
 }
@@ -72,13 +81,23 @@ export function openKernel(options: KernelOptions): OpenKernel {
   const nats = options.nats && natsSettingsOf(options.nats)
   const world = new World(worldSettingsOf(options))
   const renderers = new RendererService(world)
-  const membership = nats && new Membership(world, renderers, nats)
-  const pulses = new PulseLinks(world, () => [...kernel.scenes, ...(membership?.scenes ?? [])])
+  const pulses = new PulseLinks(world, (): SceneInfo[] => [...kernel.scenes, ...(membership?.scenes ?? [])])
+  const players = new PlayerPort(world, pulses)
+  const membership = nats && new Membership({ world, renderers, players }, nats)
+  const sockets = new PlayerSockets(world.settings.limits, (line) => players.connect(line))
   const meter = new Meter(world, () => membership?.metrics() ?? [])
-  const ports = createPorts({ world, renderers, pulses, meter, elsewhere: () => membership?.survey() ?? [] })
+  const ports = createPorts({
+    world,
+    renderers,
+    pulses,
+    players: sockets,
+    meter,
+    elsewhere: () => membership?.survey() ?? [],
+  })
   let closing: Promise<void> | undefined
 
   async function close(): Promise<void> {
+    players.logins.close()
     await Promise.all([world.close(), renderers.close(), pulses.close(), ports.close()])
     await membership?.close()
   }
@@ -115,6 +134,8 @@ export function openKernel(options: KernelOptions): OpenKernel {
     getPlayerEntitlement: world.entitlements.read,
     metrics: () => meter.scrape(),
     listen: ports.open,
+    listenForPlayers: ports.openForPlayers,
+    openPlayerTransport: () => players.openTransport(),
     openRendererTransport() {
       world.checkOpen()
       const [near, far] = transportPair()
@@ -141,5 +162,5 @@ export function openKernel(options: KernelOptions): OpenKernel {
       return closing
     },
   }
-  return { kernel, world, meter, membership }
+  return { kernel, world, players, meter, membership }
 }

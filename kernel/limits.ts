@@ -3,7 +3,7 @@ import { z } from 'zod'
 const KB = 1024
 const MB = 1024 * KB
 
-/** Every limit on a scene or a renderer: its default, what it bounds, and what happens past it. */
+/** Every limit on a scene, a renderer or a player: its default, what it bounds, and what happens past it. */
 export const LIMITS = {
   scenes: [1024, 'Scenes in one kernel', 'The load fails'],
   fileBytes: [64 * MB, 'A bundle, `main.crdt`, or a file read through `readFile`', 'The load or read fails'],
@@ -78,6 +78,37 @@ export const LIMITS = {
   profileMs: [5000, 'One fetch of a profile', 'The avatar stays as it was'],
   cachedProfiles: [16_384, 'Profiles that are kept', 'The least recently used goes'],
   renderers: [64, 'Renderers connected at once', 'The connection is refused'],
+  players: [1024, 'Players logged in through one kernel', 'The login is refused'],
+  playersPerAddress: [
+    256,
+    "Connections to the players' port from one IP address, or one /64 of IPv6",
+    'The connection is closed, with the reason',
+  ],
+  unprovenPlayers: [512, 'Connections there that have yet to prove a wallet', 'The same'],
+  loginMs: [10_000, 'The time from connecting to the proof', 'The same'],
+  playerFrameBytes: [64 * KB, 'One frame from a player', 'The same'],
+  pendingPlayerFrames: [256, "A player's frames that wait their turn", 'The same'],
+  presenceBytes: [KB, "A player's `Presence`, as JSON", 'The same'],
+  playerFramesPerSecond: [600, "A player's frames", 'The rest wait their turn'],
+  silenceMs: [30_000, "The time for which a player's socket may answer no ping", 'The socket is cut'],
+  reconnectMs: [10_000, 'The time for which a player whose socket is lost stays in the world', 'The player leaves'],
+  sceneRangeMetres: [64, 'The distance from a player to the parcels of a scene that they get', 'The scene is not sent'],
+  inputsPerSecond: [
+    60,
+    "One player's input in all scenes of a kernel, with bursts of twice as many",
+    'The input is refused, and the player is told',
+  ],
+  inputBytes: [4 * KB, 'One input, such as a typed text', 'The same'],
+  pendingInputs: [256, "One player's input that a scene has yet to take", 'The same'],
+  inputsPerTick: [
+    1024,
+    "All players' input in one tick of a scene",
+    'The rest waits, and each player gets an equal part',
+  ],
+  actionBytes: [16 * KB, 'The argument of one restricted action, as JSON', 'The action fails, and that is logged'],
+  pendingActions: [256, "Actions that a player's client has yet to take", 'The same'],
+  kickMs: [300_000, 'The time for which a kicked player stays out of the scene', 'They may come back'],
+  kicks: [4096, 'Kicks that hold in one scene', 'The oldest ends early'],
 } satisfies Record<string, [value: number, bounds: string, beyond: string]>
 
 export type Limits = Record<keyof typeof LIMITS, number>

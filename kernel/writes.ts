@@ -12,7 +12,7 @@ import { type Limits, limitMessage } from './limits.js'
 
 /** Who is acting. The kernel assigns a principal, so no writer can claim another's. */
 export interface Principal {
-  readonly kind: 'kernel' | 'host' | 'scene' | 'renderer'
+  readonly kind: 'kernel' | 'host' | 'scene' | 'renderer' | 'player'
   /** Unique among the principals of one kind. */
   readonly name: string
 }
@@ -53,6 +53,8 @@ export interface Writer {
   /** Set for a writer that keeps its own CRDT, whose timestamps count. Any other's writes get a timestamp that wins. */
   readonly source?: number
   rightsError(write: Write): string | undefined
+  /** A further check of rights, for a value that is known to fit its schema. */
+  valueError?(write: Write): string | undefined
   onRefused(refused: RefusedWrite): void
   /** Takes each write that has passed, to amend it, commit it later, or hand it to the owner. Default: commit it now. */
   route?(write: Write, commit: (write: Write) => void): void
@@ -136,6 +138,7 @@ export class Gate {
       refuse('rights', writer.rightsError(write)) ??
       refuse('size', this.valueSizeError(write)) ??
       refuse('schema', schemaError(write)) ??
+      refuse('rights', writer.valueError?.(write)) ??
       refuse('kinds', this.kindsError(write)) ??
       refuse('timestamp', writer.source ? this.timestampError(write) : undefined) ??
       refuse('size', this.charge(writer.principal, write))

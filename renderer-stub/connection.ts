@@ -1,9 +1,9 @@
 import { createRpcClient, type Transport } from '@dcl/rpc'
 import { loadService, type RpcClientModule } from '@dcl/rpc/dist/codegen.js'
-import { MessageWriter } from '../crdt/framing.js'
 import { messageOf } from '../platform/rpc-transport.js'
 import { type PullResponse, RendererServiceDefinition } from '../proto/generated/scenelink/renderer.js'
 import { type SceneInfo, sceneInfoOf } from '../scenes/contract/scene-info.js'
+import { findInBatches, type SceneUpdate, updatesOf } from './pulls.js'
 import { openSocket } from './socket.js'
 
 export interface ConnectOptions {
@@ -15,16 +15,6 @@ export interface ConnectOptions {
   standby?: boolean
   /** In a world of several kernels, leave out the scenes that run on other kernels. */
   local?: boolean
-}
-
-export interface SceneUpdate {
-  scene: string
-  /** The renderer must discard its state of this scene before applying `bytes`. */
-  reset: boolean
-  /** ADR-117 messages. */
-  bytes: Uint8Array
-  /** Present if some appended values were dropped before this renderer pulled them. */
-  missedEvents?: true
 }
 
 export interface RendererConnection {
@@ -85,15 +75,9 @@ export async function connectRenderer(
   let drivable = new Set<string>()
   let isClosed = false
 
-  function take(response: PullResponse): SceneUpdate[] {
+  function take(response: PullResponse): void {
     if (response.scenes.length > 0) scenes = response.scenes.map(sceneInfoOf)
     drivable = new Set(response.drivable)
-    return response.updates.map(({ scene, reset, data: bytes, missedEvents }) => ({
-      scene,
-      reset,
-      bytes,
-      ...(missedEvents && { missedEvents }),
-    }))
   }
 
   async function use<T>(call: (session: Session) => Promise<T>): Promise<T> {
@@ -117,10 +101,10 @@ export async function connectRenderer(
     pull: () =>
       use(async (current) => {
         const latest = await current.service.pull({})
-        const early = current.first ? take(current.first) : []
+        const pulls = current.first ? [current.first, latest] : [latest]
         current.first = undefined
-        const updates = joined(early, take(latest))
-        return updates.filter((update) => scenes.some(({ name }) => name === update.scene))
+        for (const pull of pulls) take(pull)
+        return updatesOf(pulls, scenes)
       }),
     push: (scene, data) =>
       use(async (current) => {
@@ -128,29 +112,12 @@ export async function connectRenderer(
         if (current.first && current !== firstSession) return ['this renderer has not pulled since it connected again']
         return (await current.service.push({ scene, data })).dropped
       }),
-    async findFiles(scene, all) {
-      const found: boolean[] = []
-      while (found.length < all.length) {
-        const paths = all.slice(found.length, found.length + PATHS_PER_CALL)
-        const answer = await use(({ service }) => service.findFiles({ scene, paths }))
-        found.push(...paths.map((_, index) => answer.found[index] ?? false))
-      }
-      return found
-    },
-    readFile: (scene, path) => use(async ({ service }) => (await service.readFile({ scene, path })).content),
+    findFiles: (scene, all) =>
+      findInBatches(all, PATHS_PER_CALL, (paths) => use(({ service }) => service.findFiles({ scene, paths }))),
+    readFile: (scene, path) => use(async ({ service }) => (await service.readFile({ scene, path, offset: 0 })).content),
     close() {
       isClosed = true
       session.transport.close()
     },
   }
-}
-
-function joined(early: SceneUpdate[], late: SceneUpdate[]): SceneUpdate[] {
-  const byScene = new Map(early.map((update) => [update.scene, update]))
-  for (const update of late) {
-    const before = update.reset ? undefined : byScene.get(update.scene)
-    const bytes = before ? new MessageWriter().framed(before.bytes).framed(update.bytes).take() : update.bytes
-    byScene.set(update.scene, { ...update, bytes, reset: before?.reset ?? update.reset })
-  }
-  return [...byScene.values()]
 }

@@ -23,7 +23,8 @@ export type SceneDump = Record<number, Record<string, unknown>>
 export class SceneView {
   /** @internal `describe` supplies the definitions of custom components; `checkName` throws for a misspelt name. */
   constructor(
-    private readonly current: () => MirrorEngine,
+    /** @internal */
+    readonly current: () => MirrorEngine,
     private readonly describe: (componentId: number) => Component | undefined = () => undefined,
     private readonly checkName: (name: string) => void = () => {},
   ) {}

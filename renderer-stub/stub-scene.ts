@@ -20,7 +20,11 @@ export class StubScene {
   private readonly unsent = new MessageWriter()
   private readonly scratch = new MessageWriter()
 
-  constructor(readonly info: SceneInfo) {
+  /** A player's writes are input and no part of the scene, so with `isPlayers` they are sent and not kept. */
+  constructor(
+    readonly info: SceneInfo,
+    private readonly isPlayers = false,
+  ) {
     // The kernel has checked the framing, and a value that does not decode reads as absent.
     this.engine = new MirrorEngine({ name: () => info.name, onError() {}, onMessageError() {} })
     this.engine.replica.tracksValues = true
@@ -38,11 +42,7 @@ export class StubScene {
   }
 
   read<T>(entity: number, component: Component<T>): T | undefined {
-    try {
-      return this.engine.replica.read(entity, component)
-    } catch {
-      return undefined
-    }
+    return this.engine.replica.tryRead(entity, component)
   }
 
   /** The entities that have this component or once had it. */
@@ -77,7 +77,7 @@ export class StubScene {
 
   /** The kernel does not echo a write, so it is applied here too. */
   private record(message: Uint8Array): void {
-    this.engine.replica.feed(message)
+    if (!this.isPlayers) this.engine.replica.feed(message)
     this.unsent.framed(message)
   }
 }

@@ -1,10 +1,16 @@
 import { limitFunction } from 'p-limit'
-import type { Unsubscribe } from '../crdt/mirror/types.js'
-import type { SceneInfo } from '../scenes/contract/scene-info.js'
-import type { RendererConnection, SceneUpdate } from './connection.js'
+import type { Component, Unsubscribe } from '../crdt/mirror/types.js'
+import type { Vector } from '../crdt/transform.js'
+import { ecs } from '../scenes/components.js'
+import { checkKeys } from '../scenes/contract/options.js'
+import { AVATARS, type SceneInfo } from '../scenes/contract/scene-info.js'
+import type { RendererConnection } from './connection.js'
+import type { PlayerConnection } from './player-connection.js'
+import type { SceneUpdate } from './pulls.js'
 import { type SceneDump, SceneView } from './scene-view.js'
-import type { Viewpoint } from './simulation/camera.js'
+import { EYES, type Viewpoint } from './simulation/camera.js'
 import { Driver } from './simulation/driver.js'
+import { PlayerViewpoint } from './simulation/player-viewpoint.js'
 import { type ClickOptions, Pointer } from './simulation/pointer.js'
 import { Space } from './simulation/space.js'
 import { type News, NO_NEWS, StubScene } from './stub-scene.js'
@@ -12,6 +18,11 @@ import { type News, NO_NEWS, StubScene } from './stub-scene.js'
 export interface StubOptions {
   /** With false, the stub only watches and clicks, and leaves the simulation to another renderer. Default: true. */
   drive?: boolean
+}
+
+export interface TypeOptions {
+  /** Whether Enter is pressed after the text. Default: true. */
+  submit?: boolean
 }
 
 export interface SceneChange {
@@ -33,7 +44,11 @@ export interface RendererStub {
   scene(name: string): SceneView
   /** Presses and releases a button on an entity. The events are pushed with the next frame. */
   click(scene: string, entity: number, options?: ClickOptions): void
-  /** Sets the canvas and the camera of the scenes that this stub drives. */
+  /** Replaces the text of a `UiInput`, with the next frame. */
+  type(scene: string, entity: number, text: string, options?: TypeOptions): void
+  /** Chooses an option of a `UiDropdown`, with the next frame. */
+  select(scene: string, entity: number, index: number): void
+  /** Sets the canvas and the camera: a player's own, or those of the scenes that this stub drives. */
   setViewpoint(viewpoint: Viewpoint): void
   /** Calls back at the end of a frame for each scene that changed in it, by a pull or by the simulation. */
   onChange(listener: (change: SceneChange) => void): Unsubscribe
@@ -45,24 +60,36 @@ interface RenderedScene {
   readonly scene: StubScene
   readonly space: Space
   readonly pointer: Pointer
+  readonly playerViewpoint: PlayerViewpoint | undefined
   driver: Driver | undefined
-}
-
-function createRendered(info: SceneInfo): RenderedScene {
-  const scene = new StubScene(info)
-  const space = new Space(scene)
-  return { scene, space, pointer: new Pointer(scene, space), driver: undefined }
 }
 
 export function createRendererStub(connection: RendererConnection, { drive = true }: StubOptions = {}): RendererStub {
   const scenes = new Map<string, RenderedScene>()
   const listeners = new Set<(change: SceneChange) => void>()
+  const player = 'address' in connection ? (connection as PlayerConnection) : undefined
   let viewpoint: Viewpoint = {}
+
+  function createRendered(info: SceneInfo): RenderedScene {
+    const scene = new StubScene(info, !!player)
+    const space = new Space(scene)
+    const eyesAt = ({ x, y, z }: Vector): Vector => viewpoint.camera?.position ?? { x, y: y + EYES[1], z }
+    const pointer = new Pointer(scene, space, player && (() => eyesAt(player.position)))
+    const playerViewpoint = player && info.name !== AVATARS ? new PlayerViewpoint(scene) : undefined
+    return { scene, space, pointer, playerViewpoint, driver: undefined }
+  }
 
   function renderedNamed(name: string): RenderedScene {
     const rendered = scenes.get(name)
     if (!rendered) throw new Error(`The renderer has no scene "${name}". It has: ${[...scenes.keys()].join(', ')}.`)
     return rendered
+  }
+
+  /** The scene in which an entity is a UI control of the given kind. */
+  function sceneOfControl(name: string, entity: number, control: Component): StubScene {
+    const { scene } = renderedNamed(name)
+    if (scene.read(entity, control)) return scene
+    throw new Error(`"${name}" renders no ${control.componentName} on entity ${entity}.`)
   }
 
   async function simulate(
@@ -86,6 +113,7 @@ export function createRendererStub(connection: RendererConnection, { drive = tru
     if (update?.reset) scenes.set(name, createRendered(info))
     const rendered = renderedNamed(name)
     const news = update ? rendered.scene.receive(update.bytes) : NO_NEWS
+    if (info.loaded) rendered.playerViewpoint?.update(viewpoint, dt)
     const isClicking = rendered.pointer.update(dt)
     const isSimulating = await simulate(rendered, info, news, dt)
     const unsent = rendered.scene.takeUnsent()
@@ -117,6 +145,16 @@ export function createRendererStub(connection: RendererConnection, { drive = tru
     update: limitFunction(frame, { concurrency: 1 }),
     scene: view,
     click: (scene, entity, options = {}) => renderedNamed(scene).pointer.add(entity, options),
+    type(name, entity, value, options = {}) {
+      checkKeys('type()', options, ['submit'])
+      if (typeof value !== 'string') throw new TypeError(`type() takes a text, not ${value}.`)
+      const result = { value, isSubmit: options.submit ?? true }
+      sceneOfControl(name, entity, ecs.UiInput).put(entity, ecs.UiInputResult, result, { always: true })
+    },
+    select(name, entity, value) {
+      if (!Number.isInteger(value)) throw new TypeError(`select() takes the index of an option, not ${value}.`)
+      sceneOfControl(name, entity, ecs.UiDropdown).put(entity, ecs.UiDropdownResult, { value }, { always: true })
+    },
     setViewpoint(next) {
       viewpoint = structuredClone(next)
     },

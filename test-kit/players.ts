@@ -14,7 +14,11 @@ import type { Motion } from '../pulse/protocol/state.js'
 import { redeemAt } from '../pulse/server/entitlements/lobby.js'
 import { createPulseServer, type PulseServer } from '../pulse/server/server.js'
 import { type LobbySettings, parseSettings } from '../pulse/server/settings.js'
+import type { PlayerAction, PlayerConnection } from '../renderer-stub/player-connection.js'
+import type { Viewpoint } from '../renderer-stub/simulation/camera.js'
 import { checkKeys } from '../scenes/contract/options.js'
+import type { PresenceValue } from '../scenes/contract/players.js'
+import { type ClientSetup, PlayerClient, PlayerScene } from './player-client.js'
 
 export interface JoinOptions {
   /** In world metres. Default: the middle of the first scene's base parcel. */
@@ -25,9 +29,11 @@ export interface JoinOptions {
   entitlement?: Uint8Array
   /** In place of `entitlement`: a ticket from your own lobby, or a function that gets one for the player's wallet. */
   ticket?: TicketSource
+  /** The player's `Presence`. */
+  presence?: PresenceValue
 }
 
-interface Setup {
+interface Setup extends ClientSetup {
   kernel: Kernel
   clock: Clock
   random: Random
@@ -36,19 +42,30 @@ interface Setup {
   onStatus(text: string): void
 }
 
-/** A real Pulse client, whose changes reach the avatar scene within a few ticks. Positions are in world metres. */
+/**
+ * A real client of the players' port, and of Pulse, through which its avatar reaches the scenes within a few ticks.
+ * Positions are in world metres.
+ */
 export interface TestPlayer extends Pick<Player, 'address' | 'teleport' | 'emote' | 'stopEmote' | 'announceProfile'> {
   /** The player's entity in the scene `avatars`. */
   readonly entity: ForeignEntity
   /** Takes a position, or a whole motion with yaw, velocity and so on. */
   move(to: Vector | Motion): void
+  /** The scene as this player has it. It is empty while they are far from it, or kicked out. */
+  scene(name: string): PlayerScene
+  /** What scenes have made this player do, oldest first. A kick is among them. */
+  readonly actions: readonly PlayerAction[]
+  /** The reason for each input of this player's that the kernel has refused. */
+  readonly refusals: readonly string[]
+  setPresence(presence: PresenceValue | null): void
+  setViewpoint(viewpoint: Viewpoint): void
   leave(): void
 }
 
 /** The Pulse server of a test world, in memory. It starts with the first player, since signatures take time. */
 export class Players {
   private server: PulseServer | undefined
-  private readonly connected = new Set<Player>()
+  private readonly connected = new Map<Player, PlayerClient | undefined>()
   /** The entitlements that `join` was given, by the placeholder tickets that stand for them. */
   private readonly given = new Map<string, Uint8Array>()
 
@@ -56,31 +73,71 @@ export class Players {
 
   /** `findAvatar` steps the world until the player has an entity. */
   async join(options: JoinOptions, findAvatar: (player: Player) => Promise<ForeignEntity>): Promise<TestPlayer> {
-    checkKeys('join()', options, ['position', 'privateKey', 'entitlement', 'ticket'])
+    checkKeys('join()', options, ['position', 'privateKey', 'entitlement', 'ticket', 'presence'])
     const { kernel, clock, random } = this.setup
-    const { position = meetingPointOf(kernel.scenes), privateKey } = options
+    const { position = meetingPointOf(kernel.scenes), privateKey, presence } = options
     const identity = createIdentity({ clock, random, privateKey })
     const ticket = await this.ticketFor(identity.address, options)
     const player = connectPlayer({ dial: this.start().dial, identity, clock, position, ticket })
-    this.connected.add(player)
+    this.connected.set(player, undefined)
+    const leave = (): void => {
+      this.connected.get(player)?.close()
+      this.connected.delete(player)
+      player.close()
+    }
+    const entity = await findAvatar(player)
+    const client = await PlayerClient.open(this.setup, { identity, position, presence }).catch((error) => {
+      leave()
+      throw error
+    })
+    const { connection } = client
+    this.connected.set(player, client)
+    connection.onAction(({ name }) => name === 'movePlayerTo' && player.teleport(connection.position))
+    await client.update(0)
+    /** Returns the connection, for a change that has to reach the kernel before the next tick. */
+    const sending = (): PlayerConnection => {
+      client.hasInput = true
+      return connection
+    }
 
     return {
       address: player.address,
-      entity: await findAvatar(player),
+      entity,
       move(to) {
         if (typeof to !== 'object' || to === null)
           throw new TypeError('move() takes a position, as in { x: 8, y: 0, z: 8 }.')
         player.move('position' in to ? to : { position: to })
+        sending().move({ position: 'position' in to ? to.position : to })
       },
-      teleport: (to, realm) => player.teleport(to, realm),
+      teleport(to, realm) {
+        player.teleport(to, realm)
+        sending().teleport(to)
+      },
+      scene(name) {
+        client.engineOf(name.normalize())
+        return new PlayerScene(client, name.normalize())
+      },
+      actions: client.actions,
+      refusals: client.refusals,
+      setPresence: (value) => sending().setPresence(value),
+      setViewpoint: (viewpoint) => client.input().setViewpoint(viewpoint),
       emote: (id, how) => player.emote(id, how),
       stopEmote: () => player.stopEmote(),
       announceProfile: (version) => player.announceProfile(version),
-      leave: () => {
-        this.connected.delete(player)
-        player.close()
-      },
+      leave,
     }
+  }
+
+  /** Sends what the players have done since the last tick. */
+  async flush(): Promise<void> {
+    for (const client of this.connected.values()) if (client?.hasInput) await client.update(0)
+  }
+
+  /** One frame of each player's client. Returns whether anything came or went. */
+  async update(dt: number): Promise<boolean> {
+    let wasActive = false
+    for (const client of this.connected.values()) wasActive = (await client?.update(dt)) || wasActive
+    return wasActive
   }
 
   /** Waits for redeems in progress. A lobby answers in real time, which the virtual clock would outrun. */
@@ -89,7 +146,10 @@ export class Players {
   }
 
   async close(): Promise<void> {
-    for (const player of this.connected) player.close()
+    for (const [player, client] of this.connected) {
+      client?.close()
+      player.close()
+    }
     await this.server?.close()
   }
 

@@ -10,13 +10,13 @@ import { createVirtualClock } from '../platform/clock.js'
 import { seededRandom } from '../platform/random.js'
 import type { LobbySettings } from '../pulse/server/settings.js'
 import { createRendererStub, type RendererStub } from '../renderer-stub/stub.js'
-import { AVATARS } from '../scenes/avatars/avatar-scene.js'
 import { describedComponent, ecs } from '../scenes/components.js'
 import { checkKeys } from '../scenes/contract/options.js'
+import { AVATARS } from '../scenes/contract/scene-info.js'
 import type { Mirror, RequestOptions } from '../scenes/library/requester/types.js'
 import { type JoinOptions, Players, type TestPlayer } from './players.js'
 import { connectTestRenderer } from './renderer.js'
-import { Replicas } from './replicas.js'
+import { createEngine, Replicas } from './replicas.js'
 import { TestScene, type TestSceneContext } from './test-scene.js'
 
 export interface TestWorldOptions extends Omit<KernelOptions, 'clock' | 'hooks' | 'nats'> {
@@ -80,10 +80,20 @@ export async function testWorldOn(
   const clock = createVirtualClock()
   const { seed = 1, threads = 0 } = options
   const hooks = typeof options.hooks === 'string' ? await loadHooks(options.hooks) : (options.hooks ?? {})
-  const { kernel, world } = await open({ ...options, seed, threads, clock, hooks })
+  const { kernel, world, players: port } = await open({ ...options, seed, threads, clock, hooks })
   const replicas = new Replicas(world)
   const onStatus = (text: string): void => world.onLog({ scene: AVATARS, level: 'warning', text })
-  const players = new Players({ kernel, clock, random: seededRandom(seed), settings: pulse, hooks, onStatus })
+  const players = new Players({
+    kernel,
+    clock,
+    random: seededRandom(seed),
+    settings: pulse,
+    hooks,
+    onStatus,
+    openPlayerTransport: () => port.openTransport({ isOnPulse: true }),
+    emptyScene: (name) => createEngine(world.sceneNamed(name).name),
+    onRefused: (scene, text) => world.onLog({ scene, level: 'warning', text }),
+  })
   const { connection, setPlayer } = await connectTestRenderer(kernel)
   const stub = createRendererStub(connection)
   const logs: string[] = []
@@ -113,9 +123,11 @@ export async function testWorldOn(
     for (let tick = 0; tick < ticks; tick++) {
       if (hasClicks) await stub.update(0)
       hasClicks = false
+      await players.flush()
       await kernel.step()
       await players.awaitLobby()
       rendererWasActive = await stub.update(FRAME_MS / 1000)
+      rendererWasActive = (await players.update(FRAME_MS / 1000)) || rendererWasActive
       replicas.update()
       checkFailures()
     }

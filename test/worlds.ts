@@ -5,6 +5,7 @@ import { createWorld } from './cluster/trio.js'
 const PRELUDE = `
 import * as ecs from '@dcl/sdk/ecs'
 import { engine, Schemas, Transform } from '@dcl/sdk/ecs'
+import { actingPlayer, actionsFor, can, entityOf, kick, onInput, PlayerCamera, Presence, showTo } from 'scenelink/scene'
 import { AvatarMotion, interpolate, mapEntities, requestEntities, shareEntities, watchScenes } from 'scenelink/scene'
 `.replaceAll('\n', ';')
 

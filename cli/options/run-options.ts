@@ -2,6 +2,7 @@ import { Command, InvalidArgumentError, Option } from 'commander'
 import { type Limits, limitsWith } from '../../kernel/limits.js'
 import type { KernelOptions } from '../../kernel/options.js'
 import { parseHosts } from '../../kernel/runtime/system/hosts.js'
+import { parsePublicUrl } from '../../kernel/server/players-port.js'
 import { type Permissions, realFolder } from '../../kernel/world/permissions.js'
 import { DEFAULT_REALM } from '../../pulse/client/player.js'
 import { MAX_PEERS } from '../../pulse/protocol/limits.js'
@@ -18,6 +19,9 @@ export interface RunOptions extends PlayerFlags {
   port: number
   host: string
   token?: string
+  publicPort?: number
+  publicHost?: string
+  publicUrl?: string
   pulse?: string[]
   pulsePort: number
   listenerKey?: string
@@ -74,6 +78,8 @@ const parseRealm = checked<string>((realm) => {
   return realm
 })
 
+const parseUrl = checked<string>((url) => parsePublicUrl(url).href)
+
 const parseServerId = checked<string>((serverId) => parseSettings({ serverId }).serverId)
 
 const collectHost = checked<string[]>((host, previous) => {
@@ -88,7 +94,7 @@ export function describeRunCommand(): Command {
     .addOption(
       new Option('--ticks <N>', 'run N lockstep ticks of 1/30 s on a virtual clock, open no port, then exit')
         .argParser(wholeUpTo(Number.MAX_SAFE_INTEGER))
-        .conflicts(['pulse', 'watch']),
+        .conflicts(['pulse', 'watch', 'publicPort', 'publicHost', 'publicUrl']),
     )
     .option(
       '--bots <N>',
@@ -101,6 +107,13 @@ export function describeRunCommand(): Command {
     .option('--port <N>', 'the port for the viewer and renderers; 0 takes any free one', parsePort, DEFAULT_PORT)
     .option('--host <HOST>', 'the address to listen on; off loopback it needs --token', '127.0.0.1')
     .addOption(new Option('--token <TEXT>', 'what every client of that port has to present').env('SCENELINK_TOKEN'))
+    .option(
+      '--public-port <N>',
+      "open the players' port, for anyone (default: closed, or 7801 with the examples)",
+      parsePort,
+    )
+    .option('--public-host <HOST>', 'the address on which that port listens (default: 127.0.0.1)')
+    .option('--public-url <URL>', 'the address under which players reach it, if it has a name or a proxy', parseUrl)
     .option(
       '--pulse <URL>',
       'take players from an outside Pulse server (udp:// or ws://); repeat it for each island',

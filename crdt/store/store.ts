@@ -15,6 +15,8 @@ export interface StoreLimits {
 export interface StoreCell extends Cell, Change<StoreCell> {
   readonly componentId: number
   writer: number
+  /** The commit of the first write. A reader whose cursor is older is not even told to forget the cell. */
+  readonly createdAt: number
   /** The commit since which the entity has had this component without a break. */
   presentSince: number
   /** The latest appended value, while it describes something ongoing, such as a looping emote. New readers get it. */
@@ -96,11 +98,16 @@ export class Store extends CrdtState<StoreCell> {
       const what = `component ${componentId} of entity ${formatEntity(entity)}`
       return `${what} has ${valueLength} bytes, and the limit "valueBytes" is ${this.limits.valueBytes}`
     }
-    const isFull = this.columns.size >= this.limits.components + this.extraKinds.size
-    if (isFull && componentId !== 0 && !this.columns.has(componentId) && !this.extraKinds.has(componentId)) {
+    if (this.columns.size >= this.limits.components && this.isKindTooMany(componentId)) {
       return `component ${componentId} is one kind too many: the limit "components" is ${this.limits.components}`
     }
     return undefined
+  }
+
+  private isKindTooMany(componentId: number): boolean {
+    const { columns, extraKinds } = this
+    if (componentId === 0 || columns.has(componentId) || extraKinds.has(componentId)) return false
+    return columns.size - [...extraKinds].filter((id) => columns.has(id)).length >= this.limits.components
   }
 
   protected createCell(entity: number, componentId: number): StoreCell {
@@ -112,6 +119,7 @@ export class Store extends CrdtState<StoreCell> {
       offset: 0,
       length: ABSENT,
       writer: this.writer,
+      createdAt: this.pending,
       presentSince: this.pending,
       retained: undefined,
       changedAt: 0,

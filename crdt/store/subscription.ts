@@ -15,6 +15,15 @@ export interface Batch {
   readonly missedEvents: boolean
 }
 
+/** Narrows a subscription to some entities, by a rule that a filter cannot express. */
+export interface Scope {
+  /** The same for scopes that always include the same entities of one store. */
+  readonly key: string
+  includes(entity: number): boolean
+  /** The entities that have entered or left the scope since a commit. */
+  movedAfter(commit: number): Iterable<number>
+}
+
 interface Prepared {
   readonly bytes: Uint8Array
   readonly missedEvents: boolean
@@ -47,6 +56,7 @@ export class Subscription {
     /** The filter may be replaced. The next pull then sends what has entered it, and FORGET for what has left. */
     public filter: Filter,
     private readonly self?: number,
+    private readonly scope?: Scope,
   ) {
     this.pulledFilter = filter
     this.eventCursor = store.head
@@ -69,13 +79,35 @@ export class Subscription {
     return reset || missedEvents || bytes.length > 0 ? { reset, bytes, missedEvents } : undefined
   }
 
+  /**
+   * In place of `pull`, for a reader that is told which of its few entities have changed, and so need not walk every
+   * change. It gets no appended values. `withdrawn` holds what has died or left, and `added` the rest.
+   */
+  pullOnly(entities: readonly number[]): { withdrawn: Uint8Array; added: Uint8Array } {
+    const { store, known } = this
+    for (const number of entities.map(numberOf).filter((it) => known.selectionsOf(it))) {
+      const held = known.idOf(number)
+      if (!store.isAlive(held)) {
+        out.deleteEntity(held)
+        known.set(held, 0)
+      } else if (!this.selectionsOf(held)) {
+        this.review(held)
+      }
+    }
+    const withdrawn = out.take()
+    for (const entity of entities) if (store.isAlive(entity)) this.review(entity)
+    moves.length = 0
+    this.cursor = store.head
+    return { withdrawn, added: out.take() }
+  }
+
   private prepareOnce(): Prepared {
     let cache = prepared.get(this.store)
     if (cache?.head !== this.store.head || cache.bytes > PREPARED_SHARE * (this.store.bytes + LEAST_STORE_BYTES)) {
       cache = { head: this.store.head, bytes: 0, byKey: new Map() }
       prepared.set(this.store, cache)
     }
-    const key = `${this.cursor} ${this.eventCursor} ${this.filter.key}`
+    const key = `${this.cursor} ${this.eventCursor} ${this.scope?.key ?? ''}${this.filter.key}`
     const cached = cache.byKey.get(key)
     if (cached) {
       const made = cached.moves
@@ -115,7 +147,7 @@ export class Subscription {
   private entitiesToReview(firstChange: StoreCell | undefined): Set<number> {
     const { filter, known } = this
     const isNewFilter = filter !== this.pulledFilter
-    const entities = new Set<number>()
+    const entities = new Set(this.scope?.movedAfter(this.cursor))
     for (let cell = isNewFilter ? this.store.changes.firstAfter(0) : firstChange; cell; cell = cell.newer) {
       const number = numberOf(cell.entity)
       const isKnown = known.selectionsOf(number) !== 0
@@ -128,7 +160,7 @@ export class Subscription {
 
   private review(entity: number): void {
     const before = this.known.selectionsOf(numberOf(entity))
-    const now = this.filter.ofEntity(this.store, entity)
+    const now = this.selectionsOf(entity)
     if (!before && !now) return
 
     let isKnown = false
@@ -141,7 +173,7 @@ export class Subscription {
         if (!wasVisible || cell.changedAt > this.cursor) this.writeValue(cell)
         if (!wasVisible && cell.retained && cell.changedAt <= this.eventCursor)
           out.append(entity, componentId, cell.retained)
-      } else if (wasVisible) {
+      } else if (wasVisible && cell.createdAt <= this.cursor) {
         out.forget(entity, componentId)
       }
     }
@@ -158,9 +190,12 @@ export class Subscription {
     const { store, filter } = this
     for (const { commit, writer, entity, componentId, value } of store.log.after(this.eventCursor)) {
       if (writer === this.self || !store.isAlive(entity)) continue
-      if (filter.ofComponent(componentId) & filter.ofEntity(store, entity, commit))
-        out.append(entity, componentId, value)
+      if (filter.ofComponent(componentId) & this.selectionsOf(entity, commit)) out.append(entity, componentId, value)
     }
+  }
+
+  private selectionsOf(entity: number, since?: number): number {
+    return this.scope && !this.scope.includes(entity) ? 0 : this.filter.ofEntity(this.store, entity, since)
   }
 
   private setKnown(entity: number, selections: number): void {

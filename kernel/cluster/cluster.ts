@@ -1,5 +1,5 @@
 import type { Clock } from '../../platform/clock.js'
-import type { AttachRequest } from '../../proto/generated/scenelink/renderer.js'
+import type { PlayerPort } from '../players/port/port.js'
 import type { RendererService } from '../renderer/service.js'
 import type { World } from '../world/world.js'
 import { Directory } from './directory.js'
@@ -7,6 +7,7 @@ import { type Bus, subjectRoot } from './network/bus.js'
 import { Mesh } from './network/mesh.js'
 import type { NatsSettings } from './options.js'
 import { type Home, Peer } from './peer.js'
+import type { Attachment } from './renderers/attachment.js'
 import { WorldSession } from './renderers/world-session.js'
 
 /** The longest wait for other kernels or NATS when joining and closing. A slower kernel connects when it answers. */
@@ -14,9 +15,14 @@ const WAIT_MS = 3000
 
 export type ClusterSettings = Pick<NatsSettings, 'world' | 'name' | 'staleMs' | 'onStatus'>
 
+export type KernelParts = Pick<Home, 'world' | 'renderers' | 'players'>
+
 /** Connects this kernel to the others of its world, with one `Peer` for each. */
 export class Cluster implements Home {
   readonly name: string
+  readonly world: World
+  readonly renderers: RendererService
+  readonly players: PlayerPort
   readonly mesh: Mesh
   readonly directory: Directory
   readonly peers = new Set<Peer>()
@@ -24,13 +30,15 @@ export class Cluster implements Home {
   private checkRoll = (): void => {}
 
   constructor(
-    readonly world: World,
-    readonly renderers: RendererService,
+    { world, renderers, players }: KernelParts,
     readonly bus: Bus,
     private readonly clock: Clock,
     private readonly settings: ClusterSettings,
   ) {
     this.name = settings.name
+    this.world = world
+    this.renderers = renderers
+    this.players = players
     this.mesh = new Mesh({
       bus,
       clock,
@@ -57,7 +65,10 @@ export class Cluster implements Home {
     if (this.world.isClosed) return
     this.world.ticker.afterTicks = () => this.send()
     this.world.events.on('scene', () => queueMicrotask(() => this.send()))
-    this.renderers.widen = (request) => this.openSession(request)
+    // A renderer's token is not sent on: it is this kernel's secret, and this kernel has checked it.
+    this.renderers.widen = (request) =>
+      this.openSession({ $case: 'attach', attach: { ...request, token: '', local: true } })
+    this.players.logins.widen = (attachPlayer) => this.openSession({ $case: 'attachPlayer', attachPlayer })
     this.mesh.start()
 
     const isMet = (id: string): boolean => this.met.some((peer) => peer.id === id)
@@ -95,7 +106,7 @@ export class Cluster implements Home {
     await this.bus.close()
   }
 
-  private openSession(request: AttachRequest): WorldSession {
+  private openSession(request: Attachment): WorldSession {
     const session = new WorldSession(this, request, this.met, () => this.sessions.delete(session))
     this.sessions.add(session)
     return session

@@ -2,9 +2,7 @@ import { systemClock } from '../../platform/clock.js'
 import { counter, gauge, type Metric } from '../../platform/metrics/exposition.js'
 import type { SceneRow } from '../../proto/generated/scenelink/inspector.js'
 import { type SceneInfo, sceneInfoOf } from '../../scenes/contract/scene-info.js'
-import type { RendererService } from '../renderer/service.js'
-import type { World } from '../world/world.js'
-import { Cluster } from './cluster.js'
+import { Cluster, type KernelParts } from './cluster.js'
 import type { NatsSettings } from './options.js'
 
 /** The kernel's interface to the cluster. Networking uses the system clock even if scenes use a virtual one. */
@@ -13,12 +11,14 @@ export class Membership {
   cluster: Cluster | undefined
   readonly ready: Promise<void>
 
-  constructor(world: World, renderers: RendererService, settings: NatsSettings) {
-    this.ready = this.join(world, renderers, settings)
+  constructor(parts: KernelParts, settings: NatsSettings) {
+    const { world, renderers, players } = parts
+    this.ready = this.join(parts, settings)
     // Not an unhandled rejection: a failure reaches whoever awaits `ready`, loads a scene or attaches a renderer.
     this.ready.catch(() => {})
     world.admit = (name) => this.ready.then(() => this.cluster?.directory.admit(name))
     renderers.ready = this.ready
+    players.logins.ready = this.ready
   }
 
   get scenes(): SceneInfo[] {
@@ -49,11 +49,11 @@ export class Membership {
     await this.cluster?.close()
   }
 
-  private async join(world: World, renderers: RendererService, settings: NatsSettings): Promise<void> {
+  private async join(parts: KernelParts, settings: NatsSettings): Promise<void> {
     // The NATS client is imported only here, so a kernel without a cluster never loads it.
     const { connectNats } = await import('./network/nats.js')
     const bus = await connectNats(settings)
-    this.cluster = new Cluster(world, renderers, bus, systemClock, settings)
+    this.cluster = new Cluster(parts, bus, systemClock, settings)
     await this.cluster.join().catch(async (error) => {
       await bus.close()
       throw error

@@ -1,9 +1,7 @@
 import { type Call, type Claim, Frame, type Reply } from '../../proto/generated/scenelink/cluster.js'
 import { SceneRow } from '../../proto/generated/scenelink/inspector.js'
-import type { AttachRequest } from '../../proto/generated/scenelink/renderer.js'
-import { AVATARS } from '../../scenes/avatars/avatar-scene.js'
+import { AVATARS } from '../../scenes/contract/scene-info.js'
 import { sceneRow } from '../inspector/scene-row.js'
-import type { RendererService } from '../renderer/service.js'
 import type { World } from '../world/world.js'
 import { incomingBatches, OutgoingBatches } from './batches.js'
 import type { Claimant, Directory, LocalClaim, RemoteClaim } from './directory.js'
@@ -12,20 +10,20 @@ import { RemoteOwner, RemotePairings } from './mirrors/remote-pairings.js'
 import type { StreamUser } from './network/mesh.js'
 import type { ReliableStream } from './network/reliable-stream.js'
 import { PeerRpc } from './peer-rpc.js'
+import type { Attachment, SessionHost } from './renderers/attachment.js'
 import { ServedViews } from './renderers/served-views.js'
 import { View } from './renderers/view.js'
 
-export interface Home {
+export interface Home extends SessionHost {
   readonly name: string
   readonly world: World
-  readonly renderers: RendererService
   readonly directory: Directory
   /** Called when the peer's first frame has arrived, so its name and scenes are known. */
   onMet(peer: Peer): void
   onLost(peer: Peer, reason: string): void
 }
 
-/** One connection to another kernel, for mirrors and renderers in both directions. A reconnect makes a new `Peer`. */
+/** One connection to another kernel, for mirrors, renderers and players, both ways. A reconnect makes a new `Peer`. */
 export class Peer implements StreamUser, Claimant {
   /** The other kernel's name. Absent until its first frame arrives. */
   name: string | undefined
@@ -48,10 +46,10 @@ export class Peer implements StreamUser, Claimant {
     readonly id: string,
     private readonly stream: ReliableStream,
   ) {
-    const { world, directory, renderers } = home
+    const { world, directory } = home
     this.pairings = new RemotePairings(world.broker)
     this.proxies = new ProxyPairings(world.broker, (name, epoch) => directory.ownerOf(name, epoch))
-    this.servedViews = new ServedViews(renderers, directory)
+    this.servedViews = new ServedViews(home, directory)
     this.calls = new PeerRpc(
       (call) => this.serve(call),
       () => this.resume(),
@@ -59,7 +57,7 @@ export class Peer implements StreamUser, Claimant {
     this.resume()
   }
 
-  openView(request: AttachRequest): View {
+  openView(request: Attachment): View {
     const view = new View(++this.lastViewId, this.home.world, this.calls, request)
     this.views.set(view.id, view)
     return view

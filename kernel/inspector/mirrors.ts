@@ -1,7 +1,7 @@
 import { numberOf } from '../../crdt/entity.js'
 import { type ClauseRow, type MirrorRow, MirrorState } from '../../proto/generated/scenelink/inspector.js'
 import type { Clause } from '../../proto/generated/scenelink/scene_communication.js'
-import { AVATARS } from '../../scenes/avatars/avatar-scene.js'
+import { AVATARS } from '../../scenes/contract/scene-info.js'
 import { LocalOwner } from '../sharing/owner/local-owner.js'
 import type { Owner, Pairing } from '../sharing/pairing.js'
 import type { World } from '../world/world.js'

@@ -7,9 +7,11 @@ import type { Parcel } from '../../proto/generated/scenelink/scene_info.js'
 import { formatParcel, PARCEL_METRES } from '../../pulse/protocol/parcels.js'
 import { builtInComponent, componentIdOf } from '../../scenes/components.js'
 import { rangeError } from '../../scenes/contract/options.js'
+import type { Role } from '../../scenes/contract/players.js'
 import type { Limits } from '../limits.js'
 import { BACKSLASH_FIX } from './json.js'
 import { LoadError } from './load-error.js'
+import { ROLES } from './roles.js'
 
 export const TICK_RATE = 30
 
@@ -32,6 +34,7 @@ export interface Manifest {
   readonly shares: Declaration[]
   readonly tickRate: number
   readonly wantsPlayers: boolean
+  readonly roles: readonly Role[]
   /** The SDK's major version, if the file says. */
   readonly sdk: string | undefined
   readonly warnings: string[]
@@ -83,6 +86,7 @@ const settings = z.looseObject({
   share: z.array(share, 'must be a list of shares').default([]),
   tickRate: z.number(rate).positive(rate).max(TICK_RATE, rate).default(TICK_RATE),
   players: z.boolean('must be true or false').default(true),
+  roles: ROLES.default([]),
 })
 
 /** A coordinate or a range of them, which stands for its middle. */
@@ -146,6 +150,7 @@ export function readManifest(metadata: unknown, where: string, limits: Limits): 
     shares: scenelink.share,
     tickRate: scenelink.tickRate,
     wantsPlayers: scenelink.players,
+    roles: scenelink.roles,
     sdk: data.runtimeVersion?.toString().trim() || undefined,
     warnings,
   }
@@ -175,8 +180,12 @@ function placeOf(scene: Partial<Place> | null | undefined, where: string): Place
 function describe(issue: z.core.$ZodIssue): string {
   const subject = issue.path.length > 0 ? `"${z.core.toDotPath(issue.path)}"` : 'the file'
   if (issue.code === 'unrecognized_keys') {
-    // A misspelt "with" would open a share to everybody, so an unknown key in a share is an error.
-    return `${subject} has the unknown key "${issue.keys[0]}". A share takes from, to, components, having, writable and with`
+    // A misspelt "with" would open a share to everybody, so an unknown key in a share or a role is an error.
+    const keys =
+      issue.path[1] === 'roles'
+        ? 'A role takes players and can'
+        : 'A share takes from, to, components, having, writable and with'
+    return `${subject} has the unknown key "${issue.keys[0]}". ${keys}`
   }
   return `${subject} ${issue.message.replace(/^Invalid input: expected (\w+).*/, 'must be of the type $1')}`
 }

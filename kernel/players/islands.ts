@@ -14,6 +14,7 @@ interface Wallet {
 /** Merges the players of several Pulse servers (islands). A wallet on two is one player, on the one it joined last. */
 export class Islands implements Required<ObserverCallbacks> {
   private readonly wallets = new Map<string, Wallet>()
+  private readonly direct = new WeakSet<Subject>()
 
   constructor(
     private readonly observer: Required<ObserverCallbacks>,
@@ -22,12 +23,20 @@ export class Islands implements Required<ObserverCallbacks> {
 
   onJoin = (subject: Subject): void => {
     const known = this.wallets.get(subject.address)
-    if (known) {
+    if (!known) {
+      this.show(subject, [subject])
+    } else if (this.direct.has(known.sightings.at(-1) as Subject)) {
+      known.sightings.splice(-1, 0, subject)
+    } else {
       known.sightings.push(subject)
       this.cross(known, subject)
-    } else {
-      this.show(subject, [subject])
     }
+  }
+
+  /** For a player of the players' port. Their own word outranks Pulse's, which may be only its echo. */
+  joinDirectly(subject: Subject): void {
+    this.direct.add(subject)
+    this.onJoin(subject)
   }
 
   onMove = (subject: Subject): void => this.pass(subject, this.observer.onMove)

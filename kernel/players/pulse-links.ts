@@ -1,15 +1,24 @@
 import { isDeepStrictEqual } from 'node:util'
 import { type Island, watchIsland } from '../../pulse/client/island.js'
 import type { ParcelRect } from '../../pulse/protocol/parcels.js'
+import type { AvatarState } from '../../pulse/protocol/state.js'
 import { dialUrl } from '../../pulse/transport/dial.js'
 import type { SceneInfo } from '../../scenes/contract/scene-info.js'
 import type { World } from '../world/world.js'
 import { Islands } from './islands.js'
 import { type JoinPulseOptions, meetingPointOf, parcelsToWatch } from './pulse-link.js'
 
+/** A player of the players' port, as Pulse's clients see them. */
+export interface PulseRelay {
+  /** Called if Pulse puts the player out. */
+  onDropped?: (reason: string) => void
+  move(state: AvatarState, teleports: number): void
+  close(): void
+}
+
 export class PulseLinks {
   private readonly links = new Map<Island, { options: JoinPulseOptions; parcels: ParcelRect[] | undefined }>()
-  private readonly islands: Islands
+  readonly islands: Islands
 
   /** `scenes` returns the scenes of the whole world, on any kernel. Players are watched around them. */
   constructor(
@@ -46,6 +55,10 @@ export class PulseLinks {
       this.drop(link)
       throw error
     })
+  }
+
+  async relay(_address: string, _state: AvatarState, _ticket: string | undefined): Promise<PulseRelay | undefined> {
+    return undefined
   }
 
   close(): void {

@@ -12,7 +12,7 @@ import type {
   SceneUpdate,
 } from '../../proto/generated/scenelink/renderer.js'
 import type { SceneInfo } from '../../proto/generated/scenelink/scene_info.js'
-import { AvatarMotion } from '../../scenes/components.js'
+import { AvatarMotion, Presence } from '../../scenes/components.js'
 import { LAST_CORE_COMPONENT } from '../../scenes/contract/link.js'
 import { findAsset, readAsset } from '../loading/assets.js'
 import type { Scene } from '../world/scene.js'
@@ -21,7 +21,8 @@ import type { Write, Writer } from '../writes.js'
 import { isPointerEvent, stamped } from './stamps.js'
 
 const CORE_IDS = Array.from({ length: LAST_CORE_COMPONENT }, (_, index) => index + 1)
-const RENDERING = new Filter([{ from: 0, to: LAST_NUMBER, componentIds: [...CORE_IDS, AvatarMotion.componentId] }])
+const RENDERED_IDS = [...CORE_IDS, AvatarMotion.componentId, Presence.componentId]
+const RENDERING = new Filter([{ from: 0, to: LAST_NUMBER, componentIds: RENDERED_IDS }])
 const REASONS_RETURNED = 100
 export const UNLOADED = 'the scene has been unloaded'
 export const NOT_PULLED = 'this renderer has not pulled the scene since it was loaded'
@@ -64,6 +65,7 @@ export class RendererSession {
       scenes: isListNew ? this.scenes : [],
       updates,
       drivable: [...this.offered].map(({ name }) => name),
+      actions: [],
     }
   }
 
@@ -97,7 +99,7 @@ export class RendererSession {
 
   async readFile({ scene, path }: ReadFileRequest): Promise<ReadFileResponse> {
     const folder = this.world.sceneNamed(scene).hosted?.definition.folder
-    return { content: await readAsset(folder, path, this.world.settings.limits) }
+    return { content: await readAsset(folder, path, this.world.settings.limits), hasMore: false }
   }
 
   async findFiles({ scene, paths }: FindFilesRequest): Promise<FindFilesResponse> {

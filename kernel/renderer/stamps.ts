@@ -5,8 +5,6 @@ import type { Write } from '../writes.js'
 
 const { PointerEventsResult, RaycastResult } = ecs
 
-const pointerClocks = new WeakMap<Scene, number>()
-
 export function isPointerEvent({ componentId }: Write): boolean {
   return componentId === PointerEventsResult.componentId
 }
@@ -18,8 +16,7 @@ export function isPointerEvent({ componentId }: Write): boolean {
 export function stamped(scene: Scene, write: Write): Write {
   const { componentId, value } = write
   if (value && isPointerEvent(write)) {
-    const timestamp = (pointerClocks.get(scene) ?? 0) + 1
-    pointerClocks.set(scene, timestamp)
+    const timestamp = ++scene.pointerClock
     const event = { ...decode(PointerEventsResult.schema, value), timestamp, tickNumber: scene.ticks }
     return { ...write, value: encode(PointerEventsResult.schema, event) }
   }

@@ -1,11 +1,13 @@
 // All that passes between a sandbox and its host: JSON text, with byte arrays beside it.
 import type { SceneInfo } from '../../proto/generated/scenelink/scene_info.js'
 import type { Frame, LinkLimits } from '../../scenes/contract/link.js'
+import type { Role } from '../../scenes/contract/players.js'
 import type { LogLine } from '../events.js'
 import type { TimingsAnswer, TimingsRequest } from './timings.js'
 
 export interface GuestSetup {
   scene: SceneInfo
+  roles: readonly Role[]
   limits: LinkLimits & { logLineLength: number; pushBytes: number }
   /** The `~system` modules, each with the names of its functions. */
   modules: Record<string, string[]>
@@ -45,6 +47,8 @@ export const SCENE_FACTORY = '__scenelinkScene'
 
 /** The module behind `fetch` and `WebSocket`, which a scene cannot require. */
 export const NETWORK = 'Network'
+/** The module behind `actionsFor`. A scene cannot require it either. */
+export const PLAYER_ACTIONS = 'PlayerActions'
 
 /** What stands in the text for a byte array: its place among the buffers. */
 interface Placeholder {

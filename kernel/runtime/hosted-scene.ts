@@ -3,7 +3,7 @@ import type { Transport } from '@dcl/rpc'
 import type { LogLine } from '../events.js'
 import { limitMessage } from '../limits.js'
 import { BUNDLE_NAME } from '../loading/bundle-name.js'
-import { type FromGuest, NETWORK, pack, SCENE_FACTORY, sizeOf, type ToGuest, unpack } from './bridge.js'
+import { type FromGuest, NETWORK, PLAYER_ACTIONS, pack, SCENE_FACTORY, sizeOf, type ToGuest, unpack } from './bridge.js'
 import { Calls } from './calls.js'
 import type { Runner, RunSpec, TickInput, TickOutput } from './runner.js'
 import { runWithin } from './sandbox/deadline.js'
@@ -62,7 +62,7 @@ export class HostedScene implements Runner {
   ) {}
 
   start(): Promise<TickOutput> {
-    const { info, code, limits, seed, virtualNow } = this.spec
+    const { info, code, roles, limits, seed, virtualNow } = this.spec
     this.virtualNow = virtualNow
     return this.produce(async () => {
       const now = (): number => this.virtualNow ?? Date.now()
@@ -77,9 +77,9 @@ export class HostedScene implements Runner {
       guestSource ??= readFileSync(new URL('guest.bundle.js', import.meta.url), 'utf8')
       await this.enter((sandbox) => sandbox.evaluate(guestSource as string, 'scenelink'))
 
-      const required = Object.entries(provided).filter(([name]) => name !== NETWORK)
+      const required = Object.entries(provided).filter(([name]) => name !== NETWORK && name !== PLAYER_ACTIONS)
       const modules = Object.fromEntries(required.map(([name, functions]) => [name, Object.keys(functions)]))
-      await this.send({ type: 'setup', setup: { scene: info, limits, modules, seed, virtualNow } })
+      await this.send({ type: 'setup', setup: { scene: info, roles, limits, modules, seed, virtualNow } })
       const factory = `globalThis.${SCENE_FACTORY} = function () {\n${code}\n}`
       await this.enter((sandbox) => sandbox.evaluate(factory, BUNDLE_NAME))
       await this.turn({ type: 'start' })

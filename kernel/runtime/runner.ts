@@ -1,5 +1,6 @@
 import type { SceneInfo } from '../../proto/generated/scenelink/scene_info.js'
 import type { Frame } from '../../scenes/contract/link.js'
+import type { Role } from '../../scenes/contract/players.js'
 import type { LogLine } from '../events.js'
 import type { Limits } from '../limits.js'
 import type { TimingsAnswer, TimingsRequest } from './timings.js'
@@ -12,6 +13,7 @@ export interface RunSpec {
   folder: string | undefined
   /** The whole of `scene.json`. */
   metadata: object
+  roles: readonly Role[]
   trusted: boolean
   allowedHosts: readonly string[]
   limits: Limits

@@ -22,26 +22,41 @@ export interface Endpoint {
   close(): Promise<void>
 }
 
+interface PortOptions extends ListenOptions {
+  host: string
+  /** Anyone may connect, from any page and under any Host. */
+  isPublic?: boolean
+  maxConnections?: number
+}
+
 /** The route that takes an upgrade, or the status that refuses it. */
-function socketFor(request: IncomingMessage, { sockets }: Routes, token: string | undefined): SocketRoute | number {
+function socketFor(
+  request: IncomingMessage,
+  { sockets }: Routes,
+  { token, isPublic }: PortOptions,
+): SocketRoute | number {
   const route = sockets.get(pathOf(request))
-  const refusal = token && route?.checksToken ? undefined : refusalOf(request, token)
+  const refusal = isPublic || (token && route?.checksToken) ? undefined : refusalOf(request, token)
   if (refusal) return refusal.status
   if (!route) return 404
   return route.isAvailable() ? route : 503
 }
 
-export async function listen(routes: Routes, options: ListenOptions): Promise<Endpoint> {
-  const { host = '127.0.0.1', port } = options
-  const token = options.token || undefined
+/** Opens the operator's port. */
+export async function listen(routes: Routes, { host = '127.0.0.1', port, token }: ListenOptions): Promise<Endpoint> {
   if (!LOOPBACK.test(host) && !token)
     throw new Error(`${host} can be reached from other machines, so it needs a token.`)
-  const sockets = new Set<WebSocket>()
+  return openPort(routes, { host, port, token: token || undefined })
+}
 
-  const server = createPageServer(routes.pages, (request) => refusalOf(request, token))
+export async function openPort(routes: Routes, options: PortOptions): Promise<Endpoint> {
+  const { host, port, token, isPublic, maxConnections } = options
+  const sockets = new Set<WebSocket>()
+  const server = createPageServer(routes.pages, (request) => (isPublic ? undefined : refusalOf(request, token)))
+  if (maxConnections) server.maxConnections = maxConnections
 
   server.on('upgrade', (request, stream, head) => {
-    const route = socketFor(request, routes, token)
+    const route = socketFor(request, routes, options)
     stream.on('error', () => stream.destroy())
     if (typeof route === 'number') {
       stream.end(`HTTP/1.1 ${route} ${STATUS_CODES[route]}\r\nConnection: close\r\n\r\n`, () => stream.destroy())
@@ -50,7 +65,7 @@ export async function listen(routes: Routes, options: ListenOptions): Promise<En
     const upgrader = new WebSocketServer({ noServer: true, maxPayload: route.maxPayload, clientTracking: false })
     upgrader.handleUpgrade(request, stream, head, (socket) => {
       sockets.add(socket.on('close', () => sockets.delete(socket)))
-      route.serve(socket, token)
+      route.serve(socket, token, request)
     })
   })
 

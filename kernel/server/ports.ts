@@ -2,12 +2,15 @@ import type { PageRoute } from '../../platform/http/pages.js'
 import type { Routes, SocketRoute } from '../../platform/http/routes.js'
 import { METRICS_TYPE } from '../../platform/metrics/exposition.js'
 import type { SceneRow } from '../../proto/generated/scenelink/inspector.js'
+import { PLAY_PATH } from '../../pulse/protocol/auth-chain.js'
 import { Inspector } from '../inspector/service.js'
 import type { Meter } from '../metrics/meter.js'
 import type { PulseLinks } from '../players/pulse-links.js'
 import type { RendererService } from '../renderer/service.js'
 import type { World } from '../world/world.js'
 import { type Endpoint, type ListenOptions, listen } from './endpoint.js'
+import type { PlayerSockets } from './player-route.js'
+import { listenForPlayers, type PlayersEndpoint, type PlayersListenOptions } from './players-port.js'
 import { pulseRelay } from './pulse-relay.js'
 import { VIEWER_PAGE } from './viewer-page.js'
 
@@ -15,32 +18,52 @@ interface Served {
   world: World
   renderers: RendererService
   pulses: PulseLinks
+  players: PlayerSockets
   meter: Meter
   elsewhere(): SceneRow[]
 }
 
-export function createPorts(served: Served): { open(at: ListenOptions): Promise<Endpoint>; close(): Promise<unknown> } {
+interface Ports {
+  open(at: ListenOptions): Promise<Endpoint>
+  openForPlayers(at: PlayersListenOptions): Promise<PlayersEndpoint>
+  close(): Promise<unknown>
+}
+
+export function createPorts(served: Served): Ports {
+  const { world, players } = served
   const endpoints: Promise<Endpoint | undefined>[] = []
   let routes: Routes | undefined
+
+  async function track<T extends Endpoint>(open: () => Promise<T>): Promise<T> {
+    world.checkOpen()
+    const opening = open()
+    endpoints.push(opening.catch(() => undefined))
+    const endpoint = await opening
+    world.checkOpen()
+    return endpoint
+  }
+
   return {
-    async open(options) {
-      served.world.checkOpen()
-      // Made late, because the inspector keeps a journal, which a kernel without a port has no use for.
-      routes ??= routesOf(served)
-      const opening = listen(routes, options)
-      endpoints.push(opening.catch(() => undefined))
-      const endpoint = await opening
-      served.world.checkOpen()
-      return endpoint
-    },
+    open: (options) =>
+      track(() => {
+        // Made late, because the inspector keeps a journal, which a kernel without a port has no use for.
+        routes ??= routesOf(served)
+        return listen(routes, options)
+      }),
+    openForPlayers: (options) => track(() => listenForPlayers(players, world.settings.limits, options)),
     close: () => Promise.all(endpoints.map(async (endpoint) => (await endpoint)?.close())),
   }
 }
 
-function routesOf({ world, renderers, pulses, meter, elsewhere }: Served): Routes {
+function routesOf({ world, renderers, pulses, players, meter, elsewhere }: Served): Routes {
   const sockets = new Map<string, SocketRoute>()
     .set('/', renderers.route())
     .set('/pulse', pulseRelay(pulses, world.settings.limits))
+    // The viewer's guests. The port has checked their token or their Host, so the name that they dialled is its own.
+    .set(
+      PLAY_PATH,
+      players.route(() => true),
+    )
     .set('/inspector', new Inspector(world, pulses, elsewhere))
   const pages = new Map<string, PageRoute>()
     .set('/health', { isPublic: true, get: () => ({ body: 'ok\n' }) })

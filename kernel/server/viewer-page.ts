@@ -6,8 +6,8 @@ const read = (name: string): Promise<string> => readFile(new URL(`../../viewer/$
 const hashOf = (text: string): string => `'sha256-${createHash('sha256').update(text).digest('base64')}'`
 
 /** The script and the style are inline, so the page is one request, and the only one that has to carry the token. */
-async function compose(): Promise<Page> {
-  const [script, style] = await Promise.all([read('main.js'), read('style.css')])
+async function compose(scriptFile: string, styleFile: string): Promise<Page> {
+  const [script, style] = await Promise.all([read(scriptFile), read(styleFile)])
   const policy = [
     "default-src 'none'",
     `script-src ${hashOf(script)}`,
@@ -33,4 +33,5 @@ async function compose(): Promise<Page> {
   return { type: 'text/html; charset=utf-8', headers: { 'content-security-policy': policy.join('; ') }, body }
 }
 
-export const VIEWER_PAGE: PageRoute = { get: compose }
+export const VIEWER_PAGE: PageRoute = { get: () => compose('main.js', 'style.css') }
+export const PLAY_PAGE: PageRoute = { get: () => compose('play.js', 'play.css') }

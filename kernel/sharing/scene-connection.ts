@@ -96,10 +96,10 @@ export class SceneConnection implements SceneCommunicationService {
     this.sceneNews?.set(info.id, info)
   }
 
-  /** Sets aside the events of the tick that begins, and pulls for each mirror. */
-  begin(now: number): { hasEvents: boolean; feeds: Feed[] } {
+  /** Sets aside the events of the tick that begins, starting with `others`, and pulls for each mirror. */
+  begin(now: number, others: readonly ToScene[] = []): { hasEvents: boolean; feeds: Feed[] } {
     // Events that the scene did not pull carry over to this tick, up to `eventsPerTick`.
-    const events = this.incoming.slice(-this.broker.limits.eventsPerTick)
+    const events = this.incoming.slice(-this.broker.limits.eventsPerTick).concat(others)
     const feeds: Feed[] = []
     for (const scene of this.sceneNews?.values() ?? []) events.push({ $case: 'scene', scene })
     this.sceneNews?.clear()
@@ -112,8 +112,8 @@ export class SceneConnection implements SceneCommunicationService {
     return { hasEvents: events.length > 0, feeds }
   }
 
-  /** Acts on the requests and events that the scene sent in the tick whose changes have just been committed. */
-  commit(now: number, isBlocked: boolean): void {
+  /** Acts on what the scene sent in the tick whose changes have just been committed, and returns those events. */
+  commit(now: number, isBlocked: boolean): FromScene[] {
     const outgoing = this.outgoing.splice(0)
     this.outgoingBytes = 0
     if (this.refused) this.broker.onPairing(this.refused)
@@ -130,6 +130,7 @@ export class SceneConnection implements SceneCommunicationService {
       else if (event.$case === 'message') this.pairings.get(event.message.pairingId)?.forward(event)
     }
     this.owner?.commit(outgoing, isBlocked)
+    return outgoing
   }
 
   /** The pairings that wait for an owner, except those of the running tick, which attach when it commits. */

@@ -1,9 +1,10 @@
 import { LAST_NUMBER } from '../../crdt/entity.js'
 import { Clause } from '../../proto/generated/scenelink/scene_communication.js'
 import { SceneInfo } from '../../proto/generated/scenelink/scene_info.js'
-import { AVATARS, type AvatarScene, FIRST_PLAYER_NUMBER } from '../../scenes/avatars/avatar-scene.js'
+import { type AvatarScene, FIRST_PLAYER_NUMBER } from '../../scenes/avatars/avatar-scene.js'
 import { LAST_CORE_COMPONENT } from '../../scenes/contract/link.js'
 import { schemaOf } from '../../scenes/contract/options.js'
+import { AVATARS } from '../../scenes/contract/scene-info.js'
 import type { TickOutput } from '../runtime/runner.js'
 import { Scene, type SceneContext } from './scene.js'
 

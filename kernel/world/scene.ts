@@ -16,9 +16,12 @@ import { SceneConnection } from '../sharing/scene-connection.js'
 import { Gate } from '../writes.js'
 import { Inbox } from './inbox/inbox.js'
 import { SceneLog } from './scene-log.js'
+import type { Kicks } from './visitors/kicks.js'
+import { Visitors } from './visitors/visitors.js'
 
 export interface SceneContext {
   readonly broker: Broker
+  readonly kicks: Kicks
   /** Kernel time, in milliseconds. */
   now(): number
   onLog(event: LogEvent): void
@@ -35,10 +38,13 @@ export class Scene {
   readonly connection: SceneConnection
   readonly owner: LocalOwner
   readonly inbox: Inbox | undefined
+  readonly visitors: Visitors
   readonly intervalMs: number
   /** Why the scene has stopped. Absent while it runs. */
   stopped: string | undefined
   ticks = 0
+  /** The number of the latest pointer event, from any renderer or player. */
+  pointerClock = 0
   busyMs = 0
   dueAt = 0
   /** Whether the latest tick received or changed anything. */
@@ -76,6 +82,7 @@ export class Scene {
     this.inbox =
       hosted &&
       new Inbox(this.store, this.gate, hosted.definition, hosted.avatars, (reason) => this.reportBadBytes(reason))
+    this.visitors = new Visitors(this, context.kicks, broker.limits)
     this.intervalMs = 1000 / (hosted?.definition.manifest.tickRate ?? TICK_RATE)
     for (const warning of hosted?.definition.manifest.warnings ?? []) this.warn(warning)
   }
@@ -119,7 +126,8 @@ export class Scene {
     this.lastTickAt = now
     this.dueAt = (this.ticks > 0 && now - this.dueAt < this.intervalMs ? this.dueAt : now) + this.intervalMs
 
-    const frame = { dt, ...this.connection.begin(now) }
+    this.inbox?.players?.exclude(this.context.kicks.of(this.name))
+    const frame = { dt, ...this.connection.begin(now, this.visitors.begin(!this.hasInbox)) }
     const inbox = this.hasInbox ? undefined : this.inbox?.pull(this.ticks, (now - this.firstTickAt) / 1000)
     this.wasActive = this.ticks === 0 || frame.hasEvents || frame.feeds.length > 0 || (!!inbox && !!this.inbox?.hadNews)
     this.context.onFeeds(this, frame.feeds)
@@ -149,7 +157,8 @@ export class Scene {
 
     const head = store.head
     this.write(output)
-    this.connection.commit(this.context.now(), output.isBlocked ?? false)
+    const events = this.connection.commit(this.context.now(), output.isBlocked ?? false)
+    for (const event of events) this.visitors.receive(event)
     this.wasActive ||= store.head !== head
     if (!this.hosted) return
     if (!output.isBlocked) this.gate.refund()

@@ -2,10 +2,11 @@ import { crc32 } from 'node:zlib'
 import pLimit from 'p-limit'
 import type { Clock } from '../../platform/clock.js'
 import { mitt } from '../../platform/rpc-transport.js'
-import { AVATARS, AvatarScene } from '../../scenes/avatars/avatar-scene.js'
+import { AvatarScene } from '../../scenes/avatars/avatar-scene.js'
 import type { KernelHooks } from '../../scenes/avatars/hooks.js'
 import type { Feed } from '../../scenes/contract/link.js'
 import { checkKeys } from '../../scenes/contract/options.js'
+import { AVATARS } from '../../scenes/contract/scene-info.js'
 import type { KernelEvents, LogEvent, SceneStatus } from '../events.js'
 import { type Limits, limitMessage } from '../limits.js'
 import { type Definition, readDefinition, type SceneSource } from '../loading/definition.js'
@@ -20,6 +21,7 @@ import type { PermissionPolicy, Permissions } from './permissions.js'
 import { Scene, type SceneContext } from './scene.js'
 import { serveScene } from './scene-services.js'
 import { Ticker } from './ticker.js'
+import { Kicks } from './visitors/kicks.js'
 
 export interface LoadOptions {
   /** For this scene alone, through every reload. They outrank all other permissions, key by key. */
@@ -41,6 +43,8 @@ type WorldEvents = KernelEvents & {
   feeds: { scene: Scene; feeds: readonly Feed[] }
   /** Scenes have started on another kernel. */
   elsewhere: undefined
+  /** A kick of this wallet has begun or ended. */
+  kick: string
   ticked: { scene: Scene; output: TickOutput }
 }
 
@@ -50,6 +54,7 @@ export class World implements SceneContext {
   readonly broker: Broker
   readonly scenes = new Map<string, Scene>()
   readonly entitlements = new Entitlements()
+  readonly kicks: Kicks
   readonly avatarScene: AvatarScene
   readonly avatars: Scene
   readonly host: HostRequester
@@ -66,6 +71,11 @@ export class World implements SceneContext {
 
   constructor(readonly settings: WorldSettings) {
     const { clock, limits, threads, hooks } = settings
+    this.kicks = new Kicks(
+      limits,
+      () => this.now(),
+      (player) => this.events.emit('kick', player),
+    )
     this.avatarScene = new AvatarScene({
       hooks,
       clock,
@@ -93,7 +103,7 @@ export class World implements SceneContext {
   /** Whether the latest tick changed or delivered anything, or something is still on its way. */
   get isActive(): boolean {
     if (this.host.wasActive || [...this.broker.connections].some(({ hasWork }) => hasWork)) return true
-    return [...this.scenes.values()].some(({ stopped, wasActive }) => stopped === undefined && wasActive)
+    return [...this.scenes.values()].some((it) => it.stopped === undefined && (it.wasActive || it.visitors.hasWork))
   }
 
   now(): number {
@@ -240,9 +250,10 @@ export class World implements SceneContext {
     const scene = new Scene(this, info, manifest.shares, { definition, avatars: this.avatars.store })
     const { entitlements, ...permissions } = policy.grant(definition, (text) => scene.warn(text))
     const repeatable = { seed: seed === undefined ? undefined : seed ^ crc32(name), virtualNow: this.ticker.virtualNow }
-    const spec = { info, code, folder, metadata: manifest.metadata, limits, ...permissions, ...repeatable }
+    const { metadata, roles } = manifest
+    const spec = { info, code, folder, metadata, roles, limits, ...permissions, ...repeatable }
     const readable = entitlements ? this.entitlements : undefined
-    const failure = await scene.start(this.pool.createRunner(spec, (rpc) => serveScene(scene, rpc, readable)))
+    const failure = await scene.start(this.pool.createRunner(spec, (rpc) => serveScene(scene, rpc, limits, readable)))
     if (this.isClosed) scene.end('the kernel was closed')
 
     if (scene.stopped === undefined) this.broker.join(scene.connection)

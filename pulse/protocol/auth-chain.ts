@@ -26,3 +26,11 @@ export function parseDelegation(text: string): { delegate: string; expiresAt: nu
 export function connectText(serverId: string, timestamp: string, metadata: string): string {
   return `connect:/${serverId}:${timestamp}:${metadata}`
 }
+
+/** The path of the players' WebSocket on a kernel's port. */
+export const PLAY_PATH = '/play'
+
+/** What a player signs in place of a server's id. `kernel` is the host and path that they dialled. */
+export function proofPath(kernel: string, nonce: string): string {
+  return `scenelink/${kernel}/${nonce}`
+}

@@ -18,7 +18,7 @@ import {
 
 const { MainCamera, Transform, UiCanvasInformation, VirtualCamera } = ecs
 
-const EYES: Readonly<vec3> = [0, 1.6, 0]
+export const EYES: Readonly<vec3> = [0, 1.6, 0]
 
 export interface Viewpoint {
   /** In virtual pixels. Default: 1920 by 1080. */

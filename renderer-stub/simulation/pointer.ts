@@ -50,9 +50,11 @@ export class Pointer {
   /** The entities that got a gesture in this frame. Each gets one, as the SDK calls a handler only once a tick. */
   private readonly served = new Set<number>()
 
+  /** `eyes` gives a player's camera in world metres. A renderer's camera is in the scene's state. */
   constructor(
     private readonly scene: StubScene,
     private readonly space: Space,
+    private readonly eyes?: () => Vector,
   ) {}
 
   add(entity: number, options: ClickOptions): void {
@@ -60,7 +62,8 @@ export class Pointer {
     const { button = 'pointer', gesture = 'click', ray } = options
     const { engine, info } = this.scene
     const codes = { button: chosen(BUTTONS, button, 'button'), states: chosen(GESTURES, gesture, 'gesture') }
-    if (!engine.replica.contains(entity)) throw new Error(`"${info.name}" renders no entity ${entity}.`)
+    if (entity !== ROOT_ENTITY && !engine.replica.contains(entity))
+      throw new Error(`"${info.name}" renders no entity ${entity}.`)
     if (this.waiting.length >= MOST_WAITING)
       throw new Error(`${MOST_WAITING} clicks in "${info.name}" are waiting already. Let some frames pass.`)
     this.waiting.push({ entity, ...codes, hit: entity === ROOT_ENTITY ? undefined : this.hitOn(entity, ray) })
@@ -85,8 +88,9 @@ export class Pointer {
   private hitOn(entity: number, given: ClickOptions['ray']): ecs.RaycastHit {
     const { scene, space } = this
     const pose = space.poseOf(entity)
-    const origin = given
-      ? vec3.subtract([], toVec(given.origin), toVec(scene.info.origin))
+    const from = given?.origin ?? this.eyes?.()
+    const origin = from
+      ? vec3.subtract([], toVec(from), toVec(scene.info.origin))
       : space.poseOf(CAMERA_ENTITY).position
     const direction = (given ? unit(toVec(given.direction)) : directionTo(origin, pose.position)) ?? FORWARD
     const mesh = scene.read(entity, ecs.MeshCollider)?.mesh ?? scene.read(entity, ecs.MeshRenderer)?.mesh

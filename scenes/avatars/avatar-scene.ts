@@ -1,3 +1,4 @@
+import { compareValues } from '../../crdt/bytes.js'
 import { encode } from '../../crdt/codec.js'
 import { entityId, LAST_NUMBER, LAST_VERSION, numberOf, versionOf } from '../../crdt/entity.js'
 import { MessageWriter } from '../../crdt/framing.js'
@@ -5,13 +6,12 @@ import type { Component } from '../../crdt/mirror/types.js'
 import type { Clock } from '../../platform/clock.js'
 import { PlainError } from '../../platform/errors.js'
 import type { ObserverCallbacks, Subject } from '../../pulse/client/subjects.js'
-import { AvatarMotion, ecs } from '../components.js'
+import { AvatarMotion, ecs, Presence } from '../components.js'
 import { type KernelHooks, PlayerHooks } from './hooks.js'
 import { lookOf, shapeOf } from './look.js'
 import type { Profile } from './profile.js'
 import { type ProfileLimits, Profiles } from './profiles.js'
 
-export const AVATARS = 'avatars'
 export const FIRST_PLAYER_NUMBER = 1000
 
 const { AvatarBase, AvatarEmoteCommand, AvatarEquippedData, AvatarShape, PlayerIdentityData, Transform } = ecs
@@ -24,6 +24,7 @@ const AVATAR_COMPONENTS: readonly Component[] = [
   AvatarShape,
   AvatarEmoteCommand,
   AvatarMotion,
+  Presence,
 ]
 
 /** The values of `EmoteState`. */
@@ -63,6 +64,9 @@ export class AvatarScene implements ObserverCallbacks {
   private readonly free: number[] = []
   private nextNumber = FIRST_PLAYER_NUMBER
   private readonly moved = new Set<Subject>()
+  /** By wallet. A presence may be set before its player has an avatar. */
+  private readonly presences = new Map<string, Uint8Array>()
+  private readonly presenceChanged = new Set<string>()
   private readonly emoted = new Set<Subject>()
   private readonly out = new MessageWriter()
   private readonly hooks: PlayerHooks
@@ -106,6 +110,7 @@ export class AvatarScene implements ObserverCallbacks {
     for (const [componentId, value] of this.hooks.seed(address))
       this.out.write(entity, componentId, ++avatar.timestamp, value)
     this.moved.add(subject)
+    if (this.presences.has(address)) this.presenceChanged.add(address)
     this.onProfile(subject)
     this.spillIfFull()
   }
@@ -138,8 +143,20 @@ export class AvatarScene implements ObserverCallbacks {
     this.free.splice(place, 0, entityId(numberOf(entity), versionOf(entity) + 1))
   }
 
+  setPresence(address: string, value: Uint8Array | undefined): void {
+    if (compareValues(value, this.presences.get(address)) === 0) return
+    if (value) this.presences.set(address, value)
+    else this.presences.delete(address)
+    this.presenceChanged.add(address)
+  }
+
   /** Returns the changes since the last call. */
   tick(): AvatarChanges {
+    for (const [{ address }, avatar] of this.presenceChanged.size > 0 ? this.avatars : []) {
+      if (this.presenceChanged.has(address))
+        this.out.write(avatar.entity, Presence.componentId, ++avatar.timestamp, this.presences.get(address))
+    }
+    this.presenceChanged.clear()
     for (const subject of this.moved) this.putMotion(subject)
     const retained = [...this.emoted].flatMap((subject) => {
       const entity = subject.emote && this.avatars.get(subject)?.entity

@@ -8,6 +8,7 @@ import type {
   SceneEvent,
 } from '../../proto/generated/scenelink/scene_communication.js'
 import type { SceneInfo } from '../../proto/generated/scenelink/scene_info.js'
+import type { Role } from './players.js'
 import type { TimingsContract } from './timings.js'
 
 /** Component ids up to this one are core components, which renderers get. The rest are custom. */
@@ -55,9 +56,19 @@ export interface LinkLimits {
   pendingMessages: number
 }
 
+export interface PlayersLink {
+  /** The roles of the scene's `scene.json`. */
+  readonly roles: readonly Role[]
+  act(player: string, name: string, args?: object): Promise<{ success: boolean }>
+  /** Has `~system/RestrictedActions` go to the player that this function returns, unless that is `null`. */
+  aimActionsAt(player: () => string | null): void
+}
+
 export interface Link extends SceneCommunicationService {
   readonly scene: SceneInfo
   readonly limits: LinkLimits
+  /** Absent in a kernel that has no players' port. */
+  readonly players?: PlayersLink
   joinTick(hooks: TickHooks): void
   /** Adds ADR-117 messages to this tick. */
   push(bytes: Uint8Array): void

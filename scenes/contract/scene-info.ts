@@ -15,3 +15,6 @@ export interface SceneInfo {
 export function sceneInfoOf({ id, name, origin, parcels, loaded }: proto.SceneInfo): SceneInfo {
   return { id, name, origin: origin ?? { x: 0, y: 0, z: 0 }, parcels, loaded }
 }
+
+/** The name of the built-in scene that holds the players. */
+export const AVATARS = 'avatars'

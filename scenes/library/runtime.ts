@@ -5,6 +5,8 @@ import type { Link } from '../contract/link.js'
 import { KernelConnection } from './kernel-connection.js'
 import { OwnerRole } from './owner/owner-role.js'
 import { publishCustomComponents } from './owner/publisher.js'
+import { PlayerCamera } from './players/camera.js'
+import { PlayersRole } from './players/players.js'
 import { Requester } from './requester/requester.js'
 import { probeEngine } from './timings/probes.js'
 import { offerTimings } from './timings/recording.js'
@@ -15,6 +17,8 @@ export interface Runtime {
   requester: Requester
   owner: OwnerRole
   watcher: Watcher
+  players: PlayersRole
+  connection: KernelConnection
 }
 
 declare const require: (name: string) => Partial<Link> | undefined
@@ -31,11 +35,12 @@ function findLink(): Link | undefined {
 
 function join(link: Link): Runtime {
   const connection = new KernelConnection(link)
-  publishCustomComponents(connection, engine)
+  publishCustomComponents(connection, engine, PlayerCamera.componentId)
   link.offerTimings?.(offerTimings((recording) => probeEngine(engine, recording)))
   const watcher = new Watcher(connection)
   const requester = new Requester(connection, () => engine.componentsIter())
-  return { link, watcher, requester, owner: new OwnerRole(connection, engine) }
+  const owner = new OwnerRole(connection, engine)
+  return { link, connection, watcher, requester, owner, players: new PlayersRole(connection) }
 }
 
 const link = findLink()

@@ -1,11 +1,13 @@
 import type { Call, Reply, ViewUpdate } from '../../../proto/generated/scenelink/cluster.js'
-import type { AttachRequest, PushRequest, SceneUpdate } from '../../../proto/generated/scenelink/renderer.js'
+import type { PlayerUpdate } from '../../../proto/generated/scenelink/player.js'
+import type { PlayerAction, PushRequest, SceneUpdate } from '../../../proto/generated/scenelink/renderer.js'
 import type { SceneInfo } from '../../../proto/generated/scenelink/scene_info.js'
 import { limitMessage } from '../../limits.js'
 import type { World } from '../../world/world.js'
 import { Backlog } from '../backlog.js'
 import type { BatchLookup } from '../batches.js'
 import type { PeerRpc } from '../peer-rpc.js'
+import { type Attachment, mergeUpdates } from './attachment.js'
 
 /** About what a call costs in memory beside its data. */
 const CALL_BYTES = 256
@@ -18,12 +20,16 @@ interface ViewedScene {
   pulledEpoch: number
 }
 
-/** One local renderer's connection to the scenes of one other kernel. */
+/** One local renderer's or player's connection to the scenes of one other kernel. */
 export class View {
   /** Resolves when the view holds the other kernel's scenes, or that kernel is gone. */
   readonly ready: Promise<unknown>
   scenes = new Map<string, ViewedScene>()
   drivable = new Set<string>()
+  /** The latest actions for a player, until they are pulled. */
+  actions: PlayerAction[] = []
+  private unsent: PlayerUpdate | undefined
+  private isUpdating = false
   /** The size of the pushes that the other kernel has yet to answer. */
   private pushedBytes = 0
 
@@ -31,13 +37,14 @@ export class View {
     readonly id: number,
     private readonly world: World,
     private readonly calls: PeerRpc,
-    { player, standby }: AttachRequest,
+    request: Attachment,
   ) {
-    // The renderer's token is not sent on: it is this kernel's secret, and this kernel has checked it.
-    this.ready = this.call({ $case: 'attach', attach: { token: '', player, standby, local: true } }).catch(() => {})
+    this.ready = this.call(request).catch(() => {})
   }
 
-  receive({ lists, batches }: ViewUpdate, batchOf: BatchLookup): void {
+  receive({ lists, batches, actions }: ViewUpdate, batchOf: BatchLookup): void {
+    if (actions.length > 0)
+      this.actions = [...this.actions, ...actions].slice(-this.world.settings.limits.pendingActions)
     if (lists) {
       this.scenes = new Map(lists.scenes.map((info) => [info.name, this.viewed(info)]))
       this.drivable = new Set(lists.drivable)
@@ -65,6 +72,8 @@ export class View {
     const bytes = CALL_BYTES + push.data.length
     this.pushedBytes += bytes
     const epoch = this.scenes.get(push.scene)?.pulledEpoch ?? 0
+    // The other kernel checks a click against the player's position, so it must have the latest.
+    void this.sendUpdate()
     const request = { $case: 'push', push } as const
     const { dropped } = await this.calls
       .make({ view: this.id, epoch, request })
@@ -73,8 +82,23 @@ export class View {
     return dropped
   }
 
+  /** One update is on its way at a time, so a slow link gets a player's latest state and no queue. */
+  async update(update: PlayerUpdate): Promise<void> {
+    this.unsent = mergeUpdates(this.unsent, update)
+    if (this.isUpdating) return
+    this.isUpdating = true
+    while (this.unsent) await this.sendUpdate()
+    this.isUpdating = false
+  }
+
   call(request: Call['request']): Promise<Reply> {
     return this.calls.make({ view: this.id, request })
+  }
+
+  private async sendUpdate(): Promise<void> {
+    const update = this.unsent
+    this.unsent = undefined
+    if (update) await this.call({ $case: 'update', update }).catch(() => {})
   }
 
   private viewed(theirs: SceneInfo): ViewedScene {

@@ -1,5 +1,5 @@
+import type { PlayerUpdate } from '../../../proto/generated/scenelink/player.js'
 import type {
-  AttachRequest,
   FindFilesRequest,
   FindFilesResponse,
   PullResponse,
@@ -8,15 +8,18 @@ import type {
   ReadFileResponse,
 } from '../../../proto/generated/scenelink/renderer.js'
 import type { SceneInfo } from '../../../proto/generated/scenelink/scene_info.js'
+import type { WorldAccess } from '../../players/port/logins.js'
 import type { Session } from '../../renderer/service.js'
-import { type RendererSession, UNLOADED } from '../../renderer/session.js'
+import { UNLOADED } from '../../renderer/session.js'
 import type { Home, Peer } from '../peer.js'
+import { type Attachment, type LocalSession, mergeUpdates, openSession } from './attachment.js'
 import type { View } from './view.js'
 
-/** One renderer's connection to the whole world: a session on this kernel, and a view on each of the others. */
-export class WorldSession implements Session {
+/** One renderer's or player's connection to the whole world: a session on this kernel, and a view on each other. */
+export class WorldSession implements Session, WorldAccess {
+  onReplaced: (() => void) | undefined
   readonly ready: Promise<unknown>
-  private readonly here: RendererSession
+  private readonly here: LocalSession
   private readonly views = new Map<Peer, View>()
   /** The view that supplies each remote scene. While two kernels list a name, the current view keeps supplying it. */
   private sources = new Map<string, View>()
@@ -24,15 +27,17 @@ export class WorldSession implements Session {
 
   constructor(
     private readonly home: Home,
-    private readonly request: AttachRequest,
+    private readonly request: Attachment,
     peers: Iterable<Peer>,
     private readonly onClose: () => void,
   ) {
-    const { renderers, directory } = home
-    this.here = renderers.open(
+    const { directory } = home
+    this.here = openSession(
+      home,
       request,
       ({ name }) => !directory.holderOf(name) && !this.sources.get(name)?.scenes.has(name),
     )
+    this.here.onReplaced = () => this.onReplaced?.()
     this.ready = Promise.all([...peers].map((peer) => this.add(peer)))
   }
 
@@ -47,13 +52,22 @@ export class WorldSession implements Session {
     this.views.delete(peer)
   }
 
+  update(update: PlayerUpdate): void {
+    // A kernel that is met later is given the player as they are then.
+    if (this.request.$case === 'attachPlayer')
+      this.request.attachPlayer.state = mergeUpdates(this.request.attachPlayer.state, update)
+    this.here.update?.(update)
+    for (const view of this.views.values()) void view.update(update)
+  }
+
   pull(): PullResponse {
-    const { updates, drivable } = this.here.pull()
+    const { updates, drivable, actions } = this.here.pull()
     const scenes = [...this.here.scenes]
     const own = new Set(scenes.map(({ name }) => name))
     const former = this.sources
     this.sources = new Map()
     for (const view of this.views.values()) {
+      actions.push(...view.actions.splice(0))
       for (const [name, { info }] of view.scenes) {
         const holder = former.get(name)?.scenes.has(name) ? former.get(name) : view
         if (own.has(name) || this.sources.has(name) || holder !== view) continue
@@ -66,7 +80,7 @@ export class WorldSession implements Session {
     }
     const isSame = scenes.length === this.listed.length && scenes.every((info, at) => info === this.listed[at])
     this.listed = scenes
-    return { scenes: isSame && !updates.some(({ reset }) => reset) ? [] : scenes, updates, drivable }
+    return { scenes: isSame && !updates.some(({ reset }) => reset) ? [] : scenes, updates, drivable, actions }
   }
 
   push(request: PushRequest): string[] | Promise<string[]> {

@@ -3,6 +3,7 @@
 import { seededRandom } from '../../../platform/random.js'
 import type { Link, TickHooks } from '../../../scenes/contract/link.js'
 import { GUEST_POST, type GuestSetup, SCENE_FACTORY, type ToGuest, unpack } from '../bridge.js'
+import { aimActions } from './actions.js'
 import { describe, installConsole, log, reportError } from './console.js'
 import { fetch } from './fetch.js'
 import { globals, post, request, settle } from './host.js'
@@ -34,7 +35,7 @@ async function exchange(bytes: Uint8Array): Promise<{ data: Uint8Array[] }> {
   return { data }
 }
 
-function setup({ scene: info, limits, modules: provided, seed, virtualNow }: GuestSetup): void {
+function setup({ scene: info, roles, limits, modules: provided, seed, virtualNow }: GuestSetup): void {
   installConsole(limits.logLineLength)
   installTime(virtualNow)
   Object.assign(globals, { fetch, WebSocket })
@@ -54,6 +55,7 @@ function setup({ scene: info, limits, modules: provided, seed, virtualNow }: Gue
   Object.assign(modules.get('~system/SceneCommunication') ?? {}, {
     scene: info,
     limits,
+    players: { roles, ...aimActions(modules.get('~system/RestrictedActions') ?? {}) },
     joinTick(hook) {
       hooks.push(hook)
       post({ type: 'hooked' })

@@ -5,8 +5,11 @@ import { EngineApiServiceDefinition } from '../../../proto/generated/decentralan
 import { PlayersServiceDefinition } from '../../../proto/generated/decentraland/kernel/apis/players.js'
 import { UserIdentityServiceDefinition } from '../../../proto/generated/decentraland/kernel/apis/user_identity.js'
 import { EntitlementServiceDefinition } from '../../../proto/generated/scenelink/entitlements.js'
-import { SceneCommunicationServiceDefinition } from '../../../proto/generated/scenelink/scene_communication.js'
-import { NETWORK } from '../bridge.js'
+import {
+  PlayerActionServiceDefinition,
+  SceneCommunicationServiceDefinition,
+} from '../../../proto/generated/scenelink/scene_communication.js'
+import { NETWORK, PLAYER_ACTIONS } from '../bridge.js'
 import type { SystemFunction, SystemModules } from '../calls.js'
 import type { RunSpec } from '../runner.js'
 import { headlessModules } from './headless.js'
@@ -41,6 +44,7 @@ export async function createSystemModules(
     Players: remote(PlayersServiceDefinition),
     UserIdentity: remote(UserIdentityServiceDefinition),
     RestrictedActions: { ...headless.RestrictedActions, ...remote(MovePlayerService) },
+    [PLAYER_ACTIONS]: remote(PlayerActionServiceDefinition),
     [NETWORK]: networkModule(spec, ending),
   }
 }

@@ -31,9 +31,17 @@ export class PlayerFeed {
   private readonly waiting = new Set<number>()
   private readonly inside = new Set<number>()
   private readonly addresses = new Map<number, string>()
+  private readonly avatarsByAddress = new Map<string, number>()
   /** For each free slot (entity number), the id with its next version. Sorted by number. */
   private readonly free = Array.from({ length: LAST_SLOT - FIRST_SLOT + 1 }, (_, index) => FIRST_SLOT + index)
   private local: { avatar: number | undefined; address: string | undefined } = { avatar: undefined, address: undefined }
+  /** By wallet, the values that a player's own client has sent of its camera and canvas. */
+  private readonly own = new Map<string, Map<number, Uint8Array>>()
+  private readonly ownChanged = new Set<string>()
+  private ownClock = 0
+  /** The wallets that have been kicked out of the scene, and so have no entity in it. */
+  private excluded: ReadonlyMap<string, unknown> = new Map()
+  private hadExcluded = false
   private readonly out = new MessageWriter()
 
   constructor(
@@ -48,18 +56,43 @@ export class PlayerFeed {
   /** The CRDT messages that bring the player entities in the scene's engine up to date. */
   pull(): Uint8Array {
     const batch = this.subscription.pull()
-    if (!batch && this.local.address === this.localAddress) return this.out.take()
-    const message = new MessageReader(batch?.bytes ?? new Uint8Array(), () => {})
-    while (message.next()) this.translate(message)
-    this.chooseLocal()
-    this.fillSlots()
+    const hasExcluded = this.excluded.size > 0
+    if (batch || hasExcluded || this.hadExcluded || this.local.address !== this.localAddress) {
+      const message = new MessageReader(batch?.bytes ?? new Uint8Array(), () => {})
+      while (message.next()) this.translate(message)
+      this.chooseLocal()
+      if (hasExcluded) for (const avatar of this.placed.keys()) if (this.isExcluded(avatar)) this.unplace(avatar)
+      this.fillSlots()
+    }
+    this.hadExcluded = hasExcluded
+    for (const address of this.ownChanged) this.writeOwn(address)
+    this.ownChanged.clear()
     return this.out.take()
+  }
+
+  exclude(wallets: ReadonlyMap<string, unknown>): void {
+    this.excluded = wallets
+  }
+
+  /** A player's entity in this scene, as of the latest pull. */
+  entityOf(address: string): number | undefined {
+    return this.placed.get(this.avatarsByAddress.get(address) ?? -1)
+  }
+
+  /** Sets a component of a player's entity, now or when they get one. */
+  setOwn(address: string, componentId: number, value: Uint8Array): void {
+    this.own.set(address, (this.own.get(address) ?? new Map()).set(componentId, new Uint8Array(value)))
+    this.ownChanged.add(address)
+  }
+
+  forgetOwn(address: string): void {
+    this.own.delete(address)
   }
 
   /** The other players, as of the latest pull, and whether each stands in the scene. */
   others(): { avatar: number; address: string; isInside: boolean }[] {
     return [...this.addresses]
-      .filter(([avatar]) => avatar !== this.local.avatar)
+      .filter(([avatar]) => avatar !== this.local.avatar && !this.isExcluded(avatar))
       .map(([avatar, address]) => ({ avatar, address, isInside: this.inside.has(avatar) }))
   }
 
@@ -74,19 +107,23 @@ export class PlayerFeed {
       this.inside.delete(entity)
       this.unplace(entity)
       this.waiting.delete(entity)
+      const address = this.addresses.get(entity) ?? ''
+      if (this.avatarsByAddress.get(address) === entity) this.avatarsByAddress.delete(address)
       this.addresses.delete(entity)
     } else if (local !== undefined) {
       if (type === APPEND) this.out.append(local, componentId, message.value())
       else this.write(local, componentId, timestamp, type === PUT ? message.value() : undefined)
     } else if (type === PUT && componentId === PlayerIdentityData.componentId) {
-      this.addresses.set(entity, decode(PlayerIdentityData.schema, message.value()).address)
+      const { address } = decode(PlayerIdentityData.schema, message.value())
+      this.addresses.set(entity, address)
+      this.avatarsByAddress.set(address, entity)
       this.waiting.add(entity)
     }
   }
 
   private chooseLocal(): void {
     const address = this.localAddress
-    const avatar = address === undefined ? undefined : [...this.addresses].find(([, it]) => it === address)?.[0]
+    const avatar = address === undefined || this.excluded.has(address) ? undefined : this.avatarsByAddress.get(address)
     const former = this.local.avatar
     this.local = { avatar, address }
     if (avatar === former) return
@@ -99,13 +136,14 @@ export class PlayerFeed {
   /** Gives waiting players a slot. When slots run out, a player inside the scene takes that of one outside it. */
   private fillSlots(): void {
     if (this.waiting.size === 0) return
-    const inside = [...this.waiting].filter((avatar) => this.inside.has(avatar))
+    const waiting = [...this.waiting].filter((avatar) => !this.isExcluded(avatar))
+    const inside = waiting.filter((avatar) => this.inside.has(avatar))
     for (const [avatar, local] of inside.length > this.free.length ? this.placed : []) {
       if (local !== PLAYER_ENTITY && !this.inside.has(avatar)) this.unplace(avatar)
       if (inside.length <= this.free.length) break
     }
     if (this.free.length === 0) return
-    for (const avatar of new Set([...inside, ...this.waiting])) {
+    for (const avatar of new Set([...inside, ...waiting])) {
       const local = this.free.shift()
       if (local === undefined) break
       this.place(avatar, local)
@@ -121,6 +159,18 @@ export class PlayerFeed {
       if (cell && value) this.write(local, componentId, cell.timestamp, value)
       if (cell?.retained) this.out.append(local, componentId, cell.retained)
     }
+    this.ownChanged.add(this.addresses.get(avatar) ?? '')
+  }
+
+  private writeOwn(address: string): void {
+    const local = this.entityOf(address)
+    if (local === undefined) return
+    for (const [componentId, value] of this.own.get(address) ?? [])
+      this.write(local, componentId, ++this.ownClock, value)
+  }
+
+  private isExcluded(avatar: number): boolean {
+    return this.excluded.has(this.addresses.get(avatar) ?? '')
   }
 
   private unplace(avatar: number): void {

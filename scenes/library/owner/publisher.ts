@@ -8,12 +8,13 @@ import type { KernelConnection } from '../kernel-connection.js'
 /**
  * Sends custom components and their schemas to the kernel, since the SDK's own transport carries core components only.
  * All are sent from the first tick, shared or not: the engine cannot bring a later transport up to date, and it
- * serializes every change anyway. The kernel passes none on without a grant.
+ * serializes every change anyway. The kernel passes none on without a grant. `received` is a component that only the
+ * kernel writes, which the engine would otherwise echo.
  */
-export function publishCustomComponents(connection: KernelConnection, engine: IEngine): void {
+export function publishCustomComponents(connection: KernelConnection, engine: IEngine, received: number): void {
   engine.addTransport(
     createCrdtTransport(
-      ({ componentId = 0, type }) => componentId > LAST_CORE_COMPONENT && type <= APPEND,
+      ({ componentId = 0, type }) => componentId > LAST_CORE_COMPONENT && componentId !== received && type <= APPEND,
       (bytes) => bytes.length > 0 && connection.link.push(bytes),
     ),
   )

@@ -6,11 +6,10 @@ import {
   METADATA_HEADER,
   parseDelegation,
   TIMESTAMP_HEADER,
-} from '../../protocol/auth-chain.js'
-import { tryParseJson } from '../../protocol/parsing.js'
-import { Reason } from '../../protocol/reasons.js'
-import { ADDRESS, signerOf } from '../../protocol/signatures.js'
-import type { Settings } from '../settings.js'
+} from './auth-chain.js'
+import { tryParseJson } from './parsing.js'
+import { Reason } from './reasons.js'
+import { ADDRESS, signerOf } from './signatures.js'
 
 /** An error that refuses a login. The message goes to the client, so it must never quote what the client sent. */
 export class Refusal extends Error {
@@ -63,7 +62,11 @@ function delegateOf(link: AuthLink, now: number): string {
 }
 
 /** Verifies that a wallet has just signed a request to connect here, or throws a `Refusal`. Cheap checks go first. */
-export function verifyAuthChain(json: string, { serverId, timestampWindowMs }: Settings, now: number): Credentials {
+export function verifyAuthChain(
+  json: string,
+  { serverId, timestampWindowMs }: { serverId: string; timestampWindowMs: number },
+  now: number,
+): Credentials {
   const object = tryParseJson(json, HEADERS)
   if (!object) throw new Refusal('The auth chain must be a JSON object of strings.')
   const headers = new Map(Object.entries(object).map(([name, value]) => [name.toLowerCase(), value]))

@@ -1,0 +1,91 @@
+import { compareValues } from '../../../crdt/bytes.js'
+import { CAMERA_ENTITY, FIRST_SCENE_NUMBER, LAST_NUMBER, PLAYER_ENTITY, ROOT_ENTITY } from '../../../crdt/entity.js'
+import { MessageWriter } from '../../../crdt/framing.js'
+import { GROW_ONLY } from '../../../crdt/mirror/types.js'
+import { Filter, type Selection } from '../../../crdt/store/filter.js'
+import { Subscription } from '../../../crdt/store/subscription.js'
+import type { SceneUpdate } from '../../../proto/generated/scenelink/renderer.js'
+import { AvatarMotion, builtInComponent, ecs, Presence } from '../../../scenes/components.js'
+import { LAST_CORE_COMPONENT } from '../../../scenes/contract/link.js'
+import type { Scene } from '../../world/scene.js'
+import type { Watch } from '../../world/visitors/audiences.js'
+
+/** What clients and the stub write. Passing it on would show one player's text, or a ray's hit on something hidden. */
+const RESULTS = [
+  ...[ecs.UiInputResult, ecs.UiDropdownResult, ecs.RaycastResult],
+  ...[ecs.EngineInfo, ecs.RealmInfo, ecs.UiCanvasInformation, ecs.PrimaryPointerInfo],
+].map(({ componentId }) => componentId)
+
+const CORE_IDS = Array.from({ length: LAST_CORE_COMPONENT }, (_, index) => index + 1)
+const SHOWN_IDS = CORE_IDS.filter((id) => !RESULTS.includes(id) && builtInComponent(id)?.componentType !== GROW_ONLY)
+const ENTITIES: Selection = { from: FIRST_SCENE_NUMBER, to: LAST_NUMBER, componentIds: SHOWN_IDS }
+const ROOT: Selection = { from: ROOT_ENTITY, to: ROOT_ENTITY, componentIds: SHOWN_IDS }
+const AVATARS = new Filter([
+  { ...ENTITIES, componentIds: [...CORE_IDS, AvatarMotion.componentId, Presence.componentId] },
+])
+
+/** What a scene may set for all players on the reserved entity, or for one on that player's own entity. */
+const PERSONAL = [
+  { componentId: ecs.MainCamera.componentId, entity: CAMERA_ENTITY },
+  { componentId: ecs.InputModifier.componentId, entity: PLAYER_ENTITY },
+  { componentId: ecs.AvatarLocomotionSettings.componentId, entity: PLAYER_ENTITY },
+]
+
+const PUBLIC = new Filter([ROOT, ENTITIES])
+const RESTRICTED = new Filter([ENTITIES])
+const out = new MessageWriter()
+
+/** One player's reading of one scene: the batch that all players share, and a small one of what is restricted to them. */
+export class PlayerSubscription {
+  private readonly shared: Subscription
+  private readonly own: Subscription
+  private readonly watch: Watch
+  /** The values of `PERSONAL` that the player holds. */
+  private readonly personal: (Uint8Array | undefined)[] = []
+  private personalClock = 0
+
+  constructor(
+    private readonly scene: Scene,
+    private readonly player: string,
+  ) {
+    const { store, visitors, hosted } = scene
+    const { audiences } = visitors
+    this.shared = new Subscription(store, hosted ? PUBLIC : AVATARS, undefined, audiences)
+    const includes = (entity: number): boolean => audiences.playersOf(entity)?.has(player) ?? false
+    this.own = new Subscription(store, RESTRICTED, undefined, { key: player, includes, movedAfter: () => [] })
+    this.watch = audiences.watch(player)
+  }
+
+  pull(): SceneUpdate | undefined {
+    this.scene.visitors.audiences.refresh()
+    const batch = this.shared.pull()
+    // An entity that passes between the two subscriptions has to leave the one before it enters the other.
+    const own = this.watch.size > 0 ? this.own.pullOnly([...this.watch.values()]) : undefined
+    this.watch.clear()
+    this.writePersonal()
+    const parts = [own?.withdrawn, batch?.bytes, own?.added]
+    const hasOwn = out.size > 0 || own?.withdrawn.length || own?.added.length
+    if (hasOwn) for (const bytes of parts) if (bytes) out.framed(bytes)
+    const data = hasOwn ? out.take() : batch?.bytes
+    return (
+      data && { scene: this.scene.name, reset: batch?.reset ?? false, data, missedEvents: batch?.missedEvents ?? false }
+    )
+  }
+
+  close(): void {
+    this.scene.visitors.audiences.unwatch(this.player, this.watch)
+  }
+
+  private writePersonal(): void {
+    const { store, inbox } = this.scene
+    const local = inbox?.players?.entityOf(this.player)
+    for (const [index, { componentId, entity }] of PERSONAL.entries()) {
+      if (!store.columns.has(componentId)) continue
+      const value =
+        (local === undefined ? undefined : store.value(local, componentId)) ?? store.value(entity, componentId)
+      if (compareValues(value, this.personal[index]) === 0) continue
+      this.personal[index] = value
+      out.write(entity, componentId, ++this.personalClock, value)
+    }
+  }
+}

@@ -1,0 +1,115 @@
+import { encode } from '../../../crdt/codec.js'
+import type { Vector } from '../../../crdt/transform.js'
+import { PlayerAnimationFlags } from '../../../proto/generated/decentraland/pulse/pulse_shared.js'
+import type { PlayerAttach } from '../../../proto/generated/scenelink/cluster.js'
+import type { PlayerUpdate, Pose } from '../../../proto/generated/scenelink/player.js'
+import type { PlayerAction } from '../../../proto/generated/scenelink/renderer.js'
+import type { Subject } from '../../../pulse/client/subjects.js'
+import type { AvatarState } from '../../../pulse/protocol/state.js'
+import { TokenBucket } from '../../../pulse/protocol/token-bucket.js'
+import { Presence } from '../../../scenes/components.js'
+import type { Scene } from '../../world/scene.js'
+import type { World } from '../../world/world.js'
+import type { Islands } from '../islands.js'
+import { PlayerSession } from './session.js'
+
+const AT_REST: Vector = { x: 0, y: 0, z: 0 }
+/** A player may send this many seconds' worth of input at once. */
+const BURST_SECONDS = 2
+
+export function stateOf({ position = AT_REST, yaw, velocity = AT_REST, movementBlend, stateFlags }: Pose): AvatarState {
+  const flags = stateFlags ?? PlayerAnimationFlags.GROUNDED
+  return { position, yaw, velocity, movementBlend, slideBlend: 0, stateFlags: flags, glideState: 0, jumpCount: 0 }
+}
+
+/** A proven wallet on this kernel. It outlasts a connection that another of the same wallet replaces. */
+class Player {
+  session: PlayerSession | undefined
+  /** The time of the session's login. */
+  since = 0
+  position = AT_REST
+  readonly actions: PlayerAction[] = []
+  readonly inputRate: TokenBucket
+  /** Absent for a player whose avatar comes from Pulse. */
+  private subject: Subject | undefined
+  private teleports = 0
+
+  constructor(
+    readonly address: string,
+    private readonly world: World,
+    private readonly islands: Islands,
+    private readonly isOnPulse: boolean,
+  ) {
+    const { inputsPerSecond } = world.settings.limits
+    this.inputRate = new TokenBucket(inputsPerSecond, BURST_SECONDS * inputsPerSecond)
+  }
+
+  update({ pose, presence }: PlayerUpdate): void {
+    if (pose) this.move(pose)
+    if (presence === undefined) return
+    this.world.avatarScene.setPresence(
+      this.address,
+      presence ? encode(Presence.schema, JSON.parse(presence)) : undefined,
+    )
+  }
+
+  leave(): void {
+    if (this.subject) this.islands.onLeave(this.subject)
+    this.world.avatarScene.setPresence(this.address, undefined)
+  }
+
+  private move(pose: Pose): void {
+    const { address, islands, subject } = this
+    const state = stateOf(pose)
+    this.position = state.position
+    if (subject) {
+      subject.state = state
+      if (pose.teleports === this.teleports) islands.onMove(subject)
+      else islands.onTeleport(subject)
+    } else if (!this.isOnPulse) {
+      this.subject = { id: 0, address, realm: '', profileVersion: 0, emote: undefined, state }
+      islands.joinDirectly(this.subject)
+    }
+    this.teleports = pose.teleports
+  }
+}
+
+/** The players of the players' port that this kernel knows, whichever kernel of the world each is connected to. */
+export class Roster {
+  private readonly players = new Map<string, Player>()
+
+  constructor(
+    private readonly world: World,
+    private readonly islands: Islands,
+  ) {
+    world.events.on('scene', () => {
+      for (const { session } of this.players.values()) session?.refresh()
+    })
+    world.events.on('kick', (address) => this.players.get(address)?.session?.refresh())
+  }
+
+  /** The time of a wallet's login, if it has one. */
+  sinceOf(address: string): number | undefined {
+    return this.players.get(address)?.since
+  }
+
+  /** One wallet is one player: this session takes the place of any other, unless that one's login is the later. */
+  open({ player: address, since, state, isOnPulse }: PlayerAttach, shows: (scene: Scene) => boolean): PlayerSession {
+    const player = this.players.get(address) ?? new Player(address, this.world, this.islands, isOnPulse)
+    const session: PlayerSession = new PlayerSession(this.world, player, shows, () => {
+      if (player.session !== session) return
+      this.players.delete(address)
+      player.leave()
+    })
+    if (since < player.since) {
+      session.close()
+      return session
+    }
+    const former = player.session
+    this.players.set(address, Object.assign(player, { session, since }))
+    // The new session enters the scenes before the former leaves them, so they see no leave.
+    if (state) session.update(state)
+    former?.replace()
+    return session
+  }
+}

@@ -1,0 +1,28 @@
+import type { PlayersLink } from '../../../scenes/contract/link.js'
+import { ACTIONS } from '../../../scenes/contract/players.js'
+import { PLAYER_ACTIONS } from '../bridge.js'
+import { request } from './host.js'
+
+type Actions = Record<string, (args?: object) => unknown>
+
+/** Makes `~system/RestrictedActions` go to the acting player while there is one. The scene's library says who that is. */
+export function aimActions(module: object): Omit<PlayersLink, 'roles'> {
+  let actingPlayer = (): string | null => null
+  const act: PlayersLink['act'] = (player, name, args = {}) =>
+    request(PLAYER_ACTIONS, 'act', { player, name, json: JSON.stringify(args) }) as ReturnType<PlayersLink['act']>
+
+  const actions = module as Actions
+  for (const name of ACTIONS) {
+    const unaimed = actions[name]
+    actions[name] = (args) => {
+      const player = actingPlayer()
+      return player === null ? unaimed?.(args) : act(player, name, args)
+    }
+  }
+  return {
+    act,
+    aimActionsAt(player) {
+      actingPlayer = player
+    },
+  }
+}

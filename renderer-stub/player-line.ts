@@ -1,0 +1,129 @@
+import type { Transport } from '@dcl/rpc'
+import { FromPlayer, type Login, ToPlayer } from '../proto/generated/scenelink/player.js'
+import type { Identity } from '../pulse/client/identity.js'
+import { PLAY_PATH, proofPath } from '../pulse/protocol/auth-chain.js'
+import { openSocket } from './socket.js'
+
+type Request = NonNullable<FromPlayer['request']>
+type Reply = NonNullable<ToPlayer['reply']>
+/** The content of the member of a oneof that has this name. */
+type Member<Union, Name extends string> = Union extends Record<Name, infer Content> ? Content : never
+type ReplyTo<Name extends string> = Member<
+  Reply,
+  Name extends 'hello' ? 'challenge' : Name extends 'login' ? 'welcome' : Name
+>
+
+/** The kernel has ended a player's connection. */
+export class PlayerError extends Error {
+  override readonly name = 'PlayerError'
+
+  /** `code` is `refused`, `replaced`, `protocol`, `limit` or `closing`. */
+  constructor(
+    readonly code: string,
+    reason: string,
+  ) {
+    super(reason)
+  }
+
+  /** Whether logging in again would be of no use. */
+  get isFinal(): boolean {
+    return this.code !== 'limit' && this.code !== 'closing'
+  }
+}
+
+/** What a proof calls a kernel in this process, which has no address. */
+const IN_PROCESS = 'localhost'
+
+async function dial(address: string): Promise<{ transport: Transport; name: string }> {
+  if (!/^(ws|http)s?:\/\//.test(address) || !URL.canParse(address))
+    throw new Error(`"${address}" is no address of a players' port. Use one such as ws://127.0.0.1:7801.`)
+  const url = new URL(address)
+  const path = url.pathname.replace(/\/+$/, '')
+  url.pathname = path + PLAY_PATH
+  url.hash = ''
+  return { transport: await openSocket(url.href), name: url.host + path }
+}
+
+/** One connection to a players' port, from its login until it is lost: requests, and their answers by id. */
+export class PlayerLine {
+  session = ''
+  presenceBytes = 0
+  goodbye: PlayerError | undefined
+  private readonly waiting = new Map<number, { resolve(reply: Reply | undefined): void; reject(error: Error): void }>()
+  private lastId = 0
+
+  static async open(
+    kernel: string | { openPlayerTransport(): Transport },
+    identity: Identity,
+    login: Omit<Login, 'kernel' | 'authChain'>,
+  ): Promise<PlayerLine> {
+    const { transport, name } =
+      typeof kernel === 'string' ? await dial(kernel) : { transport: kernel.openPlayerTransport(), name: IN_PROCESS }
+    const line = new PlayerLine(transport)
+    try {
+      const { nonce } = await line.call('hello', {})
+      // The nonce becomes part of what the wallet signs, so the kernel must not be free to choose any text.
+      if (!/^[0-9a-f]{32}$/.test(nonce)) throw new Error('The kernel sent a challenge that is not one.')
+      const authChain = new TextDecoder().decode(identity.signHandshake({ serverId: proofPath(name, nonce) }))
+      const { session, presenceBytes } = await line.call('login', { ...login, kernel: name, authChain })
+      return Object.assign(line, { session, presenceBytes })
+    } catch (error) {
+      transport.close()
+      throw error
+    }
+  }
+
+  private constructor(private readonly transport: Transport) {
+    transport.on('message', (bytes) => this.receive(bytes))
+    transport.on('close', () => {
+      for (const { reject } of this.waiting.values()) reject(this.lossError())
+      this.waiting.clear()
+    })
+  }
+
+  get isOpen(): boolean {
+    return this.transport.isConnected
+  }
+
+  async call<Name extends Request['$case']>(name: Name, request: Member<Request, Name>): Promise<ReplyTo<Name>> {
+    if (!this.isOpen) throw this.lossError()
+    const id = ++this.lastId
+    const reply = await new Promise<Reply | undefined>((resolve, reject) => {
+      this.waiting.set(id, { resolve, reject })
+      this.send({ $case: name, [name]: request } as unknown as Request, id)
+    })
+    if (!reply || reply.$case === 'error') throw new Error(reply?.error ?? 'The kernel gave no answer.')
+    return (reply as Record<string, unknown>)[reply.$case] as ReplyTo<Name>
+  }
+
+  send(request: Request, id = 0): void {
+    this.transport.sendMessage(FromPlayer.encode({ id, request }).finish())
+  }
+
+  /** Tells the kernel not to wait for this player's return. */
+  leave(): void {
+    this.send({ $case: 'leave', leave: true })
+    // In this process a message is delivered in a microtask, and a close at once.
+    queueMicrotask(() => this.transport.close())
+  }
+
+  private receive(bytes: Uint8Array): void {
+    let message: ToPlayer
+    try {
+      message = ToPlayer.decode(bytes)
+    } catch {
+      const goodbye = { code: 'protocol', reason: "That address does not answer as a players' port does." }
+      message = { id: 0, reply: { $case: 'goodbye', goodbye } }
+    }
+    const { id, reply } = message
+    this.waiting.get(id)?.resolve(reply)
+    this.waiting.delete(id)
+    if (reply?.$case !== 'goodbye') return
+    this.goodbye = new PlayerError(reply.goodbye.code, reply.goodbye.reason)
+    this.transport.close()
+  }
+
+  private lossError(): Error {
+    return this.goodbye ?? new Error('The connection to the kernel was lost. The next call connects again.')
+  }
+}
