@@ -163,7 +163,7 @@ export class PlayerSession implements Visitor {
     const kick = this.world.kicks.of(name).get(this.address)
     if (!kick || this.toldKicks.has(kick)) return !!kick
     this.toldKicks.add(kick)
-    const json = JSON.stringify({ reason: kick.reason, seconds: Math.ceil((kick.until - this.world.now()) / 1000) })
+    const json = JSON.stringify({ reason: kick.reason, seconds: Math.round((kick.until - this.world.now()) / 1000) })
     const { actions } = this.player
     // The news of a kick is not held to the limit on actions, so it replaces any earlier news of one.
     actions.splice(0, actions.length, ...actions.filter((it) => it.scene !== name || it.name !== 'kick'))

@@ -1,6 +1,8 @@
 import { onTestFinished } from 'vitest'
 import { Cluster } from '../../../dist/kernel/cluster/cluster.js'
 import { openKernel } from '../../../dist/kernel/kernel.js'
+import { PlayerPort } from '../../../dist/kernel/players/port/port.js'
+import { PulseLinks } from '../../../dist/kernel/players/pulse-links.js'
 import { RendererService } from '../../../dist/kernel/renderer/service.js'
 import { createVirtualClock } from '../../../dist/platform/clock.js'
 import { actor } from '../../sharing/cast.js'
@@ -22,7 +24,8 @@ export async function kernelsInMemory(names, optionsOf = (_name) => ({})) {
     })
     const settings = { world: 'test', name, staleMs: STALE_MS, onStatus() {} }
     const renderers = new RendererService(world)
-    const cluster = new Cluster(world, renderers, network.connect(name), clock, settings)
+    const players = new PlayerPort(world, new PulseLinks(world, () => []))
+    const cluster = new Cluster({ world, renderers, players }, network.connect(name), clock, settings)
     world.admit = (scene) => cluster.directory.admit(scene)
     await cluster.join()
     onTestFinished(() => kernel.close())
