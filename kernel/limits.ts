@@ -89,7 +89,11 @@ export const LIMITS = {
   playerFrameBytes: [64 * KB, 'One frame from a player', 'The same'],
   pendingPlayerFrames: [256, "A player's frames that wait their turn", 'The same'],
   presenceBytes: [KB, "A player's `Presence`, as JSON", 'The same'],
-  playerFramesPerSecond: [600, "A player's frames", 'The rest wait their turn'],
+  playerFramesPerSecond: [
+    600,
+    "A player's frames, of which a large one counts once for each 256 bytes",
+    'The rest wait their turn',
+  ],
   silenceMs: [30_000, "The time for which a player's socket may answer no ping", 'The socket is cut'],
   reconnectMs: [10_000, 'The time for which a player whose socket is lost stays in the world', 'The player leaves'],
   sceneRangeMetres: [64, 'The distance from a player to the parcels of a scene that they get', 'The scene is not sent'],

@@ -1,3 +1,4 @@
+import { randomBytes } from 'node:crypto'
 import type { IncomingMessage } from 'node:http'
 import { setTimeout as sleep } from 'node:timers/promises'
 import pLimit from 'p-limit'
@@ -12,6 +13,9 @@ import { Dismissal } from '../players/port/logins.js'
 const GOODBYE_MS = 2000
 /** WebSocket's close code for a breach of policy. */
 const POLICY_VIOLATION = 1008
+
+/** The work that a frame causes grows with its size, so each of this many bytes counts as one against the rate. */
+const BYTES_PER_FRAME = 256
 
 type NameCheck = (name: string, request: IncomingMessage) => boolean
 
@@ -81,6 +85,10 @@ export class PlayerSockets {
     // A request is handled only once the answer before it has left, so a player who does not read is owed one answer.
     const inTurn = pLimit(1)
     const rate = new TokenBucket(limits.playerFramesPerSecond, limits.playerFramesPerSecond)
+    // ws answers pings by itself, and nothing queues those or pongs, so too many of them end the connection.
+    const controlRate = new TokenBucket(limits.playerFramesPerSecond, limits.playerFramesPerSecond)
+    for (const type of ['ping', 'pong'])
+      socket.on(type, () => controlRate.take(performance.now()) || socket.terminate())
     socket.on('message', (data: Buffer, isBinary) => {
       if (socket.readyState !== socket.OPEN) return
       if (!isBinary) return connection.dismiss(new Dismissal('protocol', 'Frames must be binary.'))
@@ -91,7 +99,9 @@ export class PlayerSockets {
       }
       void inTurn(async () => {
         await written
-        while (!rate.take(performance.now())) await sleep(1000 / limits.playerFramesPerSecond)
+        for (let bytes = 0; bytes <= data.length; bytes += BYTES_PER_FRAME) {
+          while (!rate.take(performance.now())) await sleep(1000 / limits.playerFramesPerSecond)
+        }
         await connection.receive(data)
       })
     })
@@ -117,16 +127,16 @@ function networkOf(address: string): string {
   return [...before, ...Array(8 - before.length - after.length).fill('0'), ...after].slice(0, 4).join(':')
 }
 
-/** Cuts a socket that has not answered a ping within `ms`. Returns what stops it. */
+/** Cuts a socket that has not echoed a ping within `ms`, as only one that reads can. Returns what stops it. */
 function heartbeat(socket: WebSocket, ms: number): () => void {
-  let hasAnswered = true
-  socket.on('pong', () => {
-    hasAnswered = true
+  let unanswered: Buffer | undefined
+  socket.on('pong', (echo) => {
+    if (unanswered?.equals(echo)) unanswered = undefined
   })
   const timer = setInterval(() => {
-    if (!hasAnswered) socket.terminate()
-    hasAnswered = false
-    socket.ping()
+    if (unanswered) socket.terminate()
+    unanswered = randomBytes(8)
+    socket.ping(unanswered)
   }, ms / 2)
   return () => clearInterval(timer)
 }

@@ -204,14 +204,27 @@ test('only so many connections may wait for their proof', async () => {
   expect(await first.logIn()).toHaveProperty('session')
 })
 
-test('a socket that never reads is cut, and its player leaves', async () => {
+test('a socket that never reads is cut, even if it sends pongs, and its player leaves', async () => {
   const { world, port, avatars } = await opened({ limits: { silenceMs: 200, reconnectMs: 100 } })
   const bare = await bareSocket(port)
   await bare.logIn()
 
   bare.socket.pause()
 
-  await expect.poll(() => world.step().then(avatars), { timeout: 60_000 }).toEqual([])
+  const pongAndLook = () =>
+    world
+      .step()
+      .then(() => bare.socket.pong())
+      .then(avatars)
+  await expect.poll(pongAndLook, { timeout: 60_000 }).toEqual([])
+})
+
+test('a flood of pings ends its connection', async () => {
+  const bare = await bareSocket((await opened({ limits: { loginMs: 600_000, silenceMs: 600_000 } })).port)
+
+  for (let count = 0; count < 5000; count++) bare.socket.ping()
+
+  expect(await bare.next()).toBeUndefined()
 })
 
 test('a player can write nothing but input, and only so much of that', async () => {
