@@ -33,8 +33,11 @@ export async function populate(
   if (ticks !== undefined && count === 0) return { joined: Promise.resolve() }
 
   // The seed never makes this key, since whoever knew it could listen too.
-  const identity = createIdentity({ clock, privateKey: options.listenerKey })
-  const allowed = { listeners: [identity.address], entitlementReaders: [identity.address] }
+  const listener = createIdentity({ clock, privateKey: options.listenerKey })
+  // The embedded server's gateway has a key that only this process knows, since a gateway may log in as anyone.
+  const identity = pulse || options.listenerKey === undefined ? listener : createIdentity({ clock })
+  const listeners = [listener.address, identity.address]
+  const allowed = { listeners, entitlementReaders: listeners, gateways: [identity.address] }
   const server = pulse
     ? undefined
     : createPulseServer({ clock, serverId, hooks, onStatus, ...allowed, ...lobbySettingsOf(options) })

@@ -27,16 +27,25 @@ export class Islands implements Required<ObserverCallbacks> {
       this.show(subject, [subject])
     } else if (this.direct.has(known.sightings.at(-1) as Subject)) {
       known.sightings.splice(-1, 0, subject)
+      this.checkEntitlement(subject.address)
     } else {
       known.sightings.push(subject)
       this.cross(known, subject)
     }
   }
 
-  /** For a player of the players' port. Their own word outranks Pulse's, which may be only its echo. */
+  /** For a player of the players' port. Their own word outranks Pulse's, which may be only another kernel's echo of it. */
   joinDirectly(subject: Subject): void {
     this.direct.add(subject)
     this.onJoin(subject)
+  }
+
+  /** A player whose entitlement has changed leaves and joins, since hooks and scenes read the entitlement on entry. */
+  checkEntitlement(address: string): void {
+    const wallet = this.wallets.get(address)
+    if (!wallet || isDeepStrictEqual(this.entitlements.read(address), wallet.entitlement)) return
+    this.observer.onLeave(wallet.shown)
+    this.show(wallet.sightings.at(-1) as Subject, wallet.sightings)
   }
 
   onMove = (subject: Subject): void => this.pass(subject, this.observer.onMove)

@@ -1,24 +1,25 @@
 import { isDeepStrictEqual } from 'node:util'
-import { type Island, watchIsland } from '../../pulse/client/island.js'
+import { Gateway } from '../../pulse/client/gateway.js'
+import { createIdentity } from '../../pulse/client/identity.js'
+import { type Island, joinAsListener } from '../../pulse/client/island.js'
 import type { ParcelRect } from '../../pulse/protocol/parcels.js'
-import type { AvatarState } from '../../pulse/protocol/state.js'
 import { dialUrl } from '../../pulse/transport/dial.js'
 import type { SceneInfo } from '../../scenes/contract/scene-info.js'
 import type { World } from '../world/world.js'
 import { Islands } from './islands.js'
 import { type JoinPulseOptions, meetingPointOf, parcelsToWatch } from './pulse-link.js'
+import { Relays, type RelayTarget } from './relays.js'
 
-/** A player of the players' port, as Pulse's clients see them. */
-export interface PulseRelay {
-  /** Called if Pulse puts the player out. */
-  onDropped?: (reason: string) => void
-  move(state: AvatarState, teleports: number): void
-  close(): void
+interface Link extends RelayTarget {
+  readonly options: JoinPulseOptions
+  parcels: ParcelRect[] | undefined
 }
 
 export class PulseLinks {
-  private readonly links = new Map<Island, { options: JoinPulseOptions; parcels: ParcelRect[] | undefined }>()
+  private readonly links = new Map<Island, Link>()
   readonly islands: Islands
+  /** The players of the players' port, who are put on the first server joined. */
+  readonly relays: Relays
 
   /** `scenes` returns the scenes of the whole world, on any kernel. Players are watched around them. */
   constructor(
@@ -26,6 +27,7 @@ export class PulseLinks {
     private readonly scenes: () => readonly SceneInfo[],
   ) {
     this.islands = new Islands(world.avatarScene, world.entitlements)
+    this.relays = new Relays(world.settings)
     world.events.on('scene', () => this.follow())
     world.events.on('elsewhere', () => this.follow())
   }
@@ -38,31 +40,39 @@ export class PulseLinks {
   async join(options: JoinPulseOptions): Promise<void> {
     const { world } = this
     world.checkOpen()
-    const { server } = options
+    const { clock } = world.settings
+    const { server, identity = createIdentity({ clock }) } = options
+    const connecting = { ...options, identity, clock, dial: typeof server === 'string' ? dialUrl(server) : server }
     const parcels = parcelsToWatch(options, this.scenes())
     const { onJoin, onMove, onTeleport, onEmoteStart, onEmoteStop, onProfile, onLeave } = this.islands
-    const link = watchIsland({
-      ...options,
-      ...{ onJoin, onMove, onTeleport, onEmoteStart, onEmoteStop, onProfile, onLeave },
-      dial: typeof server === 'string' ? dialUrl(server) : server,
-      clock: world.settings.clock,
-      parcels,
-      standAt: meetingPointOf(this.scenes()),
+    const callbacks = { onJoin, onMove, onTeleport, onEmoteStart, onEmoteStop, onProfile, onLeave }
+    const gateway = new Gateway({
+      ...connecting,
+      onChange: () => this.aimRelays(),
+      onAdmitted: (address) => {
+        this.islands.checkEntitlement(address)
+        this.relays.onEntitlement(address)
+      },
     })
-    this.links.set(link, { options, parcels })
+    const link = joinAsListener(
+      { ...connecting, ...callbacks, parcels, standAt: meetingPointOf(this.scenes()) },
+      gateway,
+    )
+    this.links.set(link, { options, parcels, gateway })
     world.entitlements.sources.add(link)
+    this.aimRelays()
     await link.ready.catch((error) => {
       this.drop(link)
       throw error
     })
   }
 
-  async relay(_address: string, _state: AvatarState, _ticket: string | undefined): Promise<PulseRelay | undefined> {
-    return undefined
-  }
-
   close(): void {
     for (const link of this.links.keys()) this.drop(link)
+  }
+
+  private aimRelays(): void {
+    this.relays.follow(this.links.values().next().value)
   }
 
   private follow(): void {
@@ -82,5 +92,6 @@ export class PulseLinks {
     link.close()
     this.links.delete(link)
     this.world.entitlements.sources.delete(link)
+    this.aimRelays()
   }
 }

@@ -4,6 +4,7 @@ import { MAX_MESSAGE_BYTES } from '../protocol/limits.js'
 import { GRID, type ParcelRect, placeOf } from '../protocol/parcels.js'
 import { realmError, throwIf } from '../protocol/validity.js'
 import { EntitlementReader, type TrustOptions } from './entitlements.js'
+import type { Gateway } from './gateway.js'
 import { DEFAULT_REALM, joinAsPlayer } from './player.js'
 import { type ClientOptions, createClient, HandshakeError, Session } from './session.js'
 import type { Subject } from './subjects.js'
@@ -56,6 +57,11 @@ function areaOfInterest(realm: string, rects: ParcelRect[]): SceneListenerAoi[] 
 
 /** Watches the players of a realm as a scene listener, which sees without being seen. */
 export function watchIsland(options: IslandOptions): Island {
+  return joinAsListener(options)
+}
+
+/** `gateway` is told what the server says about relays. */
+export function joinAsListener(options: IslandOptions, gateway?: Gateway): Island {
   const { realm = DEFAULT_REALM, parcels = [GRID], standAt } = options
   throwIf(realmError(realm))
   if (standAt) placeOf(standAt)
@@ -68,7 +74,16 @@ export function watchIsland(options: IslandOptions): Island {
   const client = createClient(options)
   const session = new Session(client, {
     handshakeTimeoutMs: HANDSHAKE_TIMEOUT_MS,
-    extension: entitlements,
+    extension: {
+      receive(bytes) {
+        entitlements.receive(bytes)
+        gateway?.receive(bytes)
+      },
+      clear() {
+        entitlements.clear()
+        gateway?.clear()
+      },
+    },
     handshake(authChain) {
       announced = aoi
       return { $case: 'sceneListenerHandshake', sceneListenerHandshake: { authChain, aoi } }
@@ -76,6 +91,7 @@ export function watchIsland(options: IslandOptions): Island {
     onAccepted() {
       entitlements.checkOpen(client.identity.address)
       if (aoi !== announced) sendArea()
+      gateway?.onAccepted()
     },
   })
 
@@ -88,7 +104,7 @@ export function watchIsland(options: IslandOptions): Island {
     const player = joinAsPlayer(client, standAt, realm)
     fallbackPlayer = player
     client.onStatus?.(`${error.message} Joining as a player, who sees only those nearby.`)
-    return player.ready
+    return player.ready.then(() => gateway?.onAccepted())
   })
   ready.catch(() => {})
 

@@ -29,6 +29,8 @@ export interface Client extends ClientOptions {
   clock: Clock
   random: Random
   tracker: SubjectTracker
+  /** Called when a connection has failed or ended, before any retry. Closing the session here prevents that retry. */
+  onDisconnect?(reason: Reason, error: Error): void
 }
 
 export type Request = NonNullable<ClientMessage['message']>
@@ -51,16 +53,28 @@ const FIRST_RETRY_MS = 250
 const LAST_RETRY_MS = 10_000
 const MAX_FIRST_ATTEMPTS = 8
 /** A connection that lasted this long resets the reconnection back-off. */
-const STABLE_MS = 5000
+export const STABLE_MS = 5000
 const MAX_QUOTED_LENGTH = 300
 
-const BUSY = [Reason.PreAuthAddressLimit, Reason.PreAuthBudget]
+export const BUSY: readonly Reason[] = [Reason.PreAuthAddressLimit, Reason.PreAuthBudget]
 /** Disconnect reasons worth a retry. `InputRate` is one, since a stalled network delivers many inputs at once. */
-const TRANSIENT = [...BUSY, Reason.None, Reason.ShuttingDown, Reason.AuthTimeout, Reason.ServerFull, Reason.InputRate]
+export const TRANSIENT: readonly Reason[] = [
+  ...BUSY,
+  Reason.None,
+  Reason.ShuttingDown,
+  Reason.AuthTimeout,
+  Reason.ServerFull,
+  Reason.InputRate,
+]
 
 export function createClient(options: ClientOptions): Client {
   const { clock = systemClock, random = Math.random, identity = createIdentity({ clock }) } = options
   return { ...options, clock, random, identity, tracker: new SubjectTracker(clock, options) }
+}
+
+export function retryDelayMs(failures: number, random: Random): number {
+  const ceiling = Math.min(LAST_RETRY_MS, FIRST_RETRY_MS * 2 ** failures)
+  return (ceiling * (1 + random())) / 2
 }
 
 /** Truncates text from the server and blanks its control characters, since the text ends up in terminals. */
@@ -180,14 +194,14 @@ export class Session {
     if (clock.now() - (this.acceptedAt ?? Number.POSITIVE_INFINITY) >= STABLE_MS) this.failures = 0
     this.failures++
     this.disconnect()
+    if (!this.closed) this.client.onDisconnect?.(reason, error)
     if (this.closed) return
 
     const retry = this.wasAccepted
       ? TRANSIENT.includes(reason) || (reason === Reason.AuthFailed && this.ticket.onRefused())
       : BUSY.includes(reason) && this.failures < MAX_FIRST_ATTEMPTS
     if (retry) {
-      const ceiling = Math.min(LAST_RETRY_MS, FIRST_RETRY_MS * 2 ** this.failures)
-      this.cancelTimer = clock.after((ceiling * (1 + random())) / 2, () => this.connect())
+      this.cancelTimer = clock.after(retryDelayMs(this.failures, random), () => this.connect())
     } else {
       this.settle.reject(error)
     }

@@ -27,6 +27,11 @@ export function connectText(serverId: string, timestamp: string, metadata: strin
   return `connect:/${serverId}:${timestamp}:${metadata}`
 }
 
+/** What a gateway signs in place of a server's id, so that no server takes the handshake for the gateway's own login. */
+export function gatewayPath(serverId: string): string {
+  return `${serverId}/gateway`
+}
+
 /** The path of the players' WebSocket on a kernel's port. */
 export const PLAY_PATH = '/play'
 

@@ -26,6 +26,8 @@ export interface Credentials {
   timestamp: number
   /** Signed text of the client's choosing. */
   metadata: string
+  /** What the wallet signed for: the server's id, or `otherPath`. */
+  path: string
 }
 
 /** Clients send three links. The number is capped because each signed link costs a slow key recovery. */
@@ -66,6 +68,7 @@ export function verifyAuthChain(
   json: string,
   { serverId, timestampWindowMs }: { serverId: string; timestampWindowMs: number },
   now: number,
+  otherPath: string = serverId,
 ): Credentials {
   const object = tryParseJson(json, HEADERS)
   if (!object) throw new Refusal('The auth chain must be a JSON object of strings.')
@@ -84,11 +87,12 @@ export function verifyAuthChain(
       `The timestamp is not within ${timestampWindowMs / 1000} s of the server's time. Check your clock.`,
     )
   }
-  if (signed.at(-1)?.payload !== connectText(serverId, timestamp, metadata)) {
+  const path = [serverId, otherPath].find((it) => signed.at(-1)?.payload === connectText(it, timestamp, metadata))
+  if (path === undefined) {
     throw new Refusal(`The last link must sign "${connectText(serverId, '<timestamp>', '<metadata>')}".`)
   }
   if (!signed.every((link, index) => signerOf(link.payload, link.signature) === authorities[index])) {
     throw new Refusal('A signature in the auth chain is not from the key before it.')
   }
-  return { wallet, timestamp: Number(timestamp), metadata }
+  return { wallet, timestamp: Number(timestamp), metadata, path }
 }

@@ -54,7 +54,10 @@ export class Hub {
   setBanned(wallets: string[]): void {
     const { peers } = this
     peers.banned = new Set(parseSettings({ banned: wallets }).banned)
-    for (const peer of peers.all) if (peer.wallet && peers.banned.has(peer.wallet)) peers.drop(peer, Reason.Banned)
+    for (const peer of peers.all) {
+      if (peer.wallet && peers.banned.has(peer.wallet)) peers.drop(peer, Reason.Banned)
+      else if (peer.gateway && peers.banned.has(peer.gateway)) peers.drop(peer, Reason.None)
+    }
     peers.ledger.evictWhere((wallet) => peers.banned.has(wallet))
   }
 

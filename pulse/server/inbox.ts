@@ -132,6 +132,8 @@ export class Inbox {
   }
 
   private allowsInput(peer: Peer, now: number): boolean {
+    // A gateway paces its players' movement itself, and a stall of its own must not cost them their connections.
+    if (peer.gateway) return true
     this.noteStall(now)
     // Inputs that a server stall delayed skip the usual bucket, which a player at the full rate could never refill.
     const isForgiven = peer.limits.lateInputs.take(now) && now < this.forgiveUntil

@@ -4,10 +4,12 @@ import type {
   SceneListenerHandshakeRequest,
 } from '../../proto/generated/decentraland/pulse/pulse_client.js'
 import type { HandshakeResponse } from '../../proto/generated/decentraland/pulse/pulse_server.js'
+import { gatewayPath } from '../protocol/auth-chain.js'
 import { Reason } from '../protocol/reasons.js'
 import { type Credentials, Refusal, verifyAuthChain } from '../protocol/verify-auth-chain.js'
 import type { Entitlement } from './entitlements/ledger.js'
 import { TicketCheck } from './entitlements/ticket-check.js'
+import { sendAdmitted, sendTerms, vouchedWallet } from './gateways.js'
 import { areaError, initialStateError } from './hardening/field-validation.js'
 import { ReplayCache } from './hardening/replay-cache.js'
 import { restAfter } from './pace.js'
@@ -19,6 +21,8 @@ import type { Subject } from './simulation/subject.js'
 interface Login extends Partial<Pick<HandshakeRequest, 'initialState'> & Pick<SceneListenerHandshakeRequest, 'aoi'>> {
   peer: Peer
   chain: string
+  /** The wallet that signed for the player, if the handshake turns out to be a gateway's. */
+  gateway?: string
 }
 
 /** Verifies handshakes one per turn of the event loop, so that ticks run in between: each takes milliseconds. */
@@ -80,22 +84,29 @@ export class Logins {
   private async awaitLobby(login: Login, wallet: string, redeeming: Promise<Entitlement>): Promise<void> {
     try {
       const entitlement = await redeeming
-      this.checkBan(wallet)
+      this.checkBan(wallet, login.gateway)
       if (this.peers.all.has(login.peer)) this.accept(login, wallet, entitlement)
     } catch (error) {
       this.refuse(login.peer, error)
     }
   }
 
-  private accept({ peer, aoi, initialState }: Login, wallet: string, entitlement: Entitlement | undefined): void {
+  private accept(
+    { peer, aoi, initialState, gateway }: Login,
+    wallet: string,
+    entitlement: Entitlement | undefined,
+  ): void {
     const { ledger, settings } = this.peers
     peer.checking = undefined
-    const { subject } = this.peers.logIn(peer, wallet, aoi && new ListenerArea(aoi))
+    const { subject } = this.peers.logIn(peer, wallet, { area: aoi && new ListenerArea(aoi), gateway })
     if (subject) ledger.arrive(wallet, entitlement)
     if (subject && initialState) this.resume(subject, initialState)
+    if (aoi) sendTerms(peer.connection, wallet, settings)
     const answer = (): void => this.respond(peer, { success: true })
     if (aoi && settings.entitlementReaders.includes(wallet)) ledger.addReader(peer.connection, answer)
     else answer()
+    const listener = gateway && this.peers.listenerOf(gateway)
+    if (listener) sendAdmitted(listener.connection, wallet)
     this.onLoggedIn(peer)
   }
 
@@ -107,18 +118,23 @@ export class Logins {
     this.peers.drop(peer, error.reason)
   }
 
-  private checkBan(wallet: string): void {
+  private checkBan(wallet: string, gateway?: string): void {
+    if (gateway && this.peers.banned.has(gateway)) throw new Refusal('The gateway is banned.', Reason.None)
     if (!this.peers.banned.has(wallet)) return
     this.peers.counters.bannedRefused++
     throw new Refusal('banned', Reason.Banned)
   }
 
-  private check({ chain, aoi, initialState }: Login): Credentials {
+  /** Returns the credentials of the wallet that logs in, which for a gateway's handshake is not the signer. */
+  private check(login: Login): Credentials {
+    const { chain, aoi, initialState } = login
     const { settings, counters, clock } = this.peers
-    const credentials = verifyAuthChain(chain, settings, clock.now())
-    const { wallet, timestamp } = credentials
-    this.checkBan(wallet)
-    const claim = this.replays.claim(`${wallet} ${timestamp}`, clock.now())
+    const credentials = verifyAuthChain(chain, settings, clock.now(), aoi ? undefined : gatewayPath(settings.serverId))
+    const { wallet: signer, timestamp, path } = credentials
+    if (path !== settings.serverId) login.gateway = signer
+    const wallet = login.gateway ? vouchedWallet(credentials, settings) : signer
+    this.checkBan(wallet, login.gateway)
+    const claim = this.replays.claim(`${signer} ${timestamp}`, clock.now())
     if (claim === 'full') throw new Refusal('There have been too many logins of late. Try again.', Reason.ServerFull)
     if (claim === 'replayed') {
       counters.handshakeReplayRejected++
@@ -132,7 +148,7 @@ export class Logins {
       counters.fieldValidationFailed++
       throw new Refusal(`The handshake is invalid: ${fault}.`, Reason.InvalidHandshake)
     }
-    return credentials
+    return { ...credentials, wallet }
   }
 
   private resume(subject: Subject, initial: PlayerInitialState): void {

@@ -9,8 +9,7 @@ import { createRateLimits, type RateLimits } from './hardening/rate-limits.js'
 import { CountedConnection } from './monitoring/counted-connection.js'
 import { Counters, type Traffic } from './monitoring/counters.js'
 import type { Settings } from './settings.js'
-import type { ListenerArea } from './simulation/listener-area.js'
-import { type Member, World } from './simulation/world.js'
+import { type Member, type Role, World } from './simulation/world.js'
 import { Slots } from './slots.js'
 
 export type Request = NonNullable<ClientMessage['message']>
@@ -31,6 +30,8 @@ export interface Peer {
   /** `wallet` and `member` are set once the peer has logged in. */
   wallet?: string
   member?: Member
+  /** On a relay: the gateway that vouched for `wallet`. */
+  gateway?: string
   /** A profile version that the peer has announced, held until the rate limit allows it. */
   nextProfile?: number
 }
@@ -43,7 +44,8 @@ export class Peers {
   readonly ledger: Ledger
   readonly extensions: Extensions
   banned: ReadonlySet<string>
-  private readonly byWallet = new Map<string, Peer>()
+  /** A wallet's own connection, if it has one, and one relay for each gateway, in the order of their logins. */
+  private readonly byWallet = new Map<string, Peer[]>()
   private readonly admission: PreAuthAdmission
   private readonly slots: Slots
   private readonly startedAt: number
@@ -90,23 +92,26 @@ export class Peers {
     return peer
   }
 
-  /** Adds a peer to the world, and disconnects any other peer with the same wallet. */
-  logIn(peer: Peer, wallet: string, area?: ListenerArea): Member {
-    const former = this.byWallet.get(wallet)
+  /** Adds a peer to the world, and disconnects any other peer that has the same wallet and the same gateway, or none. */
+  logIn(peer: Peer, wallet: string, role: Role): Member {
+    const former = this.peersOf(wallet).find(({ gateway }) => gateway === role.gateway)
     if (former) this.drop(former, Reason.DuplicateLogin)
-    this.byWallet.set(wallet, peer)
     this.admission.release(peer.address)
     peer.wallet = wallet
-    peer.member = this.world.add(peer.id, wallet, peer.connection, area)
+    peer.gateway = role.gateway
+    peer.member = this.world.add(peer.id, wallet, peer.connection, role)
+    this.setPeers(wallet, [...this.peersOf(wallet), peer])
     return peer.member
+  }
+
+  listenerOf(wallet: string): Peer | undefined {
+    return this.peersOf(wallet).find(({ member }) => member?.area)
   }
 
   drop(peer: Peer, reason: Reason): void {
     if (!this.all.delete(peer)) return
-    if (peer.wallet) this.byWallet.delete(peer.wallet)
     peer.checking?.abort()
-    if (peer.member?.subject) this.ledger.depart(peer.member.subject.wallet, this.now())
-    else this.ledger.removeReader(peer.connection)
+    if (peer.wallet) this.logOut(peer, peer.wallet)
     if (peer.member) this.world.remove(peer.member)
     else this.admission.release(peer.address)
     this.slots.release(peer.id, peer.member?.subject !== undefined, this.now())
@@ -128,5 +133,25 @@ export class Peers {
         this.drop(peer, Reason.None)
       }
     }
+  }
+
+  private logOut(peer: Peer, wallet: string): void {
+    const others = this.peersOf(wallet).filter((other) => other !== peer)
+    this.setPeers(wallet, others)
+    if (!peer.member?.subject) this.ledger.removeReader(peer.connection)
+    else if (!others.some(({ member }) => member?.subject)) this.ledger.depart(wallet, this.now())
+  }
+
+  private peersOf(wallet: string): Peer[] {
+    return this.byWallet.get(wallet) ?? []
+  }
+
+  /** A wallet is seen once: through its own client or, without one, through its latest relay. */
+  private setPeers(wallet: string, peers: Peer[]): void {
+    if (peers.length > 0) this.byWallet.set(wallet, peers)
+    else this.byWallet.delete(wallet)
+    const subjects = peers.flatMap(({ member }) => member?.subject ?? [])
+    const shown = subjects.find(({ gateway }) => !gateway) ?? subjects.at(-1)
+    for (const subject of subjects) this.world.setHidden(subject, subject !== shown)
   }
 }

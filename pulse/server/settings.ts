@@ -40,6 +40,7 @@ const LOBBY_KEYS_ERROR = `must be a list of up to 16 keys, each ${LOBBY_KEY_FORM
 /** Every setting with its range, default and meaning. The command's flags and variables are made from this. */
 export const SETTINGS = z.strictObject({
   listeners: wallets('wallets that may connect as scene listeners'),
+  gateways: wallets("the listeners that may log in any wallet, for a kernel's players' port"),
   banned: wallets('wallets that may not connect'),
   serverId: textSetting(/^[\w.-]{0,64}$/, SERVER_ID_ERROR, '', 'an id that every handshake must be signed for'),
   maxPeers: whole(1, MAX_PEERS, MAX_PEERS, 'connections at once'),
@@ -120,7 +121,9 @@ export function parseSettings(input: object): Settings {
   const { nearMetres, midMetres, farMetres } = data
   if (nearMetres > midMetres) throw new SettingError('nearMetres', `must not exceed midMetres, which is ${midMetres}`)
   if (midMetres > farMetres) throw new SettingError('midMetres', `must not exceed farMetres, which is ${farMetres}`)
-  const stranger = data.entitlementReaders.find((wallet) => !data.listeners.includes(wallet))
-  if (stranger) throw new SettingError('entitlementReaders', `must be among the listeners, and ${stranger} is not`)
+  for (const name of ['entitlementReaders', 'gateways'] as const) {
+    const stranger = data[name].find((wallet) => !data.listeners.includes(wallet))
+    if (stranger) throw new SettingError(name, `must be among the listeners, and ${stranger} is not`)
+  }
   return data
 }

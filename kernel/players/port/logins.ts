@@ -4,7 +4,8 @@ import type { Goodbye, Login, PlayerUpdate, Pose } from '../../../proto/generate
 import type { PushRequest } from '../../../proto/generated/scenelink/renderer.js'
 import { limitMessage } from '../../limits.js'
 import type { World } from '../../world/world.js'
-import type { PulseLinks, PulseRelay } from '../pulse-links.js'
+import type { PulseLinks } from '../pulse-links.js'
+import type { Relay, RelayError, RelayRequest } from '../relay.js'
 import { type Roster, stateOf } from './roster.js'
 import type { PlayerSession } from './session.js'
 
@@ -28,6 +29,9 @@ export class Dismissal extends Error implements Goodbye {
 
 const REPLACED = new Dismissal('replaced', 'This wallet has logged in somewhere else.')
 
+const dismissalFor = ({ isFinal, message }: RelayError): Dismissal =>
+  new Dismissal(isFinal ? 'refused' : 'limit', message)
+
 /** A wallet that is logged in through this kernel, whether its connection is up or has just been lost. */
 export interface LoggedIn {
   readonly id: string
@@ -44,7 +48,7 @@ export class Logins {
   widen: ((attach: PlayerAttach) => WorldAccess) | undefined
   /** Until this resolves, the other kernels are not known. */
   ready: Promise<void> | undefined
-  private readonly all = new Map<string, LoggedIn & { relay: PulseRelay | undefined }>()
+  private readonly all = new Map<string, LoggedIn & { relay: Relay | undefined }>()
 
   constructor(
     private readonly world: World,
@@ -61,7 +65,16 @@ export class Logins {
     const { clock } = this.world.settings
     await this.ready
     this.checkAdmission(address, resumes, isOnPulse)
-    const fresh = isOnPulse || this.all.has(address) ? undefined : await this.joinPulse(address, state.pose, ticket)
+    const present = this.all.get(address)
+    const hasNewTicket = ticket !== undefined && ticket !== present?.relay?.request.ticket
+    const request = {
+      address,
+      state: stateOf(state.pose),
+      teleports: state.pose.teleports,
+      ticket,
+      isResuming: !!resumes,
+    }
+    const fresh = isOnPulse || (present && !hasNewTicket) ? undefined : await this.openRelay(request)
     try {
       this.checkAdmission(address, resumes, isOnPulse)
     } catch (error) {
@@ -78,7 +91,7 @@ export class Logins {
     const attach = { player: address, since, state: { ...state, presence: state.presence ?? '' }, isOnPulse }
     const session = this.widen?.(attach) ?? this.roster.open(attach, () => true)
     let cancelExpiry = (): void => {}
-    const login: LoggedIn & { relay: PulseRelay | undefined } = {
+    const login: LoggedIn & { relay: Relay | undefined } = {
       id: randomUUID(),
       session,
       relay,
@@ -99,7 +112,7 @@ export class Logins {
       },
     }
     session.onReplaced = () => login.end(REPLACED)
-    if (relay) relay.onDropped = (reason) => login.end(new Dismissal('refused', reason))
+    if (fresh) this.endIfDropped(address, fresh)
     relay?.move(stateOf(state.pose), state.pose.teleports)
     this.all.set(address, login)
     return login
@@ -123,9 +136,16 @@ export class Logins {
   }
 
   /** Pulse's bans and tickets hold for this port too, so a player whom Pulse refuses is refused here. */
-  private async joinPulse(address: string, pose: Pose, ticket: string | undefined): Promise<PulseRelay | undefined> {
-    return this.pulses.relay(address, stateOf(pose), ticket).catch((error: Error) => {
-      throw new Dismissal('refused', error.message)
+  private openRelay(request: RelayRequest): Promise<Relay> {
+    return this.pulses.relays.open(request).catch((error: RelayError) => {
+      throw dismissalFor(error)
+    })
+  }
+
+  private endIfDropped(address: string, relay: Relay): void {
+    void relay.dropped.then((error) => {
+      const login = this.all.get(address)
+      if (login?.relay === relay) login.end(dismissalFor(error))
     })
   }
 }

@@ -25,6 +25,8 @@ const SELF_MIRROR_WALLET = 'self_mirror'
 
 /** A player or a listener as a receiver of updates. Decides which message it needs next about each subject. */
 export class Observer {
+  /** A relay's observer is sent no other players: its gateway has them from its listener. */
+  isBlind = false
   /** How many subjects the observer has been updated on in this tick. */
   served = 0
   /** Counts the ticks in which the observer was updated. A tick skipped under load thus costs no tier its turn. */

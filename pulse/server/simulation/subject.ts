@@ -26,6 +26,8 @@ export class Subject {
 
   /** Without a realm a player is unseen and sees nothing. */
   realm?: string
+  /** A hidden subject keeps its state and realm, and is in no realm's spatial hash. */
+  isHidden = false
   profileVersion = 0
   teleportSequence = NONE
   emote?: Emote
@@ -37,6 +39,8 @@ export class Subject {
     readonly id: number,
     readonly wallet: string,
     private readonly board: Board,
+    /** The gateway that vouched for the wallet, if this is a relay's subject. */
+    readonly gateway?: string,
   ) {
     board.noteEvent(id)
   }

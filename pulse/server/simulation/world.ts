@@ -8,13 +8,21 @@ import { SpatialHash } from './interest/spatial-hash.js'
 import type { ListenerArea } from './listener-area.js'
 import * as messages from './messages.js'
 import { Observer, type Shared, type Sink } from './observer.js'
-import { Subject } from './subject.js'
+import { NONE, Subject } from './subject.js'
 
 /** A logged-in peer: a player, who has a `subject`, or a scene listener, who has an `area`. */
 export interface Member {
   readonly observer: Observer
   readonly subject?: Subject
   area?: ListenerArea
+  /** A listener's wallet, if it is among the gateways. */
+  readonly vouchesAs?: string
+}
+
+/** A listener has an `area`, a relay has a `gateway`, and any other player has neither. */
+export interface Role {
+  area?: ListenerArea
+  gateway?: string
 }
 
 /** The simulation: where each player is, and which observers are updated on whom. It does no I/O and reads no clock. */
@@ -35,10 +43,12 @@ export class World {
     this.interest = new Interest(this.shared, this.observers)
   }
 
-  add(id: number, wallet: string, sink: Sink, area?: ListenerArea): Member {
+  add(id: number, wallet: string, sink: Sink, { area, gateway }: Role = {}): Member {
     const observer = new Observer(id, sink, this.shared)
-    const subject = area ? undefined : new Subject(id, wallet, this.shared.board)
-    const member = { observer, subject, area }
+    const subject = area ? undefined : new Subject(id, wallet, this.shared.board, gateway)
+    const vouchesAs = area && this.shared.settings.gateways.includes(wallet) ? wallet : undefined
+    const member = { observer, subject, area, vouchesAs }
+    observer.isBlind = gateway !== undefined
     this.subjects[id] = subject
     this.observers[id] = observer
     this.members.add(member)
@@ -63,6 +73,7 @@ export class World {
     if (realm === undefined) return
     if (realm !== subject.realm) this.leaveRealm(subject)
     subject.realm = realm
+    if (subject.isHidden) return
 
     const { board } = this.shared
     const { x, z } = positionOf(place)
@@ -72,11 +83,21 @@ export class World {
     this.hashOf(realm).update(subject.id)
   }
 
+  setHidden(subject: Subject, isHidden: boolean): void {
+    if (subject.isHidden === isHidden) return
+    this.leaveRealm(subject)
+    subject.isHidden = isHidden
+    const { ring } = subject
+    if (ring.latest !== NONE) this.locate(subject, ring.state(ring.latest))
+  }
+
   /** Listeners are updated first and never deferred, since the scenes of a kernel depend on them. */
   tick(now: number, allowance: Allowance): void {
     const { interest, realms } = this
     for (const { subject } of this.members) subject?.completeEmoteIfDue(now)
-    for (const { observer, area } of this.members) if (area) interest.updateListener(observer, area.realms, realms)
+    for (const { observer, area, vouchesAs } of this.members) {
+      if (area) interest.updateListener(observer, area.realms, realms, vouchesAs)
+    }
     interest.updatePlayers(realms, allowance)
     this.shared.deltas.clear()
     this.shared.board.endTick()
@@ -91,8 +112,8 @@ export class World {
     return hash
   }
 
-  private leaveRealm({ id, realm }: Subject): void {
-    if (realm === undefined) return
+  private leaveRealm({ id, realm, isHidden }: Subject): void {
+    if (realm === undefined || isHidden) return
     const hash = this.hashOf(realm)
     hash.remove(id)
     if (hash.isEmpty) this.realms.delete(realm)

@@ -49,12 +49,20 @@ export class Interest {
     this.sight = new Sight(shared.board, searchMetres(shared.settings))
   }
 
-  updateListener(observer: Observer, areas: Map<string, Uint8Array>, realms: Map<string, SpatialHash>): void {
+  /** A listener that is a `gateway` is not sent its own relays, whose players it knows at first hand. */
+  updateListener(
+    observer: Observer,
+    areas: Map<string, Uint8Array>,
+    realms: Map<string, SpatialHash>,
+    gateway?: string,
+  ): void {
     const { board, subjects } = this.shared
     if (observer.begin(false)) {
       for (const [realm, marked] of areas) {
-        for (const id of realms.get(realm)?.ids ?? [])
-          if (marked[board.parcel[id] as number]) this.sendList.add(id, 0, true)
+        for (const id of realms.get(realm)?.ids ?? []) {
+          const isOwn = gateway !== undefined && subjects[id]?.gateway === gateway
+          if (marked[board.parcel[id] as number] && !isOwn) this.sendList.add(id, 0, true)
+        }
       }
       observer.serve(this.sendList)
       observer.sweep((id) => areas.get(subjects[id]?.realm as string)?.[board.parcel[id] as number] === 1)
@@ -94,7 +102,9 @@ export class Interest {
   }
 
   private isWaiting(id: number): boolean {
-    return this.laps[id] !== this.lap && !this.observerOf(id).isUpdated
+    if (this.laps[id] === this.lap) return false
+    const { isUpdated, isBlind } = this.observerOf(id)
+    return !isUpdated && !isBlind
   }
 
   /** Updates `leader` and, in a crowd, the players who stand close enough to reuse its search. */
