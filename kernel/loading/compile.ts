@@ -6,6 +6,7 @@ import { type BuildFailure, build, type Plugin } from 'esbuild'
 import { BUNDLE_NAME } from './bundle-name.js'
 import { isInside } from './files.js'
 import { LoadError } from './load-error.js'
+import { JSX_DEFAULTS, loaderFor, REACT_PACKAGES, reactAliases, SUPPLY_JSX } from './react.js'
 
 export interface Compiled {
   code: string
@@ -38,6 +39,7 @@ export const SUPPLIED: Record<string, string> = {
   '@dcl/ecs-math': MATH,
   '@dcl/sdk/math': MATH,
   'scenelink/scene': join(DIST, 'scenes/library/index.js'),
+  'scenelink/scene/ui': join(DIST, 'scenes/library/ui/index.js'),
 }
 
 /** scenelink's other entry points need Node. One clear error replaces one for each Node module that they import. */
@@ -58,8 +60,8 @@ function inlineModule(name: string, text: string, resolveDir: string): Plugin {
         path: join(resolveDir, `${name}.ts`),
         pluginData: INLINE,
       }))
-      plugin.onLoad({ filter: /\.ts$/ }, ({ pluginData }) =>
-        pluginData === INLINE ? { contents: text, loader: 'ts', resolveDir } : undefined,
+      plugin.onLoad({ filter: /\.ts$/ }, async ({ pluginData }) =>
+        pluginData === INLINE ? { contents: text, loader: await loaderFor(text), resolveDir } : undefined,
       )
     },
   }
@@ -110,8 +112,9 @@ export async function compile(entry: Entry, lastStaticNumber: number): Promise<C
     sourcesContent: false,
     logLevel: 'silent',
     external: ['~system/*'],
-    alias: SUPPLIED,
-    plugins: [REFUSE_HOST_MODULES, ...inline, trackInputs(folder, inputs, 'file' in entry)],
+    alias: { ...SUPPLIED, ...reactAliases(folder) },
+    inject: [JSX_DEFAULTS],
+    plugins: [REFUSE_HOST_MODULES, SUPPLY_JSX, ...inline, trackInputs(folder, inputs, 'file' in entry)],
     define: {
       DEBUG: 'false',
       'process.env.NODE_ENV': '"production"',
@@ -135,7 +138,8 @@ export function describeBuildFailure(failure: Partial<BuildFailure>, folder: str
 
 function fixFor(problem: string): string {
   if (problem.startsWith('Could not resolve')) {
-    return `Check the path, or install the package beside it: only ${Object.keys(SUPPLIED).join(', ')} are supplied.`
+    const supplied = [...Object.keys(SUPPLIED), ...REACT_PACKAGES].join(', ')
+    return `Check the path, or install the package beside it: only ${supplied} are supplied.`
   }
   if (problem.endsWith(OUTSIDE)) return 'Only code can be imported from there. Move the file into the folder.'
   if (problem.startsWith('Top-level await')) return 'Move it into "export async function main()".'

@@ -23,7 +23,7 @@ const Audience = /* @__PURE__ */ defineAudience(engine, Schemas)
 export const Presence: LastWriteWinElementSetComponentDefinition<PresenceValue> = /* @__PURE__ */ definePresence(engine)
 
 /** A kernel without players would ignore `showTo`, and show everything to its renderers. */
-function link(): PlayersLink {
+export function playersLink(): PlayersLink {
   const { players } = runtime().link
   if (players) return players
   throw new ScenelinkError('unsupported', 'This kernel has no players. Update scenelink.')
@@ -37,7 +37,7 @@ function walletOf(call: string, player: unknown): string {
 
 /** Calls back with each pointer, key and UI event of each player, before the systems of the tick in which it arrives. */
 export function onInput(callback: (input: PlayerInput) => void): Unsubscribe {
-  link()
+  playersLink()
   return runtime().players.inputListeners.add(callback)
 }
 
@@ -48,7 +48,7 @@ export function actingPlayer(): string | null {
 
 /** Only these players receive the entity and its descendants, in the world and in the UI. `null` shows it to all again. */
 export function showTo(entity: Entity, players: readonly (string | null)[] | null): void {
-  link()
+  playersLink()
   if (!Number.isInteger(entity) || numberOf(entity) < FIRST_SCENE_NUMBER)
     throw invalid(`showTo() takes an entity from engine.addEntity(), not ${entity}.`)
   // Hidden first, so that a call which throws leaves nothing showing.
@@ -70,7 +70,7 @@ export function entityOf(player: string | null): Entity | null {
 /** `~system/RestrictedActions`, aimed at one player who stands in the scene. */
 export function actionsFor(player: string | null): PlayerActions {
   const wallet = walletOf('actionsFor()', player)
-  const { act } = link()
+  const { act } = playersLink()
   const actions = ACTIONS.map((name) => [name, (args?: object) => act(wallet, name, args)])
   return Object.fromEntries(actions)
 }
@@ -79,11 +79,11 @@ export function actionsFor(player: string | null): PlayerActions {
 export function can(player: string | null, permission: string): boolean {
   if (player === null) return false
   const wallet = walletOf('can()', player)
-  return link().roles.some((role) => (role.players?.includes(wallet) ?? true) && role.can.includes(permission))
+  return playersLink().roles.some((role) => (role.players?.includes(wallet) ?? true) && role.can.includes(permission))
 }
 
 /** Puts a player out of this scene, for as long as the limit `kickMs` says, and tells them the reason. */
 export function kick(player: string | null, reason = ''): void {
-  link()
+  playersLink()
   runtime().connection.send({ $case: 'kick', kick: { player: walletOf('kick()', player), reason: String(reason) } })
 }
