@@ -35,13 +35,13 @@ export function reactAliases(folder: string): Record<string, string> {
   }
 }
 
-/** The module has no side effects, so a scene without JSX bundles none of it. */
+/** esbuild keeps the imports of an injected module. It drops a pure call, so a scene without JSX bundles no React. */
 export const SUPPLY_JSX: Plugin = {
   name: 'jsx',
   setup(plugin) {
-    plugin.onResolve({ filter: /^scenelink:jsx$/ }, ({ path }) => ({ path, namespace: 'jsx', sideEffects: false }))
+    plugin.onResolve({ filter: /^scenelink:jsx$/ }, ({ path }) => ({ path, namespace: 'jsx' }))
     plugin.onLoad({ filter: /^/, namespace: 'jsx' }, () => ({
-      contents: "export { createElement as 'React.createElement', Fragment as 'React.Fragment' } from 'react'",
+      contents: "export const React = /* @__PURE__ */ (() => require('react'))()",
       resolveDir: HERE,
     }))
   },
