@@ -46,6 +46,9 @@ export class PlayerConnection {
     } catch {
       return this.dismiss(new Dismissal('protocol', 'A frame is no FromPlayer message.'))
     }
+    // At once, since the line closes right behind this message, and would count as lost.
+    if (message.request?.$case === 'leave' && this.login)
+      return this.dismiss(new Dismissal('closing', 'The player has left.'))
     const answered = this.serve(message.request).then(
       (reply) => message.id > 0 && this.send(message.id, reply),
       (error: Error) => {
@@ -99,8 +102,6 @@ export class PlayerConnection {
       case 'update':
         login.update(this.checked(request.update))
         return undefined
-      case 'leave':
-        throw new Dismissal('closing', 'The player has left.')
       default:
         throw new Dismissal('protocol', 'That request is not known, or not due.')
     }
