@@ -24,7 +24,10 @@ test.each([
   ['a .jsx file', { 'hud.jsx': HUD }],
   ["the SDK's JSX settings", { 'hud.tsx': HUD, ...tsconfig({ jsx: 'react', jsxFactory: 'ReactEcs.createElement' }) }],
   ["React's automatic JSX", { 'hud.tsx': HUD, ...tsconfig({ jsx: 'react-jsx' }) }],
-  ['another React installed', { 'hud.tsx': HUD, 'node_modules/react/package.json': {}, 'node_modules/react/index.js': '' }],
+  [
+    'another React installed',
+    { 'hud.tsx': HUD, 'node_modules/react/package.json': {}, 'node_modules/react/index.js': '' },
+  ],
 ])('a React UI needs no install, with %s', async (_, files) => {
   const game = await run({ 'index.tsx': MAIN, ...files })
 
@@ -44,14 +47,14 @@ test("a scene's own React UI is used, with the React that it has", async () => {
   expect(game.logs).toEqual(['own theirs'])
 })
 
-test.each([
-  '/** @jsx h */ const h = (tag) => tag',
-  'const React = { createElement: (tag) => tag }',
-])('JSX means what the file says: %s', async (factory) => {
-  const game = await run({ 'index.tsx': `${factory}\nconsole.log(<door />)` })
+test.each(['/** @jsx h */ const h = (tag) => tag', 'const React = { createElement: (tag) => tag }'])(
+  'JSX means what the file says: %s',
+  async (factory) => {
+    const game = await run({ 'index.tsx': `${factory}\nconsole.log(<door />)` })
 
-  expect(game.logs).toEqual(['door'])
-})
+    expect(game.logs).toEqual(['door'])
+  },
+)
 
 test('inline source keeps its casts, even beside text that looks like a tag', async () => {
   const world = await worldOf([scene('game', `const same = <T>(it: T) => it; console.log(same(<string>'<b>x</b>'))`)])
