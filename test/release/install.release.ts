@@ -31,6 +31,14 @@ const HOST = `
   console.log(Math.round(x), (await renderer.pull())[0]?.scene, typeof createPulseServer)
   await Promise.all([kernel.close(), world.close()])`
 
+const HUD = `
+  import ReactEcs, { Label } from '@dcl/sdk/react-ecs'
+  import { uiFor } from 'scenelink/scene/ui'
+
+  uiFor((player) => <Label value={player} />)
+  // @ts-expect-error If the types were missing, this would pass.
+  uiFor((player) => player.noSuchMember)`
+
 const envWith = (node: string) => ({ ...process.env, PATH: dirname(node) + delimiter + process.env.PATH })
 
 async function run(cwd: string, command: string, args: string[], node = process.execPath) {
@@ -61,6 +69,7 @@ describe.each(Object.keys(SOURCES))('installed from %s', (source) => {
     await run(folder, 'npm', ['install', await SOURCES[source](), ...QUIETLY])
     await run(folder, 'npx', ['--no', 'scenelink', 'init'])
     writeFileSync(join(folder, 'host.mts'), HOST)
+    writeFileSync(join(folder, 'hud.tsx'), HUD)
   })
 
   test('every entry point has types, and the starter type-checks', async () => {

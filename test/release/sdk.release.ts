@@ -1,6 +1,6 @@
 // What an author does: install the SDK and scenelink's package into a scene project, build it with the SDK, and run it.
 import { execFile } from 'node:child_process'
-import { cpSync, mkdtempSync, readFileSync, rmSync } from 'node:fs'
+import { cpSync, mkdirSync, mkdtempSync, readFileSync, rmSync, writeFileSync } from 'node:fs'
 import { tmpdir } from 'node:os'
 import { join } from 'node:path'
 import { promisify } from 'node:util'
@@ -55,6 +55,22 @@ const READER = scene(
   export const tally = () => mirror.getComponent(Tally).get(512)`,
 )
 
+/** Two players have the HUD of src/hud.tsx, and one of them presses its button. */
+async function expectOwnHuds(world, name: string) {
+  const [ada, bob] = [await world.join(), await world.join()]
+  const labels = (player) => player.scene(name).getEntitiesWith('core::UiText', 'core::UiTransform')
+  const widths = (player) => Object.fromEntries(labels(player).map(([, { value }, { width }]) => [value, width]))
+  ada.setViewpoint({ canvas: { width: 2000, height: 1000 } })
+  bob.setViewpoint({ canvas: { width: 500, height: 500 } })
+  await world.settle()
+
+  ada.scene(name).click(labels(ada).find(([, { value }]) => value.startsWith('Hello'))[0])
+  await world.settle()
+
+  expect(widths(ada)).toEqual({ 'For all': 0, [`Thanks, ${ada.address}`]: 200 })
+  expect(widths(bob)).toEqual({ 'For all': 0, [`Hello, ${bob.address}`]: 50 })
+}
+
 describe.each([
   { mode: 'development', flags: [], place: /at .*\(src\/index\.ts:\d+:\d+\)/ },
   { mode: 'production', flags: ['--production'], place: /at .*\(bin\/index\.js:\d+:\d+\)/ },
@@ -83,6 +99,10 @@ describe.each([
       expect(world.scene('gate').get(512, 'demo::Door')).toEqual({ open: true })
       expect(await world.scene('reader').call('tally')).toEqual({ visitors, isDoorOpen: true })
       await expect(world.scene('scoreboard').call('fail')).rejects.toThrow(place)
+    })
+
+    test('each player has a React UI of their own', async () => {
+      await expectOwnHuds(await worldOf([project, GATE], { trusted }), 'scoreboard')
     })
 
     test('the stock helpers see each player enter once and leave once, in the frame of the scene', async () => {
@@ -114,6 +134,15 @@ describe.each([
       expect(world.scene('scoreboard').logs.slice(1)).toEqual([`enter ${first}`, `leave ${first}`, `enter ${second}`])
     })
   })
+})
+
+test("scenelink compiles the same UI against the project's installed SDK", async () => {
+  const folder = join(project, 'unbuilt')
+  mkdirSync(folder)
+  writeFileSync(join(folder, 'scene.json'), '{ "main": "index.ts" }')
+  writeFileSync(join(folder, 'index.ts'), "export { showHuds as main } from '../src/hud'")
+
+  await expectOwnHuds(await worldOf([folder], { trusted: false }), 'unbuilt')
 })
 
 test("every ~system function in the SDK's typings is there", async () => {

@@ -1,6 +1,7 @@
 import { engine, Schemas, TextShape, Transform } from '@dcl/sdk/ecs'
 import { getPlayer, onEnterScene, onLeaveScene } from '@dcl/sdk/players'
 import { requestEntities, shareEntities } from 'scenelink/scene'
+import { showHuds } from './hud'
 
 const Door = engine.defineComponent('demo::Door', { open: Schemas.Boolean })
 const Tally = engine.defineComponent('demo::Tally', {
@@ -13,6 +14,7 @@ export async function main() {
   const [[sign]] = engine.getEntitiesWith(TextShape)
   Tally.create(sign)
   shareEntities({ components: [Tally] })
+  showHuds()
 
   onEnterScene(({ userId, name }) => {
     console.log('enter', userId)
