@@ -79,10 +79,15 @@ async function compile() {
   const guest = { entryPoints: ['dist/kernel/runtime/guest/main.js'], outfile: 'dist/kernel/runtime/guest.bundle.js' }
   await build({ ...guest, bundle: true, target: 'es2020' })
 
-  // The viewer ships as a bundle alone, so what it imports is not needed by an install.
-  const viewer = { main: 'dist/renderer-stub/viewer/main.js', style: 'renderer-stub/viewer/style.css' }
+  // The viewer and the play page ship as bundles alone, so what they import is not needed by an install.
+  const pages = [
+    { in: 'dist/renderer-stub/viewer/main.js', out: 'main' },
+    { in: 'renderer-stub/viewer/style.css', out: 'style' },
+    { in: 'dist/renderer-stub/viewer/play.js', out: 'play' },
+    { in: 'renderer-stub/viewer/play.css', out: 'play' },
+  ]
   await build({
-    entryPoints: viewer,
+    entryPoints: pages,
     outdir: 'dist/viewer',
     bundle: true,
     minify: true,

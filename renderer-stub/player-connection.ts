@@ -16,7 +16,7 @@ import { findInBatches, type SceneUpdate, updatesOf } from './pulls.js'
 export interface PlayerOptions {
   /** The wallet to prove. `createIdentity()` of `scenelink/pulse` makes one. */
   identity: Identity
-  /** In world metres. Default: the middle of the parcel 0,0. */
+  /** In world metres. Default: the middle of the base parcel of the world's first scene. */
   position?: Vector
   /** A little JSON that every scene and player can read, such as a name and a colour. */
   presence?: PresenceValue
@@ -67,7 +67,10 @@ export async function connectAsPlayer(kernel: PlayersAddress, options: PlayerOpt
   let pose = poseOf(options.position ?? DEFAULT_POSITION, { yaw: 0, teleports: 0 })
   let presence = options.presence ? JSON.stringify(options.presence) : ''
   const logIn = (resumes: string): Promise<PlayerLine> =>
-    PlayerLine.open(kernel, identity, { state: { pose, presence }, resumes, ticket })
+    PlayerLine.open(kernel, identity, (start) => {
+      if (start && !resumes && !options.position) pose = poseOf(start, pose)
+      return { state: { pose, presence }, resumes, ticket }
+    })
 
   let line = await logIn('')
   let reconnecting: Promise<PlayerLine> | undefined

@@ -1,4 +1,5 @@
 import type { Transport } from '@dcl/rpc'
+import type { Vector } from '../crdt/transform.js'
 import { FromPlayer, type Login, ToPlayer } from '../proto/generated/scenelink/player.js'
 import type { Identity } from '../pulse/client/identity.js'
 import { PLAY_PATH, proofPath } from '../pulse/protocol/auth-chain.js'
@@ -55,17 +56,17 @@ export class PlayerLine {
   static async open(
     kernel: string | { openPlayerTransport(): Transport },
     identity: Identity,
-    login: Omit<Login, 'kernel' | 'authChain'>,
+    loginAt: (start: Vector | undefined) => Omit<Login, 'kernel' | 'authChain'>,
   ): Promise<PlayerLine> {
     const { transport, name } =
       typeof kernel === 'string' ? await dial(kernel) : { transport: kernel.openPlayerTransport(), name: IN_PROCESS }
     const line = new PlayerLine(transport)
     try {
-      const { nonce } = await line.call('hello', {})
+      const { nonce, start } = await line.call('hello', {})
       // The nonce becomes part of what the wallet signs, so the kernel must not be free to choose any text.
       if (!/^[0-9a-f]{32}$/.test(nonce)) throw new Error('The kernel sent a challenge that is not one.')
       const authChain = new TextDecoder().decode(identity.signHandshake({ serverId: proofPath(name, nonce) }))
-      const { session, presenceBytes } = await line.call('login', { ...login, kernel: name, authChain })
+      const { session, presenceBytes } = await line.call('login', { ...loginAt(start), kernel: name, authChain })
       return Object.assign(line, { session, presenceBytes })
     } catch (error) {
       transport.close()

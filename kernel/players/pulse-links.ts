@@ -24,7 +24,7 @@ export class PulseLinks {
   /** `scenes` returns the scenes of the whole world, on any kernel. Players are watched around them. */
   constructor(
     private readonly world: World,
-    private readonly scenes: () => readonly SceneInfo[],
+    readonly scenes: () => readonly SceneInfo[],
   ) {
     this.islands = new Islands(world.avatarScene, world.entitlements)
     this.relays = new Relays(world.settings)

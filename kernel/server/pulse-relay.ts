@@ -12,8 +12,8 @@ import type { PulseLinks } from '../players/pulse-links.js'
 const MOST_BACKLOG = 1024 * 1024
 
 /**
- * Passes a page's WebSocket on to the kernel's Pulse, message for message. So a guest needs no second port, reaches a
- * server that speaks only UDP, and finds it again after a restart. Pulse checks a guest as it does any player.
+ * Passes a page's WebSocket on to the kernel's Pulse, message for message. So a page needs no second port, reaches a
+ * server that speaks only UDP, and finds it again after a restart. Pulse checks its player as it does any other.
  */
 export function pulseRelay(pulses: PulseLinks, limits: Limits): SocketRoute {
   let connections = 0

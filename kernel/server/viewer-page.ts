@@ -27,7 +27,7 @@ async function compose(scriptFile: string, styleFile: string): Promise<Page> {
 <title>scenelink</title>
 <link rel="icon" href="data:,">
 <style>${style}</style>
-<body><noscript>The scenelink viewer needs JavaScript.</noscript><script type="module">${script}</script></body>
+<body><noscript>This page needs JavaScript.</noscript><script type="module">${script}</script></body>
 </html>
 `
   return { type: 'text/html; charset=utf-8', headers: { 'content-security-policy': policy.join('; ') }, body }

@@ -8,7 +8,7 @@ import { hitAt, hitOf, solidOf } from './shapes.js'
 import { directionTo, FORWARD, type Space, toVec, unit } from './space.js'
 
 /** The values of `InputAction`. */
-const BUTTONS = {
+export const BUTTONS = {
   pointer: 0,
   primary: 1,
   secondary: 2,

@@ -6,17 +6,23 @@ import type { Stage } from './stage/stage.js'
 const FRAME_MS = 1000 / 30
 const RETRY_MS = 500
 
+/** Each change of role makes a new object, and so a new connection, which gets the whole state again. */
+interface Role {
+  /** The guest's wallet, while the visitor has joined as a guest. */
+  readonly player?: string
+}
+
 /**
  * Connects the page to the kernel as a renderer. An onlooker only watches, and leaves simulating to the kernel's stub.
- * A guest drives every scene that it may, since only a driver's player becomes a scene's `PlayerEntity`.
+ * For a guest it drives every scene that it may, since only a driver's player becomes a scene's `PlayerEntity`, and
+ * draws nothing, since the stage then shows the guest's own view.
  */
 export class Feed {
-  /** The guest's wallet, while the visitor has joined as a guest. */
-  player: string | undefined
   /** Kernel time in milliseconds, while the kernel does not run in real time. */
   stillAt: number | undefined
   failure: string | undefined
-  private session: { connection: RendererConnection; stub: RendererStub; player: string | undefined } | undefined
+  private role: Role = {}
+  private session: { connection: RendererConnection; stub: RendererStub; role: Role } | undefined
   private last: { at: number; stillAt?: number } = { at: performance.now() }
 
   constructor(private readonly stage: Stage) {}
@@ -25,10 +31,14 @@ export class Feed {
     return this.session?.stub
   }
 
+  setPlayer(player: string | undefined): void {
+    this.role = { player }
+  }
+
   async run(): Promise<never> {
     for (;;) {
       const nextFrame = delay(FRAME_MS)
-      const isIdle = document.hidden && !this.player && !this.session?.player
+      const isIdle = document.hidden && !this.role.player && !this.session?.role.player
       if (!isIdle)
         this.failure = await this.frame().then(
           () => undefined,
@@ -39,18 +49,20 @@ export class Feed {
   }
 
   private async frame(): Promise<void> {
-    const { stage, player } = this
-    if (!this.session || this.session.player !== player) {
+    const { stage, role } = this
+    const { player } = role
+    const isDrawing = (): boolean => !player && role === this.role
+    if (this.session?.role !== role) {
       const connection = await connectRenderer(socketUrl(''), { token, player })
       const stub = createRendererStub(connection, { drive: player !== undefined })
-      stub.onChange((change) => stage.apply(connection.scenes, change, stub.scene(change.scene)))
+      stub.onChange((change) => isDrawing() && stage.apply(connection.scenes, change, stub.scene(change.scene)))
       this.session?.connection.close()
-      this.session = { connection, stub, player }
+      this.session = { connection, stub, role }
     }
     const { connection, stub } = this.session
     if (player) stub.setViewpoint(stage.viewpoint())
     await stub.update(this.secondsPassed())
-    stage.showScenes(connection.scenes)
+    if (isDrawing()) stage.showScenes(connection.scenes)
   }
 
   /** The frame's `dt`. While the kernel is paused it follows kernel time, so tweens advance only with each step. */

@@ -1,10 +1,10 @@
 // The page that the kernel serves: a stage, which is a renderer like any other, and the inspector around it.
 
-import { html, nothing, render } from 'lit-html'
+import { html, render } from 'lit-html'
 import { messageOf } from '../../platform/rpc-transport.js'
 import { Pace } from '../../proto/generated/scenelink/inspector.js'
+import { createIdentity } from '../../pulse/client/identity.js'
 import { Feed } from './feed.js'
-import { Guest } from './guest.js'
 import { attentionPanel } from './inspector/attention.js'
 import { detailPanel } from './inspector/detail.js'
 import { graphPanel } from './inspector/graph.js'
@@ -12,17 +12,14 @@ import { logPanel } from './inspector/log.js'
 import { Model } from './inspector/model.js'
 import { scenesPanel } from './inspector/scenes.js'
 import { type Controls, toolbar } from './inspector/toolbar.js'
+import { Guest } from './player/guest.js'
+import { find, GUEST_HELP, stagePanel } from './player/stage-panel.js'
 import type { Selection } from './selection.js'
 import { listenForInput } from './stage/input.js'
 import { Stage } from './stage/stage.js'
 
-/** The cap on a frame's `dt` in seconds, so that nothing jumps after a long frame. */
-const LONGEST_FRAME = 0.25
 const NOTICE_MS = 8000
-const HELP = {
-  onlooker: 'Drag to turn · right-drag to move · scroll to zoom · Alt-click to select without clicking',
-  guest: 'W A S D to walk · Shift to run · Space to jump · drag to turn',
-}
+const HELP = 'Drag to turn · right-drag to move · scroll to zoom · Alt-click to select without clicking'
 
 const model = new Model(draw)
 let stage: Stage | undefined
@@ -41,11 +38,18 @@ function select(selection: Selection): void {
 }
 
 function becomeGuest(next: Guest | undefined): void {
-  guest?.player.close()
+  guest?.close()
   guest = next
-  if (feed) feed.player = next?.player.address
-  stage?.follow(next)
+  feed?.setPlayer(next?.address)
   stage?.lens.canvas.focus()
+  draw()
+}
+
+function onGuestChange(): void {
+  if (guest?.status.kind === 'ended') {
+    showNotice(guest.status.reason)
+    becomeGuest(undefined)
+  }
   draw()
 }
 
@@ -55,17 +59,9 @@ const controls: Controls = {
   },
   control: (action) => model.control(action).catch((error) => showNotice(messageOf(error))),
   toggleGuest() {
-    const { realm, serverId } = model.overview
-    const next =
-      stage && !guest && realm !== undefined
-        ? new Guest(stage.lens.target, { realm, serverId, onStatus: showNotice })
-        : undefined
-    becomeGuest(next)
-    next?.player.ready.catch(({ message }) => {
-      if (guest !== next) return
-      becomeGuest(undefined)
-      showNotice(message)
-    })
+    if (!stage || guest) return becomeGuest(undefined)
+    const position = stage.lens.target.setY(0)
+    becomeGuest(new Guest(stage, find('.scene-ui'), { identity: createIdentity(), position, onChange: onGuestChange }))
   },
 }
 
@@ -77,13 +73,7 @@ function draw(): void {
   const alert = notice && notice.until > performance.now() ? notice.text : failure
   const page = html`${toolbar(model, controls)}
     <main class="${model.status} ${pace === Pace.PACE_REAL_TIME ? '' : 'still'}">
-      <section class="stage" aria-label="Stage">
-        <canvas tabindex="0"></canvas>
-        <div class="labels"></div>
-        <div class="hint"></div>
-        ${alert ? html`<p class="notice" role="alert">${alert}</p>` : nothing}
-        <p class="help">${guest ? HELP.guest : HELP.onlooker}</p>
-      </section>
+      ${stagePanel(guest, { alert: alert || undefined, help: guest ? GUEST_HELP : HELP })}
       <div class="below">${graphPanel(context)} ${logPanel(context)}</div>
       <aside>${scenesPanel(context)} ${attentionPanel(context)} ${detailPanel(context)}</aside>
     </main>`
@@ -91,7 +81,6 @@ function draw(): void {
 }
 
 function openStage(): void {
-  const find = <T extends HTMLElement>(selector: string): T => document.querySelector(selector) as T
   try {
     stage = new Stage(find('canvas'), find('.labels'))
   } catch {
@@ -100,13 +89,12 @@ function openStage(): void {
   }
   feed = new Feed(stage)
   void feed.run()
-  const keys = listenForInput(stage, find('.hint'), { stub: () => feed?.stub, onSelect: select })
-  let lastAt = performance.now()
-  requestAnimationFrame(function frame(now) {
-    requestAnimationFrame(frame)
-    stage?.update(Math.min(LONGEST_FRAME, Math.max(0, now - lastAt) / 1000), keys)
-    lastAt = now
+  const keys = listenForInput(stage, find('.hint'), {
+    stub: () => (guest ?? feed)?.stub,
+    player: () => guest?.controls,
+    onSelect: select,
   })
+  stage.animate(keys)
 }
 
 addEventListener('keydown', ({ key }) => key === 'Escape' && select({}))

@@ -1,4 +1,5 @@
 import { randomBytes } from 'node:crypto'
+import type { Vector } from '../../../crdt/transform.js'
 import { FromPlayer, type Login, type PlayerUpdate, ToPlayer } from '../../../proto/generated/scenelink/player.js'
 import { Refusal } from '../../../pulse/protocol/verify-auth-chain.js'
 import { poseError, presenceError } from '../../../scenes/contract/player-state.js'
@@ -35,6 +36,7 @@ export class PlayerConnection {
     private readonly world: World,
     private readonly logins: Logins,
     private readonly line: PlayerLine,
+    private readonly start: () => Vector,
   ) {}
 
   /** Resolves when the next message may be handled. */
@@ -82,7 +84,7 @@ export class PlayerConnection {
   private async serve(request: Request | undefined): Promise<Reply> {
     if (request?.$case === 'hello' && !this.nonce) {
       this.nonce = randomBytes(16).toString('hex')
-      return { $case: 'challenge', challenge: { nonce: this.nonce } }
+      return { $case: 'challenge', challenge: { nonce: this.nonce, start: this.start() } }
     }
     if (request?.$case === 'login' && this.nonce && !this.hasTriedLogin) return this.logIn(request.login, this.nonce)
     const { login } = this

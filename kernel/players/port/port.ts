@@ -1,6 +1,7 @@
 import type { Transport } from '@dcl/rpc'
 import { transportPair } from '../../../platform/rpc-transport.js'
 import type { World } from '../../world/world.js'
+import { meetingPointOf } from '../pulse-link.js'
 import type { PulseLinks } from '../pulse-links.js'
 import { PlayerConnection, type PlayerLine } from './connection.js'
 import { Logins } from './logins.js'
@@ -13,14 +14,14 @@ export class PlayerPort {
 
   constructor(
     private readonly world: World,
-    pulses: PulseLinks,
+    private readonly pulses: PulseLinks,
   ) {
     this.roster = new Roster(world, pulses.islands)
     this.logins = new Logins(world, this.roster, pulses)
   }
 
   connect(line: PlayerLine): PlayerConnection {
-    return new PlayerConnection(this.world, this.logins, line)
+    return new PlayerConnection(this.world, this.logins, line, () => meetingPointOf(this.pulses.scenes()))
   }
 
   openTransport({ isOnPulse = false } = {}): Transport {

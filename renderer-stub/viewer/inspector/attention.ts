@@ -1,6 +1,7 @@
 import { html, nothing, type TemplateResult } from 'lit-html'
 import { MirrorState, type Overview, type RefusalRow } from '../../../proto/generated/scenelink/inspector.js'
-import { componentName, entityName, timeName } from './format.js'
+import { entityName } from '../names.js'
+import { componentName, timeName } from './format.js'
 import { badge, type Context, sceneLink, stateOf, type Tone } from './parts.js'
 
 const MOST_CARDS = 50

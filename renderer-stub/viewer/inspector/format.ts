@@ -1,10 +1,4 @@
-import { formatEntity, LAST_NUMBER, versionOf } from '../../../crdt/entity.js'
-
-const RESERVED = ['root', 'player', 'camera']
-
-export function entityName(entity: number): string {
-  return RESERVED[entity] ?? (versionOf(entity) === 0 ? String(entity) : formatEntity(entity))
-}
+import { LAST_NUMBER } from '../../../crdt/entity.js'
 
 export function componentName(name: string): string {
   return name.replace(/^core::/, '')
@@ -27,8 +21,4 @@ export function timeName(ms: number): string {
 
 export function counted(count: number, one: string, many = `${one}s`): string {
   return `${count.toLocaleString('en')} ${count === 1 ? one : many}`
-}
-
-export function clipped(text: string, most: number): string {
-  return text.length > most ? `${text.slice(0, most - 1)}…` : text
 }

@@ -1,8 +1,9 @@
 import { Graph, layout } from '@dagrejs/dagre'
 import { html, nothing, svg, type TemplateResult } from 'lit-html'
 import { MirrorState } from '../../../proto/generated/scenelink/inspector.js'
+import { clipped } from '../names.js'
 import { colourOf } from '../palette.js'
-import { clipped, counted } from './format.js'
+import { counted } from './format.js'
 import type { Model } from './model.js'
 import { type Context, stateOf, type Tone, trafficOf } from './parts.js'
 

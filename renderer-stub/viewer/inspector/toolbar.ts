@@ -1,5 +1,6 @@
 import { html, type TemplateResult } from 'lit-html'
 import { ControlRequest_Action as Action, Pace } from '../../../proto/generated/scenelink/inspector.js'
+import { BRAND } from '../brand.js'
 import { AVATARS } from '../selection.js'
 import { counted, timeName } from './format.js'
 import type { Model } from './model.js'
@@ -20,24 +21,21 @@ function statusOf({ status, overview: { pace } }: Model): { word: string; tone: 
 }
 
 export function toolbar(model: Model, { isGuest, control, toggleGuest }: Controls): TemplateResult {
-  const { pace, timeMs, scenes, realm } = model.overview
+  const { pace, timeMs, scenes } = model.overview
   const isConnected = model.status === 'connected'
   const isPaused = isConnected && pace === Pace.PACE_PAUSED
   const players = scenes.find(({ name }) => name === AVATARS)?.entities ?? 0
   const time = timeName(timeMs) + (isPaused ? (Math.floor(timeMs % 1000) / 1000).toFixed(3).slice(1) : '')
   return html`<header class="toolbar">
-    <h1>
-      <svg viewBox="0 0 22 22" aria-hidden="true"><rect x="1" y="1" width="13" height="13" rx="3" /><rect x="8" y="8" width="13" height="13" rx="3" /></svg>
-      scenelink
-    </h1>
+    ${BRAND}
     <span role="status">${badge(statusOf(model))}</span>
     <span class="summary faint">${time} · ${counted(scenes.length, 'scene')} · ${counted(players, 'player')}</span>
     <button ?disabled=${!isConnected || pace === Pace.PACE_HELD} @click=${() => control(isPaused ? Action.RESUME : Action.PAUSE)}>
       ${isPaused ? 'Resume' : 'Pause'}
     </button>
     <button ?disabled=${!isPaused} @click=${() => control(Action.STEP)}>Step</button>
-    <button class="primary" ?disabled=${!isGuest && (!isConnected || realm === undefined || isGuest === undefined)}
-      title=${realm === undefined ? 'This kernel has joined no Pulse server' : 'Walk among the other players'} @click=${toggleGuest}>
+    <button class="primary" ?disabled=${!isGuest && (!isConnected || isGuest === undefined)}
+      title="Walk among the other players, and see what a player sees" @click=${toggleGuest}>
       ${isGuest ? 'Leave' : 'Join as a guest'}
     </button>
   </header>`

@@ -2,7 +2,8 @@ import { html, type TemplateResult } from 'lit-html'
 import { decode } from '../../../crdt/codec.js'
 import type { ComponentValue } from '../../../proto/generated/scenelink/inspector.js'
 import { builtInComponent, describedComponent } from '../../../scenes/components.js'
-import { bytesName, clipped } from './format.js'
+import { clipped } from '../names.js'
+import { bytesName } from './format.js'
 
 const MOST_FIELDS = 200
 const DEEPEST = 8

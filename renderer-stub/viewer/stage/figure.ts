@@ -25,7 +25,7 @@ export class Figure {
   private teleports: number | undefined
   private cycle = 0
   private swing = 0
-  private look: { shape: PBAvatarShape; skin: Solid; hair: Solid; shirt: Solid } | undefined
+  private look: { shape: PBAvatarShape; colour: string | undefined; skin: Solid; hair: Solid; shirt: Solid } | undefined
 
   /** Moves the figure towards `goal`, or straight there with `isExact`. Returns whether it is still moving. */
   follow(goal: Vector3, yaw: number, teleports: number, dt: number, isExact: boolean): boolean {
@@ -43,8 +43,8 @@ export class Figure {
     return Math.max(this.position.distanceTo(goal), Math.abs(turn), this.swing) > AT_REST
   }
 
-  draw(batches: Batches, shape: PBAvatarShape, target: Target): void {
-    if (this.look?.shape !== shape) this.look = lookOf(shape)
+  draw(batches: Batches, shape: PBAvatarShape, target: Target, colour?: string): void {
+    if (this.look?.shape !== shape || this.look.colour !== colour) this.look = lookOf(shape, colour)
     const { skin, hair, shirt } = this.look
     const angle = Math.sin(this.cycle) * this.swing * SWING
     body.makeRotationY(this.yaw).setPosition(this.position)
@@ -64,14 +64,15 @@ export class Figure {
   }
 }
 
-function lookOf(shape: PBAvatarShape): NonNullable<Figure['look']> {
+function lookOf(shape: PBAvatarShape, colour: string | undefined): NonNullable<Figure['look']> {
   const { skinColor = { r: 0.6, g: 0.46, b: 0.36 }, hairColor = { r: 0.28, g: 0.14, b: 0 }, eyeColor } = shape
-  // Wearables are not drawn, so the shirt takes the hue of the eyes, to tell players apart.
+  // Wearables are not drawn, so without a chosen colour the shirt takes the hue of the eyes, to tell players apart.
   const { h } = colourFrom(eyeColor).getHSL({ h: 0, s: 0, l: 0 })
   return {
     shape,
+    colour,
     skin: { shape: 'sphere', colour: colourFrom(skinColor) },
     hair: { shape: 'sphere', colour: colourFrom(hairColor) },
-    shirt: { shape: 'capsule', colour: new Color().setHSL(h, 0.75, 0.42) },
+    shirt: { shape: 'capsule', colour: colour ? new Color(colour) : new Color().setHSL(h, 0.75, 0.42) },
   }
 }

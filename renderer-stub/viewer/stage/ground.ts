@@ -1,7 +1,7 @@
 import { Box3, Color, Matrix4, Vector3 } from 'three'
 import { PARCEL_METRES } from '../../../pulse/protocol/parcels.js'
 import type { SceneInfo } from '../../index.js'
-import { clipped } from '../inspector/format.js'
+import { clipped } from '../names.js'
 import { colourOf } from '../palette.js'
 import type { Batches, Solid } from './batches.js'
 import type { Inscription } from './texts.js'

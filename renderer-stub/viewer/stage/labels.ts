@@ -1,10 +1,12 @@
-import { html, render } from 'lit-html'
+import { html, nothing, render } from 'lit-html'
 import type { Vector2, Vector3 } from 'three'
 import type { Lens } from './lens.js'
 
 export interface Label {
   readonly kind: 'avatar' | 'guest' | 'marker'
   readonly text: string
+  /** A player's chosen colour, as `#rrggbb`. */
+  readonly colour?: string
   readonly at: Vector3
 }
 
@@ -17,7 +19,7 @@ const NAME = { width: 66, height: 15 }
  */
 export function showLabels(container: HTMLElement, lens: Lens, labels: readonly Label[]): void {
   const taken: Vector2[] = []
-  const shown = labels.flatMap(({ kind, text, at }) => {
+  const shown = labels.flatMap(({ kind, text, colour, at }) => {
     const point = lens.project(at)
     if (!point) return []
     const isCovered =
@@ -25,7 +27,8 @@ export function showLabels(container: HTMLElement, lens: Lens, labels: readonly 
       taken.some(({ x, y }) => Math.abs(x - point.x) < NAME.width && Math.abs(y - point.y) < NAME.height)
     if (!isCovered) taken.push(point)
     const style = `translate: ${point.x.toFixed(1)}px ${point.y.toFixed(1)}px; opacity: ${isCovered ? 0 : 1}`
-    return html`<div class="label ${kind}" .style=${style}><span>${text}</span></div>`
+    const dot = colour ? html`<i .style=${`background: ${colour}`}></i>` : nothing
+    return html`<div class="label ${kind}" .style=${style}><span>${dot}${text}</span></div>`
   })
   render(shown, container)
 }

@@ -85,6 +85,16 @@ export class Lens {
     this.aim(point, distance)
   }
 
+  /** Swings the camera around its target, until it looks along `heading`. */
+  turnTo(heading: number): void {
+    const { camera, controls } = this
+    camera.position
+      .sub(controls.target)
+      .applyAxisAngle(camera.up, this.heading - heading)
+      .add(controls.target)
+    controls.update()
+  }
+
   private aim(point: Vector3, distance: number): void {
     const { camera, controls } = this
     camera.position.sub(controls.target).setLength(distance).add(mirrored(point))

@@ -1,7 +1,7 @@
-import { Euler, Matrix4, Quaternion, Vector3 } from 'three'
+import { Euler, Matrix4, Plane, Quaternion, Vector3 } from 'three'
 import type { SceneChange, SceneInfo, SceneView, Viewpoint } from '../../index.js'
-import type { Guest } from '../guest.js'
-import { entityName } from '../inspector/format.js'
+import { entityName } from '../names.js'
+import type { Walker } from '../player/walker.js'
 import { AVATARS, type Selection, type Target } from '../selection.js'
 import { Batches } from './batches.js'
 import { Figure } from './figure.js'
@@ -18,6 +18,9 @@ const MOST_LABELS = 48
 /** If the scenes span more metres than this, the first view shows only the first scene. */
 const WIDEST_VIEW = 400
 const GUEST_DISTANCE = 22
+/** The cap on a frame's `dt` in seconds, so that nothing jumps after a long frame. */
+const LONGEST_FRAME = 0.25
+const GROUND = new Plane(new Vector3(0, 1, 0))
 const HEAD = new Vector3(0, 2, 0)
 
 const widened = new Matrix4()
@@ -38,6 +41,8 @@ function nearest<T>(items: T[], most: number, distanceOf: (item: T) => number): 
 export interface Pick extends Target {
   thing: Thing | undefined
   ray: { origin: Vector3; direction: Vector3 }
+  /** Where the ray meets it, in world metres. */
+  point: Vector3
 }
 
 /** Draws the scenes in 3D. A frame is painted only when something has changed. */
@@ -51,7 +56,7 @@ export class Stage {
   private scenes: readonly SceneInfo[] = []
   private sceneNames: Inscription[] = []
   private selection: Selection = {}
-  private guest: Guest | undefined
+  private guest: Walker | undefined
   private isStale = true
 
   constructor(
@@ -99,7 +104,7 @@ export class Stage {
     this.isStale = true
   }
 
-  follow(guest: Guest | undefined): void {
+  follow(guest: Walker | undefined): void {
     this.guest = guest
     if (guest) this.lens.lookAt(guest.position.clone().setY(1), GUEST_DISTANCE)
     this.isStale = true
@@ -120,15 +125,33 @@ export class Stage {
     const picks = caster.intersectObject(this.lens.world).flatMap((hit) => {
       const { parent, userData } = hit.object
       const target = parent instanceof Batches ? parent.targetOf(hit) : (userData as Target)
-      return target ? { scene: target.scene, entity: target.entity, thing: this.thingAt(target), ray } : []
+      const point = mirrored(hit.point)
+      return target ? { scene: target.scene, entity: target.entity, thing: this.thingAt(target), ray, point } : []
     })
     // As in a Decentraland client, only a collider stands in the way of a click.
     const stop = picks.find(({ thing }) => thing?.hasCollider || thing?.pointerEvents.length)
     return stop?.thing?.pointerEvents.length ? stop : picks[0]
   }
 
-  /** Draws one frame, `dt` seconds after the last. `keys` holds the codes of the pressed keys. */
-  update(dt: number, keys: ReadonlySet<string>): void {
+  /** The point of the ground's plane that is under the pointer, in world metres. */
+  groundAt(event: MouseEvent): Vector3 | undefined {
+    const point = this.lens.rayThrough(event).ray.intersectPlane(GROUND, new Vector3())
+    return point ? mirrored(point) : undefined
+  }
+
+  /** Draws frames from now on. `keys` holds the codes of the pressed keys. */
+  animate(keys: ReadonlySet<string>): void {
+    let lastAt = performance.now()
+    const frame = (now: number): void => {
+      requestAnimationFrame(frame)
+      this.update(Math.min(LONGEST_FRAME, Math.max(0, now - lastAt) / 1000), keys)
+      lastAt = now
+    }
+    requestAnimationFrame(frame)
+  }
+
+  /** Draws one frame, `dt` seconds after the last. */
+  private update(dt: number, keys: ReadonlySet<string>): void {
     const { lens, guest } = this
     if (guest?.walk(dt, lens.heading, keys)) {
       lens.lookAt(guest.position.clone().setY(1))
@@ -172,20 +195,21 @@ export class Stage {
 
   /** Draws an avatar and returns its label. The guest is drawn at its local position, ahead of the kernel's. */
   private drawAvatar(thing: Thing, figures: Map<string, Figure>, dt: number): Label {
-    const { scene, entity, world, teleports } = thing
+    const { scene, entity, world, teleports, profile } = thing
     const avatar = thing.avatar as NonNullable<Thing['avatar']>
     const key = `${entity} ${avatar.id} ${scene}`
     const figure = this.figures.get(key) ?? new Figure()
-    const guest = scene === AVATARS && avatar.id === this.guest?.player.address ? this.guest : undefined
+    const guest = scene === AVATARS && avatar.id === this.guest?.address ? this.guest : undefined
     const ahead = new Vector3().setFromMatrixColumn(world, 2)
     const yaw = guest?.yaw ?? Math.atan2(ahead.x, ahead.z)
     if (figure.follow(guest?.position ?? placeOf(thing), yaw, teleports, dt, guest !== undefined)) this.isStale = true
-    figure.draw(this.solids, avatar, thing)
+    figure.draw(this.solids, avatar, thing, profile?.colour)
     figures.set(key, figure)
-    const name = (avatar.name ?? 'NPC').slice(0, 64)
+    const name = (profile?.name ?? avatar.name ?? 'NPC').slice(0, 64)
     return {
       kind: guest ? 'guest' : 'avatar',
       text: guest ? `${name} (you)` : name,
+      colour: profile?.colour,
       at: figure.position.clone().add(HEAD),
     }
   }

@@ -7,7 +7,8 @@ import type {
 } from '@dcl/ecs/dist-cjs/index.js'
 import { Color, MathUtils, Matrix4, Quaternion, SRGBColorSpace, Vector3 } from 'three'
 import { components, type SceneView } from '../../index.js'
-import type { ComponentRef, ReadAs } from '../../scene-view.js'
+import { type Profile, profileOf } from '../player/profile.js'
+import { readerOf } from '../reader.js'
 import type { Target } from '../selection.js'
 import type { Solid } from './batches.js'
 
@@ -28,6 +29,8 @@ export interface Thing extends Target {
   readonly model: string | undefined
   readonly text: PBTextShape | undefined
   readonly avatar: PBAvatarShape | undefined
+  /** What an avatar's player has chosen to be called and to wear. */
+  readonly profile: Profile | undefined
   readonly teleports: number
   readonly hasCollider: boolean
   readonly pointerEvents: readonly PBPointerEvents_Entry[]
@@ -65,15 +68,7 @@ function formOf(mesh: NonNullable<PBMeshRenderer['mesh']>): Pick<Solid, 'shape' 
 
 /** Reads an entity's drawable components. Undefined if the entity is gone or affects nothing that is drawn. */
 export function readThing(view: SceneView, { scene, entity }: Target): Thing | undefined {
-  function read<R extends ComponentRef>(component: R): ReadAs<R> | undefined {
-    try {
-      return view.getOrNull(entity, component) ?? undefined
-    } catch {
-      // A value that does not fit its schema counts as absent.
-      return undefined
-    }
-  }
-
+  const read = readerOf(view, entity)
   const transform = read(components.Transform)
   const model = read(components.GltfContainer)?.src
   const text = read(components.TextShape)
@@ -107,6 +102,7 @@ export function readThing(view: SceneView, { scene, entity }: Target): Thing | u
     solid: form && paint ? { ...form, ...paint, ...(!drawn && { opacity: 0 }) } : model ? PLACEHOLDER : undefined,
     hasCollider: view.has(entity, components.MeshCollider),
     girth: form?.girth ?? 1,
+    profile: avatar && profileOf(read(components.Presence)),
     teleports: (avatar && read(components.AvatarMotion)?.teleports) ?? 0,
   }
 }
