@@ -19,7 +19,7 @@ export function needChromium(context): void {
   need(context, existsSync(executablePath), MISSING)
 }
 
-/** Opens the viewer, small since WebGL runs in software. An exception, a broken policy or a second request fails the test. */
+/** Opens the viewer or the play page, small since WebGL runs in software. An exception, a broken policy or a second request fails the test. */
 export async function openViewer(url: string, prepare = (_page: Page): unknown => {}): Promise<Page> {
   browser ??= chromium.launch({
     executablePath,
@@ -46,6 +46,11 @@ export const textOf = (page: Page, panel: string) => async () =>
   (await page.getByRole('region', { name: panel }).textContent()).replace(/\s+/g, ' ')
 
 export const press = (page: Page, name: string) => page.getByRole('button', { name, exact: true }).click()
+
+export async function setName(page: Page, name: string): Promise<void> {
+  await page.getByLabel('Your name').fill(name)
+  await page.keyboard.press('Enter')
+}
 
 /** Through the inspector's lists, as a user would. */
 export async function selectEntity(page: Page, scene: string, component: string): Promise<void> {

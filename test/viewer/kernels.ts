@@ -31,6 +31,14 @@ export async function running(scenes: SceneSource[], options: Options = {}) {
   return { ...host, pulse }
 }
 
+/** A kernel in real time, with no Pulse. `page` is the play page of its players' port. */
+export async function playing(scenes: SceneSource[], options: Options = {}) {
+  const { kernel, logs, page: viewer } = await hosting(scenes, options)
+  const players = await kernel.listenForPlayers({ port: 0 })
+  kernel.start()
+  return { kernel, logs, viewer, players, page: players.page }
+}
+
 /** The inspector's RPC, as the page calls it. */
 export async function inspectorOf({ url }: { url: string }) {
   const transport = await openSocket(`${url}/inspector`)

@@ -1,8 +1,10 @@
 import { get } from 'node:http'
 import { connectPlayer, createIdentity, dialUrl } from 'scenelink/pulse'
+import { connectAsPlayer } from 'scenelink/renderer'
 import { expect, onTestFinished, test } from 'vitest'
 import { statusOfUpgrade } from '../renderer/kernels.js'
-import { hosting, running } from './kernels.js'
+import { scene } from '../worlds.js'
+import { hosting, playing, running } from './kernels.js'
 
 /** Unlike `fetch`, it can set Host. */
 function statusOfGet(url: string, headers: Record<string, string> = {}): Promise<number> {
@@ -63,4 +65,24 @@ test("a guest is Pulse's to refuse, with Pulse's reason", async () => {
   const player = connectPlayer({ dial: dialUrl(`${url}/pulse`), identity, position: { x: 8, y: 0, z: 8 } })
   onTestFinished(() => player.close())
   await expect(player.ready).rejects.toThrow('banned')
+})
+
+test("the play page has the viewer's policy, and nothing of the inspector", async () => {
+  const { page, viewer } = await playing([])
+  const [play, operators] = await Promise.all([fetch(page), fetch(viewer)])
+  const policyOf = ({ headers }: Response) => headers.get('content-security-policy').replace(/'sha256-.*?'/g, '')
+  const partsIn = async (response: Response) => new Set((await response.text()).match(/InspectorService|Needs attention/g))
+
+  expect(policyOf(play)).toBe(policyOf(operators))
+  expect((await partsIn(operators)).size).toBe(2)
+  expect((await partsIn(play)).size).toBe(0)
+})
+
+test('a player who gives no position starts in the first scene', async () => {
+  const { players } = await playing([scene('far', '', { base: '50,-2', parcels: ['50,-2'] })])
+  const player = await connectAsPlayer(players.url, { identity: createIdentity() })
+  onTestFinished(() => player.close())
+
+  expect(player.position).toEqual({ x: 808, y: 0, z: -24 })
+  expect(player.scenes.map(({ name }) => name)).toContain('far')
 })
