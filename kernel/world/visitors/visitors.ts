@@ -59,7 +59,8 @@ export class Visitors {
       if (this.present.has(player)) events.push({ $case: 'visitor', visitor: { player, isPresent: true } })
     }
     this.unannounced?.clear()
-    if (this.inputs.hasWork) this.inputs.begin(events, isEngineReady)
+    // The library asks for these events in the scene's first tick, so input that is there before it waits one tick.
+    if (this.inputs.hasWork && this.scene.ticks > 0) this.inputs.begin(events, isEngineReady)
     return this.unannounced ? events : []
   }
 
