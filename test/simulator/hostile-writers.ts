@@ -1,4 +1,5 @@
 // Writers that try to hurt an owner: by filling its store, freezing its values, or using up its kinds of component.
+import assert from 'node:assert/strict'
 import { components } from 'scenelink'
 import { seededRandom } from 'scenelink/pulse'
 import { connectRenderer } from 'scenelink/renderer'
@@ -62,7 +63,8 @@ export async function hostileWriters(world, seed) {
     async starve(name) {
       const kinds = new MessageWriter()
       for (let index = 0; index < 512; index++) kinds.write(0, FIRST_UNKNOWN_KIND + index, 1, new Uint8Array(1))
-      await push(name, [kinds.take()])
+      const refusals = await push(name, [kinds.take()])
+      assert.match(refusals.join(), /"unknownKinds"/, 'a renderer brought in any number of unknown kinds')
     },
     async act(names) {
       for (const scene of names) {

@@ -1,9 +1,14 @@
-// npm run simulate -- [--from SEED] [--count N]
+// npm run simulate -- [--sharing] [--players] [--from SEED] [--count N]
 import { parseArgs } from 'node:util'
-import { simulate } from './simulate.js'
+import { SCENARIOS, simulate } from './simulate.js'
 
 const { values } = parseArgs({
-  options: { from: { type: 'string', default: '1' }, count: { type: 'string', default: '10000' } },
+  options: {
+    from: { type: 'string', default: '1' },
+    count: { type: 'string', default: '10000' },
+    sharing: { type: 'boolean' },
+    players: { type: 'boolean' },
+  },
 })
 const from = Number(values.from)
 const count = Number(values.count)
@@ -12,13 +17,17 @@ if (!Number.isInteger(from) || !Number.isInteger(count) || count < 1) {
   process.exit(2)
 }
 
-let failed = 0
-for (let done = 1; done <= count; done++) {
-  await simulate(from + done - 1).catch((error) => {
-    failed++
-    console.error(count === 1 ? error : error.message.split('\n')[0])
-  })
-  if (done % 500 === 0 && done < count) console.log(`${done} seeds run, ${failed} failed`)
+const named = Object.keys(SCENARIOS).filter((scenario) => values[scenario])
+
+for (const scenario of named.length > 0 ? named : Object.keys(SCENARIOS)) {
+  let failed = 0
+  for (let done = 1; done <= count; done++) {
+    await simulate(scenario, from + done - 1).catch((error) => {
+      failed++
+      console.error(count === 1 ? error : error.message.split('\n')[0])
+    })
+    if (done % 500 === 0 && done < count) console.log(`${scenario}: ${done} seeds run, ${failed} failed`)
+  }
+  console.log(`${scenario}: ${count - failed} passed, ${failed} failed`)
+  if (failed > 0) process.exitCode = 1
 }
-console.log(`${count - failed} passed, ${failed} failed`)
-process.exitCode = failed > 0 ? 1 : 0

@@ -1,5 +1,5 @@
 // Draws what happens next from a seeded source of randomness.
-import { seededRandom } from 'scenelink/pulse'
+import { createDice, deckOf } from './dice.js'
 
 export const NAMES = ['a', 'b', 'c']
 const SHAREABLE = ['Transform', 'Billboard', 'Score', 'Stamp', 'Ping']
@@ -12,7 +12,7 @@ const WEIGHTS = {
   ...{ request: 4, close: 1, map: 3, write: 12, writeMapped: 4, take: 5, release: 1, send: 4, forge: 2 },
   ...{ block: 1, resume: 4, throw: 1 },
 }
-const DECK = Object.entries(WEIGHTS).flatMap(([type, weight]) => Array(weight).fill(type))
+const DECK = deckOf(WEIGHTS)
 /** These may also run inside a system. The model has to know at once of the others. */
 const DEFERRABLE = [
   'create',
@@ -30,12 +30,9 @@ const DEFERRABLE = [
 ]
 
 export function createScript(seed) {
-  const random = seededRandom(seed)
+  const { chance, below, oneOf } = createDice(seed)
   let serial = 0
 
-  const chance = (probability) => random() < probability
-  const below = (limit) => Math.floor(random() * limit)
-  const oneOf = (list) => list[below(list.length)]
   const maybe = (probability, make) => (chance(probability) ? make() : undefined)
   const someOf = (list) => {
     const some = list.filter(() => chance(0.7))

@@ -5,6 +5,12 @@ import { simulate } from './simulate.js'
 const KEPT = [57, 105, 188, 976, 2355, 5142, 7738]
 const FIRST = Array.from({ length: 40 }, (_, index) => index + 1)
 const QUICK = 5
+const QUICK_WITH_PLAYERS = 20
 
-test.each([...KEPT, ...FIRST.slice(0, QUICK)])('seed %i keeps every guarantee', simulate)
-test.each(FIRST.slice(QUICK))('seed %i keeps every guarantee', { tags: 'slow' }, simulate)
+const sharing = (seed) => simulate('sharing', seed)
+const players = (seed) => simulate('players', seed)
+
+test.each([...KEPT, ...FIRST.slice(0, QUICK)])('seed %i keeps every guarantee', sharing)
+test.each(FIRST.slice(QUICK))('seed %i keeps every guarantee', { tags: 'slow' }, sharing)
+test.each(FIRST.slice(0, QUICK_WITH_PLAYERS))('seed %i keeps the guarantees to players', players)
+test.each(FIRST.slice(QUICK_WITH_PLAYERS))('seed %i keeps the guarantees to players', { tags: 'slow' }, players)
