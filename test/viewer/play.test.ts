@@ -42,7 +42,6 @@ test('two pages play the example against each other, and each sees only their ow
   for (const page of [Ada, Bo]) await eventually(() => handOf(page)).toHaveLength(3)
   const hands = { Ada: await handOf(Ada), Bo: await handOf(Bo) }
   expect(new Set([...hands.Ada, ...hands.Bo]).size).toBe(6)
-  if (process.env.SHOT) { await Ada.setViewportSize({width:1280,height:760}); await new Promise(r=>setTimeout(r,2500)); await Ada.screenshot({path:'/tmp/shots/cards.png'}) } // SHOT
 
   const scores = { Ada: 0, Bo: 0 }
   for (const trick of [0, 1, 2]) {

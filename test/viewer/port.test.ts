@@ -71,7 +71,8 @@ test("the play page has the viewer's policy, and nothing of the inspector", asyn
   const { page, viewer } = await playing([])
   const [play, operators] = await Promise.all([fetch(page), fetch(viewer)])
   const policyOf = ({ headers }: Response) => headers.get('content-security-policy').replace(/'sha256-.*?'/g, '')
-  const partsIn = async (response: Response) => new Set((await response.text()).match(/InspectorService|Needs attention/g))
+  const partsIn = async (response: Response) =>
+    new Set((await response.text()).match(/InspectorService|Needs attention/g))
 
   expect(policyOf(play)).toBe(policyOf(operators))
   expect((await partsIn(operators)).size).toBe(2)

@@ -81,7 +81,10 @@ test('backgrounds and textures are painted, clipped and stacked, and a missing i
   writeFileSync(join(folder, 'halves.png'), png, 'base64')
   const page = await openViewer((await playing([folder])).page)
 
-  await page.getByRole('alert').filter({ hasText: /“gone.png” of a scene's UI cannot be shown/ }).waitFor()
+  await page
+    .getByRole('alert')
+    .filter({ hasText: /“gone.png” of a scene's UI cannot be shown/ })
+    .waitFor()
   const [red, yellow, blue] = [
     [255, 0, 0],
     [255, 255, 0],
