@@ -1,7 +1,7 @@
 import { existsSync } from 'node:fs'
 import { delimiter, join } from 'node:path'
 import { type Browser, chromium, type Locator, type Page } from 'playwright-core'
-import { afterAll, expect, onTestFinished } from 'vitest'
+import { expect, onTestFinished } from 'vitest'
 import { need } from '../shared-folder.js'
 
 const NAMES = ['chromium', 'chromium-browser', 'google-chrome']
@@ -13,7 +13,19 @@ const MISSING =
 const PATIENCE_MS = 90_000
 
 let browser: Promise<Browser> | undefined
-afterAll(async () => (await browser)?.close())
+
+/** One for each test, since test files share a process, and so this module. */
+function testsBrowser(): Promise<Browser> {
+  if (browser) return browser
+  const args = ['--disable-quic', '--use-angle=swiftshader', '--enable-unsafe-swiftshader']
+  const launched = chromium.launch({ executablePath, args })
+  browser = launched
+  onTestFinished(async () => {
+    browser = undefined
+    await (await launched).close()
+  })
+  return launched
+}
 
 export function needChromium(context): void {
   need(context, existsSync(executablePath), MISSING)
@@ -21,11 +33,7 @@ export function needChromium(context): void {
 
 /** Opens the viewer or the play page, small since WebGL runs in software. An exception, a broken policy or a second request fails the test. */
 export async function openViewer(url: string, prepare = (_page: Page): unknown => {}): Promise<Page> {
-  browser ??= chromium.launch({
-    executablePath,
-    args: ['--disable-quic', '--use-angle=swiftshader', '--enable-unsafe-swiftshader'],
-  })
-  const page = await (await browser).newPage({ viewport: { width: 760, height: 560 }, reducedMotion: 'reduce' })
+  const page = await (await testsBrowser()).newPage({ viewport: { width: 760, height: 560 }, reducedMotion: 'reduce' })
   page.setDefaultTimeout(PATIENCE_MS)
   const faults: string[] = []
   page.on('pageerror', (error) => faults.push(error.stack))
