@@ -210,7 +210,8 @@ export class Stage {
       kind: guest ? 'guest' : 'avatar',
       text: guest ? `${name} (you)` : name,
       colour: profile?.colour,
-      at: figure.position.clone().add(HEAD),
+      // The camera looks over the guest's head, so a label there would cover whatever they face.
+      at: guest ? figure.position.clone() : figure.position.clone().add(HEAD),
     }
   }
 
