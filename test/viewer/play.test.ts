@@ -17,6 +17,7 @@ const RED_BOX = `
   const box = engine.addEntity()
   Transform.create(box, { position: { x: 8, y: 3, z: 8 } })
   ecs.MeshRenderer.setBox(box)
+  ecs.MeshCollider.setBox(box)
   ecs.Material.setBasicMaterial(box, { diffuseColor: { r: 1, g: 0, b: 0, a: 1 } })`
 const WHO_AM_I = `button(0, 'Who', (player) => console.log(player))`
 
