@@ -1,5 +1,7 @@
 import { defineConfig } from 'vitest/config'
 
+const BROWSER_TESTS = 'test/**/*.browser.test.ts'
+
 export default defineConfig({
   test: {
     // Many tests wait for a process or a socket, so no core is kept free.
@@ -21,7 +23,9 @@ export default defineConfig({
     // Node loads the built package itself, as it does for a user. It cannot load @dcl/ecs, whose imports lack extensions.
     server: { deps: { external: [/^(?!.*node_modules).*\/dist\//], inline: [/@dcl\/ecs(-math)?\/dist\//] } },
     projects: [
-      { extends: true, test: { name: 'all', include: ['test/**/*.test.ts'] } },
+      { extends: true, test: { name: 'all', include: ['test/**/*.test.ts'], exclude: [BROWSER_TESTS] } },
+      // Playwright turns on async hooks for good, and with them Node aborts when a trusted scene meets its deadline.
+      { extends: true, test: { name: 'browser', include: [BROWSER_TESTS], isolate: true } },
       {
         extends: true,
         test: {

@@ -14,7 +14,7 @@ const PATIENCE_MS = 90_000
 
 let browser: Promise<Browser> | undefined
 
-/** One for each test, since test files share a process, and so this module. */
+/** One for each test, so that none inherits another's storage or load. */
 function testsBrowser(): Promise<Browser> {
   if (browser) return browser
   const args = ['--disable-quic', '--use-angle=swiftshader', '--enable-unsafe-swiftshader']

@@ -23,7 +23,7 @@ export async function hosting(scenes: SceneSource[], { port = 0, token, ...optio
 export async function running(scenes: SceneSource[], options: Options = {}) {
   const host = await hosting(scenes, options)
   const identity = createIdentity()
-  const pulse = createPulseServer({ listeners: [identity.address] })
+  const pulse = createPulseServer({ listeners: [identity.address], gateways: [identity.address] })
   onTestFinished(() => pulse.close())
   const { udpUrl } = await pulse.listen({ port: 0 })
   await host.kernel.joinPulse({ server: udpUrl, identity, area: 'island', realm: 'island' })
