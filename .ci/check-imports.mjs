@@ -7,7 +7,14 @@ import { posix } from 'node:path'
 /** For each folder that has an order, its rows. Entries that share a row may not import each other. */
 const ORDERS = {
   '': ['platform', 'proto', 'crdt', 'pulse', 'scenes', 'kernel', 'renderer-stub', 'test-kit', 'cli', 'test', 'bench'],
-  'scenes/': ['contract', 'components.ts', 'library avatars', 'entry.ts', 'examples starter lobby-example'],
+  'scenes/': [
+    'contract',
+    'components.ts',
+    'explorer',
+    'library avatars thin',
+    'entry.ts',
+    'examples starter lobby-example',
+  ],
   'kernel/': [
     'limits.ts',
     'events.ts',

@@ -88,11 +88,17 @@ export const LIMITS = {
   loginMs: [10_000, 'The time from connecting to the proof', 'The same'],
   playerFrameBytes: [64 * KB, 'One frame from a player', 'The same'],
   pendingPlayerFrames: [256, "A player's frames that wait their turn", 'The same'],
+  playerPushBytes: [MB, 'What a scene in an explorer sends in one tick, in as many frames as it takes', 'The same'],
   presenceBytes: [KB, "A player's `Presence`, as JSON", 'The same'],
   playerFramesPerSecond: [
     600,
     "A player's frames, of which a large one counts once for each 256 bytes",
     'The rest wait their turn',
+  ],
+  playerMirrors: [
+    16,
+    'Mirrors of one scene in an explorer, and the requests for them in one second',
+    'The request fails as `limit`',
   ],
   silenceMs: [30_000, "The time for which a player's socket may answer no ping", 'The socket is cut'],
   reconnectMs: [10_000, 'The time for which a player whose socket is lost stays in the world', 'The player leaves'],

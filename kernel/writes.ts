@@ -8,6 +8,7 @@ import type { Store } from '../crdt/store/store.js'
 import { TRANSFORM_ID } from '../crdt/transform.js'
 import { builtInComponent } from '../scenes/components.js'
 import { LAST_CORE_COMPONENT } from '../scenes/contract/link.js'
+import { playerBehind } from '../scenes/contract/players.js'
 import { type Limits, limitMessage } from './limits.js'
 
 /** Who is acting. The kernel assigns a principal, so no writer can claim another's. */
@@ -21,6 +22,7 @@ export interface Principal {
 export const HOST = '@host'
 
 export function principalOf(requester: string): Principal {
+  if (playerBehind(requester)) return { kind: 'player', name: requester }
   return { kind: requester === HOST ? 'host' : 'scene', name: requester }
 }
 

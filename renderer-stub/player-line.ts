@@ -56,7 +56,7 @@ export class PlayerLine {
   static async open(
     kernel: string | { openPlayerTransport(): Transport },
     identity: Identity,
-    loginAt: (start: Vector | undefined) => Omit<Login, 'kernel' | 'authChain'>,
+    loginAt: (start: Vector | undefined) => Omit<Login, 'kernel' | 'authChain' | 'script'>,
   ): Promise<PlayerLine> {
     const { transport, name } =
       typeof kernel === 'string' ? await dial(kernel) : { transport: kernel.openPlayerTransport(), name: IN_PROCESS }

@@ -15,6 +15,8 @@ export interface StoreLimits {
 export interface StoreCell extends Cell, Change<StoreCell> {
   readonly componentId: number
   writer: number
+  /** The latest commit at which a writer other than the present one changed the cell. */
+  otherWriterAt: number
   /** The commit of the first write. A reader whose cursor is older is not even told to forget the cell. */
   readonly createdAt: number
   /** The commit since which the entity has had this component without a break. */
@@ -119,6 +121,7 @@ export class Store extends CrdtState<StoreCell> {
       offset: 0,
       length: ABSENT,
       writer: this.writer,
+      otherWriterAt: 0,
       createdAt: this.pending,
       presentSince: this.pending,
       retained: undefined,
@@ -158,6 +161,7 @@ export class Store extends CrdtState<StoreCell> {
   }
 
   private touch(cell: StoreCell): void {
+    if (cell.writer !== this.writer) cell.otherWriterAt = cell.changedAt
     cell.writer = this.writer
     this.head = this.pending
     this.changes.touch(cell, this.pending)

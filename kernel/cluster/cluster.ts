@@ -63,7 +63,7 @@ export class Cluster implements Home {
   async join(): Promise<void> {
     const present = await this.mesh.callRoll(WAIT_MS)
     if (this.world.isClosed) return
-    this.world.ticker.afterTicks = () => this.send()
+    this.world.events.on('frame', () => this.send())
     this.world.events.on('scene', () => queueMicrotask(() => this.send()))
     // A renderer's token is not sent on: it is this kernel's secret, and this kernel has checked it.
     this.renderers.widen = (request) =>

@@ -2,12 +2,12 @@ import { z } from 'zod'
 import { LAST_NUMBER } from '../../crdt/entity.js'
 import { GROW_ONLY } from '../../crdt/mirror/types.js'
 import type { Vector } from '../../crdt/transform.js'
-import type { Clause } from '../../proto/generated/scenelink/scene_communication.js'
+import type { Clause, Needs } from '../../proto/generated/scenelink/scene_communication.js'
 import type { Parcel } from '../../proto/generated/scenelink/scene_info.js'
 import { formatParcel, PARCEL_METRES } from '../../pulse/protocol/parcels.js'
 import { builtInComponent, componentIdOf } from '../../scenes/components.js'
 import { rangeError } from '../../scenes/contract/options.js'
-import type { Role } from '../../scenes/contract/players.js'
+import { PLAYERS, type Role } from '../../scenes/contract/players.js'
 import type { Limits } from '../limits.js'
 import { BACKSLASH_FIX } from './json.js'
 import { LoadError } from './load-error.js'
@@ -20,6 +20,8 @@ export interface Declaration {
   offer: Clause
   /** The scenes that may ask. Undefined allows every scene. */
   scenes: readonly string[] | undefined
+  /** The permissions that a player must have to write, and to use channels. */
+  needs?: Needs
 }
 
 export interface Manifest {
@@ -35,6 +37,8 @@ export interface Manifest {
   readonly tickRate: number
   readonly wantsPlayers: boolean
   readonly roles: readonly Role[]
+  /** The entity ids under which the scene's exported thin scene is deployed, in lower case. */
+  readonly deployments: readonly string[]
   /** The SDK's major version, if the file says. */
   readonly sdk: string | undefined
   readonly warnings: string[]
@@ -68,6 +72,12 @@ const share = z
     having: components.default([]),
     writable: components.default([]),
     with: z.array(z.string().trim().normalize(), 'must be a list of scene names').optional(),
+    needs: z
+      .strictObject(
+        { write: z.string('must be the name of a permission').trim() },
+        'must be such as { "write": "edit" }',
+      )
+      .optional(),
   })
   .transform((it, context): Declaration => {
     const problem = rangeError(it.from, it.to)
@@ -77,7 +87,9 @@ const share = z
     if (it.writable.some((id) => builtInComponent(id)?.componentType === GROW_ONLY))
       context.addIssue('has a grow-only component in "writable". Remove it')
     const ids = { componentIds: it.components, havingIds: it.having, writableIds: it.writable }
-    return { offer: { entityFrom: it.from, entityTo: it.to, ...ids, channels: [] }, scenes: it.with }
+    if (it.needs && !it.with?.includes(PLAYERS)) context.addIssue(`has "needs", so add "${PLAYERS}" to its "with"`)
+    const needs = it.needs && { write: it.needs.write, channels: [] }
+    return { offer: { entityFrom: it.from, entityTo: it.to, ...ids, channels: [] }, scenes: it.with, needs }
   })
 
 const rate = `must be a number above 0, and ${TICK_RATE} at most`
@@ -87,6 +99,7 @@ const settings = z.looseObject({
   tickRate: z.number(rate).positive(rate).max(TICK_RATE, rate).default(TICK_RATE),
   players: z.boolean('must be true or false').default(true),
   roles: ROLES.default([]),
+  deployments: z.array(z.string('must be text').trim().toLowerCase(), 'must be a list of entity ids').default([]),
 })
 
 /** A coordinate or a range of them, which stands for its middle. */
@@ -151,6 +164,7 @@ export function readManifest(metadata: unknown, where: string, limits: Limits): 
     tickRate: scenelink.tickRate,
     wantsPlayers: scenelink.players,
     roles: scenelink.roles,
+    deployments: scenelink.deployments,
     sdk: data.runtimeVersion?.toString().trim() || undefined,
     warnings,
   }
@@ -181,10 +195,11 @@ function describe(issue: z.core.$ZodIssue): string {
   const subject = issue.path.length > 0 ? `"${z.core.toDotPath(issue.path)}"` : 'the file'
   if (issue.code === 'unrecognized_keys') {
     // A misspelt "with" would open a share to everybody, so an unknown key in a share or a role is an error.
-    const keys =
-      issue.path[1] === 'roles'
-        ? 'A role takes players and can'
-        : 'A share takes from, to, components, having, writable and with'
+    const shareKeys =
+      issue.path.at(-1) === 'needs'
+        ? 'Here it takes write'
+        : 'A share takes from, to, components, having, writable, with and needs'
+    const keys = issue.path[1] === 'roles' ? 'A role takes players and can' : shareKeys
     return `${subject} has the unknown key "${issue.keys[0]}". ${keys}`
   }
   return `${subject} ${issue.message.replace(/^Invalid input: expected (\w+).*/, 'must be of the type $1')}`

@@ -7,7 +7,7 @@ import type { SocketRoute } from '../../platform/http/routes.js'
 import { TokenBucket } from '../../pulse/protocol/token-bucket.js'
 import { type Limits, limitMessage } from '../limits.js'
 import type { PlayerConnection, PlayerLine } from '../players/port/connection.js'
-import { Dismissal } from '../players/port/logins.js'
+import { Dismissal } from '../players/port/dismissal.js'
 
 /** How long a socket has to take its goodbye before it is cut. */
 const GOODBYE_MS = 2000
@@ -17,7 +17,10 @@ const POLICY_VIOLATION = 1008
 /** The work that a frame causes grows with its size, so each of this many bytes counts as one against the rate. */
 const BYTES_PER_FRAME = 256
 
-type NameCheck = (name: string, request: IncomingMessage) => boolean
+/** What one port knows about the proofs that are meant for it. */
+interface PortNames extends Pick<PlayerLine, 'isEntityOf'> {
+  isOwnName(name: string, request: IncomingMessage): boolean
+}
 
 /** Players' WebSockets, with the limits that keep each from costing the others anything. These run on real time. */
 export class PlayerSockets {
@@ -31,16 +34,16 @@ export class PlayerSockets {
   ) {}
 
   /** A browser cannot read the status of a refused upgrade, so a connection past a limit is taken, told why and closed. */
-  route(isOwnName: NameCheck): SocketRoute {
+  route(names: PortNames): SocketRoute {
     return {
       // ws cuts a socket whose frame is past this. One between the limit and this is told the reason first.
       maxPayload: 2 * this.limits.playerFrameBytes,
       isAvailable: () => true,
-      serve: (socket, _token, request) => this.serve(socket, request, isOwnName),
+      serve: (socket, _token, request) => this.serve(socket, request, names),
     }
   }
 
-  private serve(socket: WebSocket, request: IncomingMessage, isOwnName: NameCheck): void {
+  private serve(socket: WebSocket, request: IncomingMessage, { isOwnName, isEntityOf }: PortNames): void {
     const { limits } = this
     const address = networkOf(request.socket.remoteAddress ?? '')
     let isProven = false
@@ -54,6 +57,7 @@ export class PlayerSockets {
         setTimeout(() => socket.terminate(), GOODBYE_MS).unref()
       },
       isOwnName: (name) => isOwnName(name, request),
+      isEntityOf,
       whenSpare: (check) => this.whenSpare(check),
       onLogin: () => endProof(),
     })

@@ -56,7 +56,7 @@ export async function listenForPlayers(
   const { port, host = '127.0.0.1' } = options
   const given = options.url === undefined ? undefined : parsePublicUrl(options.url)
   const pages = new Map<string, PageRoute>().set('/', PLAY_PAGE).set('/health', { get: () => ({ body: 'ok\n' }) })
-  const route = sockets.route((name, request) => isOwnName(name, request, host, given))
+  const route = sockets.route({ isOwnName: (name, request) => isOwnName(name, request, host, given) })
   const maxConnections = limits.players + limits.unprovenPlayers + SPARE_SOCKETS
   const routes = { pages, sockets: new Map([[PLAY_PATH, route]]) }
   const endpoint = await openPort(routes, { host, port, maxConnections, isPublic: true })

@@ -60,10 +60,7 @@ function routesOf({ world, renderers, pulses, players, meter, elsewhere }: Serve
     .set('/', renderers.route())
     .set('/pulse', pulseRelay(pulses, world.settings.limits))
     // The viewer's guests. The port has checked their token or their Host, so the name that they dialled is its own.
-    .set(
-      PLAY_PATH,
-      players.route(() => true),
-    )
+    .set(PLAY_PATH, players.route({ isOwnName: () => true }))
     .set('/inspector', new Inspector(world, pulses, elsewhere))
   const pages = new Map<string, PageRoute>()
     .set('/health', { isPublic: true, get: () => ({ body: 'ok\n' }) })

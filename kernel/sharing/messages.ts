@@ -4,6 +4,16 @@ import type { FromScene } from '../../scenes/contract/link.js'
 /** A message from a requester to its owner. */
 export type Item = FromScene & { $case: 'proposal' | 'ownership' | 'message' | 'close' }
 
+export function isItem(event: FromScene | undefined): event is Item {
+  return ['proposal', 'ownership', 'message', 'close'].includes(event?.$case ?? '')
+}
+
+export function pairingIdOf(item: Item): number {
+  if (item.$case === 'proposal') return item.proposal.pairingId
+  if (item.$case === 'ownership') return item.ownership.pairingId
+  return item.$case === 'message' ? item.message.pairingId : item.close.pairingId
+}
+
 /** About what one queued event costs in memory, beside its content. */
 export const EVENT_BYTES = 64
 

@@ -1,4 +1,5 @@
 import {
+  type KernelEvent,
   type PullEventsResponse,
   PushEventsRequest,
   RequestEntitiesUpdatesRequest,
@@ -11,6 +12,7 @@ import type { PairingEvent } from '../events.js'
 import { limitMessage } from '../limits.js'
 import { principalOf } from '../writes.js'
 import type { Broker } from './broker.js'
+import { isItem, pairingIdOf } from './messages.js'
 import type { LocalOwner } from './owner/local-owner.js'
 import { Pairing } from './pairing.js'
 import { LONGEST_NAME, parseRequest } from './request.js'
@@ -31,7 +33,7 @@ export class SceneConnection implements SceneCommunicationService {
   private refused: PairingEvent | undefined
   private lastPairingId = 0
 
-  /** The host has no store, and so no `owner`. */
+  /** The host and a player have no store, and so no `owner`. */
   constructor(
     readonly broker: Broker,
     readonly name: string,
@@ -45,6 +47,11 @@ export class SceneConnection implements SceneCommunicationService {
   }
 
   async requestEntitiesUpdates(message: RequestEntitiesUpdatesRequest): Promise<RequestEntitiesUpdatesResponse> {
+    return this.request(message, this.lastPairingId + 1)
+  }
+
+  /** Opens a pairing under an id that is above all earlier ones. */
+  request(message: RequestEntitiesUpdatesRequest, pairingId: number): RequestEntitiesUpdatesResponse {
     const { limits } = this.broker
     const refuse = (code: ErrorCode, reason: string): RequestEntitiesUpdatesResponse => {
       const error = { code, message: `The request was refused: ${reason}.` }
@@ -64,18 +71,23 @@ export class SceneConnection implements SceneCommunicationService {
       return refuse('limit', `await earlier ones, since ${limitMessage(limits, 'pendingRequests')}`)
     }
 
-    const pairing = new Pairing(++this.lastPairingId, principalOf(this.name), this.broker, request)
+    this.lastPairingId = pairingId
+    const pairing = new Pairing(pairingId, principalOf(this.name), this.broker, request)
     this.pairings.set(pairing.id, pairing)
     this.requested.push(pairing)
     return RequestEntitiesUpdatesResponse.fromPartial({ pairingId: pairing.id, pending: true })
   }
 
   async pullEvents(): Promise<PullEventsResponse> {
-    return { events: this.incoming.splice(0).map((event) => ({ event })) }
+    return { events: this.takeEvents() }
+  }
+
+  takeEvents(): KernelEvent[] {
+    return this.incoming.splice(0).map((event) => ({ event }))
   }
 
   async pushEvents(message: PushEventsRequest): Promise<object> {
-    // The host (no `owner`) is exempt: it is the operator's own code, and cannot be stopped as a scene can.
+    // The host is the operator's own code, and a player's events are bounded by the size and rate of their frames.
     if (this.owner) this.admit(message)
     for (const { event } of message.events) if (event) this.outgoing.push(event)
     return {}
@@ -112,8 +124,8 @@ export class SceneConnection implements SceneCommunicationService {
     return { hasEvents: events.length > 0, feeds }
   }
 
-  /** Acts on what the scene sent in the tick whose changes have just been committed, and returns those events. */
-  commit(now: number, isBlocked: boolean): FromScene[] {
+  /** Acts on what the scene sent in the tick whose changes have just been committed. `onEvent` sees each event first. */
+  commit(now: number, isBlocked: boolean, onEvent?: (event: FromScene) => void): void {
     const outgoing = this.outgoing.splice(0)
     this.outgoingBytes = 0
     if (this.refused) this.broker.onPairing(this.refused)
@@ -123,14 +135,12 @@ export class SceneConnection implements SceneCommunicationService {
       this.broker.ownerOf(pairing.request.scene)?.attach(pairing)
     }
     for (const event of outgoing) {
+      onEvent?.(event)
       if (event.$case === 'watchScenes') this.sceneNews = new Map(this.broker.loadedScenes().map((it) => [it.id, it]))
       else if (event.$case === 'close') this.pairings.get(event.close.pairingId)?.close()
-      else if (event.$case === 'proposal') this.pairings.get(event.proposal.pairingId)?.forward(event)
-      else if (event.$case === 'ownership') this.pairings.get(event.ownership.pairingId)?.forward(event)
-      else if (event.$case === 'message') this.pairings.get(event.message.pairingId)?.forward(event)
+      else if (isItem(event)) this.pairings.get(pairingIdOf(event))?.forward(event)
     }
     this.owner?.commit(outgoing, isBlocked)
-    return outgoing
   }
 
   /** The pairings that wait for an owner, except those of the running tick, which attach when it commits. */

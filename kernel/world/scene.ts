@@ -2,6 +2,7 @@ import { NO_BYTES } from '../../crdt/bytes.js'
 import { Store } from '../../crdt/store/store.js'
 import type { SceneInfo } from '../../proto/generated/scenelink/scene_info.js'
 import type { Feed } from '../../scenes/contract/link.js'
+import { mayDo } from '../../scenes/contract/players.js'
 import { sceneInfoOf } from '../../scenes/contract/scene-info.js'
 import type { LogEvent, LogLine, SceneStatus } from '../events.js'
 import { limitMessage } from '../limits.js'
@@ -11,7 +12,7 @@ import { createStackMapper } from '../loading/stack-mapper.js'
 import type { Runner, TickInput, TickOutput } from '../runtime/runner.js'
 import type { TimingsRequest } from '../runtime/timings.js'
 import type { Broker } from '../sharing/broker.js'
-import { LocalOwner } from '../sharing/owner/local-owner.js'
+import { LocalOwner, type PlayerRules } from '../sharing/owner/local-owner.js'
 import { SceneConnection } from '../sharing/scene-connection.js'
 import { Gate } from '../writes.js'
 import { Inbox } from './inbox/inbox.js'
@@ -77,7 +78,12 @@ export class Scene {
     )
     this.store = new Store(broker.limits)
     this.gate = new Gate(this.store, broker.limits)
-    this.owner = new LocalOwner(broker, info, this.store, this.gate, shares, (text) => this.warn(text))
+    const rules: PlayerRules = {
+      can: (player, permission) => mayDo(hosted?.definition.manifest.roles ?? [], player, permission),
+      kickOf: (player) => context.kicks.of(info.name).get(player)?.reason,
+      shownTo: (player) => this.visitors.audiences.shownTo(player),
+    }
+    this.owner = new LocalOwner(broker, info, this.store, this.gate, shares, rules, (text) => this.warn(text))
     this.connection = new SceneConnection(broker, info.name, this.owner)
     this.inbox =
       hosted &&
@@ -157,8 +163,7 @@ export class Scene {
 
     const head = store.head
     this.write(output)
-    const events = this.connection.commit(this.context.now(), output.isBlocked ?? false)
-    for (const event of events) this.visitors.receive(event)
+    this.connection.commit(this.context.now(), output.isBlocked ?? false, (event) => this.visitors.receive(event))
     this.wasActive ||= store.head !== head
     if (!this.hosted) return
     if (!output.isBlocked) this.gate.refund()

@@ -13,8 +13,6 @@ const REST_AFTER_OVERRUN = 3
 export class Ticker {
   /** Kernel time in milliseconds. It stands still unless the kernel is stepped or started. */
   now = 0
-  /** Called when a frame's ticks have all been committed, or when the next frame begins while some still run. */
-  afterTicks: (() => void) | undefined
   private stopTimer: (() => void) | undefined
   private readonly inFlight = new Set<Promise<unknown>>()
   private isHostTicking = false
@@ -24,6 +22,8 @@ export class Ticker {
     private readonly clock: Clock,
     private readonly scenes: () => Scene[],
     private readonly host: () => HostRequester,
+    /** Called when a frame's ticks have all been committed, or when the next frame begins while some still run. */
+    private readonly afterTicks: () => void,
   ) {}
 
   get isRunning(): boolean {
@@ -65,14 +65,14 @@ export class Ticker {
     )
     for (const { scene, output } of outputs) scene.commit(output)
     await this.host().pull()
-    this.afterTicks?.()
+    this.afterTicks()
   }
 
   start(): void {
     const offset = this.now - this.clock.now()
     this.stopTimer ??= every(this.clock, FRAME_MS, () => {
       if (this.isStepping) return
-      if (this.inFlight.size > 0) this.afterTicks?.()
+      if (this.inFlight.size > 0) this.afterTicks()
       this.now = this.clock.now() + offset
       this.track(this.beginFrame())
     })
@@ -115,7 +115,7 @@ export class Ticker {
   private track(tick: Promise<void>): void {
     const tracked = tick.finally(() => {
       this.inFlight.delete(tracked)
-      if (this.inFlight.size === 0) this.afterTicks?.()
+      if (this.inFlight.size === 0) this.afterTicks()
     })
     this.inFlight.add(tracked)
   }

@@ -45,6 +45,8 @@ type WorldEvents = KernelEvents & {
   elsewhere: undefined
   /** A kick of this wallet has begun or ended. */
   kick: string
+  /** The ticks of a frame have been committed, so readers that wait may have news. */
+  frame: undefined
   ticked: { scene: Scene; output: TickOutput }
 }
 
@@ -94,6 +96,7 @@ export class World implements SceneContext {
       clock,
       () => [...this.scenes.values()],
       () => this.host,
+      () => this.events.emit('frame'),
     )
     this.host = new HostRequester(this)
     this.avatars = hostAvatars(this, this.idOf(AVATARS), this.avatarScene)

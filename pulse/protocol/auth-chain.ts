@@ -27,6 +27,11 @@ export function connectText(serverId: string, timestamp: string, metadata: strin
   return `connect:/${serverId}:${timestamp}:${metadata}`
 }
 
+/** The text that an explorer signs for a scene that calls `getHeaders` for this path, but for its lower case. */
+export function fetchText(path: string, timestamp: string, metadata: string): string {
+  return `get:/${path}:${timestamp}:${metadata}`
+}
+
 /** What a gateway signs in place of a server's id, so that no server takes the handshake for the gateway's own login. */
 export function gatewayPath(serverId: string): string {
   return `${serverId}/gateway`

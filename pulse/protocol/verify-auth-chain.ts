@@ -2,6 +2,7 @@ import { z } from 'zod'
 import {
   type AuthLink,
   connectText,
+  fetchText,
   LINK_HEADER,
   METADATA_HEADER,
   parseDelegation,
@@ -28,6 +29,15 @@ export interface Credentials {
   metadata: string
   /** What the wallet signed for: the server's id, or `otherPath`. */
   path: string
+  /** The address of the key that signed the request: the wallet's own, or that of one login to an explorer. */
+  key: string
+}
+
+interface Expectation {
+  serverId: string
+  timestampWindowMs: number
+  /** Expects the headers of an explorer's signed fetch, in place of a client's handshake. */
+  isFetch?: boolean
 }
 
 /** Clients send three links. The number is capped because each signed link costs a slow key recovery. */
@@ -66,7 +76,7 @@ function delegateOf(link: AuthLink, now: number): string {
 /** Verifies that a wallet has just signed a request to connect here, or throws a `Refusal`. Cheap checks go first. */
 export function verifyAuthChain(
   json: string,
-  { serverId, timestampWindowMs }: { serverId: string; timestampWindowMs: number },
+  { serverId, timestampWindowMs, isFetch }: Expectation,
   now: number,
   otherPath: string = serverId,
 ): Credentials {
@@ -87,12 +97,16 @@ export function verifyAuthChain(
       `The timestamp is not within ${timestampWindowMs / 1000} s of the server's time. Check your clock.`,
     )
   }
-  const path = [serverId, otherPath].find((it) => signed.at(-1)?.payload === connectText(it, timestamp, metadata))
+  const textFor = isFetch ? fetchText : connectText
+  const fold = (text = ''): string => (isFetch ? text.toLowerCase() : text)
+  const path = [serverId, otherPath].find(
+    (it) => fold(signed.at(-1)?.payload) === fold(textFor(it, timestamp, metadata)),
+  )
   if (path === undefined) {
-    throw new Refusal(`The last link must sign "${connectText(serverId, '<timestamp>', '<metadata>')}".`)
+    throw new Refusal(`The last link must sign "${textFor(serverId, '<timestamp>', '<metadata>')}".`)
   }
   if (!signed.every((link, index) => signerOf(link.payload, link.signature) === authorities[index])) {
     throw new Refusal('A signature in the auth chain is not from the key before it.')
   }
-  return { wallet, timestamp: Number(timestamp), metadata, path }
+  return { wallet, timestamp: Number(timestamp), metadata: fold(metadata), path, key: authorities.at(-1) as string }
 }

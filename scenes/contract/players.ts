@@ -16,6 +16,23 @@ export interface Role {
   readonly can: readonly string[]
 }
 
+export function mayDo(roles: readonly Role[], wallet: string, permission: string): boolean {
+  return roles.some((role) => (role.players?.includes(wallet) ?? true) && role.can.includes(permission))
+}
+
+/** In a share's `with`, opens the share to players' explorers. */
+export const PLAYERS = '@players'
+
+/** The name under which a player asks for mirrors. No scene's name starts with `@`. */
+export function requesterNameOf(wallet: string): string {
+  return `@${wallet.toLowerCase()}`
+}
+
+/** The wallet behind a requester's name, or `null` if that is a scene or the host. */
+export function playerBehind(requester: string): string | null {
+  return requester.startsWith('@') && WALLET.test(requester.slice(1)) ? requester.slice(1) : null
+}
+
 /** The functions of `~system/RestrictedActions` that can be aimed at a player. */
 export const ACTIONS = [
   'movePlayerTo',

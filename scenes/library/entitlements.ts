@@ -1,6 +1,6 @@
 import type { GetPlayerEntitlementResponse } from '../../proto/generated/scenelink/entitlements.js'
 import { invalid, ScenelinkError } from '../contract/errors.js'
-import { runtime } from './runtime.js'
+import { needKernel } from './runtime.js'
 
 declare const require: (name: '~system/Entitlements') => {
   getPlayerEntitlement(request: { address: string }): Promise<GetPlayerEntitlementResponse>
@@ -11,8 +11,7 @@ declare const require: (name: '~system/Entitlements') => {
  * resolves within the tick, and rejects as `denied` unless the operator lets this scene read entitlements.
  */
 export async function getPlayerEntitlement(address: string): Promise<Uint8Array | undefined> {
-  // Throws `unsupported` if the scene is not running under scenelink.
-  runtime()
+  needKernel()
   if (typeof address !== 'string') throw invalid('getPlayerEntitlement() takes the address in PlayerIdentityData.')
   const { entitlement, refusal } = await require('~system/Entitlements').getPlayerEntitlement({ address })
   if (refusal) throw new ScenelinkError('denied', refusal)

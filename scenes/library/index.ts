@@ -1,9 +1,11 @@
 // `scenelink/scene`: the library that a scene imports. It imports `@dcl/ecs`, and so must be bundled with the scene.
 import type { Component, Unsubscribe } from '../../crdt/mirror/types.js'
+import { ScenelinkError } from '../contract/errors.js'
 import type { SceneInfo } from '../contract/scene-info.js'
 import type { Share, ShareOptions } from './owner/types.js'
+import { requestRemotely } from './remote/remote-kernels.js'
 import type { Mirror, RequestOptions } from './requester/types.js'
-import { runtime } from './runtime.js'
+import { hasKernel, needKernel, runtime } from './runtime.js'
 
 export type { Component, ForeignEntity, MirrorComponent } from '../../crdt/mirror/types.js'
 export { type ErrorCode, ScenelinkError } from '../contract/errors.js'
@@ -27,7 +29,10 @@ export function shareEntities<W extends Component = Component>(options: ShareOpt
 
 /** Resolves with a mirror that already holds the whole snapshot, or rejects with a `ScenelinkError`. */
 export async function requestEntities(options: RequestOptions): Promise<Mirror> {
-  return runtime().requester.request(options)
+  if (options?.kernel === undefined) return needKernel(', or name the "kernel" to ask').requester.request(options)
+  if (!hasKernel) return requestRemotely(options)
+  const fix = 'Leave "kernel" out, and join the kernels into one world with --nats.'
+  throw new ScenelinkError('unsupported', `A scene that a kernel hosts has no player's wallet to ask with. ${fix}`)
 }
 
 /** Calls back for each scene that is loaded, and then whenever one loads or unloads. */

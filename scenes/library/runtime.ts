@@ -2,6 +2,7 @@
 import { engine } from '@dcl/ecs'
 import { ScenelinkError } from '../contract/errors.js'
 import type { Link } from '../contract/link.js'
+import { aroundSystems, detachedLink } from './engine-link.js'
 import { KernelConnection } from './kernel-connection.js'
 import { OwnerRole } from './owner/owner-role.js'
 import { publishCustomComponents } from './owner/publisher.js'
@@ -33,23 +34,50 @@ function findLink(): Link | undefined {
   }
 }
 
+function rolesOn(connection: KernelConnection): Runtime {
+  const watcher = new Watcher(connection)
+  const requester = new Requester(connection, () => engine.componentsIter())
+  const owner = new OwnerRole(connection, engine)
+  return { link: connection.link, connection, watcher, requester, owner, players: new PlayersRole(connection) }
+}
+
 function join(link: Link): Runtime {
   const connection = new KernelConnection(link)
   publishCustomComponents(connection, engine, PlayerCamera.componentId)
   link.offerTimings?.(offerTimings((recording) => probeEngine(engine, recording)))
-  const watcher = new Watcher(connection)
-  const requester = new Requester(connection, () => engine.componentsIter())
-  const owner = new OwnerRole(connection, engine)
-  return { link, connection, watcher, requester, owner, players: new PlayersRole(connection) }
+  return rolesOn(connection)
+}
+
+/** The library in a runtime with no kernel: nobody asks for a share, and there are no other scenes or players. */
+function detach(): Runtime {
+  const players = { roles: [], act: async () => ({ success: false }), aimActionsAt() {} }
+  const connection = new KernelConnection({ ...detachedLink(), players })
+  aroundSystems(
+    (dt) => connection.deliver([], { dt, hasEvents: false, feeds: [] }),
+    () => connection.collect(),
+  )
+  connection.link.warn(
+    'This runtime has no kernel, so nobody asks for what this scene shares, and it hears of no other scene or player. Run it with scenelink for that.',
+  )
+  return rolesOn(connection)
 }
 
 const link = findLink()
 const joined = link && join(link)
+let detached: Runtime | undefined
 
+export const hasKernel = joined !== undefined
+
+/** The first call in a runtime with no kernel warns. */
 export function runtime(): Runtime {
   if (joined) return joined
-  throw new ScenelinkError(
-    'unsupported',
-    'This runtime has no ~system/SceneCommunication. Run the scene with scenelink.',
-  )
+  detached ??= detach()
+  return detached
+}
+
+/** For the calls that cannot answer without a kernel. */
+export function needKernel(advice = ''): Runtime {
+  if (joined) return joined
+  const message = `This runtime has no ~system/SceneCommunication. Run the scene with scenelink${advice}.`
+  throw new ScenelinkError('unsupported', message)
 }

@@ -29,8 +29,8 @@ export class ProxyPairings {
   ) {}
 
   receive({ tie: id, request }: TieRequest): void {
-    if (request?.$case === 'opening') {
-      this.open(id, request.opening)
+    if (request?.$case === 'opening' || request?.$case === 'playerOpening') {
+      this.open(id, request.$case === 'opening' ? request.opening : request.playerOpening)
       return
     }
     const proxy = this.byId.get(id)

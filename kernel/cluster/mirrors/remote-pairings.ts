@@ -113,7 +113,9 @@ export class RemotePairings {
         pairingId: pairing.id,
         request: request.message,
       }
-      requests.push({ tie: id, request: { $case: 'opening', opening } })
+      if (requester.kind === 'player')
+        requests.push({ tie: id, request: { $case: 'playerOpening', playerOpening: opening } })
+      else requests.push({ tie: id, request: { $case: 'opening', opening } })
     }
     // Dropped proposals are replaced by an empty one. When the owner settles that, the mirror undoes their writes.
     for (const [remote, sequence] of this.quota.overflowed)

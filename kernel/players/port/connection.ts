@@ -1,16 +1,28 @@
 import { randomBytes } from 'node:crypto'
 import type { Vector } from '../../../crdt/transform.js'
-import { FromPlayer, type Login, type PlayerUpdate, ToPlayer } from '../../../proto/generated/scenelink/player.js'
-import { Refusal } from '../../../pulse/protocol/verify-auth-chain.js'
+import {
+  FromPlayer,
+  type Login,
+  type PlayerUpdate,
+  type ThinScene,
+  ToPlayer,
+} from '../../../proto/generated/scenelink/player.js'
+import { type Credentials, Refusal } from '../../../pulse/protocol/verify-auth-chain.js'
 import { poseError, presenceError } from '../../../scenes/contract/player-state.js'
 import type { World } from '../../world/world.js'
-import { Dismissal, type LoggedIn, type Logins } from './logins.js'
-import { verifyProof } from './proof.js'
+import { Dismissal } from './dismissal.js'
+import type { LoggedIn, Logins } from './logins.js'
+import { framesOf, Pieces } from './pieces.js'
+import { PlayerMirrors } from './player-mirrors.js'
+import { checkSigningScene, verifyProof } from './proof.js'
+import { Waits } from './waits.js'
 
 type Request = NonNullable<FromPlayer['request']>
 type Reply = ToPlayer['reply']
 
 const PATHS_PER_CALL = 64
+const MALFORMED = new Dismissal('protocol', 'A frame is no FromPlayer message.')
+const NOT_DUE = new Dismissal('protocol', 'That request is not known, or not due.')
 
 /** What carries one player's messages: a WebSocket, or a pair of transports in this process. */
 export interface PlayerLine {
@@ -18,6 +30,8 @@ export interface PlayerLine {
   close(): void
   /** Whether a proof that names this address is meant for this kernel. */
   isOwnName(name: string): boolean
+  /** Whether the realm of this port serves a scene under this entity id, which is given in lower case. */
+  isEntityOf?(scene: string, id: string): boolean
   /** Runs the check of a proof, which takes milliseconds, when the kernel can spare them. Default: at once. */
   whenSpare?<T>(check: () => T): Promise<T>
   onLogin?(): void
@@ -28,8 +42,13 @@ export interface PlayerLine {
 /** The kernel's end of one connection to the players' port. It trusts nothing that arrives. */
 export class PlayerConnection {
   private nonce: string | undefined
-  private hasTriedLogin = false
+  /** The request to log in, once it has come. */
+  private attempt: Login | undefined
+  /** After the login, a connection has one of these two. */
   private login: LoggedIn | undefined
+  private mirrors: PlayerMirrors | undefined
+  private readonly waits: Waits
+  private readonly pieces: Pieces
   private isEnded = false
 
   constructor(
@@ -37,7 +56,10 @@ export class PlayerConnection {
     private readonly logins: Logins,
     private readonly line: PlayerLine,
     private readonly start: () => Vector,
-  ) {}
+  ) {
+    this.waits = new Waits(world, (isOverdue) => this.sendNews(isOverdue))
+    this.pieces = new Pieces(world.settings.limits)
+  }
 
   /** Resolves when the next message may be handled. */
   async receive(bytes: Uint8Array): Promise<void> {
@@ -45,8 +67,10 @@ export class PlayerConnection {
     let message: FromPlayer
     try {
       message = FromPlayer.decode(bytes)
-    } catch {
-      return this.dismiss(new Dismissal('protocol', 'A frame is no FromPlayer message.'))
+      if (message.request?.$case === 'lastPiece')
+        message = FromPlayer.decode(this.pieces.end(message.request.lastPiece))
+    } catch (error) {
+      return this.dismiss(error instanceof Dismissal ? error : MALFORMED)
     }
     // At once, since the line closes right behind this message, and would count as lost.
     if (message.request?.$case === 'leave' && this.login)
@@ -66,7 +90,7 @@ export class PlayerConnection {
   dismiss(why: Dismissal): void {
     if (this.isEnded) return
     this.send(0, { $case: 'goodbye', goodbye: { code: why.code, reason: why.reason } })
-    this.isEnded = true
+    this.end()
     this.login?.end()
     this.line.close()
   }
@@ -74,11 +98,28 @@ export class PlayerConnection {
   /** The line has closed by itself. */
   onLost(): void {
     if (!this.isEnded) this.login?.suspend()
+    this.end()
+  }
+
+  private end(): void {
     this.isEnded = true
+    this.waits.close()
+    this.mirrors?.close()
   }
 
   private send(id: number, reply: Reply): void {
-    if (!this.isEnded) this.line.send(ToPlayer.encode({ id, reply }).finish())
+    if (this.isEnded) return
+    const bytes = ToPlayer.encode({ id, reply }).finish()
+    for (const frame of this.attempt?.script ? framesOf(bytes) : [bytes]) this.line.send(frame)
+  }
+
+  private sendNews(isOverdue: boolean): boolean {
+    const mirrorNews = this.mirrors?.pull(isOverdue)
+    if (mirrorNews) this.send(0, { $case: 'mirrorNews', mirrorNews })
+    const pull = this.login?.session.pull()
+    const isSent = !!pull && (isOverdue || pull.scenes.length + pull.updates.length + pull.actions.length > 0)
+    if (isSent) this.send(0, { $case: 'pull', pull })
+    return isSent || !!mirrorNews
   }
 
   private async serve(request: Request | undefined): Promise<Reply> {
@@ -86,12 +127,21 @@ export class PlayerConnection {
       this.nonce = randomBytes(16).toString('hex')
       return { $case: 'challenge', challenge: { nonce: this.nonce, start: this.start() } }
     }
-    if (request?.$case === 'login' && this.nonce && !this.hasTriedLogin) return this.logIn(request.login, this.nonce)
-    const { login } = this
-    if (!login) throw new Dismissal('protocol', 'Send Hello, then Login, and wait for the Welcome.')
+    if (request?.$case === 'login' && this.nonce && !this.attempt) return this.logIn(request.login, this.nonce)
+    const { login, mirrors } = this
+    if (!login && !mirrors) throw new Dismissal('protocol', 'Send Hello, then Login, and wait for the Welcome.')
 
+    if (request?.$case === 'wait') this.waits.add()
+    else if (request?.$case === 'piece') this.pieces.add(request.piece)
+    else if (request?.$case === 'mirrorPush' && mirrors) mirrors.push(request.mirrorPush)
+    else if (request && login) return this.servePlayer(request, login)
+    else throw NOT_DUE
+    return undefined
+  }
+
+  private async servePlayer(request: Request, login: LoggedIn): Promise<Reply> {
     const { session } = login
-    switch (request?.$case) {
+    switch (request.$case) {
       case 'pull':
         return { $case: 'pull', pull: session.pull() }
       case 'push':
@@ -105,33 +155,48 @@ export class PlayerConnection {
         login.update(this.checked(request.update))
         return undefined
       default:
-        throw new Dismissal('protocol', 'That request is not known, or not due.')
+        throw NOT_DUE
     }
   }
 
   private async logIn(request: Login, nonce: string): Promise<Reply> {
-    const { world, line } = this
-    this.hasTriedLogin = true
-    const { pose, presence } = this.checked(request.state ?? { pose: undefined })
-    if (!pose) throw new Dismissal('protocol', 'A login needs a pose.')
-    const verify = (): string => {
-      if (this.isEnded) throw new Dismissal('closing', 'The connection has ended.')
-      try {
-        return verifyProof(request, nonce, line.isOwnName, world.settings.clock.now())
-      } catch (error) {
-        throw error instanceof Refusal ? new Dismissal('refused', error.message) : error
-      }
+    const { world, line, logins } = this
+    const { script } = request
+    this.attempt = request
+    const { pose, ...state } = this.checked(request.state ?? { pose: undefined })
+    if (!pose && script?.$case !== 'mirrors') throw new Dismissal('protocol', 'A login needs a pose.')
+    const thin = script?.$case === 'thin' ? { ...script.thin, name: script.thin.name.normalize() } : undefined
+    const verify = (): Credentials => this.verify(request, nonce, thin)
+    const { wallet: player, key } = line.whenSpare ? await line.whenSpare(verify) : verify()
+
+    if (pose && script?.$case !== 'mirrors') {
+      const options = { isOnPulse: line.isOnPulse ?? false, dismiss: (why: Dismissal) => this.dismiss(why) }
+      this.login = await logins.open({ player, thin, key }, { ...request, state: { ...state, pose } }, options)
+      if (this.isEnded) this.login.suspend()
+    } else {
+      await logins.checkWelcome(player)
+      if (!this.isEnded) this.mirrors = new PlayerMirrors(world, player)
     }
-    const player = line.whenSpare ? await line.whenSpare(verify) : verify()
-    const options = { isOnPulse: line.isOnPulse ?? false, dismiss: (why: Dismissal) => this.dismiss(why) }
-    const login = await this.logins.open(player, { ...request, state: { pose, presence } }, options)
-    this.login = login
-    if (this.isEnded) login.suspend()
     line.onLogin?.()
-    await login.session.ready
-    return {
-      $case: 'welcome',
-      welcome: { player, session: login.id, presenceBytes: world.settings.limits.presenceBytes },
+    await this.login?.session.ready
+    const { presenceBytes, playerFrameBytes: frameBytes, messageBytes, pendingMessages } = world.settings.limits
+    const limits = { presenceBytes, frameBytes, messageBytes, pendingMessages }
+    return { $case: 'welcome', welcome: { player, session: this.login?.id ?? '', ...limits } }
+  }
+
+  private verify(request: Login, nonce: string, thin: ThinScene | undefined): Credentials {
+    const { world, line } = this
+    if (this.isEnded) throw new Dismissal('closing', 'The connection has ended.')
+    const manifest = thin && world.scenes.get(thin.name)?.hosted?.definition.manifest
+    if (thin && !manifest) throw new Dismissal('absent', 'The kernel does not run this scene at present.')
+    try {
+      const credentials = verifyProof(request, nonce, line.isOwnName, world.settings.clock.now())
+      const isThinScene = (id: string): boolean =>
+        !!manifest?.deployments.includes(id) || !!line.isEntityOf?.(thin?.name ?? '', id)
+      if (thin) checkSigningScene(credentials, request.kernel, isThinScene)
+      return credentials
+    } catch (error) {
+      throw error instanceof Refusal ? new Dismissal('refused', error.message) : error
     }
   }
 

@@ -1,12 +1,13 @@
 import { randomUUID } from 'node:crypto'
 import type { PlayerAttach } from '../../../proto/generated/scenelink/cluster.js'
-import type { Goodbye, Login, PlayerUpdate, Pose } from '../../../proto/generated/scenelink/player.js'
+import { type Login, type PlayerUpdate, Pose } from '../../../proto/generated/scenelink/player.js'
 import type { PushRequest } from '../../../proto/generated/scenelink/renderer.js'
 import { limitMessage } from '../../limits.js'
 import type { World } from '../../world/world.js'
 import type { PulseLinks } from '../pulse-links.js'
 import type { Relay, RelayError, RelayRequest } from '../relay.js'
-import { type Roster, stateOf } from './roster.js'
+import { Dismissal } from './dismissal.js'
+import { areRivals, type LoginScope, type Roster, stateOf } from './roster.js'
 import type { PlayerSession } from './session.js'
 
 /** A player's session on this kernel, or on all kernels of a world. */
@@ -17,22 +18,16 @@ export interface WorldAccess
   push(request: PushRequest): string[] | Promise<string[]>
 }
 
-/** Why a connection is ended. The player is told both. */
-export class Dismissal extends Error implements Goodbye {
-  constructor(
-    readonly code: 'refused' | 'replaced' | 'limit' | 'protocol' | 'closing',
-    readonly reason: string,
-  ) {
-    super(reason)
-  }
-}
-
 const REPLACED = new Dismissal('replaced', 'This wallet has logged in somewhere else.')
+const CLOSING = new Dismissal('closing', 'The kernel is closing.')
+
+/** Pulse puts a player who is off its grid at the grid's edge, where nobody stands. */
+const NOWHERE = stateOf(Pose.fromPartial({ position: { x: -1e6, y: 0, z: -1e6 } }))
 
 const dismissalFor = ({ isFinal, message }: RelayError): Dismissal =>
   new Dismissal(isFinal ? 'refused' : 'limit', message)
 
-/** A wallet that is logged in through this kernel, whether its connection is up or has just been lost. */
+/** One login through this kernel, whether its connection is up or has just been lost. */
 export interface LoggedIn {
   readonly id: string
   readonly session: WorldAccess
@@ -42,13 +37,19 @@ export interface LoggedIn {
   end(why?: Dismissal): void
 }
 
-/** Who is logged in through this kernel. A wallet has one login, and its next takes over the same player. */
+/** The logins of one wallet, and its one presence on Pulse. */
+interface Account {
+  readonly logins: Map<LoggedIn, LoginScope>
+  relay: Relay | undefined
+}
+
+/** Who is logged in through this kernel. A wallet's next login takes over the same player. */
 export class Logins {
   /** In a world of several kernels, opens a session on all of them. */
   widen: ((attach: PlayerAttach) => WorldAccess) | undefined
   /** Until this resolves, the other kernels are not known. */
   ready: Promise<void> | undefined
-  private readonly all = new Map<string, LoggedIn & { relay: Relay | undefined }>()
+  private readonly accounts = new Map<string, Account>()
 
   constructor(
     private readonly world: World,
@@ -58,80 +59,93 @@ export class Logins {
 
   /** `dismiss` ends the player's connection. With `isOnPulse` their avatar is the one that Pulse has. */
   async open(
-    address: string,
+    scope: LoginScope,
     { state, resumes, ticket }: Login & { state: PlayerUpdate & { pose: Pose } },
     { isOnPulse, dismiss }: { isOnPulse: boolean; dismiss(why: Dismissal): void },
   ): Promise<LoggedIn> {
     const { clock } = this.world.settings
+    const { player: address } = scope
     await this.ready
-    this.checkAdmission(address, resumes, isOnPulse)
-    const present = this.all.get(address)
+    this.checkAdmission(scope, resumes, isOnPulse)
+    const present = this.accounts.get(address)
     const hasNewTicket = ticket !== undefined && ticket !== present?.relay?.request.ticket
-    const request = {
-      address,
-      state: stateOf(state.pose),
-      teleports: state.pose.teleports,
-      ticket,
-      isResuming: !!resumes,
-    }
+    const { teleports } = state.pose
+    const request = { address, state: stateOf(state.pose), teleports, ticket, isResuming: !!resumes }
     const fresh = isOnPulse || (present && !hasNewTicket) ? undefined : await this.openRelay(request)
     try {
-      this.checkAdmission(address, resumes, isOnPulse)
+      this.checkAdmission(scope, resumes, isOnPulse)
     } catch (error) {
       fresh?.close()
       throw error
     }
 
-    const former = this.all.get(address)
-    const relay = fresh ?? former?.relay
-    if (former && !fresh) former.relay = undefined
+    const account = this.accounts.get(address) ?? { logins: new Map(), relay: undefined }
+    this.accounts.set(address, account)
+    if (fresh) this.adoptRelay(account, fresh)
+    // An explorer may tell only the scene in which its player stands where that is, so a further thin scene moves nobody.
+    const isFurther = [...account.logins.values()].some((other) => !areRivals(scope, other))
+    // What a new client leaves out does not stay from an earlier one.
+    const first = isFurther ? { pose: undefined } : { ...state, presence: state.presence ?? '' }
     // The former login may be on a kernel whose clock is ahead.
-    const since = Math.max(clock.now(), (this.roster.sinceOf(address) ?? 0) + 1)
-    // What a new login leaves out does not stay from an earlier one.
-    const attach = { player: address, since, state: { ...state, presence: state.presence ?? '' }, isOnPulse }
-    const session = this.widen?.(attach) ?? this.roster.open(attach, () => true)
+    const since = Math.max(clock.now(), (this.roster.latestRivalOf(scope) ?? 0) + 1)
+    const attach = { ...scope, since, state: first, isOnPulse }
+
     let cancelExpiry = (): void => {}
-    const login: LoggedIn & { relay: Relay | undefined } = {
+    const moveRelay = ({ pose }: PlayerUpdate): unknown => pose && account.relay?.move(stateOf(pose), pose.teleports)
+    const login: LoggedIn = {
       id: randomUUID(),
-      session,
-      relay,
+      get session() {
+        return session
+      },
       update(update) {
         session.update(update)
-        if (update.pose) login.relay?.move(stateOf(update.pose), update.pose.teleports)
+        moveRelay(update)
       },
       suspend: () => {
-        if (this.all.get(address) === login) cancelExpiry = clock.after(this.limits.reconnectMs, login.end)
+        if (account.logins.has(login)) cancelExpiry = clock.after(this.limits.reconnectMs, login.end)
       },
       end: (why) => {
         cancelExpiry()
-        if (this.all.get(address) === login) this.all.delete(address)
-        login.relay?.close()
-        login.relay = undefined
+        if (account.logins.delete(login) && account.logins.size === 0) {
+          this.accounts.delete(address)
+          account.relay?.close()
+        }
         session.close()
         if (why) dismiss(why)
       },
     }
+    // Listed first, since opening the session ends the logins that it replaces, and the last to end closes the relay.
+    account.logins.set(login, scope)
+    const session = this.widen?.(attach) ?? this.roster.open(attach, () => true)
     session.onReplaced = () => login.end(REPLACED)
-    if (fresh) this.endIfDropped(address, fresh)
-    relay?.move(stateOf(state.pose), state.pose.teleports)
-    this.all.set(address, login)
+    moveRelay(first)
     return login
   }
 
+  /** For a wallet that wants mirrors and no avatar: rejects unless it is logged in, or Pulse would let it in. */
+  async checkWelcome(address: string): Promise<void> {
+    await this.ready
+    if (this.world.isClosed) throw CLOSING
+    if (this.accounts.has(address)) return
+    const relay = await this.openRelay({ address, state: NOWHERE, teleports: 0, ticket: undefined, isResuming: false })
+    relay.close()
+  }
+
   close(): void {
-    for (const login of this.all.values()) login.end(new Dismissal('closing', 'The kernel is closing.'))
+    for (const { logins } of this.accounts.values()) for (const login of logins.keys()) login.end(CLOSING)
   }
 
   private get limits(): World['settings']['limits'] {
     return this.world.settings.limits
   }
 
-  private checkAdmission(address: string, resumes: string, isOnPulse: boolean): void {
-    const former = this.all.get(address)
-    if (this.world.isClosed) throw new Dismissal('closing', 'The kernel is closing.')
+  private checkAdmission(scope: LoginScope, resumes: string, isOnPulse: boolean): void {
+    const account = this.accounts.get(scope.player)
+    if (this.world.isClosed) throw CLOSING
     // A client that missed the news of its replacement must not win the wallet back by reconnecting.
-    if (resumes && (former ? former.id !== resumes : this.roster.sinceOf(address) !== undefined)) throw REPLACED
-    if (!former && !isOnPulse && this.all.size >= this.limits.players)
+    const isResumable = [...(account?.logins.keys() ?? [])].some(({ id }) => id === resumes)
+    if (resumes && !isResumable && this.roster.latestRivalOf(scope) !== undefined) throw REPLACED
+    if (!account && !isOnPulse && this.accounts.size >= this.limits.players)
       throw new Dismissal('limit', `The kernel is full: ${limitMessage(this.limits, 'players')}.`)
   }
 
@@ -142,10 +156,11 @@ export class Logins {
     })
   }
 
-  private endIfDropped(address: string, relay: Relay): void {
+  private adoptRelay(account: Account, relay: Relay): void {
+    account.relay?.close()
+    account.relay = relay
     void relay.dropped.then((error) => {
-      const login = this.all.get(address)
-      if (login?.relay === relay) login.end(dismissalFor(error))
+      if (account.relay === relay) for (const login of account.logins.keys()) login.end(dismissalFor(error))
     })
   }
 }

@@ -1,4 +1,4 @@
-import { compareValues } from '../../../crdt/bytes.js'
+import { compareValues, NO_BYTES } from '../../../crdt/bytes.js'
 import { CAMERA_ENTITY, FIRST_SCENE_NUMBER, LAST_NUMBER, PLAYER_ENTITY, ROOT_ENTITY } from '../../../crdt/entity.js'
 import { MessageWriter } from '../../../crdt/framing.js'
 import { GROW_ONLY } from '../../../crdt/mirror/types.js'
@@ -9,6 +9,7 @@ import { AvatarMotion, builtInComponent, ecs, Presence } from '../../../scenes/c
 import { LAST_CORE_COMPONENT } from '../../../scenes/contract/link.js'
 import type { Scene } from '../../world/scene.js'
 import type { Watch } from '../../world/visitors/audiences.js'
+import { withoutTweenSteps } from './tween-steps.js'
 
 /** What clients and the stub write. Passing it on would show one player's text, or a ray's hit on something hidden. */
 const RESULTS = [
@@ -43,10 +44,14 @@ export class PlayerSubscription {
   /** The values of `PERSONAL` that the player holds. */
   private readonly personal: (Uint8Array | undefined)[] = []
   private personalClock = 0
+  /** The store's head at the latest pull. */
+  private pulledAt = 0
 
   constructor(
     private readonly scene: Scene,
     private readonly player: string,
+    /** Whether the client is an explorer, which plays tweens itself. */
+    private readonly playsTweens: boolean,
   ) {
     const { store, visitors, hosted } = scene
     const { audiences } = visitors
@@ -57,19 +62,23 @@ export class PlayerSubscription {
   }
 
   pull(): SceneUpdate | undefined {
-    this.scene.visitors.audiences.refresh()
+    const { store, visitors } = this.scene
+    const { pulledAt } = this
+    this.pulledAt = store.head
+    visitors.audiences.refresh()
     const batch = this.shared.pull()
     // An entity that passes between the two subscriptions has to leave the one before it enters the other.
     const own = this.watch.size > 0 ? this.own.pullOnly([...this.watch.values()]) : undefined
     this.watch.clear()
+    const thinned = (bytes: Uint8Array = NO_BYTES): Uint8Array =>
+      this.playsTweens ? withoutTweenSteps(store, bytes, pulledAt) : bytes
+    const [shared, added] = [thinned(batch?.bytes), thinned(own?.added)]
     this.writePersonal()
-    const parts = [own?.withdrawn, batch?.bytes, own?.added]
-    const hasOwn = out.size > 0 || own?.withdrawn.length || own?.added.length
-    if (hasOwn) for (const bytes of parts) if (bytes) out.framed(bytes)
-    const data = hasOwn ? out.take() : batch?.bytes
-    return (
-      data && { scene: this.scene.name, reset: batch?.reset ?? false, data, missedEvents: batch?.missedEvents ?? false }
-    )
+    const hasOwn = out.size > 0 || own?.withdrawn.length || added.length
+    if (hasOwn) for (const bytes of [own?.withdrawn ?? NO_BYTES, shared, added]) out.framed(bytes)
+    const data = hasOwn ? out.take() : shared
+    const { reset = false, missedEvents = false } = batch ?? {}
+    return reset || missedEvents || data.length > 0 ? { scene: this.scene.name, reset, data, missedEvents } : undefined
   }
 
   close(): void {

@@ -90,9 +90,8 @@ export class PlayerWriter implements Omit<Writer, 'onRefused'> {
 
   private isShown(entity: number): boolean {
     const { store, visitors } = this.scene
-    visitors.audiences.refresh()
-    const players = visitors.audiences.playersOf(entity)
-    return entity === ROOT_ENTITY || (store.isAlive(entity) && (players?.has(this.player.address) ?? true))
+    const shown = visitors.audiences.shownTo(this.player.address)
+    return entity === ROOT_ENTITY || (store.isAlive(entity) && shown.includes(entity))
   }
 
   private inputOf(write: Write, value: Uint8Array): Pick<Input, 'write' | 'event' | 'slot'> {

@@ -22,11 +22,17 @@ export function stateOf({ position = AT_REST, yaw, velocity = AT_REST, movementB
   return { position, yaw, velocity, movementBlend, slideBlend: 0, stateFlags: flags, glideState: 0, jumpCount: 0 }
 }
 
+/** What tells one login of a wallet from another. */
+export type LoginScope = Pick<PlayerAttach, 'player' | 'thin' | 'key'>
+
+/** One wallet is one client, and only an explorer needs several logins: one for each thin scene that it runs. */
+export function areRivals(one: LoginScope, other: LoginScope): boolean {
+  return !one.thin || !other.thin || one.key !== other.key || one.thin.name === other.thin.name
+}
+
 /** A proven wallet on this kernel. It outlasts a connection that another of the same wallet replaces. */
 class Player {
-  session: PlayerSession | undefined
-  /** The time of the session's login. */
-  since = 0
+  readonly sessions = new Map<PlayerSession, PlayerAttach>()
   position = AT_REST
   readonly actions: PlayerAction[] = []
   readonly inputRate: TokenBucket
@@ -82,34 +88,44 @@ export class Roster {
     private readonly world: World,
     private readonly islands: Islands,
   ) {
-    world.events.on('scene', () => {
-      for (const { session } of this.players.values()) session?.refresh()
-    })
-    world.events.on('kick', (address) => this.players.get(address)?.session?.refresh())
+    const refresh = (player?: Player): void => {
+      for (const session of player?.sessions.keys() ?? []) session.refresh()
+    }
+    world.events.on('scene', () => this.players.forEach(refresh))
+    world.events.on('kick', (address) => refresh(this.players.get(address)))
   }
 
-  /** The time of a wallet's login, if it has one. */
-  sinceOf(address: string): number | undefined {
-    return this.players.get(address)?.since
+  /** The time of the latest login that this one would replace, if there is one. */
+  latestRivalOf(login: LoginScope): number | undefined {
+    const times = this.rivalsOf(login).map(([, { since }]) => since)
+    return times.length > 0 ? Math.max(...times) : undefined
   }
 
-  /** One wallet is one player: this session takes the place of any other, unless that one's login is the later. */
-  open({ player: address, since, state, isOnPulse }: PlayerAttach, shows: (scene: Scene) => boolean): PlayerSession {
+  /** This session takes the place of its rivals, unless the login of one of those is the later. */
+  open(attach: PlayerAttach, shows: (scene: Scene) => boolean): PlayerSession {
+    const { player: address, since, state, isOnPulse, thin } = attach
     const player = this.players.get(address) ?? new Player(address, this.world, this.islands, isOnPulse)
-    const session: PlayerSession = new PlayerSession(this.world, player, shows, () => {
-      if (player.session !== session) return
+    const session: PlayerSession = new PlayerSession(this.world, player, thin, shows, () => {
+      if (!player.sessions.delete(session)) return
+      if (this.rivalsOf(attach).length === 0) session.takeActions()
+      if (player.sessions.size > 0) return
       this.players.delete(address)
       player.leave()
     })
-    if (since < player.since) {
+    if (since < (this.latestRivalOf(attach) ?? 0)) {
       session.close()
       return session
     }
-    const former = player.session
-    this.players.set(address, Object.assign(player, { session, since }))
-    // The new session enters the scenes before the former leaves them, so they see no leave.
+    const rivals = this.rivalsOf(attach)
+    this.players.set(address, player)
+    player.sessions.set(session, attach)
+    // The new session enters the scenes before its rivals leave them, so they see no leave.
     if (state) session.update(state)
-    former?.replace()
+    for (const [rival] of rivals) rival.replace()
     return session
+  }
+
+  private rivalsOf(login: LoginScope): [PlayerSession, PlayerAttach][] {
+    return [...(this.players.get(login.player)?.sessions ?? [])].filter(([, other]) => areRivals(login, other))
   }
 }

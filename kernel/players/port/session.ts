@@ -1,5 +1,5 @@
 import type { Vector } from '../../../crdt/transform.js'
-import type { PlayerUpdate } from '../../../proto/generated/scenelink/player.js'
+import type { PlayerUpdate, ThinScene } from '../../../proto/generated/scenelink/player.js'
 import type {
   FindFilesRequest,
   FindFilesResponse,
@@ -59,6 +59,7 @@ export class PlayerSession implements Visitor {
   constructor(
     private readonly world: World,
     private readonly player: SessionPlayer,
+    readonly thin: ThinScene | undefined,
     private readonly shows: (scene: Scene) => boolean,
     private readonly onClose: () => void,
   ) {}
@@ -80,7 +81,8 @@ export class PlayerSession implements Visitor {
     if (this.isClosed) return
     this.player.update(update)
     const { checkedAt, position } = this
-    if (!checkedAt || Math.hypot(position.x - checkedAt.x, position.z - checkedAt.z) >= RECHECK_METRES) this.refresh()
+    const metres = checkedAt ? Math.hypot(position.x - checkedAt.x, position.z - checkedAt.z) : Infinity
+    if (!checkedAt || (!this.thin && metres >= RECHECK_METRES)) this.refresh()
   }
 
   /** Enters the scenes that are near, and leaves the others. */
@@ -100,7 +102,7 @@ export class PlayerSession implements Visitor {
   pull(): PullResponse {
     const shown = [...this.visits].filter(([scene, visit]) => this.shows(scene) || this.unsubscribe(visit))
     const updates = shown.flatMap(([scene, visit]) => {
-      visit.subscription ??= new PlayerSubscription(scene, this.address)
+      visit.subscription ??= new PlayerSubscription(scene, this.address, !!this.thin)
       return visit.subscription.pull() ?? []
     })
     const isSame = (info: SceneInfo, at: number): boolean =>
@@ -108,8 +110,17 @@ export class PlayerSession implements Visitor {
     const isListNew =
       updates.some(({ reset }) => reset) || shown.length !== this.scenes.length || !this.scenes.every(isSame)
     if (isListNew) this.scenes = shown.map(([{ info, stopped }]) => ({ ...info, loaded: stopped === undefined }))
-    const actions = this.isClosed ? [] : this.player.actions.splice(0)
+    const actions = this.isClosed ? [] : this.takeActions()
     return { scenes: isListNew ? this.scenes : [], updates, drivable: [], actions }
+  }
+
+  /** A thin scene takes only its own scene's actions, since an explorer carries them out in that scene's name. */
+  takeActions(): PlayerAction[] {
+    const { actions } = this.player
+    const all = actions.splice(0)
+    const isOwn = ({ scene }: PlayerAction): boolean => !this.thin || scene === this.thin.name
+    actions.push(...all.filter((action) => !isOwn(action)))
+    return all.filter(isOwn)
   }
 
   /** Takes the player's input, and returns the reason for each message that was refused. */
@@ -154,6 +165,8 @@ export class PlayerSession implements Visitor {
 
   /** A scene that the player has stays for one parcel more, so that walking along the edge does not load it again and again. */
   private isNear(scene: Scene): boolean {
+    // An explorer decides for itself which scenes to load.
+    if (this.thin) return scene.hosted ? scene.name === this.thin.name : this.thin.wantsAvatars
     const range = this.world.settings.limits.sceneRangeMetres + (this.visits.has(scene) ? PARCEL_METRES : 0)
     return metresTo(scene.info, this.position) <= range
   }

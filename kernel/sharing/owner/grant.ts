@@ -1,5 +1,5 @@
 import type { Store } from '../../../crdt/store/store.js'
-import { Subscription } from '../../../crdt/store/subscription.js'
+import { type Scope, Subscription } from '../../../crdt/store/subscription.js'
 import type { Clause } from '../../../proto/generated/scenelink/scene_communication.js'
 import { filterOf } from '../clause.js'
 import type { Pairing } from '../pairing.js'
@@ -31,6 +31,8 @@ export class Grant {
   constructor(
     readonly pairing: Pairing,
     private readonly store: Store,
+    /** For a player: the entities that are shown to them. */
+    private readonly scope: Scope | undefined,
   ) {}
 
   /** Sets what the requester may read and write. The requester is notified only if that has changed. */
@@ -41,7 +43,7 @@ export class Grant {
     const clauses = granted.map(({ clause }) => clause)
     const filter = filterOf(clauses)
     this.granted = granted
-    this.subscription ??= new Subscription(this.store, filter)
+    this.subscription ??= new Subscription(this.store, filter, undefined, this.scope)
     this.subscription.filter = filter
     this.pairing.open(clauses, this.subscription)
   }
@@ -49,7 +51,8 @@ export class Grant {
   /** The parts of the grant that let the requester write this component of a live entity now, or any component. */
   writable(entity: number, componentId?: number): Granted[] {
     const { store, subscription } = this
-    const selections = subscription && store.isAlive(entity) ? subscription.filter.ofEntity(store, entity) : 0
+    const isThere = store.isAlive(entity) && (this.scope?.includes(entity) ?? true)
+    const selections = subscription && isThere ? subscription.filter.ofEntity(store, entity) : 0
     const lists = (ids: number[]): boolean => (componentId === undefined ? ids.length > 0 : ids.includes(componentId))
     return this.granted.filter(({ clause }, index) => selections & (1 << index) && lists(clause.writableIds))
   }

@@ -1,4 +1,5 @@
 import type { Store } from '../../../crdt/store/store.js'
+import type { Scope } from '../../../crdt/store/subscription.js'
 import type {
   Answer,
   Refusal,
@@ -8,6 +9,7 @@ import type {
 } from '../../../proto/generated/scenelink/scene_communication.js'
 import type { SceneInfo } from '../../../proto/generated/scenelink/scene_info.js'
 import type { FromScene, ToScene } from '../../../scenes/contract/link.js'
+import { playerBehind } from '../../../scenes/contract/players.js'
 import { limitMessage } from '../../limits.js'
 import type { Declaration } from '../../loading/manifest.js'
 import type { Gate } from '../../writes.js'
@@ -22,6 +24,14 @@ import { type OpenShare, Shares } from './shares.js'
 
 /** The part of `eventsPerTick` that an owner's answers to requests may use. More requests wait for a later tick. */
 const ANSWERS_SHARE = 1 / 4
+
+/** What a scene has decided about players, which holds for their mirrors too. */
+export interface PlayerRules {
+  can(player: string, permission: string): boolean
+  /** The reason for a kick that still holds. */
+  kickOf(player: string): string | undefined
+  shownTo(player: string): Scope
+}
 
 /** A scene on this kernel as an owner, until it stops or reloads: it turns requests and shares into grants. */
 export class LocalOwner implements Owner {
@@ -41,9 +51,10 @@ export class LocalOwner implements Owner {
     readonly store: Store,
     gate: Gate,
     declared: readonly Declaration[],
+    private readonly rules: PlayerRules,
     private readonly warn: (text: string) => void,
   ) {
-    this.shares = new Shares(declared)
+    this.shares = new Shares(declared, rules.can)
     this.inbound = new InboundQueue(store, gate, broker, (refused) => this.reportRefusal(refused))
   }
 
@@ -57,7 +68,8 @@ export class LocalOwner implements Owner {
   }
 
   attach(pairing: Pairing): void {
-    const grant = new Grant(pairing, this.store)
+    const player = playerBehind(pairing.requester.name)
+    const grant = new Grant(pairing, this.store, player ? this.rules.shownTo(player) : undefined)
     pairing.owner = this
     this.grants.set(pairing, grant)
     this.unsettled.add(grant)
@@ -149,13 +161,21 @@ export class LocalOwner implements Owner {
     } else if (event.$case === 'revoke') {
       this.revoke(event.revoke)
       this.unsettleAll()
+    } else if (event.$case === 'kick') {
+      this.unsettleAll()
     } else if (event.$case === 'schema' && this.shares.schemas.size < limits.components) {
       if (event.schema.jsonSchema.length <= limits.valueBytes)
         this.shares.schemas.set(event.schema.componentId, event.schema)
       this.unsettleAll()
     } else if (event.$case === 'share') {
       const { componentIds = [], havingIds = [], writableIds = [], channels = [] } = event.share.offer ?? {}
-      const longest = Math.max(componentIds.length, havingIds.length, writableIds.length, channels.length)
+      const longest = Math.max(
+        componentIds.length,
+        havingIds.length,
+        writableIds.length,
+        channels.length,
+        event.share.needs?.channels.length ?? 0,
+      )
       if (this.shares.open.length >= limits.shares) this.warn(`A share was ignored: ${limitMessage(limits, 'shares')}.`)
       else if (longest > limits.components) this.warn(`A share was ignored: ${limitMessage(limits, 'components')}.`)
       else this.shares.add(event.share)
@@ -198,12 +218,15 @@ export class LocalOwner implements Owner {
   /** A share that comes later widens a grant, so it makes no difference which side loaded first. */
   private matchShares({ decisions, pairing: { requester, request } }: Grant): void {
     for (const share of decisions.keys()) if (!this.shares.open.includes(share)) decisions.delete(share)
+    const player = playerBehind(requester.name)
+    const kick = player ? this.rules.kickOf(player) : undefined
     for (const share of this.shares.open) {
       const clause = this.shares.match(share, requester.name, request.bounds)
       if (!clause) continue
       const state = share.id === undefined ? 'granted' : 'open'
       if (share.revoked.has(requester.name))
         decisions.set(share, { state: 'denied', reason: 'it has revoked the grant' })
+      else if (kick !== undefined) decisions.set(share, { state: 'denied', reason: `the player was kicked (${kick})` })
       else if (!decisions.has(share)) decisions.set(share, { state, clause })
     }
   }

@@ -1,6 +1,7 @@
 import type { Clause, ComponentSchema, Share } from '../../../proto/generated/scenelink/scene_communication.js'
 import { builtInComponent } from '../../../scenes/components.js'
 import { LAST_CORE_COMPONENT } from '../../../scenes/contract/link.js'
+import { PLAYERS, playerBehind } from '../../../scenes/contract/players.js'
 import type { Declaration } from '../../loading/manifest.js'
 import { type Bounds, intersect } from '../clause.js'
 
@@ -10,12 +11,19 @@ export interface OpenShare extends Declaration {
   readonly revoked: Set<string>
 }
 
+function isOpenTo({ scenes }: OpenShare, requester: string): boolean {
+  return playerBehind(requester) ? !!scenes?.includes(PLAYERS) : (scenes?.includes(requester) ?? true)
+}
+
 /** One scene's shares, from its `scene.json` and its calls of `shareEntities()`, and its custom schemas. */
 export class Shares {
   readonly schemas = new Map<number, ComponentSchema>()
   open: OpenShare[]
 
-  constructor(declared: readonly Declaration[]) {
+  constructor(
+    declared: readonly Declaration[],
+    private readonly can: (player: string, permission: string) => boolean,
+  ) {
     this.open = declared.map((declaration) => ({ ...declaration, id: undefined, revoked: new Set() }))
   }
 
@@ -23,15 +31,16 @@ export class Shares {
     return this.open.find((share) => share.id === id)
   }
 
-  add({ shareId, offer, restricted, scenes }: Share): void {
+  add({ shareId, offer, restricted, scenes, needs }: Share): void {
     if (!offer || this.find(shareId)) return
     const names = scenes.map((name) => name.normalize())
-    this.open.push({ id: shareId, offer, scenes: restricted ? names : undefined, revoked: new Set() })
+    this.open.push({ id: shareId, offer, scenes: restricted ? names : undefined, needs, revoked: new Set() })
   }
 
   /** What a share could give a requester, before the owner is asked. */
-  match({ offer, scenes }: OpenShare, requester: string, bounds: Bounds): Clause | undefined {
-    if (scenes && !scenes.includes(requester)) return undefined
+  match(share: OpenShare, requester: string, bounds: Bounds): Clause | undefined {
+    if (!isOpenTo(share, requester)) return undefined
+    const offer = this.offerTo(share, requester)
     if (bounds.componentIds?.length === 0) return intersect({ ...offer, componentIds: [] }, bounds)
     const componentIds = offer.componentIds.filter(
       (id) => this.isAvailable(id) && (bounds.componentIds?.includes(id) ?? true),
@@ -46,10 +55,12 @@ export class Shares {
 
   /** The error message for a request that no share matches: the reason, and what to change. */
   explain(owner: string, requester: string, bounds: Bounds, schemas: readonly ComponentSchema[]): string {
+    const forRequester = this.open.filter((share) => isOpenTo(share, requester))
+    if (forRequester.length === 0 && playerBehind(requester))
+      return `"${owner}" shares nothing with players. Add "${PLAYERS}" to "with" there.`
     if (this.open.length === 0) {
       return `"${owner}" shares nothing. Call shareEntities() there, or add "scenelink.share" to its scene.json.`
     }
-    const forRequester = this.open.filter(({ scenes }) => !scenes || scenes.includes(requester))
     if (forRequester.length === 0)
       return `"${owner}" does not share with "${requester}". Add that name to "with" there.`
 
@@ -60,6 +71,8 @@ export class Shares {
     }
 
     if (bounds.componentIds?.length === 0) {
+      if (inRange.some(({ offer }) => offer.channels.length > 0))
+        return `This player has none of the permissions that the channels of "${owner}" need.`
       return `The request names no component, so it is for messages, but "${owner}" shares no channel. Name a component here, or add "channels" there.`
     }
     const offered = inRange.flatMap(({ offer }) => offer.componentIds)
@@ -69,6 +82,18 @@ export class Shares {
       return `"${owner}" declares ${names}, but a custom component leaves only a scene that defines it and imports scenelink/scene.`
     }
     return `"${owner}" does not share ${names}. Add what you need to "components" there.`
+  }
+
+  /** A share's offer, less what needs a permission that this requester lacks. Only players have permissions. */
+  private offerTo({ offer, needs }: OpenShare, requester: string): Clause {
+    const player = playerBehind(requester)
+    if (!player || !needs) return offer
+    const barred = needs.channels.filter(({ permission }) => !this.can(player, permission))
+    return {
+      ...offer,
+      writableIds: needs.write === undefined || this.can(player, needs.write) ? offer.writableIds : [],
+      channels: offer.channels.filter((name) => !barred.some(({ channel }) => channel === name)),
+    }
   }
 
   /** Only scenelink's library sends a scene's custom components, so one is available once its schema has come. */

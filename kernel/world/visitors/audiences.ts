@@ -13,7 +13,7 @@ const DECIDING_IDS = [Audience.componentId, TRANSFORM_ID, ecs.UiTransform.compon
 const ORPHANED =
   'An entity whose parent has been removed is shown to no player, since that parent may have hidden it. Use removeEntityWithChildren(), or give it another parent.'
 
-/** An entity that has an audience or a parent. `changedAt` is the commit at which it last became hidden or public. */
+/** An entity that has an audience or a parent. `changedAt` is the latest commit that may have changed its audience. */
 interface Node extends Change<Node> {
   readonly entity: number
   parents: number[]
@@ -58,6 +58,24 @@ export class Audiences implements Scope {
   playersOf(entity: number): Players {
     const node = this.nodes.get(numberOf(entity))
     return node?.entity === entity ? node.players : undefined
+  }
+
+  /** All that one player is shown. Until the scene hides something, such readers share their batches with all others. */
+  shownTo(player: string): Scope {
+    const { store } = this
+    return {
+      get key() {
+        return store.columns.has(Audience.componentId) ? player : ''
+      },
+      includes: (entity) => {
+        this.refresh()
+        return this.playersOf(entity)?.has(player) ?? true
+      },
+      movedAfter: (commit) => {
+        this.refresh()
+        return this.movedAfter(commit)
+      },
+    }
   }
 
   /** Starts to note the changes to what is restricted to one player. The caller empties the result as it reads it. */
@@ -129,7 +147,7 @@ export class Audiences implements Scope {
     }
 
     for (const [node, former] of before) {
-      if (!former !== !node.players) this.moves.touch(node, this.store.head)
+      if (former !== node.players) this.moves.touch(node, this.store.head)
       this.note(node.entity, former)
       this.note(node.entity, node.players)
     }

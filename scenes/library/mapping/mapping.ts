@@ -9,7 +9,6 @@ import { checkKeys } from '../../contract/options.js'
 import { sceneInfoOf } from '../../contract/scene-info.js'
 import { PairedMirror } from '../requester/mirror.js'
 import type { Mirror } from '../requester/types.js'
-import { runtime } from '../runtime.js'
 import { EnginePort, type LocalEdits } from './engine-port.js'
 import { allocatedIds, componentsOf, fixedIds, type LocalIds } from './local-ids.js'
 
@@ -36,7 +35,7 @@ export function mapEntities(mirror: Mirror, options: MapOptions = {}): Mapping {
   if (mirror.status === 'closed') throw invalid(`mapEntities(): the mirror of "${mirror.scene}" is closed.`)
   const ids = options.at === undefined ? allocatedIds() : fixedIds(options.at, mirror.grant, mirror.scene)
   sharedPort ??= new EnginePort()
-  return new EntityMapping(mirror, ids, options.parent ?? engine.RootEntity, sharedPort, runtime().link)
+  return new EntityMapping(mirror, ids, options.parent ?? engine.RootEntity, sharedPort, mirror.connection.link)
 }
 
 class EntityMapping implements Mapping, LocalEdits {

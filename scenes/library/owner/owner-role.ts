@@ -5,7 +5,7 @@ import type { ForeignWrite, Question } from '../../../proto/generated/scenelink/
 import { invalid, ScenelinkError } from '../../contract/errors.js'
 import type { ToScene } from '../../contract/link.js'
 import type { KernelConnection, Role } from '../kernel-connection.js'
-import { DeclaredShare } from './share.js'
+import { DeclaredShare, originOf } from './share.js'
 import type { Share, ShareOptions } from './types.js'
 
 type Writable = LastWriteWinElementSetComponentDefinition<unknown>
@@ -107,7 +107,7 @@ export class OwnerRole implements Role {
       const { guard } = share.options
       if (!guard) continue
       const given = value
-      value = guard({ scene, entity, component, value })
+      value = guard({ ...originOf(scene), entity, component, value })
       if (value === null) return 'the guard dropped it'
       // A guard that returns `true` in place of a value would otherwise write the component's defaults.
       const fits = value === undefined ? isDelete : typeof value === typeof (given ?? component.schema.create())

@@ -1,15 +1,16 @@
 import type { Entity } from '@dcl/ecs'
 import { Listeners } from '../../../crdt/mirror/listeners.js'
 import { GROW_ONLY, type Unsubscribe } from '../../../crdt/mirror/types.js'
-import type { Answer, Clause, Question } from '../../../proto/generated/scenelink/scene_communication.js'
+import type { Answer, Clause, Needs, Question } from '../../../proto/generated/scenelink/scene_communication.js'
 import { invalid, ScenelinkError } from '../../contract/errors.js'
 import { checkKeys, idsOf, namesOf, rangeOf } from '../../contract/options.js'
+import { PLAYERS, playerBehind, requesterNameOf, WALLET } from '../../contract/players.js'
 import { Channels } from '../channels.js'
 import type { KernelConnection } from '../kernel-connection.js'
 import type { EntitiesRequest, Share, ShareOptions } from './types.js'
 
 const CALL = 'shareEntities()'
-const OPTIONS = ['components', 'from', 'to', 'having', 'writable', 'with', 'channels', 'onRequest', 'guard']
+const OPTIONS = ['components', 'from', 'to', 'having', 'writable', 'with', 'channels', 'needs', 'onRequest', 'guard']
 
 function offerOf(options: ShareOptions): Clause {
   checkKeys(CALL, options, OPTIONS)
@@ -29,6 +30,30 @@ function offerOf(options: ShareOptions): Clause {
   return { ...rangeOf(CALL, options), componentIds, havingIds, writableIds, channels }
 }
 
+function needsOf({ needs, with: scenes }: ShareOptions, offer: Clause): Needs | undefined {
+  if (needs === undefined) return undefined
+  checkKeys(`"needs" of ${CALL}`, needs, ['write', 'channels'])
+  // A misspelt channel would leave the real one open to every player.
+  checkKeys(`"needs.channels" of ${CALL}`, needs.channels ?? {}, offer.channels)
+  if (!scenes?.includes(PLAYERS)) throw invalid(`${CALL}: "needs" is about players, so add '${PLAYERS}' to "with".`)
+  const channels = Object.entries(needs.channels ?? {}).map(([channel, permission]) => ({ channel, permission }))
+  const permissions = [...channels.map(({ permission }) => permission), ...('write' in needs ? [needs.write] : [])]
+  if (!permissions.every((permission) => typeof permission === 'string' && permission !== ''))
+    throw invalid(`${CALL}: "needs" takes names of permissions, as in { write: 'edit' }.`)
+  return { write: needs.write, channels }
+}
+
+/** How a callback learns of its requester. A scene's has no `player` at all. */
+export function originOf(scene: string): { scene: string; player?: string } {
+  const player = playerBehind(scene)
+  return player ? { scene, player } : { scene }
+}
+
+/** Lets an author name a player by their wallet alone. */
+function requesterOf(name: string | undefined): string | undefined {
+  return name !== undefined && WALLET.test(name) ? requesterNameOf(name) : name
+}
+
 export class DeclaredShare implements Share {
   readonly channels: Channels
   isWithdrawn = false
@@ -46,12 +71,16 @@ export class DeclaredShare implements Share {
     this.channels = new Channels(connection.link)
     this.ownershipListeners = new Listeners(connection.link.reportError)
     const scenes = namesOf(CALL, 'with', options.with)
-    connection.send({ $case: 'share', share: { shareId, offer: this.offer, restricted: !!options.with, scenes } })
+    const needs = needsOf(options, this.offer)
+    connection.send({
+      $case: 'share',
+      share: { shareId, offer: this.offer, restricted: !!options.with, scenes, needs },
+    })
   }
 
   revoke(scene?: string): void {
     if (scene === undefined) this.isWithdrawn = true
-    this.connection.send({ $case: 'revoke', revoke: { shareId: this.shareId, scene } })
+    this.connection.send({ $case: 'revoke', revoke: { shareId: this.shareId, scene: requesterOf(scene) } })
   }
 
   holderOf(entity: Entity): string | null {
@@ -75,12 +104,20 @@ export class DeclaredShare implements Share {
     if (++this.sent > limit) {
       throw new ScenelinkError('limit', `A share can send ${limit} messages in one tick (limit "pendingMessages").`)
     }
-    this.connection.send({ $case: 'shareMessage', shareMessage: { shareId: this.shareId, channel, json, scene } })
+    this.connection.send({
+      $case: 'shareMessage',
+      shareMessage: { shareId: this.shareId, channel, json, scene: requesterOf(scene) },
+    })
   }
 
-  onMessage<T>(channel: string, callback: (value: T, scene: string) => void): Unsubscribe {
+  onMessage<T>(channel: string, callback: (value: T, scene: string, player?: string) => void): Unsubscribe {
     this.checkChannel(channel)
-    return this.channels.listen(channel, (value, scene) => callback(value as T, scene))
+    return this.channels.listen(channel, (value, scene) => {
+      const player = playerBehind(scene)
+      // A callback such as `console.log` shows every argument that it gets.
+      if (player) callback(value as T, scene, player)
+      else callback(value as T, scene)
+    })
   }
 
   setHolder(entity: number, scene: string | undefined): void {
@@ -102,7 +139,13 @@ export class DeclaredShare implements Share {
     const mode = clause.writableIds.length > 0 ? 'write' : 'read'
     const componentIds = [...clause.componentIds]
     try {
-      const decision = onRequest({ scene, from: clause.entityFrom, to: clause.entityTo, componentIds, mode })
+      const decision = onRequest({
+        ...originOf(scene),
+        from: clause.entityFrom,
+        to: clause.entityTo,
+        componentIds,
+        mode,
+      })
       if (typeof decision !== 'object' || decision === null || decision instanceof Promise) {
         throw invalid('onRequest() must return the request or { deny: reason }, and cannot be async.')
       }
@@ -121,7 +164,7 @@ export class DeclaredShare implements Share {
 }
 
 function narrowed(clause: Clause, decision: Partial<EntitiesRequest>): Clause {
-  checkKeys('The result of onRequest()', decision, ['scene', 'from', 'to', 'componentIds', 'mode'])
+  checkKeys('The result of onRequest()', decision, ['scene', 'player', 'from', 'to', 'componentIds', 'mode'])
   const { from = clause.entityFrom, to = clause.entityTo, componentIds = clause.componentIds, mode } = decision
   if (Number.isNaN(Number(from) + Number(to))) throw invalid('onRequest() must return numbers for "from" and "to".')
   return {

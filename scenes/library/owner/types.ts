@@ -6,6 +6,8 @@ import type { AccessMode } from '../requester/types.js'
 export interface EntitiesRequest {
   /** The requester's name. */
   scene: string
+  /** The wallet, if the requester is a scene in a player's explorer. Its name is then `@` and that wallet. */
+  player?: string
   from: number
   to: number
   componentIds: number[]
@@ -17,6 +19,8 @@ type Value<C extends Component> = ReturnType<C['schema']['create']>
 export interface ForeignWrite<C extends Component = Component> {
   /** The writer's name. */
   scene: string
+  /** The wallet, if the writer is a scene in a player's explorer. */
+  player?: string
   entity: Entity
   component: C
   /** `undefined` when the writer deletes the component. */
@@ -32,8 +36,10 @@ export interface ShareOptions<W extends Component = Component> {
   having?: readonly Component[]
   /** The members of `components` that a requester may change. */
   writable?: readonly W[]
-  /** The names of the scenes that may ask. Default: all. */
+  /** The names of the scenes that may ask. Default: all scenes. Players' explorers may ask only if `'@players'` is listed. */
   with?: readonly string[]
+  /** The permissions of `scene.json`'s roles that a player needs for writing, and for each channel. */
+  needs?: { write?: string; channels?: Readonly<Record<string, string>> }
   /** The message channels that a requester gets with this share. */
   channels?: readonly string[]
   /** Returns the request, narrowed or not, or a denial. It cannot widen the request. */
@@ -43,7 +49,7 @@ export interface ShareOptions<W extends Component = Component> {
 }
 
 export interface Share {
-  /** Ends one scene's grant and refuses it from now on. Without a name, withdraws the whole share. */
+  /** Ends one scene's or player's grant and refuses it from now on. Without a name, withdraws the whole share. */
   revoke(scene?: string): void
   /** The name of the scene that has taken ownership of an entity, or `null`. */
   holderOf(entity: Entity): string | null
@@ -51,7 +57,7 @@ export interface Share {
   reclaim(entity: Entity): void
   /** `holder` is `null` when the entity is back with this scene. */
   onOwnership(callback: (entity: Entity, holder: string | null) => void): Unsubscribe
-  /** Sends JSON to every scene that mirrors this share now, or to one of them. */
+  /** Sends JSON to every scene that mirrors this share now, or to one of them. A wallet stands for that player's. */
   send(channel: string, value?: unknown, scene?: string): void
-  onMessage<T = unknown>(channel: string, callback: (value: T, scene: string) => void): Unsubscribe
+  onMessage<T = unknown>(channel: string, callback: (value: T, scene: string, player?: string) => void): Unsubscribe
 }

@@ -10,7 +10,7 @@ import { FIRST_SCENE_NUMBER, numberOf } from '../../../crdt/entity.js'
 import type { Unsubscribe } from '../../../crdt/mirror/types.js'
 import { invalid, ScenelinkError } from '../../contract/errors.js'
 import type { PlayersLink } from '../../contract/link.js'
-import { ACTIONS, defineAudience, definePresence, type PresenceValue, WALLET } from '../../contract/players.js'
+import { ACTIONS, defineAudience, definePresence, mayDo, type PresenceValue, WALLET } from '../../contract/players.js'
 import { runtime } from '../runtime.js'
 import type { PlayerActions, PlayerInput } from './types.js'
 
@@ -78,8 +78,7 @@ export function actionsFor(player: string | null): PlayerActions {
 /** Whether one of the player's roles in this scene's `scene.json` has this permission. */
 export function can(player: string | null, permission: string): boolean {
   if (player === null) return false
-  const wallet = walletOf('can()', player)
-  return playersLink().roles.some((role) => (role.players?.includes(wallet) ?? true) && role.can.includes(permission))
+  return mayDo(playersLink().roles, walletOf('can()', player), permission)
 }
 
 /** Puts a player out of this scene, for as long as the limit `kickMs` says, and tells them the reason. */

@@ -31,7 +31,7 @@ export class PairedMirror implements Mirror {
   private readonly missedListeners: Listeners<[]>
 
   constructor(
-    private readonly connection: KernelConnection,
+    readonly connection: KernelConnection,
     private readonly pairingId: number,
     private readonly askedMode: AccessMode,
   ) {
@@ -107,7 +107,7 @@ export class PairedMirror implements Mirror {
 
   send(channel: string, value?: unknown): Promise<boolean> {
     if (!this.clauses.some(({ channels }) => channels.includes(channel))) {
-      const fix = `Add it to "channels" in the shareEntities() of "${this.scene}".`
+      const fix = `Add it to "channels" in the shareEntities() of "${this.scene}".${this.permissionHint}`
       throw new ScenelinkError('denied', `"${this.scene}" has not granted the channel "${channel}". ${fix}`)
     }
     return this.messaging.send(channel, value)
@@ -195,6 +195,11 @@ export class PairedMirror implements Mirror {
     return this.openMessaging
   }
 
+  /** Only a scene outside a kernel, which has no name, asks as a player. */
+  private get permissionHint(): string {
+    return this.connection.link.scene.name ? '' : ' If it is there, this player lacks the permission that it "needs".'
+  }
+
   /** Warns once of reading a component outside the grant. That is no error, since the owner may widen the grant. */
   private noteReading(component: Component): void {
     if (this.read.has(component)) return
@@ -220,7 +225,7 @@ export class PairedMirror implements Mirror {
     if (this.askedMode === 'read')
       return deny(`The mirror of ${owner} is read-only. Pass mode: 'write' to requestEntities().`)
     const what = `${componentName} of entity ${formatEntity(entity)}`
-    const fix = `Add it to "writable" in the share of ${owner}.`
+    const fix = `Add it to "writable" in the share of ${owner}.${this.permissionHint}`
     return deny(`${owner} does not share ${what} for writing. ${fix}`)
   }
 }

@@ -5,14 +5,14 @@ import type {
   RequestEntitiesUpdatesResponse,
 } from '../../../proto/generated/scenelink/scene_communication.js'
 import { type ErrorCode, invalid, ScenelinkError } from '../../contract/errors.js'
-import { type Frame, LAST_CORE_COMPONENT, type ToScene } from '../../contract/link.js'
+import { type Feed, type Frame, LAST_CORE_COMPONENT, type ToScene } from '../../contract/link.js'
 import { checkAmount, checkKeys, idsOf, rangeOf, schemaOf } from '../../contract/options.js'
 import type { KernelConnection, Role } from '../kernel-connection.js'
 import { PairedMirror } from './mirror.js'
 import { ACCESS_MODES, type Mirror, type RequestOptions } from './types.js'
 
 const CALL = 'requestEntities()'
-const OPTIONS = ['scene', 'from', 'to', 'components', 'mode', 'threshold', 'maxRate', 'timeoutMs']
+const OPTIONS = ['scene', 'from', 'to', 'components', 'mode', 'threshold', 'maxRate', 'timeoutMs', 'kernel']
 
 export class Requester implements Role {
   private readonly mirrors = new Map<number, PairedMirror>()
@@ -34,6 +34,15 @@ export class Requester implements Role {
   }
 
   begin(events: readonly ToScene[], { feeds, dt }: Frame): void {
+    this.apply(events, feeds)
+    for (const [pairingId, mirror] of this.mirrors) {
+      if (mirror.status === 'closed' && !mirror.isWaiting) this.mirrors.delete(pairingId)
+      mirror.runSystems(dt)
+    }
+  }
+
+  /** Applies one tick's news from the kernel. Over a network, a scene's tick may have none of these, or several. */
+  apply(events: readonly ToScene[], feeds: readonly Feed[]): void {
     const responses = events.flatMap((event) => (event.$case === 'response' ? event.response : []))
     for (const response of responses) if (!response.refusal) this.mirrors.get(response.pairingId)?.regrant(response)
 
@@ -41,12 +50,8 @@ export class Requester implements Role {
     const announcements = feeds.map((feed) => this.mirrors.get(feed.pairingId)?.feed(feed))
     for (const announce of announcements) announce?.()
     for (const event of events) this.receive(event)
-
-    for (const [pairingId, mirror] of this.mirrors) {
+    for (const [pairingId, mirror] of this.mirrors)
       if (mirror.status === 'live') this.takeWaiting(pairingId)?.resolve(mirror)
-      if (mirror.status === 'closed' && !mirror.isWaiting) this.mirrors.delete(pairingId)
-      mirror.runSystems(dt)
-    }
   }
 
   end(): void {
@@ -86,6 +91,7 @@ export class Requester implements Role {
   private toRequest(options: RequestOptions): RequestEntitiesUpdatesRequest {
     checkKeys(CALL, options, OPTIONS)
     const { scene, components, mode = 'read', threshold, maxRate, timeoutMs } = options
+    if (options.kernel !== undefined) throw invalid(`${CALL}: only a scene in a player's explorer can name a "kernel".`)
     if (typeof scene === 'string' ? scene === '' : !Number.isInteger(scene)) {
       throw invalid(`${CALL}: "scene" must be a scene's name or id, not ${JSON.stringify(scene)}.`)
     }

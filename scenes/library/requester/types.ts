@@ -24,6 +24,8 @@ export interface RequestOptions {
   maxRate?: number
   /** How long to wait for a share that matches, in kernel time. Default: 10,000. */
   timeoutMs?: number
+  /** For a scene that runs in an explorer: the players' port of the owner's kernel, such as `wss://play.example.org`. */
+  kernel?: string
 }
 
 export interface Grant {
