@@ -37,7 +37,7 @@ export function asBundle(scene: SceneExports): SceneExports {
   // `main` runs as a one-off system, so that it sees the initial state and comes before every other system.
   function runMain(): void {
     engine.removeSystem(runMain)
-    new Promise((resolve) => resolve(scene.main?.())).catch(runtime().link.reportError)
+    new Promise((resolve) => resolve(scene.main?.())).catch((error) => runtime().link.reportError(error))
   }
   engine.addSystem(runMain, Number.POSITIVE_INFINITY)
 

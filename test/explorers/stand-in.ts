@@ -1,32 +1,13 @@
 // An explorer's scene runtime with the quirks of all those that cannot run here: a script that works in it meets the
-// narrowest of their WebSockets. It has no timers and no TextDecoder, and signs with Decentraland's own library.
+// narrowest of their WebSockets. It has no timers and no TextDecoder.
 import { runInNewContext } from 'node:vm'
-import { Authenticator } from '@dcl/crypto'
-import { createUnsafeIdentity } from '@dcl/crypto/dist/crypto.js'
 import { onTestFinished } from 'vitest'
 import { WebSocket } from 'ws'
+import { explorerLogin, signedHeaders } from './signing.js'
+
+export { explorerLogin, signedHeaders }
 
 const LARGEST_FRAME = 1024 * 1024
-
-/** One login to an explorer: a wallet, and the ephemeral key that signs for it. */
-export async function explorerLogin(wallet = createUnsafeIdentity()) {
-  const identity = await Authenticator.initializeAuthChain(wallet.address, createUnsafeIdentity(), 60, async (text) =>
-    Authenticator.createSignature(wallet, text),
-  )
-  return { wallet, identity, address: wallet.address.toLowerCase() }
-}
-
-/** The headers of a signed fetch. `forged` overrides what an honest explorer would sign. */
-export function signedHeaders({ identity }, url: string, sceneId: string, forged = {}) {
-  const { path = new URL(url).pathname, timestamp = Date.now(), metadata: other } = forged
-  const metadata = JSON.stringify(other ?? { sceneId, isGuest: false, signer: 'decentraland-kernel-scene' })
-  const chain = Authenticator.signPayload(identity, ['GET', path, timestamp, metadata].join(':').toLowerCase())
-  return {
-    ...Object.fromEntries(chain.map((link, index) => [`x-identity-auth-chain-${index}`, JSON.stringify(link)])),
-    'x-identity-timestamp': String(timestamp),
-    'x-identity-metadata': metadata,
-  }
-}
 
 /** It has only `on…` handlers, gives bytes as number arrays, sends a view from its buffer's start, and fails by `onerror` alone. */
 function quirkySockets(sockets: Set<WebSocket>, traffic) {

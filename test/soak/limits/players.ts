@@ -6,6 +6,7 @@ import { WebSocket } from 'ws'
 import { encode } from '../../../crdt/codec.js'
 import { MessageWriter } from '../../../crdt/framing.js'
 import { FromPlayer, ToPlayer } from '../../../proto/generated/scenelink/player.js'
+import { explorerLogin, signedHeaders } from '../../explorers/signing.js'
 import { type Provocation, type Trial, times } from './trial.js'
 
 const { PointerEventsResult, UiInputResult } = components
@@ -56,6 +57,24 @@ function onSocket(act: (socket: WebSocket, amount: number, trial: Trial) => unkn
     },
     ...more,
   }
+}
+
+/** Logs in as a scene in an explorer does for its mirrors, and returns the way to ask more. */
+async function loginForMirrors(socket: WebSocket, url: string) {
+  async function ask(request: object) {
+    socket.send(frameOf(request))
+    return ToPlayer.decode((await once(socket, 'message'))[0]).reply
+  }
+  const kernel = new URL(url).host
+  const { challenge } = await ask({ $case: 'hello', hello: {} })
+  const headers = signedHeaders(
+    await explorerLogin(),
+    `https://${kernel}/scenelink/${kernel}/${challenge.nonce}`,
+    'any',
+  )
+  const script = { $case: 'mirrors', mirrors: true }
+  await ask({ $case: 'login', login: { kernel, authChain: JSON.stringify(headers), script } })
+  return ask
 }
 
 /** Hears how long it takes from `stop` until the player's avatar has gone. */
@@ -114,6 +133,20 @@ export const PLAYERS = {
   presenceBytes: onSocket((socket, amount) =>
     socket.send(frameOf({ $case: 'update', update: { presence: JSON.stringify({ name: 'x'.repeat(amount) }) } })),
   ),
+  playerPushBytes: onSocket(async (socket, amount) => {
+    for (let sent = 0; sent < amount && socket.readyState === socket.OPEN; sent += 60_000)
+      await sleep(100).then(() => socket.send(frameOf({ $case: 'piece', piece: new Uint8Array(60_000) })))
+  }),
+  playerMirrors: {
+    async offer({ kernel, hear }, amount) {
+      const { url } = await kernel.listenForPlayers({ port: 0 })
+      const ask = await loginForMirrors(await socketTo({ hear }, url), url)
+      const requests = times(amount / 2, (index) => ({ pairingId: index + 1, request: { sceneName: 'neighbour' } }))
+      await ask({ $case: 'mirrorPush', mirrorPush: { requests } })
+      for (const { event } of (await ask({ $case: 'wait', wait: true })).mirrorNews.events)
+        hear(event.response.refusal.message)
+    },
+  },
   playerFramesPerSecond: onSocket(
     async (socket, amount, { hear }) => {
       const startedAt = performance.now()
