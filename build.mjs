@@ -79,6 +79,13 @@ async function compile() {
   const guest = { entryPoints: ['dist/kernel/runtime/guest/main.js'], outfile: 'dist/kernel/runtime/guest.bundle.js' }
   await build({ ...guest, bundle: true, target: 'es2020' })
 
+  // The thin scene runs inside explorers, which give it their `~system` modules and no others.
+  const thin = { entryPoints: ['dist/scenes/thin/main.js'], outfile: 'dist/thin/scene.js', external: ['~system/*'] }
+  // Long property names that no explorer sees, pbf's methods above all, would be a tenth of its size.
+  const mangleProps = /^(read|write|take|next)[A-Z]|^(componentIds?|entity|entities|config)$|Seconds$/
+  await build({ ...thin, bundle: true, minify: true, mangleProps, format: 'cjs', target: 'es2020' })
+  rmSync('dist/scenes/thin', { recursive: true })
+
   // The viewer and the play page ship as bundles alone, so what they import is not needed by an install.
   const pages = [
     { in: 'dist/renderer-stub/viewer/main.js', out: 'main' },

@@ -28,6 +28,7 @@ const ORDERS = {
     'metrics',
     'inspector',
     'cluster',
+    'realm',
     'server',
     'options.ts',
     'kernel.ts',
