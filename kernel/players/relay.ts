@@ -66,6 +66,11 @@ export class Relay {
     request.teleports = teleports
   }
 
+  /** An empty id ends the emote. So does a lost connection. */
+  emote(id: string): void {
+    this.connection?.emote(id)
+  }
+
   connect(gateway: Gateway): void {
     const { request, host } = this
     const { address: player, state, ticket, isResuming } = request

@@ -43,6 +43,8 @@ export interface RelayConnection {
   readonly ready: Promise<void>
   /** Takes any finite state, at any rate. */
   move(state: AvatarState, isTeleport: boolean): void
+  /** Starts an emote that plays until the next call. An empty id ends it. */
+  emote(id: string): void
   close(): void
 }
 
@@ -107,6 +109,7 @@ export class Gateway {
         if (isTeleport) player.teleport(motion.position)
         player.move(motion)
       },
+      emote: (id) => (id ? player.emote(id) : player.stopEmote()),
       close: player.close,
     }
   }

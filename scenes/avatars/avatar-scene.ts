@@ -1,3 +1,4 @@
+import { isDeepStrictEqual } from 'node:util'
 import { compareValues } from '../../crdt/bytes.js'
 import { encode } from '../../crdt/codec.js'
 import { entityId, LAST_NUMBER, LAST_VERSION, numberOf, versionOf } from '../../crdt/entity.js'
@@ -27,6 +28,9 @@ const AVATAR_COMPONENTS: readonly Component[] = [
   Presence,
 ]
 
+/** Every reader is sent each look, so a player's own claim changes theirs at most this often. The latest claim waits. */
+const CLAIM_INTERVAL_MS = 1000
+
 /** The values of `EmoteState`. */
 const EMOTE_STATES = { started: 0, completed: 1, cancelled: 2 } as const
 
@@ -50,6 +54,8 @@ interface Avatar {
   readonly entity: number
   timestamp: number
   teleports: number
+  /** The time from which a claim may change the look again. */
+  nextClaimAt: number
   /** The latest emote started, kept because the command that stops an emote has to name it. */
   emote: Subject['emote']
 }
@@ -67,6 +73,10 @@ export class AvatarScene implements ObserverCallbacks {
   /** By wallet. A presence may be set before its player has an avatar. */
   private readonly presences = new Map<string, Uint8Array>()
   private readonly presenceChanged = new Set<string>()
+  /** By wallet: what players say of their own name and look. A fetched profile outranks it. */
+  private readonly claims = new Map<string, Profile>()
+  private readonly claimChanged = new Set<string>()
+  private readonly clock: Clock
   private readonly emoted = new Set<Subject>()
   private readonly out = new MessageWriter()
   private readonly hooks: PlayerHooks
@@ -74,6 +84,7 @@ export class AvatarScene implements ObserverCallbacks {
   private readonly spillIfFull: () => void
 
   constructor({ hooks, clock, limits, entitlementOf, log, onOverflow }: AvatarSceneOptions) {
+    this.clock = clock
     this.spillIfFull = () => this.out.size > limits.appendLogBytes && onOverflow(this.tick())
     this.hooks = new PlayerHooks(hooks, AVATAR_COMPONENTS, entitlementOf, (text) => log('exception', text))
     this.profiles =
@@ -102,11 +113,12 @@ export class AvatarScene implements ObserverCallbacks {
   onJoin = (subject: Subject): void => {
     const entity = this.free.pop() ?? (this.nextNumber <= LAST_NUMBER ? this.nextNumber++ : undefined)
     if (entity === undefined) return
-    const avatar = { entity, timestamp: 0, teleports: 0, emote: undefined }
+    const avatar = { entity, timestamp: 0, teleports: 0, nextClaimAt: 0, emote: undefined }
     const { address } = subject
     this.avatars.set(subject, avatar)
     this.put(avatar, PlayerIdentityData, { address, isGuest: false })
-    this.dress(avatar, address, this.profiles?.cached(address))
+    this.dress(avatar, address, this.profiles?.cached(address) ?? this.claims.get(address))
+    this.claimChanged.delete(address)
     for (const [componentId, value] of this.hooks.seed(address))
       this.out.write(entity, componentId, ++avatar.timestamp, value)
     this.moved.add(subject)
@@ -150,8 +162,16 @@ export class AvatarScene implements ObserverCallbacks {
     this.presenceChanged.add(address)
   }
 
+  setClaim(address: string, claim: Profile | undefined): void {
+    if (isDeepStrictEqual(claim, this.claims.get(address))) return
+    if (claim) this.claims.set(address, claim)
+    else this.claims.delete(address)
+    this.claimChanged.add(address)
+  }
+
   /** Returns the changes since the last call. */
   tick(): AvatarChanges {
+    if (this.claimChanged.size > 0) this.applyClaims()
     for (const [{ address }, avatar] of this.presenceChanged.size > 0 ? this.avatars : []) {
       if (this.presenceChanged.has(address))
         this.out.write(avatar.entity, Presence.componentId, ++avatar.timestamp, this.presences.get(address))
@@ -169,6 +189,21 @@ export class AvatarScene implements ObserverCallbacks {
 
   close(): void {
     this.profiles?.close()
+  }
+
+  private applyClaims(): void {
+    const changed = new Set(this.claimChanged)
+    const now = this.clock.now()
+    this.claimChanged.clear()
+    for (const [{ address }, avatar] of this.avatars) {
+      if (!changed.has(address) || this.profiles?.cached(address)) continue
+      if (now < avatar.nextClaimAt) {
+        this.claimChanged.add(address)
+        continue
+      }
+      avatar.nextClaimAt = now + CLAIM_INTERVAL_MS
+      this.dress(avatar, address, this.claims.get(address))
+    }
   }
 
   private dress(avatar: Avatar, address: string, profile: Profile | undefined): void {

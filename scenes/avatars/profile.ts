@@ -37,7 +37,7 @@ const MAX_NAME_LENGTH = 64
 const MAX_URN_LENGTH = 512
 const MAX_URNS = 64
 /** Control and bidirectional characters, which are removed from names because names end up in labels and logs. */
-const UNPRINTABLE = /[\p{Cc}\u2028-\u202e\u2066-\u2069]/gu
+export const UNPRINTABLE = /[\p{Cc}\u2028-\u202e\u2066-\u2069]/gu
 
 const SHADE = z.number().transform((value) => Math.min(1, Math.max(0, value)))
 const COLOR = z.object({ r: SHADE, g: SHADE, b: SHADE })

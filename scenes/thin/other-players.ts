@@ -3,12 +3,12 @@ import { positionIn, reframed, TRANSFORM_ID } from '../../crdt/transform.js'
 import { PARCEL_METRES } from '../../pulse/protocol/parcels.js'
 import type { ThinConfig } from '../contract/thin-config.js'
 import { encodeFields, FIELD, readMessage } from '../explorer/frames.js'
+import { EMOTE_STARTED, readEmoteCommand } from './appearance.js'
 import { AVATAR_EMOTE_COMMAND, AVATAR_SHAPE, PLAYER_IDENTITY_DATA } from './component-ids.js'
 import type { ExplorerEntities } from './explorer-entities.js'
 import { report } from './report.js'
 
 const WORLD_ORIGIN = { x: 0, y: 0, z: 0 }
-const EMOTE_STARTED = 0
 
 interface Player {
   address?: string
@@ -67,7 +67,7 @@ export class OtherPlayers {
       player.shape = message.value()
       player.isShapeNew = true
     } else if (componentId === AVATAR_EMOTE_COMMAND) {
-      const { urn, state } = readMessage(message.value(), { urn: [1, FIELD.string, ''], state: [5, FIELD.uint, 0] })
+      const { urn, state } = readEmoteCommand(message.value())
       player.emote = state === EMOTE_STARTED ? { urn, count: ++this.emotes } : undefined
       player.isShapeNew = true
     } else return false

@@ -3,8 +3,9 @@ import { CAMERA_ENTITY, PLAYER_ENTITY, ROOT_ENTITY } from '../../crdt/entity.js'
 import { APPEND, type MessageReader, MessageWriter, PUT } from '../../crdt/framing.js'
 import { TRANSFORM_ID } from '../../crdt/transform.js'
 import type { ThinConfig } from '../contract/thin-config.js'
-import { type FieldWriter, REQUEST, writeMessage } from '../explorer/frames.js'
+import { REQUEST, writeMessage } from '../explorer/frames.js'
 import type { ExplorerLine } from '../explorer/line.js'
+import { Appearance } from './appearance.js'
 import * as id from './component-ids.js'
 import { hasMoved, Poses } from './pose.js'
 
@@ -20,7 +21,7 @@ interface Watched {
   sent?: Uint8Array
 }
 
-/** Tells the kernel what the explorer's player does: their pose, viewpoint and input. All else that it writes stays here. */
+/** Tells the kernel what the explorer's player does: their pose, look, viewpoint and input. All else that it writes stays here. */
 export class OwnPlayer {
   readonly poses: Poses
   private readonly viewpoint: Watched[] = [
@@ -29,6 +30,8 @@ export class OwnPlayer {
     { entity: CAMERA_ENTITY, componentId: id.CAMERA_MODE },
     { entity: CAMERA_ENTITY, componentId: id.POINTER_LOCK },
   ]
+  // The reply is asked for, since it says why the kernel has refused a look.
+  private readonly appearance = new Appearance((write) => this.line.send(REQUEST.update, write, true))
   private readonly input = new MessageWriter()
   private readonly out = new MessageWriter()
   private seconds = 0
@@ -47,6 +50,7 @@ export class OwnPlayer {
     const watched = this.viewpoint.find((it) => it.entity === entity && it.componentId === componentId)
     if (watched) watched.latest = message.value()
     else if (entity === PLAYER_ENTITY && componentId === TRANSFORM_ID) this.poses.transform = message.value()
+    else if (entity === PLAYER_ENTITY) this.appearance.observe(componentId, message.value())
     else if (hostedId === undefined || !INPUT_IDS.includes(componentId)) return
     else if (type === APPEND) this.input.append(hostedId, componentId, message.value())
     else this.input.write(hostedId, componentId, 0, message.value())
@@ -55,6 +59,7 @@ export class OwnPlayer {
   /** A new login knows nothing of the player. */
   onWelcome(): void {
     this.poses.forgetSent()
+    this.appearance.onWelcome()
   }
 
   /** A scene that has started again knows nothing of the player's screen. */
@@ -68,8 +73,9 @@ export class OwnPlayer {
     this.seconds += dt
     if (input.length === 0 && this.seconds < INTERVAL_SECONDS) return
     const pose = this.poses.next(this.seconds)
+    if (pose) this.line.send(REQUEST.update, (pbf) => writeMessage(pbf, 1, pose))
+    this.appearance.flush(this.seconds, this.poses.isWalking)
     this.seconds = 0
-    if (pose) this.update((pbf) => writeMessage(pbf, 1, pose))
     if (!isShown) return
 
     for (const watched of this.viewpoint) {
@@ -83,10 +89,6 @@ export class OwnPlayer {
       pbf.writeStringField(1, this.config.scene)
       pbf.writeBytesField(2, data)
     })
-  }
-
-  private update(write: FieldWriter): void {
-    this.line.send(REQUEST.update, write)
   }
 }
 

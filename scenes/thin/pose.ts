@@ -9,7 +9,8 @@ const TOLERANCE = 0.005
 /** In metres a second. Anything faster is a teleport, and has no velocity. */
 const FASTEST = 60
 /** The speeds from which a player walks, jogs and runs. */
-const GAITS = [0.1, 3, 9]
+const SLOWEST_WALK = 0.5
+const GAITS = [SLOWEST_WALK, 3, 9]
 const AT_REST: Vector = { x: 0, y: 0, z: 0 }
 
 /** Whether two Transforms differ by more than jitter in their position or rotation. */
@@ -24,6 +25,8 @@ export function hasMoved(from: Uint8Array, to: Uint8Array): boolean {
 export class Poses {
   /** The player's latest Transform. Some explorers give none to a scene in which the player has yet to stand. */
   transform: Uint8Array | undefined
+  /** Whether the player was under way at the latest `next`. */
+  isWalking = false
   private sent: Uint8Array | undefined
   private isMoving = false
 
@@ -51,6 +54,7 @@ export class Poses {
     const velocity = sent && isChanged ? velocityOf(positionIn(sent), positionIn(transform), seconds) : AT_REST
     this.sent = transform
     this.isMoving = velocity !== AT_REST
+    this.isWalking = Math.hypot(velocity.x, velocity.z) >= SLOWEST_WALK
     return this.poseOf(transform, velocity)
   }
 

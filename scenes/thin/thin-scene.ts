@@ -76,6 +76,7 @@ export class ThinScene implements LineUser {
 
   onReply({ field, bytes }: Reply): void {
     if (field === REPLY.pull) this.take(readPull(bytes))
+    else if (field === REPLY.error) report(String.fromCharCode(...bytes))
   }
 
   private take({ scenes, updates, actions }: Pull): void {

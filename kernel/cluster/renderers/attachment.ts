@@ -22,5 +22,6 @@ export function openSession(host: SessionHost, request: Attachment, shows: (scen
 }
 
 export function mergeUpdates(earlier: PlayerUpdate | undefined, later: PlayerUpdate): PlayerUpdate {
-  return { pose: later.pose ?? earlier?.pose, presence: later.presence ?? earlier?.presence }
+  const { pose = earlier?.pose, presence = earlier?.presence, look = earlier?.look, emote = earlier?.emote } = later
+  return { pose, presence, look, emote }
 }

@@ -8,6 +8,7 @@ import {
   ToPlayer,
 } from '../../../proto/generated/scenelink/player.js'
 import { type Credentials, Refusal } from '../../../pulse/protocol/verify-auth-chain.js'
+import { appearanceError } from '../../../scenes/avatars/claim.js'
 import { poseError, presenceError } from '../../../scenes/contract/player-state.js'
 import type { World } from '../../world/world.js'
 import { Dismissal } from './dismissal.js'
@@ -151,9 +152,13 @@ export class PlayerConnection {
       case 'findFiles':
         if (request.findFiles.paths.length > PATHS_PER_CALL) throw new Error(`Ask for ${PATHS_PER_CALL} paths at most.`)
         return { $case: 'findFiles', findFiles: await session.findFiles(request.findFiles) }
-      case 'update':
+      case 'update': {
+        // A player has no say in what their explorer reports of them, so this fault does not end the connection.
+        const fault = appearanceError(request.update)
+        if (fault) throw new Error(fault)
         login.update(this.checked(request.update))
         return undefined
+      }
       default:
         throw NOT_DUE
     }
@@ -165,6 +170,8 @@ export class PlayerConnection {
     this.attempt = request
     const { pose, ...state } = this.checked(request.state ?? { pose: undefined })
     if (!pose && script?.$case !== 'mirrors') throw new Dismissal('protocol', 'A login needs a pose.')
+    const fault = appearanceError(state)
+    if (fault) throw new Dismissal('protocol', fault)
     const thin = script?.$case === 'thin' ? { ...script.thin, name: script.thin.name.normalize() } : undefined
     const verify = (): Credentials => this.verify(request, nonce, thin)
     const { wallet: player, key } = line.whenSpare ? await line.whenSpare(verify) : verify()

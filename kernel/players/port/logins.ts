@@ -1,6 +1,6 @@
 import { randomUUID } from 'node:crypto'
 import type { PlayerAttach } from '../../../proto/generated/scenelink/cluster.js'
-import { type Login, type PlayerUpdate, Pose } from '../../../proto/generated/scenelink/player.js'
+import { type Emote, type Login, Look, type PlayerUpdate, Pose } from '../../../proto/generated/scenelink/player.js'
 import type { PushRequest } from '../../../proto/generated/scenelink/renderer.js'
 import { limitMessage } from '../../limits.js'
 import type { World } from '../../world/world.js'
@@ -23,6 +23,8 @@ const CLOSING = new Dismissal('closing', 'The kernel is closing.')
 
 /** Pulse puts a player who is off its grid at the grid's edge, where nobody stands. */
 const NOWHERE = stateOf(Pose.fromPartial({ position: { x: -1e6, y: 0, z: -1e6 } }))
+
+const NO_EMOTE: Emote = { urn: '', isCancelled: true }
 
 const dismissalFor = ({ isFinal, message }: RelayError): Dismissal =>
   new Dismissal(isFinal ? 'refused' : 'limit', message)
@@ -85,13 +87,17 @@ export class Logins {
     // An explorer may tell only the scene in which its player stands where that is, so a further thin scene moves nobody.
     const isFurther = [...account.logins.values()].some((other) => !areRivals(scope, other))
     // What a new client leaves out does not stay from an earlier one.
-    const first = isFurther ? { pose: undefined } : { ...state, presence: state.presence ?? '' }
+    const { presence = '', look = resumes ? undefined : Look.create(), emote = NO_EMOTE } = state
+    const first = isFurther ? { pose: undefined } : { pose: state.pose, presence, look, emote }
     // The former login may be on a kernel whose clock is ahead.
     const since = Math.max(clock.now(), (this.roster.latestRivalOf(scope) ?? 0) + 1)
     const attach = { ...scope, since, state: first, isOnPulse }
 
     let cancelExpiry = (): void => {}
-    const moveRelay = ({ pose }: PlayerUpdate): unknown => pose && account.relay?.move(stateOf(pose), pose.teleports)
+    const updateRelay = ({ pose, emote }: PlayerUpdate): void => {
+      if (pose) account.relay?.move(stateOf(pose), pose.teleports)
+      if (emote) account.relay?.emote(emote.urn)
+    }
     const login: LoggedIn = {
       id: randomUUID(),
       get session() {
@@ -99,7 +105,7 @@ export class Logins {
       },
       update(update) {
         session.update(update)
-        moveRelay(update)
+        updateRelay(update)
       },
       suspend: () => {
         if (account.logins.has(login)) cancelExpiry = clock.after(this.limits.reconnectMs, login.end)
@@ -118,7 +124,7 @@ export class Logins {
     account.logins.set(login, scope)
     const session = this.widen?.(attach) ?? this.roster.open(attach, () => true)
     session.onReplaced = () => login.end(REPLACED)
-    moveRelay(first)
+    updateRelay(first)
     return login
   }
 

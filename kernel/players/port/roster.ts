@@ -2,11 +2,12 @@ import { encode } from '../../../crdt/codec.js'
 import type { Vector } from '../../../crdt/transform.js'
 import { PlayerAnimationFlags } from '../../../proto/generated/decentraland/pulse/pulse_shared.js'
 import type { PlayerAttach } from '../../../proto/generated/scenelink/cluster.js'
-import type { PlayerUpdate, Pose } from '../../../proto/generated/scenelink/player.js'
+import type { Emote, Look, PlayerUpdate, Pose } from '../../../proto/generated/scenelink/player.js'
 import type { PlayerAction } from '../../../proto/generated/scenelink/renderer.js'
 import type { Subject } from '../../../pulse/client/subjects.js'
 import type { AvatarState } from '../../../pulse/protocol/state.js'
 import { TokenBucket } from '../../../pulse/protocol/token-bucket.js'
+import { claimOf } from '../../../scenes/avatars/claim.js'
 import { Presence } from '../../../scenes/components.js'
 import type { Scene } from '../../world/scene.js'
 import type { World } from '../../world/world.js'
@@ -39,6 +40,8 @@ class Player {
   /** Absent for a player whose avatar comes from Pulse. */
   private subject: Subject | undefined
   private teleports = 0
+  private look: Look | undefined
+  private presenceName: unknown
 
   constructor(
     readonly address: string,
@@ -50,18 +53,37 @@ class Player {
     this.inputRate = new TokenBucket(inputsPerSecond, BURST_SECONDS * inputsPerSecond)
   }
 
-  update({ pose, presence }: PlayerUpdate): void {
+  update({ pose, presence, look, emote }: PlayerUpdate): void {
+    const { avatarScene } = this.world
+    if (presence !== undefined) {
+      const value = presence ? JSON.parse(presence) : undefined
+      avatarScene.setPresence(this.address, value && encode(Presence.schema, value))
+      this.presenceName = value?.name
+    }
+    this.look = look ?? this.look
+    // Ahead of the first move, so that the player enters with their look.
+    if (look || presence !== undefined)
+      avatarScene.setClaim(this.address, claimOf(this.address, this.look, this.presenceName))
     if (pose) this.move(pose)
-    if (presence === undefined) return
-    this.world.avatarScene.setPresence(
-      this.address,
-      presence ? encode(Presence.schema, JSON.parse(presence)) : undefined,
-    )
+    if (emote) this.play(emote)
   }
 
   leave(): void {
     if (this.subject) this.islands.onLeave(this.subject)
     this.world.avatarScene.setPresence(this.address, undefined)
+    this.world.avatarScene.setClaim(this.address, undefined)
+  }
+
+  /** Every reader of `avatars` is sent each emote, so emotes count as input. */
+  private play({ urn, isCancelled }: Emote): void {
+    const { subject, islands } = this
+    if (subject && urn && this.inputRate.take(this.world.now())) {
+      subject.emote = { id: urn }
+      islands.onEmoteStart(subject)
+    } else if (subject?.emote && !urn) {
+      subject.emote = undefined
+      islands.onEmoteStop(subject, isCancelled ? 'cancelled' : 'completed')
+    }
   }
 
   private move(pose: Pose): void {
