@@ -22,8 +22,10 @@ interface Written {
 export class ExplorerEntities {
   private readonly written = new Map<number, Written>()
   private nextNumber = FIRST_SCENE_NUMBER
-  /** The next versions of deleted ids, oldest first. An explorer never takes a deleted id again. */
-  private readonly free = new Set<number>()
+  /** The next versions of deleted ids, since an explorer never takes a deleted id again. */
+  private readonly freed: number[] = []
+  /** Those that are taken next, oldest last. */
+  private free: number[] = []
   private readonly out = new MessageWriter()
   private readonly fullCalls: Uint8Array[] = []
 
@@ -34,9 +36,9 @@ export class ExplorerEntities {
 
   /** An id that the explorer has never seen. Throws while all entity numbers are in use. */
   add(): number {
-    const entity = this.nextNumber < LAST_NUMBER ? this.nextNumber++ : this.free.values().next().value
+    if (this.free.length === 0) this.free = this.freed.splice(0).reverse()
+    const entity = this.nextNumber <= LAST_NUMBER ? this.nextNumber++ : this.free.pop()
     if (entity === undefined) throw new Error('The scene has more entities than an explorer can hold.')
-    this.free.delete(entity)
     this.stateOf(entity)
     return entity
   }
@@ -61,7 +63,7 @@ export class ExplorerEntities {
     if (entity < FIRST_SCENE_NUMBER) return
     this.written.delete(entity)
     this.out.deleteEntity(entity)
-    if (versionOf(entity) < LAST_VERSION) this.free.add(entityId(numberOf(entity), versionOf(entity) + 1))
+    if (versionOf(entity) < LAST_VERSION) this.freed.push(entityId(numberOf(entity), versionOf(entity) + 1))
   }
 
   /** Takes note of a message from the explorer, so that our next write of that component wins. */
