@@ -23,6 +23,7 @@ type Reply = ToPlayer['reply']
 
 const PATHS_PER_CALL = 64
 const MALFORMED = new Dismissal('protocol', 'A frame is no FromPlayer message.')
+const ABSENT = new Dismissal('absent', 'The kernel does not run this scene at present.')
 const NOT_DUE = new Dismissal('protocol', 'That request is not known, or not due.')
 
 /** What carries one player's messages: a WebSocket, or a pair of transports in this process. */
@@ -115,6 +116,10 @@ export class PlayerConnection {
   }
 
   private sendNews(isOverdue: boolean): boolean {
+    const { script } = this.attempt ?? {}
+    // A pull cannot say so, since an empty list of scenes means that there is no change.
+    if (script?.$case === 'thin' && !this.world.scenes.has(script.thin.name.normalize())) this.dismiss(ABSENT)
+    if (this.isEnded) return false
     const mirrorNews = this.mirrors?.pull(isOverdue)
     if (mirrorNews) this.send(0, { $case: 'mirrorNews', mirrorNews })
     const pull = this.login?.session.pull()
@@ -195,7 +200,7 @@ export class PlayerConnection {
     const { world, line } = this
     if (this.isEnded) throw new Dismissal('closing', 'The connection has ended.')
     const manifest = thin && world.scenes.get(thin.name)?.hosted?.definition.manifest
-    if (thin && !manifest) throw new Dismissal('absent', 'The kernel does not run this scene at present.')
+    if (thin && !manifest) throw ABSENT
     try {
       const credentials = verifyProof(request, nonce, line.isOwnName, world.settings.clock.now())
       const isThinScene = (id: string): boolean =>
