@@ -24,6 +24,11 @@ const ROOT: Selection = { from: ROOT_ENTITY, to: ROOT_ENTITY, componentIds: SHOW
 const AVATARS = new Filter([
   { ...ENTITIES, componentIds: [...CORE_IDS, AvatarMotion.componentId, Presence.componentId] },
 ])
+/** What a thin scene draws a player from. */
+const DRAWN_IDS = [ecs.PlayerIdentityData, ecs.Transform, ecs.AvatarShape, ecs.AvatarEmoteCommand].map(
+  ({ componentId }) => componentId,
+)
+const DRAWN_AVATARS = new Filter([{ ...ENTITIES, componentIds: DRAWN_IDS }])
 
 /** What a scene may set for all players on the reserved entity, or for one on that player's own entity. */
 const PERSONAL = [
@@ -50,12 +55,13 @@ export class PlayerSubscription {
   constructor(
     private readonly scene: Scene,
     private readonly player: string,
-    /** Whether the client is an explorer, which plays tweens itself. */
-    private readonly playsTweens: boolean,
+    /** Whether the client is a thin scene, whose explorer plays tweens itself. */
+    private readonly isThin: boolean,
   ) {
     const { store, visitors, hosted } = scene
     const { audiences } = visitors
-    this.shared = new Subscription(store, hosted ? PUBLIC : AVATARS, undefined, audiences)
+    const avatars = isThin ? DRAWN_AVATARS : AVATARS
+    this.shared = new Subscription(store, hosted ? PUBLIC : avatars, undefined, audiences)
     const includes = (entity: number): boolean => audiences.playersOf(entity)?.has(player) ?? false
     this.own = new Subscription(store, RESTRICTED, undefined, { key: player, includes, movedAfter: () => [] })
     this.watch = audiences.watch(player)
@@ -71,7 +77,7 @@ export class PlayerSubscription {
     const own = this.watch.size > 0 ? this.own.pullOnly([...this.watch.values()]) : undefined
     this.watch.clear()
     const thinned = (bytes: Uint8Array = NO_BYTES): Uint8Array =>
-      this.playsTweens ? withoutTweenSteps(store, bytes, pulledAt) : bytes
+      this.isThin ? withoutTweenSteps(store, bytes, pulledAt) : bytes
     const [shared, added] = [thinned(batch?.bytes), thinned(own?.added)]
     this.writePersonal()
     const hasOwn = out.size > 0 || own?.withdrawn.length || added.length
