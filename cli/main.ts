@@ -2,6 +2,7 @@
 import { createRequire } from 'node:module'
 import { Command, CommanderError } from 'commander'
 import { botsCommand } from './bots.js'
+import { exportCommand } from './export.js'
 import { initCommand } from './init.js'
 import { pulseCommand } from './pulse.js'
 import { runCommand } from './run.js'
@@ -11,7 +12,7 @@ const USAGE_EXIT_CODE = 2
 const { version, description } = createRequire(import.meta.url)('../../package.json')
 
 const program = new Command('scenelink').description(description).version(version).exitOverride()
-for (const command of [runCommand(), pulseCommand(), botsCommand(), initCommand()])
+for (const command of [runCommand(), pulseCommand(), botsCommand(), initCommand(), exportCommand()])
   program.addCommand(command.exitOverride())
 
 try {

@@ -6,6 +6,7 @@ import type { NatsOptions } from '../kernel/cluster/options.js'
 import { openKernel } from '../kernel/kernel.js'
 import type { Hooks } from '../kernel/loading/hooks-file.js'
 import { createVirtualClock, systemClock } from '../platform/clock.js'
+import { explorerLinks } from './explorer-links.js'
 import { checkDumpFile, openFrames } from './frames.js'
 import { onInterrupt } from './interrupt.js'
 import { type Closer, populate } from './island.js'
@@ -102,6 +103,7 @@ async function run(
     const { publicPort, publicHost, publicUrl } = options
     const open = await kernel.listenForPlayers({ port: publicPort, host: publicHost, url: publicUrl })
     say(`players come in at ${open.page}`)
+    for (const line of explorerLinks(world, open.page)) say(line)
   }
 
   if (page) showStatus(new RunView(world, meter, page, server && new PulseView(server.counters)), interruption.signal)

@@ -1,5 +1,6 @@
 import { resolve, sep } from 'node:path'
 import { watch } from 'chokidar'
+import { MEDIA } from '../kernel/loading/media.js'
 import type { Scene } from '../kernel/world/scene.js'
 import type { World } from '../kernel/world/world.js'
 import { complain, say } from './terminal.js'
@@ -7,7 +8,10 @@ import { complain, say } from './terminal.js'
 /** A reload waits this long after the last change, since editors and bundlers write in several steps. */
 const QUIET_MS = 100
 
-/** Reloads a scene when one of its inputs changes, or a broken scene on any change. Returns a function that stops. */
+/**
+ * Reloads a scene when one of its inputs changes, or a broken scene on any change, and tells the realm of changed
+ * media. Returns a function that stops.
+ */
 export async function watchFolders(world: World, paths: readonly string[]): Promise<() => Promise<void>> {
   const folders = paths.map((path) => resolve(path))
   const timers = new Map<string, NodeJS.Timeout>()
@@ -32,12 +36,17 @@ export async function watchFolders(world: World, paths: readonly string[]): Prom
     }
   }
 
+  function whenQuiet(subject: string, act: () => void): void {
+    clearTimeout(timers.get(subject))
+    timers.set(subject, setTimeout(act, QUIET_MS))
+  }
+
   watcher.on('error', (error) => complain(`Files cannot be watched: ${(error as Error).message}`))
   watcher.on('all', (_event, path) => {
     for (const folder of folders) {
-      if (!inputsOf(folder).includes(path) && !(broken.has(folder) && path.startsWith(folder + sep))) continue
-      clearTimeout(timers.get(folder))
-      timers.set(folder, setTimeout(refresh, QUIET_MS, folder))
+      const isInside = path.startsWith(folder + sep)
+      if (isInside && MEDIA.test(path)) whenQuiet(`media of ${folder}`, () => world.events.emit('media', folder))
+      if (inputsOf(folder).includes(path) || (isInside && broken.has(folder))) whenQuiet(folder, () => refresh(folder))
     }
   })
   await new Promise<void>((ready) => watcher.once('ready', ready))

@@ -100,7 +100,21 @@ export const LIMITS = {
     'Mirrors of one scene in an explorer, and the requests for them in one second',
     'The request fails as `limit`',
   ],
-  silenceMs: [30_000, "The time for which a player's socket may answer no ping", 'The socket is cut'],
+  realmFiles: [
+    16_384,
+    "Files and folders that the realm or an export looks at in one scene's folder, less those that are ignored",
+    'The rest are left out with a warning, or the export fails',
+  ],
+  realmRequests: [1024, 'Requests to the realm that are being answered, such as downloads', 'The request gets 503'],
+  realmRequestsPerAddress: [256, 'The same from one IP address, or one /64 of IPv6', 'The request gets 429'],
+  realmRequestBytes: [256 * KB, 'The body of a request for active entities', 'The request gets 413'],
+  realmPointers: [16_384, 'The parcels or ids that it asks for', 'The request gets 400'],
+  reloadSockets: [256, "Explorers that listen for the realm's hot reload", 'The socket is closed, with the reason'],
+  silenceMs: [
+    30_000,
+    "The time for which a player's socket may answer no ping, or a download stand still",
+    'The socket is cut',
+  ],
   reconnectMs: [10_000, 'The time for which a player whose socket is lost stays in the world', 'The player leaves'],
   sceneRangeMetres: [64, 'The distance from a player to the parcels of a scene that they get', 'The scene is not sent'],
   inputsPerSecond: [

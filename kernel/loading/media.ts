@@ -4,7 +4,7 @@ import type { ReadFileResponse } from '../../proto/generated/scenelink/renderer.
 import { type Limits, limitMessage } from '../limits.js'
 import { findAsset } from './assets.js'
 
-const MEDIA = /\.(glb|gltf|bin|png|jpe?g|gif|webp|ktx2|svg|mp3|ogg|wav|mp4|webm|ttf|otf)$/i
+export const MEDIA = /\.(glb|gltf|bin|png|jpe?g|gif|webp|ktx2|svg|mp3|ogg|wav|mp4|webm|ttf|otf)$/i
 /** A file comes in pieces, so that a player who stops reading leaves the kernel holding only one. */
 const PIECE_BYTES = 256 * 1024
 

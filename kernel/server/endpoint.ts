@@ -52,7 +52,11 @@ export async function listen(routes: Routes, { host = '127.0.0.1', port, token }
 export async function openPort(routes: Routes, options: PortOptions): Promise<Endpoint> {
   const { host, port, token, isPublic, maxConnections } = options
   const sockets = new Set<WebSocket>()
-  const server = createPageServer(routes.pages, (request) => (isPublic ? undefined : refusalOf(request, token)))
+  const server = createPageServer(
+    routes.pages,
+    (request) => (isPublic ? undefined : refusalOf(request, token)),
+    isPublic,
+  )
   if (maxConnections) server.maxConnections = maxConnections
 
   server.on('upgrade', (request, stream, head) => {

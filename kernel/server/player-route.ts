@@ -1,8 +1,9 @@
-import { randomBytes } from 'node:crypto'
 import type { IncomingMessage } from 'node:http'
 import { setTimeout as sleep } from 'node:timers/promises'
 import pLimit from 'p-limit'
 import type { WebSocket } from 'ws'
+import { networkOf } from '../../platform/http/access.js'
+import { heartbeat } from '../../platform/http/heartbeat.js'
 import type { SocketRoute } from '../../platform/http/routes.js'
 import { TokenBucket } from '../../pulse/protocol/token-bucket.js'
 import { type Limits, limitMessage } from '../limits.js'
@@ -121,26 +122,4 @@ export class PlayerSockets {
     })
     return checked.then((result) => (result.status === 'fulfilled' ? result.value : Promise.reject(result.reason)))
   }
-}
-
-/** One subscriber has a whole /64 of IPv6, so that counts as one address. */
-function networkOf(address: string): string {
-  if (!address.includes(':') || address.includes('.')) return address
-  const [head = '', tail = ''] = address.split('::')
-  const [before, after] = [head.split(':').filter(Boolean), tail.split(':').filter(Boolean)]
-  return [...before, ...Array(8 - before.length - after.length).fill('0'), ...after].slice(0, 4).join(':')
-}
-
-/** Cuts a socket that has not echoed a ping within `ms`, as only one that reads can. Returns what stops it. */
-function heartbeat(socket: WebSocket, ms: number): () => void {
-  let unanswered: Buffer | undefined
-  socket.on('pong', (echo) => {
-    if (unanswered?.equals(echo)) unanswered = undefined
-  })
-  const timer = setInterval(() => {
-    if (unanswered) socket.terminate()
-    unanswered = randomBytes(8)
-    socket.ping(unanswered)
-  }, ms / 2)
-  return () => clearInterval(timer)
 }

@@ -1,10 +1,12 @@
 import type { IncomingMessage } from 'node:http'
 import { isIPv6 } from 'node:net'
 import { LOOPBACK } from '../../platform/http/access.js'
-import type { PageRoute } from '../../platform/http/pages.js'
 import { PLAY_PATH } from '../../pulse/protocol/auth-chain.js'
 import { checkKeys } from '../../scenes/contract/options.js'
-import type { Limits } from '../limits.js'
+import { isEntityOf } from '../realm/entity-id.js'
+import { Realm } from '../realm/realm.js'
+import { realmRoutes } from '../realm/routes.js'
+import type { World } from '../world/world.js'
 import { type Endpoint, openPort } from './endpoint.js'
 import type { PlayerSockets } from './player-route.js'
 import { PLAY_PAGE } from './viewer-page.js'
@@ -19,7 +21,7 @@ export interface PlayersListenOptions {
 }
 
 export interface PlayersEndpoint extends Endpoint {
-  /** The address of the play page. `url` is for `connectAsPlayer`. */
+  /** The address of the play page, which is also that of the realm. `url` is for `connectAsPlayer`. */
   readonly page: string
 }
 
@@ -36,6 +38,14 @@ export function parsePublicUrl(url: string): URL {
 const nameOf = ({ host, pathname }: URL): string => host + pathname.replace(/\/+$/, '')
 const withoutMapping = (address = ''): string => address.replace(/^::ffff:/, '')
 
+export const socketUrlOf = (url: URL): string => `${url.protocol.replace('http', 'ws')}//${nameOf(url)}`
+
+/** The address at which a request came in. */
+function arrivalUrlOf({ socket }: IncomingMessage): string {
+  const local = withoutMapping(socket.localAddress)
+  return `ws://${isIPv6(local) ? `[${local}]` : local}:${socket.localPort}`
+}
+
 /** The public address, the one that the connection came in at, or for a client on this machine any loopback name. */
 function isOwnName(name: string, { socket }: IncomingMessage, host: string, url: URL | undefined): boolean {
   const local = withoutMapping(socket.localAddress)
@@ -46,20 +56,47 @@ function isOwnName(name: string, { socket }: IncomingMessage, host: string, url:
   return !!dialled && LOOPBACK.test(dialled.hostname) && LOOPBACK.test(withoutMapping(socket.remoteAddress))
 }
 
-/** Opens the players' port: the play page and its socket, for anyone, and nothing of the operator's. */
+/** Serves each route under the public address's path too, so that a proxy may pass that path on or strip it. */
+function alsoUnder<Route>(url: URL | undefined, routes: ReadonlyMap<string, Route>): Map<string, Route> {
+  const prefix = url?.pathname.replace(/\/+$/, '') ?? ''
+  const paths = (path: string): string[] => (path === '/' && prefix ? [prefix, `${prefix}/`] : [prefix + path])
+  const prefixed = [...routes].flatMap(([path, route]) => paths(path).map((it) => [it, route] as const))
+  return new Map([...prefixed, ...routes])
+}
+
+/** Opens the players' port: the play page, its socket and the realm, for anyone, and nothing of the operator's. */
 export async function listenForPlayers(
-  sockets: PlayerSockets,
-  limits: Limits,
+  players: PlayerSockets,
+  world: World,
   options: PlayersListenOptions,
 ): Promise<PlayersEndpoint> {
   checkKeys('listenForPlayers()', options, ['port', 'host', 'url'])
   const { port, host = '127.0.0.1' } = options
+  const { limits } = world.settings
   const given = options.url === undefined ? undefined : parsePublicUrl(options.url)
-  const pages = new Map<string, PageRoute>().set('/', PLAY_PAGE).set('/health', { get: () => ({ body: 'ok\n' }) })
-  const route = sockets.route({ isOwnName: (name, request) => isOwnName(name, request, host, given) })
-  const maxConnections = limits.players + limits.unprovenPlayers + SPARE_SOCKETS
-  const routes = { pages, sockets: new Map([[PLAY_PATH, route]]) }
+  const publicUrl = given && socketUrlOf(given)
+  const realm = new Realm(world)
+  // The Host header is the client's word, and must not get into a script or an answer that a cache gives to others.
+  const ofRealm = realmRoutes(realm, limits, (request) => publicUrl ?? arrivalUrlOf(request))
+  const play = players.route({
+    isOwnName: (name, request) => isOwnName(name, request, host, given),
+    isEntityOf: (scene, id) => isEntityOf(world.scenes.get(scene)?.hosted?.definition, id),
+  })
+  const pages = new Map(ofRealm.pages).set('/', PLAY_PAGE).set('/health', { get: () => ({ body: 'ok\n' }) })
+  const sockets = new Map(ofRealm.sockets).set(PLAY_PATH, play)
+  const routes = { pages: alsoUnder(given, pages), sockets: alsoUnder(given, sockets) }
+  const maxConnections =
+    limits.players + limits.unprovenPlayers + limits.realmRequests + limits.reloadSockets + SPARE_SOCKETS
   const endpoint = await openPort(routes, { host, port, maxConnections, isPublic: true })
-  const url = given ? `${given.protocol.replace('http', 'ws')}//${nameOf(given)}` : endpoint.url
-  return { ...endpoint, url, page: `${url.replace(/^ws/, 'http')}/` }
+  const stopFollowing = realm.follow()
+  const url = publicUrl ?? endpoint.url
+  return {
+    ...endpoint,
+    url,
+    page: `${url.replace(/^ws/, 'http')}/`,
+    close() {
+      stopFollowing()
+      return endpoint.close()
+    },
+  }
 }

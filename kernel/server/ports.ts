@@ -50,7 +50,7 @@ export function createPorts(served: Served): Ports {
         routes ??= routesOf(served)
         return listen(routes, options)
       }),
-    openForPlayers: (options) => track(() => listenForPlayers(players, world.settings.limits, options)),
+    openForPlayers: (options) => track(() => listenForPlayers(players, world, options)),
     close: () => Promise.all(endpoints.map(async (endpoint) => (await endpoint)?.close())),
   }
 }

@@ -43,6 +43,8 @@ type WorldEvents = KernelEvents & {
   feeds: { scene: Scene; feeds: readonly Feed[] }
   /** Scenes have started on another kernel. */
   elsewhere: undefined
+  /** A model, image or other file for players has changed in this folder of a scene. */
+  media: string
   /** A kick of this wallet has begun or ended. */
   kick: string
   /** The ticks of a frame have been committed, so readers that wait may have news. */

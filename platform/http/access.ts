@@ -38,3 +38,11 @@ export function refusalOf(request: IncomingMessage, token: string | undefined): 
     'The token is missing or wrong. Add ?token=TOKEN to the address, or send "Authorization: Bearer TOKEN".'
   return tokensOf(request).some((given) => isSameSecret(given, token)) ? undefined : { status: 401, reason }
 }
+
+/** One subscriber has a whole /64 of IPv6, so that counts as one address. */
+export function networkOf(address: string): string {
+  if (!address.includes(':') || address.includes('.')) return address
+  const [head = '', tail = ''] = address.split('::')
+  const [before, after] = [head.split(':').filter(Boolean), tail.split(':').filter(Boolean)]
+  return [...before, ...Array(8 - before.length - after.length).fill('0'), ...after].slice(0, 4).join(':')
+}
