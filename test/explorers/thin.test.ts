@@ -80,7 +80,10 @@ test('after a reload, every entity id inside a value names the new entity', asyn
   await until(() => ada.find('hello')).not.toBe(before)
 
   const named = []
-  const note = (key, value) => (/Entity$|^parent$|^rightOf$/.test(key) && named.push(value), value)
+  function note(key, value) {
+    if (/Entity$|^parent$|^rightOf$/.test(key)) named.push(value)
+    return value
+  }
   for (const entity of [0, 2, ada.find('child')])
     for (const component of ada.engine.componentsIter())
       if (component.has(entity)) JSON.stringify(component.get(entity), note)
@@ -193,7 +196,7 @@ test('after a lost socket it says so, keeps the scene, and catches up', async ()
 test('it waits for a kernel that is not there yet, and follows its restart', async () => {
   const gone = await hosting([])
   await gone.world.close()
-  let world
+  let world: typeof gone.world | undefined
   const { start, until } = exploring(gone.port.url, async () => world?.step())
   const ada = await start('hall')
   await until(ada.notice).toContain('out of reach')

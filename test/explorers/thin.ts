@@ -115,7 +115,11 @@ export function exploring(url: string, step: (ticks?: number) => Promise<unknown
       component('Transform').createOrReplace(engine.PlayerEntity, { position, ...(rotation && { rotation }) })
     if (at) moveTo(at)
     const modules = { EngineApi, RestrictedActions }
-    const explorer = await runInExplorer(thinScript(config), { sceneId: deploymentOf(name), modules, ...more })
+    const explorer = await runInExplorer(more.script ?? thinScript(config), {
+      sceneId: deploymentOf(name),
+      modules,
+      ...more,
+    })
     const all = (name: string) => [...engine.getEntitiesWith(component(name))]
     let clicks = 0
     const thin = {
