@@ -1,44 +1,23 @@
 // What an author does: install the SDK and scenelink's package into a scene project, build it with the SDK, and run it.
-import { execFile } from 'node:child_process'
-import { cpSync, mkdirSync, mkdtempSync, readFileSync, rmSync, writeFileSync } from 'node:fs'
+import { mkdirSync, mkdtempSync, readFileSync, rmSync, writeFileSync } from 'node:fs'
 import { tmpdir } from 'node:os'
 import { join } from 'node:path'
-import { promisify } from 'node:util'
 import { afterAll, beforeAll, describe, expect, test } from 'vitest'
 import { near } from '../pulse/stage.js'
 import { probe, SANDBOXES } from '../runtime/probe.js'
 import { scriptedPulse, wallet } from '../runtime/scripted-pulse.js'
 import { scene, worldOf } from '../worlds.js'
+import { buildIn, installScoreboard, runIn } from './sdk-project.js'
 
 const GUEST = `0x${'0'.repeat(40)}`
-const QUIETLY = ['--ignore-scripts', '--no-audit', '--no-fund', '--loglevel=error']
 /** Outside the checkout, where nothing that the package lacks can be found by chance. */
 const scratch = mkdtempSync(join(tmpdir(), 'scenelink-sdk-'))
 const project = join(scratch, 'scoreboard')
 
-async function run(command, args, cwd = project) {
-  const env = { ...process.env, DCL_DISABLE_ANALYTICS: 'true' }
-  // The type checker writes its errors to stdout.
-  return promisify(execFile)(command, args, { cwd, env }).catch((error) => {
-    throw new Error(error.message + error.stdout)
-  })
-}
+const run = (command, args) => runIn(project, command, args)
+const build = (...flags) => buildIn(project, ...flags)
 
-function build(...flags) {
-  const polyfill = join(import.meta.dirname, 'glob-sync.cjs')
-  return run(process.execPath, ['-r', polyfill, 'node_modules/.bin/sdk-commands', 'build', '--skip-install', ...flags])
-}
-
-beforeAll(async () => {
-  cpSync(join(import.meta.dirname, 'scoreboard'), project, { recursive: true })
-  await run('npm', ['ci', '--include=dev', ...QUIETLY])
-  const packed = await run(
-    'npm',
-    ['pack', '--pack-destination', scratch, ...QUIETLY],
-    join(import.meta.dirname, '../..'),
-  )
-  await run('npm', ['install', '--include=dev', join(scratch, packed.stdout.trim().split('\n').at(-1)), ...QUIETLY])
-})
+beforeAll(() => installScoreboard(project))
 afterAll(() => rmSync(scratch, { recursive: true, force: true }))
 
 const GATE = scene(

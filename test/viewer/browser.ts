@@ -6,7 +6,7 @@ import { need } from '../shared-folder.js'
 
 const NAMES = ['chromium', 'chromium-browser', 'google-chrome']
 const onPath = (process.env.PATH ?? '').split(delimiter).flatMap((folder) => NAMES.map((name) => join(folder, name)))
-const executablePath = process.env.SCENELINK_CHROMIUM ?? onPath.find(existsSync) ?? ''
+export const executablePath = process.env.SCENELINK_CHROMIUM ?? onPath.find(existsSync) ?? ''
 const MISSING =
   "the viewer's tests need Chromium. Install it (on Debian: apt-get install chromium), or set SCENELINK_CHROMIUM to its path."
 /** Only a guard against hangs. */
