@@ -12,7 +12,7 @@ import { buildIn, GLOB_POLYFILL, installScoreboard, QUIETLY, runIn } from './sdk
 import { EXPLORER, openWebExplorer } from './web-explorer.js'
 
 /** Only guards against hangs: on a busy machine the explorer takes minutes to start. */
-const PATIENCE = { timeout: 300_000, interval: 250 }
+const PATIENCE = { timeout: 180_000, interval: 250 }
 const LONG = { timeout: 900_000 }
 const scratch = mkdtempSync(join(tmpdir(), 'scenelink-explorer-'))
 const sdk = join(scratch, 'scoreboard')

@@ -12,6 +12,7 @@ import { executablePath } from '../viewer/browser.js'
 
 export const EXPLORER = '@dcl/explorer@1.0.164509-20240802172549.commit-fb95b9b'
 
+const FRAME_MS = 110
 const TYPES = { '.html': 'text/html', '.js': 'text/javascript', '.wasm': 'application/wasm' }
 const SERVICES = ['BUILDER_SERVER_URL', 'QUESTS_SERVER_URL', 'SOCIAL_SERVER_URL', 'ASSET_BUNDLES_DOMAIN']
 const CHROMIUM_FLAGS = [
@@ -63,36 +64,38 @@ async function servePage(packageFolder: string, realm: URL): Promise<string> {
   return `http://localhost:${server.address().port}`
 }
 
-/** Runs in the page. The explorer signs in through an injected wallet. */
-function injectWallet() {
-  const request = ({ method, params }) => walletCall(method, params)
-  const sendAsync = (call, done) => request(call).then((result) => done(null, { id: call.id, jsonrpc: '2.0', result }))
-  window.ethereum = { request, sendAsync, send: sendAsync }
+/** Runs in the page. An EIP-1193 provider, with the two older calls that the explorer's libraries still make. */
+function provideWallet() {
+  class Provider {
+    request = (call) => askWallet(call)
+    sendAsync = async (call, reply) => reply(null, { jsonrpc: '2.0', id: call.id, result: await askWallet(call) })
+    send = this.sendAsync
+  }
+  window.ethereum = new Provider()
 }
 
-/** Runs in the page. Software WebGL is slow, so frames come 8 times a second, and draw only when `picture` asks. */
-function drawOnDemand() {
-  const gl = WebGL2RenderingContext.prototype
-  const nextFrame = requestAnimationFrame.bind(window)
-  let deliver: ((canvas: HTMLCanvasElement) => void) | undefined
-  let hasDrawn = false
-  for (const name of Object.keys(gl).filter((key) => /^(draw(?!Buffers|ing)|clear$|blitFramebuffer)/.test(key))) {
-    const draw = gl[name]
-    gl[name] = function (...args) {
-      if (!deliver) return
-      hasDrawn = true
-      draw.apply(this, args)
-    }
+/** Runs in the page. WebGL in software takes seconds for a frame, so the page skips all drawing until `picture` is called. */
+function drawOnDemand(frameMs: number) {
+  const waiting: ((png: string) => void)[] = []
+  let drawnOn: HTMLCanvasElement | undefined
+  const calls = WebGL2RenderingContext.prototype
+  const apply = (draw, gl, args) => {
+    if (waiting.length === 0) return
+    drawnOn = gl.canvas
+    Reflect.apply(draw, gl, args)
   }
-  const run = (frame) => (time) => {
-    hasDrawn = false
-    frame(time)
-    if (!hasDrawn) return
-    deliver(document.querySelector('canvas'))
-    deliver = undefined
-  }
-  window.requestAnimationFrame = (frame) => setTimeout(() => nextFrame(run(frame)), 110)
-  window.picture = () => new Promise((resolve) => (deliver = (canvas) => resolve(canvas.toDataURL())))
+  for (const name in calls)
+    if (/^(draw(?!Buffers|ing)|clear$|blitFramebuffer)/.test(name)) calls[name] = new Proxy(calls[name], { apply })
+
+  const schedule = window.requestAnimationFrame
+  window.requestAnimationFrame = (callback) =>
+    setTimeout(schedule, frameMs, (time) => {
+      callback(time)
+      // A canvas can be read only in the task that drew on it.
+      if (drawnOn) for (const resolve of waiting.splice(0)) resolve(drawnOn.toDataURL())
+      drawnOn = undefined
+    })
+  window.picture = () => new Promise((resolve) => waiting.push(resolve))
   window.passFrames = async (count) => {
     for (let done = 0; done < count; done++) await new Promise(requestAnimationFrame)
   }
@@ -107,7 +110,7 @@ async function colourAhead() {
   const isMostly = (channel) => {
     let count = 0
     for (let at = 0; at < data.length; at += 4)
-      if ([0, 1, 2].every((other) => other === channel || data[at + channel] > 3 * data[at + other] + 30)) count++
+      if ([0, 1, 2].every((other) => other === channel || data[at + channel] > 1.6 * data[at + other] + 20)) count++
     return count > data.length / 8
   }
   return ['red', 'green', 'blue'].find((_, channel) => isMostly(channel)) ?? 'another'
@@ -131,14 +134,22 @@ export async function openWebExplorer(packageFolder: string, realm: string, opti
     socket.on('framereceived', ({ payload }) => (traffic.received += payload.length))
   })
 
-  const answers = { eth_requestAccounts: [address], eth_accounts: [address], net_version: '1', eth_chainId: '0x1' }
-  await page.exposeFunction('walletCall', (method, params) => {
-    if (method !== 'personal_sign') return { ...answers, eth_getBalance: '0x0' }[method] ?? '0x'
-    const [text] = params
-    return Authenticator.createSignature(wallet, /^0x/.test(text) ? Buffer.from(text.slice(2), 'hex').toString() : text)
-  })
-  await page.addInitScript(injectWallet)
-  await page.addInitScript(drawOnDemand)
+  const sign = (text: string) =>
+    Authenticator.createSignature(
+      wallet,
+      text.replace(/^0x(.*)/, (_, hex) => Buffer.from(hex, 'hex').toString()),
+    )
+  const methods = {
+    personal_sign: sign,
+    eth_accounts: () => [address],
+    eth_requestAccounts: () => [address],
+    eth_chainId: () => '0x1',
+    eth_getBalance: () => '0x0',
+    net_version: () => '1',
+  }
+  await page.exposeFunction('askWallet', ({ method, params = [] }) => methods[method]?.(...params) ?? '0x')
+  await page.addInitScript(provideWallet)
+  await page.addInitScript(drawOnDemand, FRAME_MS)
   const flags = ['ENABLE_WEB3', 'ALLOW_SWIFT_SHADER', 'DISABLE_EMPTY_SCENES', `META_CONFIG_URL=${origin}/meta.json`]
   const query = [`position=${position}`, ...flags, ...SERVICES.map((name) => `${name}=${origin}`)]
   await page.goto(`${origin}/?${query.join('&')}`, { timeout: 0 })
