@@ -78,6 +78,12 @@ async function compile() {
   const { build } = await import('esbuild')
   const guest = { entryPoints: ['dist/kernel/runtime/guest/main.js'], outfile: 'dist/kernel/runtime/guest.bundle.js' }
   await build({ ...guest, bundle: true, target: 'es2020' })
+  // A scene's process may read no file, so its program is one.
+  const child = {
+    entryPoints: ['dist/kernel/runtime/process/child/main.js'],
+    outfile: 'dist/kernel/runtime/child.bundle.js',
+  }
+  await build({ ...child, bundle: true, platform: 'node', format: 'esm' })
 
   // The thin scene runs inside explorers, which give it their `~system` modules and no others.
   const thin = { entryPoints: ['dist/scenes/thin/main.js'], outfile: 'dist/thin/scene.js', external: ['~system/*'] }

@@ -1,12 +1,15 @@
 import { once } from 'node:events'
 import { access, constants, writeFile } from 'node:fs/promises'
 import { dirname } from 'node:path'
+import { setTimeout as sleep } from 'node:timers/promises'
 import type { OpenKernel } from '../kernel/kernel.js'
 import { FRAME_MS } from '../kernel/world/ticker.js'
 import { every, systemClock } from '../platform/clock.js'
 import { connectRenderer } from '../renderer-stub/connection.js'
 import { createRendererStub } from '../renderer-stub/stub.js'
 import { complain } from './terminal.js'
+
+const LAST_TICK_MS = 1000
 
 function refuseDump(file: string, error: NodeJS.ErrnoException): never {
   throw new Error(`The dump cannot be written to ${file} (${error.code}). Name a file in a folder that exists.`)
@@ -22,7 +25,8 @@ export async function openFrames(
   { ticks, dump }: { ticks?: number; dump?: string },
 ): Promise<(signal: AbortSignal) => Promise<void>> {
   // The stub runs on this kernel's time, which a pause stops, so it drives this kernel's scenes only.
-  const stubs = [createRendererStub(await connectRenderer(kernel, { standby: true, local: true }))]
+  const connection = await connectRenderer(kernel, { standby: true, local: true })
+  const stubs = [createRendererStub(connection, { budget: world.ticker.time })]
   // To dump a world of several kernels, a second stub watches them all.
   if (dump && world.settings.isOneOfMany)
     stubs.push(createRendererStub(await connectRenderer(kernel, { standby: true }), { drive: false }))
@@ -47,7 +51,8 @@ export async function openFrames(
     kernel.start()
     if (!signal.aborted) await once(signal, 'abort')
     stopFrames()
-    await Promise.all([frame, kernel.stop()])
+    // A scene that is stuck in a tick does not keep the run from ending.
+    await Promise.all([frame, Promise.race([kernel.stop(), sleep(LAST_TICK_MS, undefined, { ref: false })])])
   }
 
   return async (signal) => {

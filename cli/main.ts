@@ -11,6 +11,9 @@ import { complain } from './terminal.js'
 const USAGE_EXIT_CODE = 2
 const { version, description } = createRequire(import.meta.url)('../../package.json')
 
+// With nobody to read it, a complaint is lost, and that is no reason to end.
+process.stderr.on('error', () => {})
+
 const program = new Command('scenelink').description(description).version(version).exitOverride()
 for (const command of [runCommand(), pulseCommand(), botsCommand(), initCommand(), exportCommand()])
   program.addCommand(command.exitOverride())

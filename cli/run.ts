@@ -1,5 +1,7 @@
+import { once } from 'node:events'
 import { readdir } from 'node:fs/promises'
 import { join } from 'node:path'
+import { setImmediate as nextTurn } from 'node:timers/promises'
 import { fileURLToPath } from 'node:url'
 import type { Command } from 'commander'
 import type { NatsOptions } from '../kernel/cluster/options.js'
@@ -80,8 +82,12 @@ async function run(
   await kernel.ready
   const endpoint = ticks === undefined ? await kernel.listen({ host, port, token }) : undefined
   const page = endpoint?.url.replace(/^ws/, 'http')
-  await Promise.all(folders.map((folder) => kernel.load(folder).catch(fail)))
-  const loaded = kernel.scenes.slice(1).map(({ name }) => name)
+  const { signal } = interruption
+  for (const folder of folders) kernel.load(folder).catch((error) => signal.aborted || fail(error))
+  // A scene that is slow to start joins the others when it is ready.
+  await Promise.race([world.inTurn(() => nextTurn()).catch(() => {}), signal.aborted || once(signal, 'abort')])
+  if (signal.aborted) return
+  const loaded = [...new Set([...kernel.scenes.slice(1).map(({ name }) => name), ...world.starts.names])]
   if (loaded.length === 0 && !options.watch) return
   for (const value of new Set([...(options.trust ?? []), ...(options.allowEntitlements ?? [])])) {
     if (!isFolderOf(folders, value) && !loaded.includes(value.normalize()))

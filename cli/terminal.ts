@@ -8,6 +8,10 @@ import type { Footer } from './status/footer.js'
 /** Control characters, and those that reorder text. A scene must not be able to drive the terminal with them. */
 const UNPRINTABLE = /[^\P{Cc}\t]|[\u202a-\u202e\u2066-\u2069]/gu
 const REMEMBERED_REFUSALS = 256
+/** Past this much output that its reader has yet to take, lines are dropped. */
+const UNREAD_BYTES = 4 * 1024 * 1024
+/** The most lines about the mirrors of one requester in one second. A scene may open 256 at once. */
+const PAIRING_LINES_PER_SECOND = 20
 
 export const LOG_FORMATS = ['auto', 'plain', 'json'] as const
 export const LOG_MEANING =
@@ -27,6 +31,7 @@ const LEVELS = { log: 'info', warning: 'warning', error: 'error', exception: 'er
 let format: LogFormat = 'auto'
 let clock = systemClock
 let footer: Footer | undefined
+const unwritten = new Map<NodeJS.WriteStream, number>()
 
 /** The clock stamps JSON lines, so a virtual one keeps them repeatable. */
 export function chooseLog(chosen: LogFormat, stamping: Clock = systemClock): void {
@@ -47,8 +52,23 @@ export function printable(line: string): string {
   return line.replace(UNPRINTABLE, (character) => `\\u${character.charCodeAt(0).toString(16).padStart(4, '0')}`)
 }
 
+/** Counts a line that finds its stream full, and has the count written when the stream has been read. */
+function mayWrite(stream: NodeJS.WriteStream): boolean {
+  const count = unwritten.get(stream) ?? 0
+  if (count === 0 && stream.writableLength < UNREAD_BYTES) return true
+  unwritten.set(stream, count + 1)
+  if (count > 0) return false
+  stream.once('drain', () => {
+    const text = `${unwritten.get(stream)} lines were dropped, because nothing read this output`
+    unwritten.delete(stream)
+    write(stream, 'scenelink: ', text, { level: 'warning' })
+  })
+  return false
+}
+
 /** Every line gets the prefix, so that no text can pass itself off as another scene's. */
 function write(stream: NodeJS.WriteStream, prefix: string, message: string, fields: Fields): void {
+  if (!mayWrite(stream)) return
   const lines =
     format === 'json'
       ? [JSON.stringify({ time: new Date(clock.now()), level: 'info', event: 'notice', message, ...fields })]
@@ -91,6 +111,22 @@ export function narrate(kernel: Kernel): void {
     say(text, { level: 'warning', ...fields })
   }
 
+  const pairingLines = new Map<string, number>()
+  function mayTellOf(requester: string): boolean {
+    const count = (pairingLines.get(requester) ?? 0) + 1
+    pairingLines.set(requester, count)
+    if (count > 1) return count <= PAIRING_LINES_PER_SECOND
+    const endSecond = (): void => {
+      const hidden = (pairingLines.get(requester) ?? 0) - PAIRING_LINES_PER_SECOND
+      pairingLines.delete(requester)
+      if (hidden > 0) say(`${hidden} more lines about the mirrors of ${requester} were dropped`, { level: 'warning' })
+    }
+    // The system's timer must not keep a finished run alive.
+    if (clock === systemClock) setTimeout(endSecond, 1000).unref()
+    else clock.after(1000, endSecond)
+    return true
+  }
+
   kernel.on('log', ({ scene, level, text }) => {
     const event = level === 'exception' ? level : 'log'
     write(process.stdout, `[${scene}] `, text, { level: LEVELS[level], event, scene })
@@ -98,7 +134,7 @@ export function narrate(kernel: Kernel): void {
   kernel.on('pairing', (event) => {
     const text = describePairing(event)
     if (event.status === 'refused') sayOnce(text, text, { event: 'pairing', ...event })
-    else say(text, { event: 'pairing', ...event })
+    else if (mayTellOf(event.requester)) say(text, { event: 'pairing', ...event })
   })
   kernel.on('refusedWrite', (event) =>
     sayOnce(describeRefusal({ ...event, entity: 0 }), describeRefusal(event), { event: 'refusedWrite', ...event }),

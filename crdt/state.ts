@@ -9,6 +9,9 @@ import { NumberTable } from './number-table.js'
 /** The most values that an append set keeps, as in the SDK's own grow-only components. */
 const SET_LIMIT = 100
 
+/** About what a cell costs in memory beside its value. */
+export const CELL_BYTES = 160
+
 /** The timestamp of a cell that has seen neither a put nor a delete. */
 export const UNWRITTEN = -1
 
@@ -51,6 +54,10 @@ export abstract class CrdtState<C extends Cell> {
   /** Called before a cell is removed with no tombstone left. */
   protected abstract willDrop(column: Column<C>, cell: C): void
   protected didDie(_number: number): void {}
+
+  get bytes(): number {
+    return this.arena.liveBytes + this.setBytes + this.cellCount * CELL_BYTES
+  }
 
   isAlive(entity: number): boolean {
     return this.stages.get(numberOf(entity)) === birthOf(entity)

@@ -12,6 +12,8 @@ export interface SceneStatus extends SceneInfo {
   readonly tickMs: number
   /** How many of the scene's CRDT messages were dropped as invalid. */
   readonly faults: number
+  /** Where the scene's code runs. Absent for the avatar scene, which has none. */
+  readonly sandbox?: 'process' | 'wasm' | 'trusted'
 }
 
 export interface LogLine {

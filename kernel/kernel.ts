@@ -118,7 +118,7 @@ export function openKernel(options: KernelOptions): OpenKernel {
     async step(ticks = 1) {
       if (!Number.isInteger(ticks) || ticks < 0)
         throw new RangeError(`step() takes a whole number of ticks, not ${ticks}.`)
-      for (let tick = 0; tick < ticks; tick++) await world.inTurn(() => world.ticker.step())
+      for (let tick = 0; tick < ticks; tick++) await world.step()
     },
     start() {
       world.checkOpen()

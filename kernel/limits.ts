@@ -6,6 +6,11 @@ const MB = 1024 * KB
 /** Every limit on a scene, a renderer or a player: its default, what it bounds, and what happens past it. */
 export const LIMITS = {
   scenes: [1024, 'Scenes in one kernel', 'The load fails'],
+  processes: [
+    64,
+    'Scenes that have a process, unless that sandbox was asked for',
+    'The rest run in the sandbox `wasm`',
+  ],
   fileBytes: [64 * MB, 'A bundle, `main.crdt`, or a file read through `readFile`', 'The load or read fails'],
   memoryBytes: [256 * MB, "A sandboxed scene's memory", 'The scene is stopped'],
   threadHeapMb: [
@@ -15,6 +20,11 @@ export const LIMITS = {
   ],
   startMs: [30_000, "A scene's running time for loading, and for its first tick", 'The scene is stopped'],
   tickMs: [2000, "A scene's running time in each later tick", 'The scene is stopped'],
+  debtMs: [
+    5000,
+    "The time of the kernel's thread that a scene has taken beyond its share, and has yet to rest for",
+    'The scene is stopped',
+  ],
   pushBytes: [
     16 * MB,
     'CRDT bytes pushed in one tick, or in one call by a renderer',
@@ -27,6 +37,7 @@ export const LIMITS = {
     'The write is refused, and the writer is told',
   ],
   foreignBytes: [32 * MB, 'The same for all writers together. It does not count against the scene', 'The same'],
+  decodedBytes: [32 * MB, "The objects and arrays that others' writes become in one scene's engine", 'The same'],
   unknownKinds: [16, 'Core components that others bring into one scene, and scenelink does not know', 'The same'],
   entities: [65_536, 'Live entities of a scene. Entity numbers allow no more', 'The scene is stopped'],
   valueBytes: [MB, 'One component value', 'The value is dropped and logged'],
@@ -39,6 +50,11 @@ export const LIMITS = {
   appendLogBytes: [4 * MB, 'The same in bytes', 'The same'],
   shares: [32, 'Shares of one scene. A filter allows no more', '`shareEntities` throws'],
   subscriptions: [256, 'Mirrors of one requester, open or asked for', 'The request fails as `limit`'],
+  mirrorBytes: [
+    64 * MB,
+    'One mirror in a sandboxed scene, with 160 bytes for each value',
+    'The request fails, or the mirror is closed, as `limit`',
+  ],
   pendingRequests: [128, 'Requests of one scene that have no answer yet', 'The request fails as `limit`'],
   proposalBytes: [
     MB,
@@ -46,10 +62,16 @@ export const LIMITS = {
     'The writes are undone, and `send` resolves to false',
   ],
   messageBytes: [64 * KB, 'One channel message, as JSON', '`send` throws'],
+  messageDepth: [128, 'The nesting of its arrays and objects', 'The same'],
   pendingMessages: [
     1024,
     "A mirror's messages on their way, a share's in one tick, or a channel's without a listener",
     '`send` throws, or the message is dropped and logged',
+  ],
+  unheardBytes: [
+    2 * MB,
+    'Messages of one mirror or share that wait for a listener',
+    'The message is dropped and logged',
   ],
   backlogBytes: [8 * MB, 'Messages that one mirror has yet to receive', 'The mirror is closed as `limit`'],
   eventsPerTick: [
@@ -63,6 +85,7 @@ export const LIMITS = {
     'The arguments of those calls together, and the answers given in a row',
     'The call is rejected, or its answer comes later',
   ],
+  callValues: [1_048_576, 'Values in the arguments of one call, not counting bytes', 'The call is rejected'],
   callsInARow: [1024, 'Calls answered in a row, before the tick goes on', 'The rest are answered later'],
   connections: [64, "A scene's `fetch` calls and WebSockets at once", 'The call is rejected, or the socket fails'],
   networkBytes: [
@@ -73,6 +96,7 @@ export const LIMITS = {
   networkMs: [30_000, 'One `fetch` with its redirects, or the opening of a WebSocket', 'The same'],
   redirects: [20, 'Redirects of one `fetch`', 'The call is rejected'],
   logLinesPerSecond: [1000, "A scene's log lines", 'The rest are counted, not shown'],
+  logBytesPerSecond: [2 * MB, 'The same in characters', 'The same'],
   logLineLength: [16 * KB, 'Characters in one log line', 'The line is cut'],
   profileFetches: [8, 'Profiles being fetched at once', 'The rest wait'],
   profileMs: [5000, 'One fetch of a profile', 'The avatar stays as it was'],

@@ -3,6 +3,7 @@ import { type Clock, systemClock } from '../platform/clock.js'
 import type { KernelHooks } from '../scenes/avatars/hooks.js'
 import type { NatsOptions } from './cluster/options.js'
 import { type Limits, limitsWith } from './limits.js'
+import { SandboxChoice } from './runtime/sandbox/choice.js'
 import { PermissionPolicy, type Permissions } from './world/permissions.js'
 import type { WorldSettings } from './world/world.js'
 
@@ -15,7 +16,12 @@ export interface KernelOptions extends Permissions {
   clock?: Clock
   /** Makes each scene's `Math.random` repeatable. */
   seed?: number
-  /** How many worker threads the scenes share. With 0 they run on this one. Default: one for each core. */
+  /**
+   * Where scenes run that are not trusted: `process` is V8 in a process for each, and `wasm` is QuickJS, which is
+   * denser and slower. Default: `process`, and `wasm` where that is not installed or past the limit `processes`.
+   */
+  sandbox?: 'process' | 'wasm'
+  /** How many worker threads the scenes without a process share. With 0 they run on this one. Default: one for each core. */
   threads?: number
   limits?: Partial<Limits>
   /** Makes this kernel one of several that host a world together. Default: a kernel on its own. */
@@ -32,6 +38,7 @@ export const KERNEL_OPTIONS = Object.keys({
   folderPermissions: true,
   clock: true,
   seed: true,
+  sandbox: true,
   threads: true,
   limits: true,
   nats: true,
@@ -44,5 +51,7 @@ export function worldSettingsOf(options: KernelOptions): WorldSettings {
     throw new RangeError(`"threads" must be a whole number from 0, not ${threads}.`)
   const { trusted, allowedHosts, entitlements, permissions, folderPermissions } = options
   const policy = new PermissionPolicy({ trusted, allowedHosts, entitlements }, permissions, folderPermissions)
-  return { clock, threads, hooks, seed, policy, limits: limitsWith(options.limits), isOneOfMany: !!options.nats }
+  const limits = limitsWith(options.limits)
+  const sandboxes = new SandboxChoice(options.sandbox, limits)
+  return { clock, threads, hooks, seed, policy, limits, sandboxes, isOneOfMany: !!options.nats }
 }

@@ -1,6 +1,7 @@
 // The one way into a scene's store for every write that does not come from the scene itself.
 import { viewOf } from '../crdt/bytes.js'
 import { decode } from '../crdt/codec.js'
+import { DecodedLedger } from '../crdt/decoded-ledger.js'
 import { APPEND, DELETE_COMPONENT, DELETE_ENTITY, FORGET, MessageReader, MessageWriter } from '../crdt/framing.js'
 import { GROW_ONLY } from '../crdt/mirror/types.js'
 import { Ledger } from '../crdt/store/ledger.js'
@@ -76,6 +77,7 @@ const TRANSFORM_FLOATS = 10
 /** Guards one scene's store. Nothing else in the kernel commits to a store. */
 export class Gate {
   private readonly ledger: Ledger
+  private readonly decoded: DecodedLedger
   /** The core components that foreign writers have brought in and this kernel has no schema for. */
   private readonly unknownKinds = new Set<number>()
   private readonly passed = new MessageWriter()
@@ -85,6 +87,10 @@ export class Gate {
     private readonly limits: Limits,
   ) {
     this.ledger = new Ledger(store)
+    this.decoded = new DecodedLedger(limits.decodedBytes, (entity, componentId) => {
+      const component = builtInComponent(componentId)
+      return component && store.tryRead(entity, component)
+    })
   }
 
   /** The size of the store, less what is charged to foreign writers. */
@@ -130,19 +136,25 @@ export class Gate {
     const { writerBytes, foreignBytes, stateBytes } = this.limits
     if (this.ledger.total > Math.min(writerBytes, foreignBytes) / 2 || this.store.bytes > stateBytes)
       this.ledger.audit()
+    this.decoded.audit()
   }
 
   private check(writer: Writer, write: Write): RefusedWrite | undefined {
     const refuse = (check: RefusedWrite['check'], reason: string | undefined): RefusedWrite | undefined =>
       reason === undefined ? undefined : { check, reason }
+    let decoded: unknown
+    const keep = (value: unknown): void => {
+      decoded = value
+    }
     const refused =
       refuse('format', typeError(writer, write)) ??
       refuse('rights', writer.rightsError(write)) ??
       refuse('size', this.valueSizeError(write)) ??
-      refuse('schema', schemaError(write)) ??
+      refuse('schema', schemaError(write, keep)) ??
       refuse('rights', writer.valueError?.(write)) ??
       refuse('kinds', this.kindsError(write)) ??
       refuse('timestamp', writer.source ? this.timestampError(write) : undefined) ??
+      refuse('size', this.decodedSizeError(writer, write, decoded)) ??
       refuse('size', this.charge(writer.principal, write))
     if (refused) return refused
     if (this.isUnknownKind(write)) this.unknownKinds.add(write.componentId)
@@ -152,6 +164,12 @@ export class Gate {
 
   private valueSizeError({ value }: Write): string | undefined {
     return value && value.length > this.limits.valueBytes ? limitMessage(this.limits, 'valueBytes') : undefined
+  }
+
+  /** An engine keeps only the latest appended values, so those are not booked. Pointer events hold no lists. */
+  private decodedSizeError({ principal }: Writer, write: Write, decoded: unknown): string | undefined {
+    if (decoded === undefined || principal.kind === 'kernel' || write.type === APPEND) return undefined
+    return this.decoded.admit(write.entity, write.componentId, decoded)
   }
 
   /** A newer explorer may write a core component that this kernel does not know. A custom one needs a grant. */
@@ -196,7 +214,7 @@ function typeError({ principal }: Writer, { type }: Write): string | undefined {
 }
 
 /** A value that does not decode makes a scene's engine lose its whole batch. A custom one is checked by its owner. */
-function schemaError({ type, componentId, value }: Write): string | undefined {
+function schemaError({ type, componentId, value }: Write, onDecoded: (value: unknown) => void): string | undefined {
   const component = builtInComponent(componentId)
   if (!component) return undefined
   if ((component.componentType === GROW_ONLY) !== (type === APPEND))
@@ -205,7 +223,7 @@ function schemaError({ type, componentId, value }: Write): string | undefined {
   if (componentId === TRANSFORM_ID)
     return hasFiniteFloats(value) ? undefined : 'a Transform holds a number that is not finite'
   try {
-    decode(component.schema, value)
+    onDecoded(decode(component.schema, value))
     return undefined
   } catch {
     return `the value does not fit the schema of ${component.componentName}`

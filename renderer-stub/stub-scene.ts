@@ -12,6 +12,13 @@ export type News = Changes['changed']
 
 export const NO_NEWS: News = new Map()
 
+export function joinNews(earlier: News, later: News): News {
+  const joined = new Map(earlier)
+  for (const [componentId, entities] of later)
+    joined.set(componentId, new Set([...(earlier.get(componentId) ?? []), ...entities]))
+  return joined
+}
+
 /** The stub's copy of one scene's CRDT state until the scene is reset, with the stub's writes not yet pushed. */
 export class StubScene {
   readonly engine: MirrorEngine

@@ -13,11 +13,17 @@ import { Driver } from './simulation/driver.js'
 import { PlayerViewpoint } from './simulation/player-viewpoint.js'
 import { type ClickOptions, Pointer } from './simulation/pointer.js'
 import { Space } from './simulation/space.js'
-import { type News, NO_NEWS, StubScene } from './stub-scene.js'
+import { joinNews, type News, NO_NEWS, StubScene } from './stub-scene.js'
 
 export interface StubOptions {
   /** With false, the stub only watches and clicks, and leaves the simulation to another renderer. Default: true. */
   drive?: boolean
+  /** @internal For a stub on a kernel's thread, where its work for a scene counts against that scene. */
+  budget?: {
+    measure<T>(scene: string, work: () => T): T
+    /** A scene with a debt is not simulated, and makes up for the time later. */
+    debtOf(scene: string): number
+  }
 }
 
 export interface TypeOptions {
@@ -62,9 +68,14 @@ interface RenderedScene {
   readonly pointer: Pointer
   readonly playerViewpoint: PlayerViewpoint | undefined
   driver: Driver | undefined
+  /** What has happened since the driver's last frame, while it has to skip them. */
+  skipped?: { news: News; dt: number }
 }
 
-export function createRendererStub(connection: RendererConnection, { drive = true }: StubOptions = {}): RendererStub {
+export function createRendererStub(
+  connection: RendererConnection,
+  { drive = true, budget }: StubOptions = {},
+): RendererStub {
   const scenes = new Map<string, RenderedScene>()
   const listeners = new Set<(change: SceneChange) => void>()
   const player = 'address' in connection ? (connection as PlayerConnection) : undefined
@@ -102,7 +113,11 @@ export function createRendererStub(connection: RendererConnection, { drive = tru
       rendered.driver = undefined
       return false
     }
-    if (rendered.driver) return rendered.driver.update(news, dt, viewpoint)
+    const { skipped } = rendered
+    const due = skipped ? { news: joinNews(skipped.news, news), dt: skipped.dt + dt } : { news, dt }
+    rendered.skipped = budget?.debtOf(name) ? due : undefined
+    if (rendered.skipped) return true
+    if (rendered.driver) return rendered.driver.update(due.news, due.dt, viewpoint)
     rendered.driver = new Driver(rendered.scene, rendered.space, (paths) => connection.findFiles(name, paths))
     // A new driver has read the whole state, which includes this frame's changes.
     return rendered.driver.update(NO_NEWS, dt, viewpoint)
@@ -134,7 +149,10 @@ export function createRendererStub(connection: RendererConnection, { drive = tru
     const names = new Set(connection.scenes.map(({ name }) => name))
     for (const name of scenes.keys()) if (!names.has(name)) scenes.delete(name)
     // Every scene gets its turn before a failure is passed on, since what was pulled does not come again.
-    const runs = connection.scenes.map((info) => runScene(info, updates.get(info.name), dt))
+    const runs = connection.scenes.map((info) => {
+      const run = (): Promise<boolean> => runScene(info, updates.get(info.name), dt)
+      return budget ? budget.measure(info.name, run) : run()
+    })
     await Promise.allSettled(runs)
     return (await Promise.all(runs)).includes(true)
   }

@@ -14,9 +14,16 @@ export function scene(name: string, source: string, more: Omit<InlineScene, 'nam
   return { name, source: PRELUDE + source, ...more }
 }
 
-/** A world that closes with its test. Scenes run in V8, which is quicker, unless SCENELINK_TEST_SANDBOX is set. */
+/** The options that choose each sandbox. */
+export const IN = {
+  process: { sandbox: 'process', trusted: false },
+  wasm: { sandbox: 'wasm', trusted: false },
+  trusted: { trusted: true },
+} as const
+
+/** A world that closes with its test. It has the default sandbox, unless SCENELINK_TEST_SANDBOX names another. */
 export async function worldOf(scenes: TestWorldOptions['scenes'], options: TestWorldOptions = {}): Promise<TestWorld> {
-  const world = await createWorld({ trusted: !process.env.SCENELINK_TEST_SANDBOX, scenes, ...options })
+  const world = await createWorld({ ...IN[process.env.SCENELINK_TEST_SANDBOX], scenes, ...options })
   onTestFinished(() => world.close())
   return world
 }

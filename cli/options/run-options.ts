@@ -1,6 +1,7 @@
 import { Command, InvalidArgumentError, Option } from 'commander'
 import { type Limits, limitsWith } from '../../kernel/limits.js'
 import type { KernelOptions } from '../../kernel/options.js'
+import { SANDBOXES } from '../../kernel/runtime/sandbox/sandbox.js'
 import { parseHosts } from '../../kernel/runtime/system/hosts.js'
 import { parsePublicUrl } from '../../kernel/server/players-port.js'
 import { type Permissions, realFolder } from '../../kernel/world/permissions.js'
@@ -27,6 +28,7 @@ export interface RunOptions extends PlayerFlags {
   listenerKey?: string
   realm: string
   serverId?: string
+  sandbox?: KernelOptions['sandbox']
   trusted?: boolean
   trust?: string[]
   allowHost?: string[]
@@ -127,10 +129,20 @@ export function describeRunCommand(): Command {
     )
     .option('--realm <NAME>', 'the realm whose players the scenes see', parseRealm, DEFAULT_REALM)
     .option('--server-id <TEXT>', 'the id that handshakes with Pulse are signed for', parseServerId)
-    .option('--trusted', 'run every scene in V8: faster, and no security boundary')
+    .addOption(
+      new Option(
+        '--sandbox <KIND>',
+        'process: V8, in a process for each scene (the default); wasm: denser and slower',
+      ).choices(SANDBOXES),
+    )
+    .option('--trusted', "run every scene in the kernel's own process: no security boundary")
     .option('--trust <SCENE>', 'the same for one scene, by its folder (./gate) or name; can be repeated', collect)
     .option('--allow-host <HOST>', 'let fetch and WebSocket reach this host; can be repeated', collectHost)
-    .option('--threads <N>', 'worker threads for the scenes (default: one for each core)', wholeUpTo(MOST_THREADS))
+    .option(
+      '--threads <N>',
+      'worker threads for scenes without a process (default: one for each core)',
+      wholeUpTo(MOST_THREADS),
+    )
     .option('--seed <N>', 'seed the bots and Math.random (default with --ticks: 1)', wholeUpTo(2 ** 32 - 1))
     .option('--limit <NAME=N>', 'change a limit, such as tickMs=5000; can be repeated', parseLimit)
 }
@@ -150,5 +162,5 @@ export function kernelOptionsOf(options: RunOptions, folders: string[]): KernelO
   }
   for (const value of trust) allow(value, { trusted: true })
   for (const value of allowEntitlements) allow(value, { entitlements: true })
-  return { seed, threads, trusted, allowedHosts, limits, permissions, folderPermissions }
+  return { seed, sandbox: options.sandbox, threads, trusted, allowedHosts, limits, permissions, folderPermissions }
 }

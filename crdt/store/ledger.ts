@@ -1,6 +1,7 @@
 import { LAST_NUMBER, numberOf } from '../entity.js'
 import { APPEND } from '../framing.js'
-import { CELL_BYTES, type Store } from './store.js'
+import { CELL_BYTES } from '../state.js'
+import type { Store } from './store.js'
 
 /** What one account pays for one cell: the bytes by which the cell has outgrown `base`, the size that its owner gave it. */
 interface Entry {

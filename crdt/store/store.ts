@@ -1,7 +1,7 @@
 import { ABSENT, NO_BLOCK } from '../arena.js'
 import { formatEntity } from '../entity.js'
 import { FORGET, type MessageReader, type OnMessageError } from '../framing.js'
-import { type Cell, type Column, CrdtState, UNWRITTEN } from '../state.js'
+import { CELL_BYTES, type Cell, type Column, CrdtState, UNWRITTEN } from '../state.js'
 import { AppendLog } from './append-log.js'
 import { type Change, ChangeList } from './change-list.js'
 
@@ -37,9 +37,6 @@ export interface CommitOptions {
   onMessageError: OnMessageError
 }
 
-/** About what a cell costs in memory beside its value. */
-export const CELL_BYTES = 160
-
 /** One scene's CRDT state as bytes, with lists of changes by commit, from which subscriptions read what is new. */
 export class Store extends CrdtState<StoreCell> {
   /** The number of the latest commit that changed something. A subscription's cursor is such a number. */
@@ -56,10 +53,6 @@ export class Store extends CrdtState<StoreCell> {
   constructor(private readonly limits: StoreLimits) {
     super()
     this.log = new AppendLog(limits)
-  }
-
-  get bytes(): number {
-    return this.arena.liveBytes + this.setBytes + this.cellCount * CELL_BYTES
   }
 
   /** Applies buffers of messages. No pull can come between them, so a reader sees all of them or none. */

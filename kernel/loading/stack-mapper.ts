@@ -10,8 +10,17 @@ const HAS_STACK = new RegExp(`${BUNDLE_NAME}|\\n {4}at .*scenelink:\\d`)
 /** Frames of the guest, of Node and of built-in functions, which say nothing about the scene. */
 const FOREIGN_FRAME = new RegExp(`\\n {4}at (?!.*${BUNDLE_NAME}).*`, 'g')
 
-/** Rewrites the stack traces in a scene's log to name its sources. The map is read when it is first needed. */
-export function createStackMapper({ code, folder, sourceMap, manifest }: Definition): (text: string) => string {
+/** Of a longer path, the end is shown. */
+const LONGEST_PATH = 260
+
+/**
+ * Rewrites the stack traces in a scene's log to name its sources. The map is read when it is first needed.
+ * A line that grows past `longestLine` is cut.
+ */
+export function createStackMapper(
+  { code, folder, sourceMap, manifest }: Definition,
+  longestLine: number,
+): (text: string) => string {
   let map: TraceMap | null | undefined
 
   function readMap(): TraceMap {
@@ -22,6 +31,7 @@ export function createStackMapper({ code, folder, sourceMap, manifest }: Definit
 
   /** The SDK names each source by its URL on the machine that built it. */
   function shortened(source: string): string {
+    if (source.length > 4 * LONGEST_PATH) return `…${source.slice(-LONGEST_PATH)}`
     const path = source.startsWith('file:///') ? relative(folder ?? '.', fileURLToPath(source)) : source
     return path.replace(/^.*node_modules[\\/]/, '')
   }
@@ -40,5 +50,13 @@ export function createStackMapper({ code, folder, sourceMap, manifest }: Definit
     return `${manifest.main}:${line}:${column}`
   }
 
-  return (text) => (HAS_STACK.test(text) ? text.replace(FOREIGN_FRAME, '').replace(PLACE, locate) : text)
+  return (text) => {
+    if (!HAS_STACK.test(text)) return text
+    const mapped = text
+      .slice(0, longestLine + 1)
+      .replace(FOREIGN_FRAME, '')
+      .replace(PLACE, locate)
+    // Copied, because V8 keeps the whole of a string for as long as a slice of it lives.
+    return mapped.length > longestLine ? structuredClone(`${mapped.slice(0, longestLine)}…`) : mapped
+  }
 }

@@ -1,3 +1,4 @@
+import { setTimeout as sleep } from 'node:timers/promises'
 import { createRpcServer, type Transport } from '@dcl/rpc'
 import { registerService } from '@dcl/rpc/dist/codegen.js'
 import pLimit from 'p-limit'
@@ -12,6 +13,7 @@ import {
 } from '../../proto/generated/scenelink/renderer.js'
 import { limitMessage } from '../limits.js'
 import type { Scene } from '../world/scene.js'
+import { FRAME_MS } from '../world/ticker.js'
 import type { World } from '../world/world.js'
 import { FIRST_RENDERER_SOURCE } from '../writes.js'
 import { RendererSession } from './session.js'
@@ -24,6 +26,15 @@ const ATTACH_MS = 10_000
 const ENVELOPE_BYTES = 4096
 /** A renderer that keeps asking without reading is dropped once this many of the largest answers are waiting for it. */
 const UNREAD_ANSWERS = 2
+/** A renderer that keeps pushing while it has to wait is dropped once this many of the largest pushes are waiting. */
+const WAITING_PUSHES = 4
+
+/** A renderer that comes by a socket. `account` is its name in the budget of the kernel's time. */
+interface Remote {
+  token: string | undefined
+  onAttached(): void
+  account: string
+}
 
 /** What one renderer is connected to: this kernel's scenes, or those of all kernels. */
 export interface Session extends Pick<RendererSession, 'pull' | 'readFile' | 'findFiles' | 'close'> {
@@ -39,6 +50,7 @@ export class RendererService {
   ready: Promise<void> | undefined
   private readonly transports = new Set<Transport>()
   private readonly drivers = new Map<string, RendererSession>()
+  private lastRemote = 0
   private nextWriter = FIRST_RENDERER_SOURCE
 
   constructor(private readonly world: World) {}
@@ -61,18 +73,25 @@ export class RendererService {
         const transport = transportOf(socket, UNREAD_ANSWERS * Math.max(limits.stateBytes, limits.fileBytes))
         const deadline = setTimeout(transport.close, ATTACH_MS)
         transport.on('close', () => clearTimeout(deadline))
-        this.serve(transport, { token, onAttached: () => clearTimeout(deadline) })
+        this.serve(transport, {
+          token,
+          onAttached: () => clearTimeout(deadline),
+          account: `@renderer ${++this.lastRemote}`,
+        })
       },
     }
   }
 
-  serve(transport: Transport, { token, onAttached }: { token?: string; onAttached?: () => void } = {}): void {
+  serve(transport: Transport, { token, onAttached, account }: Partial<Remote> = {}): void {
     const { limits } = this.world.settings
     if (this.isFull) throw new Error(`Too many renderers are connected: ${limitMessage(limits, 'renderers')}.`)
     let session: Session | undefined
     let ports = 0
     /** Files are read one after another, so that many requests at once hold only one file in memory. */
     const reads = pLimit(1)
+    const pushes = pLimit(1)
+    let waitingBytes = 0
+    const { time } = this.world.ticker
 
     const attach = async (request: AttachRequest): Promise<object> => {
       if (token !== undefined && !isSameSecret(request.token, token)) throw new Error('The token is missing or wrong.')
@@ -103,13 +122,29 @@ export class RendererService {
       return inTurn((reader) => reader.findFiles(request))
     }
 
+    /**
+     * A renderer in this process only simulates what a scene asks for, so its pushes count against that scene. Any
+     * other's count against itself, and wait while it is in debt.
+     */
+    async function push(request: PushRequest): Promise<{ dropped: string[] }> {
+      const writer = attached()
+      if (!account) return { dropped: await time.measure(request.scene, () => writer.push(request)) }
+      waitingBytes += ENVELOPE_BYTES + request.data.length
+      if (waitingBytes > WAITING_PUSHES * (ENVELOPE_BYTES + limits.pushBytes)) transport.close()
+      return pushes(async () => {
+        while (transport.isConnected && time.debtOf(account) > 0) await sleep(FRAME_MS)
+        waitingBytes -= ENVELOPE_BYTES + request.data.length
+        return { dropped: await time.measure(account, () => attached().push(request)) }
+      })
+    }
+
     const server = createRpcServer({})
     server.setHandler(async (port) => {
       if (++ports > PORTS_PER_CONNECTION) transport.close()
       registerService(port, RendererServiceDefinition, async () => ({
         attach,
         pull: async () => attached().pull(),
-        push: async (request) => ({ dropped: await attached().push(request) }),
+        push,
         readFile: async (request) => inTurn((reader) => reader.readFile(request)),
         findFiles,
       }))

@@ -59,6 +59,11 @@ export function sizeOf(text: string, buffers: ArrayBuffer[]): number {
   return buffers.reduce((size, { byteLength }) => size + byteLength, text.length)
 }
 
+/** Tells a packed message's type without parsing it. */
+export function isOfType(text: string, type: FromGuest['type']): boolean {
+  return text.startsWith(`{"type":"${type}"`)
+}
+
 export function pack(message: ToGuest | FromGuest): Parameters<Post> {
   const buffers: ArrayBuffer[] = []
   const text = JSON.stringify(message, function (this: Record<string, unknown>, key: string, value: unknown): unknown {

@@ -1,13 +1,13 @@
 import { readFileSync } from 'node:fs'
 import type { Transport } from '@dcl/rpc'
+import { outgrows } from '../../scenes/contract/json.js'
 import type { LogLine } from '../events.js'
 import { limitMessage } from '../limits.js'
 import { BUNDLE_NAME } from '../loading/bundle-name.js'
 import { type FromGuest, NETWORK, PLAYER_ACTIONS, pack, SCENE_FACTORY, sizeOf, type ToGuest, unpack } from './bridge.js'
 import { Calls } from './calls.js'
-import type { Runner, RunSpec, TickInput, TickOutput } from './runner.js'
-import { runWithin } from './sandbox/deadline.js'
-import { type CreateSandbox, Exhausted, type Sandbox } from './sandbox/sandbox.js'
+import { type Runner, type RunSpec, SLOW_START, type TickInput, type TickOutput } from './runner.js'
+import { Broken, type CreateSandbox, Exhausted, type Sandbox, type SandboxOptions } from './sandbox/sandbox.js'
 import { createSystemModules } from './system/modules.js'
 import { MAX_ANSWER_BYTES, TOO_LARGE } from './timings.js'
 
@@ -18,8 +18,9 @@ const LOG_LEVELS: readonly LogLine['level'][] = ['log', 'error', 'exception', 'w
 
 let guestSource: string | undefined
 
-async function sandboxFor({ trusted }: RunSpec): Promise<CreateSandbox> {
-  if (trusted) return (await import('./sandbox/v8.js')).createV8Sandbox
+async function sandboxFor({ sandbox }: RunSpec): Promise<CreateSandbox> {
+  if (sandbox === 'process') return (await import('./process/process.js')).createProcessSandbox
+  if (sandbox === 'trusted') return (await import('./sandbox/v8.js')).createV8Sandbox
   return (await import('./sandbox/quickjs.js')).createQuickJsSandbox
 }
 
@@ -52,42 +53,51 @@ export class HostedScene implements Runner {
   private virtualNow: number | undefined
 
   private timeLimit: 'startMs' | 'tickMs' = 'startMs'
+  private mayMove = false
+  private graceMs = 0
   private busyMs = 0
 
-  /** `kernel` carries the scene's RPCs. `onRun` is told whenever the scene's own code starts or stops running. */
+  /** `kernel` carries the scene's RPCs. */
   constructor(
     private readonly spec: RunSpec,
     private readonly kernel: Transport,
-    private readonly onRun: (isRunning: boolean) => void,
+    private readonly listener: Pick<SandboxOptions, 'onRun' | 'onWork'>,
   ) {}
 
   start(): Promise<TickOutput> {
     const { info, code, roles, limits, seed, virtualNow } = this.spec
     this.virtualNow = virtualNow
+    this.mayMove = virtualNow === undefined
     return this.produce(async () => {
       const now = (): number => this.virtualNow ?? Date.now()
       const provided = await createSystemModules(this.spec, this.kernel, this.ending.signal, now)
       this.calls = new Calls(provided, limits, (text) => this.log({ level: 'warning', text }))
       const createSandbox = await sandboxFor(this.spec)
       this.sandbox = await createSandbox({
+        ...this.listener,
         memoryBytes: limits.memoryBytes,
+        silenceMs: limits.startMs,
         admit: (bytes) => this.admit(bytes),
-        onPost: (text, ...buffers) => this.receive(unpack<FromGuest>(text, buffers), sizeOf(text, buffers)),
+        onPost: (text, ...buffers) => this.receive(this.parse(text, buffers), sizeOf(text, buffers)),
       })
+      if (this.stopped !== undefined) this.sandbox.close()
       guestSource ??= readFileSync(new URL('guest.bundle.js', import.meta.url), 'utf8')
-      await this.enter((sandbox) => sandbox.evaluate(guestSource as string, 'scenelink'))
+      await this.enter((sandbox, ms) => sandbox.evaluate(guestSource as string, 'scenelink', ms))
 
       const required = Object.entries(provided).filter(([name]) => name !== NETWORK && name !== PLAYER_ACTIONS)
       const modules = Object.fromEntries(required.map(([name, functions]) => [name, Object.keys(functions)]))
-      await this.send({ type: 'setup', setup: { scene: info, roles, limits, modules, seed, virtualNow } })
+      const told = { ...limits, mirrorBytes: this.spec.sandbox === 'trusted' ? undefined : limits.mirrorBytes }
+      await this.send({ type: 'setup', setup: { scene: info, roles, limits: told, modules, seed, virtualNow } })
       const factory = `globalThis.${SCENE_FACTORY} = function () {\n${code}\n}`
-      await this.enter((sandbox) => sandbox.evaluate(factory, BUNDLE_NAME))
+      await this.enter((sandbox, ms) => sandbox.evaluate(factory, BUNDLE_NAME, ms))
       await this.turn({ type: 'start' })
     })
   }
 
-  async tick({ frame, inbox, virtualNow, timings }: TickInput): Promise<TickOutput> {
+  async tick({ frame, inbox, virtualNow, timings, graceMs = 0, mayMove = false }: TickInput): Promise<TickOutput> {
     this.virtualNow = virtualNow
+    this.graceMs = graceMs
+    this.mayMove = mayMove
     const output = await this.produce(async () => {
       this.hasInbox ||= inbox.length > 0
       await this.calls?.answerLate((reply) => this.send(reply))
@@ -107,12 +117,14 @@ export class HostedScene implements Runner {
 
   call(id: number, name: string, args: unknown[]): Promise<TickOutput> {
     this.awaitedReturns.add(id)
+    this.mayMove = false
     return this.produce(() => this.turn({ type: 'call', id, name, args }))
   }
 
   close(): void {
     this.stopped ??= 'it was unloaded'
     this.ending.abort()
+    this.sandbox?.close()
     this.sandbox = undefined
     this.kernel.close()
   }
@@ -137,36 +149,36 @@ export class HostedScene implements Runner {
   /** Returns the size of the message. */
   private async send(message: ToGuest): Promise<number> {
     const [text, ...buffers] = pack(message)
-    await this.enter((sandbox) => sandbox.post([text, ...buffers]))
+    await this.enter((sandbox, ms) => sandbox.post([text, ...buffers], ms))
     return sizeOf(text, buffers)
   }
 
-  private async enter(action: (sandbox: Sandbox) => void): Promise<void> {
-    const left = this.spec.limits[this.timeLimit] - this.busyMs
+  /** A scene that shares its thread gets only a tick's time to start there, and then all of `startMs` on its own. */
+  private get isOnTrial(): boolean {
+    const { sandbox, isAlone, limits } = this.spec
+    const isStarting = this.timeLimit === 'startMs' && limits.startMs > limits.tickMs
+    return isStarting && this.mayMove && sandbox === 'wasm' && !isAlone
+  }
+
+  private async enter(action: (sandbox: Sandbox, ms: number) => Promise<number>): Promise<void> {
+    if (this.stopped !== undefined || !this.sandbox) throw new Broken(this.stopped)
+    const left = this.spec.limits[this.isOnTrial ? 'tickMs' : this.timeLimit] + this.graceMs - this.busyMs
     if (left <= 0) throw new Exhausted('time')
     try {
-      await runWithin(left, () => this.runTimed(action))
+      this.busyMs += await action(this.sandbox, left)
     } catch (error) {
       if (error instanceof Exhausted && error.resource === 'time') this.busyMs += left
-      this.onRun(false)
       throw error
     }
   }
 
-  private runTimed(action: (sandbox: Sandbox) => void): void {
-    if (this.stopped !== undefined || !this.sandbox) throw new Error(this.stopped)
-    const started = performance.now()
-    this.onRun(true)
-    action(this.sandbox)
-    this.onRun(false)
-    this.busyMs += performance.now() - started
-  }
-
   private explain(error: unknown): string {
     const { limits } = this.spec
+    if (error instanceof Broken) return error.message
     if (!(error instanceof Exhausted)) return `its code failed: ${describeError(error)}`
     if (error.resource === 'stack') return 'it recursed until the stack overflowed'
     if (error.resource === 'memory') return `it ran out of memory: ${limitMessage(limits, 'memoryBytes')}`
+    if (this.isOnTrial) return SLOW_START
     return `it ran for too long without ending its tick: ${limitMessage(limits, this.timeLimit)}`
   }
 
@@ -176,6 +188,13 @@ export class HostedScene implements Runner {
     if (this.stopped !== undefined) throw new Error('The scene has been stopped.')
     if (bytes > limits.callBytes + limits.pushBytes)
       throw new Error(`The call is too large: ${limitMessage(limits, 'callBytes')}.`)
+  }
+
+  /** A short text can stand for very many objects, so they are counted before they are made. */
+  private parse(text: string, buffers: ArrayBuffer[]): FromGuest {
+    const { limits } = this.spec
+    if (!outgrows(text, { values: limits.callValues })) return unpack(text, buffers)
+    throw new Error(`The call has too many values: ${limitMessage(limits, 'callValues')}.`)
   }
 
   /** Runs inside the guest's call, so an error thrown here surfaces in the guest. */

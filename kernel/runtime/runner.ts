@@ -3,6 +3,8 @@ import type { Frame } from '../../scenes/contract/link.js'
 import type { Role } from '../../scenes/contract/players.js'
 import type { LogLine } from '../events.js'
 import type { Limits } from '../limits.js'
+import type { Budget } from './budget.js'
+import type { SandboxName } from './sandbox/sandbox.js'
 import type { TimingsAnswer, TimingsRequest } from './timings.js'
 
 /** Everything needed to run a scene, as plain data that can be sent to another thread. */
@@ -14,7 +16,9 @@ export interface RunSpec {
   /** The whole of `scene.json`. */
   metadata: object
   roles: readonly Role[]
-  trusted: boolean
+  sandbox: SandboxName | 'trusted'
+  /** The scene gets a thread to itself, if it runs on a thread. */
+  isAlone: boolean
   allowedHosts: readonly string[]
   limits: Limits
   seed: number | undefined
@@ -29,6 +33,10 @@ export interface TickInput {
   virtualNow: number | undefined
   /** Present about once a second, while timings are being recorded. */
   timings?: TimingsRequest
+  /** Added to the tick's deadline, for what other scenes have given it to do. */
+  graceMs?: number
+  /** The scene may be started again if this is its first tick, and it holds up a shared thread. */
+  mayMove?: boolean
 }
 
 export interface TickOutput {
@@ -50,6 +58,9 @@ export interface TickOutput {
   timings?: TimingsAnswer
 }
 
+/** Why a scene stopped whose start held up a thread that others share. The kernel starts it again on one of its own. */
+export const SLOW_START = 'its start held up the other scenes of its thread'
+
 /** Runs a scene from one load or reload until it ends. The kernel waits for each call before it makes the next. */
 export interface Runner {
   /** Evaluates the bundle and calls `onStart`. What it pushes comes with the first tick. */
@@ -57,5 +68,7 @@ export interface Runner {
   tick(input: TickInput): Promise<TickOutput>
   /** Calls a function that the scene exports, between ticks. What it pushes comes with the next tick. */
   call(id: number, name: string, args: unknown[]): Promise<TickOutput>
+  /** The time of the thread on which the scene's code runs, while other work has to share that. */
+  readonly thread?: Budget
   close(): void
 }

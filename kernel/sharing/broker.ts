@@ -4,6 +4,7 @@ import type { ErrorCode } from '../../scenes/contract/errors.js'
 import { ACCESS_MODES } from '../../scenes/library/requester/types.js'
 import type { PairingEvent, RefusedWriteEvent } from '../events.js'
 import type { Limits } from '../limits.js'
+import type { KernelTime } from '../runtime/budget.js'
 import { boundsOf } from './clause.js'
 import type { Owner, Pairing } from './pairing.js'
 
@@ -38,6 +39,7 @@ export class Broker {
 
   constructor(
     readonly limits: Limits,
+    readonly time: KernelTime,
     readonly onPairing: (event: PairingEvent) => void,
     readonly onRefusedWrite: (event: RefusedWriteEvent) => void,
   ) {}

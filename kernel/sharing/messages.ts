@@ -1,5 +1,7 @@
 import { MessageReader } from '../../crdt/framing.js'
+import { outgrows } from '../../scenes/contract/json.js'
 import type { FromScene } from '../../scenes/contract/link.js'
+import type { Limits } from '../limits.js'
 
 /** A message from a requester to its owner. */
 export type Item = FromScene & { $case: 'proposal' | 'ownership' | 'message' | 'close' }
@@ -31,9 +33,9 @@ export function ticketOf(item: Item): number {
   return item.$case === 'message' ? item.message.ticket : item.$case === 'ownership' ? item.ownership.ticket : 0
 }
 
-/** Whether a channel message is JSON of at most `maxBytes`, so that its receiver can parse it. */
-export function isValidMessage(json: string, maxBytes: number): boolean {
-  if (Buffer.byteLength(json) > maxBytes) return false
+/** Whether a channel message is JSON within the limits, so that its receiver can parse it. */
+export function isValidMessage(json: string, { messageBytes, messageDepth }: Limits): boolean {
+  if (Buffer.byteLength(json) > messageBytes || outgrows(json, { depth: messageDepth })) return false
   try {
     JSON.parse(json)
     return true

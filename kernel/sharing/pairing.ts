@@ -20,6 +20,8 @@ export interface Owner {
   detach(pairing: Pairing): void
   /** Receives a write, message or ownership request from a live pairing. */
   take(pairing: Pairing, item: Item): void
+  /** Whether a requester should keep its writes back, since so many of them are still waiting. */
+  isCongested?(pairing: Pairing): boolean
   /** Removes every pairing, each of which then waits for the next owner of this name. */
   leave(): void
   nameOf(componentId: number): string
@@ -108,7 +110,8 @@ export class Pairing {
   enqueue(event: ToScene): void {
     if (this.isEnded && event.$case !== 'receipt') return
     this.events.push(event)
-    this.backlogBytes += EVENT_BYTES + (event.$case === 'message' ? event.message.json.length : 0)
+    this.backlogBytes +=
+      EVENT_BYTES + (event.$case === 'message' ? event.message.json.length + event.message.channel.length : 0)
     const { limits } = this.broker
     if (this.backlogBytes <= limits.backlogBytes) return
     const message = `The mirror fell too far behind its messages: ${limitMessage(limits, 'backlogBytes')}.`

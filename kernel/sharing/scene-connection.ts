@@ -1,3 +1,5 @@
+import { MessageReader } from '../../crdt/framing.js'
+import { CELL_BYTES } from '../../crdt/state.js'
 import {
   type KernelEvent,
   type PullEventsResponse,
@@ -6,8 +8,8 @@ import {
   RequestEntitiesUpdatesResponse,
 } from '../../proto/generated/scenelink/scene_communication.js'
 import type { SceneInfo } from '../../proto/generated/scenelink/scene_info.js'
-import type { ErrorCode } from '../../scenes/contract/errors.js'
-import type { Feed, FromScene, SceneCommunicationService, ToScene } from '../../scenes/contract/link.js'
+import { type ErrorCode, tooLarge } from '../../scenes/contract/errors.js'
+import type { Feed, Frame, FromScene, SceneCommunicationService, ToScene } from '../../scenes/contract/link.js'
 import type { PairingEvent } from '../events.js'
 import { limitMessage } from '../limits.js'
 import { principalOf } from '../writes.js'
@@ -17,6 +19,18 @@ import type { LocalOwner } from './owner/local-owner.js'
 import { Pairing } from './pairing.js'
 import { LONGEST_NAME, parseRequest } from './request.js'
 
+/** The shortest message that makes a cell. */
+const LEAST_MESSAGE_BYTES = 20
+
+/** Whether an update would take more than `limit` bytes in a mirror. */
+function outweighs(bytes: Uint8Array, limit: number): boolean {
+  let weight = bytes.length
+  if (weight + (weight / LEAST_MESSAGE_BYTES) * CELL_BYTES <= limit) return false
+  for (const message = new MessageReader(bytes, () => {}); weight <= limit && message.next(); )
+    weight += CELL_BYTES - LEAST_MESSAGE_BYTES
+  return weight > limit
+}
+
 /**
  * The kernel's end of one scene's `SceneCommunicationService`. A call only reads events that were set aside when the
  * tick began, or queues events for when it ends. So the timing and thread of a call never change the outcome.
@@ -25,6 +39,8 @@ export class SceneConnection implements SceneCommunicationService {
   readonly pairings = new Map<number, Pairing>()
   /** By id, the scenes that have loaded or unloaded since the last tick. Absent until `watchScenes` is called. */
   private sceneNews: Map<number, SceneInfo> | undefined
+  /** The most that one update may give a mirror. Only a scene in a sandbox has a limit. */
+  mirrorBytes = Number.POSITIVE_INFINITY
   private incoming: ToScene[] = []
   private outgoing: FromScene[] = []
   private outgoingBytes = 0
@@ -109,19 +125,26 @@ export class SceneConnection implements SceneCommunicationService {
   }
 
   /** Sets aside the events of the tick that begins, starting with `others`, and pulls for each mirror. */
-  begin(now: number, others: readonly ToScene[] = []): { hasEvents: boolean; feeds: Feed[] } {
+  begin(now: number, others: readonly ToScene[] = []): Omit<Frame, 'dt'> {
     // Events that the scene did not pull carry over to this tick, up to `eventsPerTick`.
     const events = this.incoming.slice(-this.broker.limits.eventsPerTick).concat(others)
     const feeds: Feed[] = []
+    const congested: number[] = []
     for (const scene of this.sceneNews?.values() ?? []) events.push({ $case: 'scene', scene })
     this.sceneNews?.clear()
     for (const pairing of this.pairings.values()) {
       pairing.collect(now, events, feeds)
+      const feed = feeds.at(-1)
+      if (feed?.pairingId === pairing.id && outweighs(feed.bytes, this.mirrorBytes)) {
+        feeds.pop()
+        pairing.refuse({ code: 'limit', message: tooLarge(pairing.ownerName, this.mirrorBytes).message })
+      }
+      if (pairing.owner?.isCongested?.(pairing)) congested.push(pairing.id)
       if (pairing.isDone) this.pairings.delete(pairing.id)
     }
     this.owner?.begin(events)
     this.incoming = events
-    return { hasEvents: events.length > 0, feeds }
+    return { hasEvents: events.length > 0, feeds, ...(congested.length > 0 && { congested }) }
   }
 
   /** Acts on what the scene sent in the tick whose changes have just been committed. `onEvent` sees each event first. */

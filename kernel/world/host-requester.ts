@@ -17,7 +17,7 @@ export class HostRequester {
     this.connection = new SceneConnection(context.broker, HOST, undefined)
     this.library = new KernelConnection({
       scene: SceneInfo.fromPartial({ name: HOST }),
-      limits: context.broker.limits,
+      limits: { ...context.broker.limits, mirrorBytes: undefined },
       requestEntitiesUpdates: (request) => this.connection.requestEntitiesUpdates(request),
       pullEvents: () => this.connection.pullEvents(),
       pushEvents: (request) => this.connection.pushEvents(request),

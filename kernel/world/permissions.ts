@@ -7,7 +7,7 @@ import { commonHosts, parseHosts } from '../runtime/system/hosts.js'
 
 /** What the operator allows a scene. A scene cannot set these for itself. */
 export interface Permissions {
-  /** Runs the scene in V8 in place of the sandbox: several times faster, and no security boundary. Default: false. */
+  /** Runs the scene in the kernel's own process, in place of a sandbox. That is no security boundary. Default: false. */
   trusted?: boolean
   /** The hosts that `fetch` and `WebSocket` may reach, such as `example.org` or `127.0.0.1:8080`. Default: none. */
   allowedHosts?: readonly string[]

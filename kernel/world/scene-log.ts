@@ -16,7 +16,9 @@ function kindOf(level: LogLine['level'], text: string): string {
 export class SceneLog {
   private windowStart = Number.NEGATIVE_INFINITY
   private lines = 0
+  private characters = 0
   private dropped = 0
+  private exceeded: keyof Limits = 'logLinesPerSecond'
   private readonly repeats = new LRUCache<string, { shownAt: number; count: number }>({ max: REMEMBERED_LINES })
 
   constructor(
@@ -28,8 +30,12 @@ export class SceneLog {
     this.advance(now)
     const count = level === 'exception' || level === 'warning' ? this.fold(kindOf(level, text), now) : 1
     if (count === 0) return
-    if (++this.lines > this.limits.logLinesPerSecond) this.dropped++
-    else this.show({ level, text: count > 1 ? `(${count} times) ${text}` : text })
+    this.characters += text.length
+    const isTooMany = ++this.lines > this.limits.logLinesPerSecond
+    if (isTooMany || this.characters > this.limits.logBytesPerSecond) {
+      this.dropped++
+      this.exceeded = isTooMany ? 'logLinesPerSecond' : 'logBytesPerSecond'
+    } else this.show({ level, text: count > 1 ? `(${count} times) ${text}` : text })
   }
 
   noteDropped(count: number): void {
@@ -41,13 +47,15 @@ export class SceneLog {
     this.flush()
     this.windowStart = now
     this.lines = 0
+    this.characters = 0
   }
 
   flush(): void {
     if (this.dropped === 0) return
-    const text = `${this.dropped} log lines were dropped: ${limitMessage(this.limits, 'logLinesPerSecond')}.`
+    const text = `${this.dropped} log lines were dropped: ${limitMessage(this.limits, this.exceeded)}.`
     this.show({ level: 'warning', text })
     this.dropped = 0
+    this.exceeded = 'logLinesPerSecond'
   }
 
   /** The count to show with a line of this kind, or 0 to hide the line because one like it was shown recently. */

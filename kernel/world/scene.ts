@@ -9,16 +9,20 @@ import { limitMessage } from '../limits.js'
 import type { Definition } from '../loading/definition.js'
 import { type Declaration, TICK_RATE } from '../loading/manifest.js'
 import { createStackMapper } from '../loading/stack-mapper.js'
-import type { Runner, TickInput, TickOutput } from '../runtime/runner.js'
+import type { Runner, RunSpec, TickInput, TickOutput } from '../runtime/runner.js'
 import type { TimingsRequest } from '../runtime/timings.js'
 import type { Broker } from '../sharing/broker.js'
 import { LocalOwner, type PlayerRules } from '../sharing/owner/local-owner.js'
+import { MOST_MS_PER_BYTE } from '../sharing/owner/writer-pace.js'
 import { SceneConnection } from '../sharing/scene-connection.js'
 import { Gate } from '../writes.js'
 import { Inbox } from './inbox/inbox.js'
 import { SceneLog } from './scene-log.js'
 import type { Kicks } from './visitors/kicks.js'
 import { Visitors } from './visitors/visitors.js'
+
+/** What others give a scene to do lengthens its deadline by at most this many times `tickMs`. */
+const MOST_GRACE = 2
 
 export interface SceneContext {
   readonly broker: Broker
@@ -43,6 +47,8 @@ export class Scene {
   readonly intervalMs: number
   /** Why the scene has stopped. Absent while it runs. */
   stopped: string | undefined
+  /** Absent for the avatar scene. */
+  sandbox: RunSpec['sandbox'] | undefined
   ticks = 0
   /** The number of the latest pointer event, from any renderer or player. */
   pointerClock = 0
@@ -72,7 +78,7 @@ export class Scene {
     readonly hosted?: { definition: Definition; avatars: Store },
   ) {
     const { broker } = context
-    this.mapStack = hosted ? createStackMapper(hosted.definition) : (text) => text
+    this.mapStack = hosted ? createStackMapper(hosted.definition, broker.limits.logLineLength) : (text) => text
     this.log = new SceneLog(broker.limits, ({ level, text }) =>
       context.onLog({ scene: info.name, level, text: this.mapStack(text) }),
     )
@@ -112,12 +118,15 @@ export class Scene {
       ticks,
       tickMs,
       faults,
+      ...(this.sandbox && { sandbox: this.sandbox }),
     }
   }
 
   /** Starts the scene's code. Returns the reason if that fails. */
-  async start(runner: Runner): Promise<string | undefined> {
+  async start(runner: Runner, sandbox?: RunSpec['sandbox']): Promise<string | undefined> {
     this.runner = runner
+    this.sandbox = sandbox
+    if (sandbox !== 'trusted') this.connection.mirrorBytes = this.context.broker.limits.mirrorBytes
     const output = await this.work(() => runner.start())
     this.absorb(output)
     if (output.stopped !== undefined) this.end(this.mapStack(output.stopped))
@@ -139,7 +148,22 @@ export class Scene {
     this.context.onFeeds(this, frame.feeds)
     const timings = this.timingsRequest
     this.timingsRequest = undefined
-    return { frame, inbox: inbox ?? NO_BYTES, virtualNow, timings }
+    const given = frame.feeds.reduce((sum, { bytes }) => sum + bytes.length, this.owner.inbound.pace.givenBytes)
+    const graceMs = Math.min(given * MOST_MS_PER_BYTE, MOST_GRACE * this.context.broker.limits.tickMs)
+    return { frame, inbox: inbox ?? NO_BYTES, virtualNow, timings, graceMs }
+  }
+
+  /** Whether the scene must skip this frame, for the time that it has taken from others. Too much of that stops it. */
+  mustRest(): boolean {
+    const { time, limits } = this.context.broker
+    const debtMs = time.debtOf(this.name)
+    if (debtMs > limits.debtMs) this.stop(`it made too much work for the kernel: ${limitMessage(limits, 'debtMs')}`)
+    else if (debtMs > 0)
+      this.warn("The scene is slowed, because its changes, calls, logs or tweens take too much of the kernel's time.")
+    else if (this.runner?.thread?.debtOf(this.name))
+      this.warn('The scene is slowed, because its ticks hold up the other scenes of its thread.')
+    else return false
+    return true
   }
 
   run(input: TickInput): Promise<TickOutput> {
@@ -153,6 +177,9 @@ export class Scene {
     const { limits } = this.context.broker
     this.ticks++
     this.busyMs = output.busyMs ?? 0
+    const ownMs = this.busyMs - this.owner.inbound.pace.endTick(this.busyMs)
+    // The first tick runs `main()`, so it may be slow without earning a rest.
+    if (this.ticks > 1) this.runner?.thread?.charge(this.name, ownMs)
     this.hasInbox = output.hasInbox ?? false
     this.absorb(output)
     this.context.onTicked(this, output)
@@ -199,6 +226,8 @@ export class Scene {
   end(reason: string): void {
     if (this.stopped !== undefined) return
     this.stopped = reason
+    this.context.broker.time.forgive(this.name)
+    this.runner?.thread?.forgive(this.name)
     this.runner?.close()
     this.context.broker.leave(this.connection)
     this.log.flush()

@@ -1,18 +1,18 @@
 import { setImmediate as nextTurn } from 'node:timers/promises'
 import { type Clock, every, type VirtualClock } from '../../platform/clock.js'
 import { TICK_RATE } from '../loading/manifest.js'
+import { KernelTime } from '../runtime/budget.js'
 import type { HostRequester } from './host-requester.js'
 import type { Scene } from './scene.js'
 
 export const FRAME_MS = 1000 / TICK_RATE
 
-/** A scene whose tick overran its interval pauses for this many times the tick's length, so others get the thread. */
-const REST_AFTER_OVERRUN = 3
-
 /** Keeps kernel time, and ticks the scenes: all together on each `step`, or independently in real time. */
 export class Ticker {
   /** Kernel time in milliseconds. It stands still unless the kernel is stepped or started. */
   now = 0
+  /** The time of the kernel's thread, and who has used it. */
+  readonly time: KernelTime = new KernelTime(this)
   private stopTimer: (() => void) | undefined
   private readonly inFlight = new Set<Promise<unknown>>()
   private isHostTicking = false
@@ -28,6 +28,11 @@ export class Ticker {
 
   get isRunning(): boolean {
     return this.stopTimer !== undefined
+  }
+
+  /** When the current frame began, if frames follow real time. */
+  get frameAt(): number | undefined {
+    return this.isRunning && !('advance' in this.clock) ? this.now : undefined
   }
 
   /** The date that scenes see, if the clock is virtual. */
@@ -95,14 +100,17 @@ export class Ticker {
     const avatars = this.due().find(({ hosted, isIdle }) => !hosted && isIdle)
     if (avatars) await this.tickAlone(avatars)
     if (!this.isRunning) return
-    for (const scene of this.due()) if (scene.hosted && scene.isIdle) this.track(this.tickAlone(scene))
+    for (const scene of this.due())
+      if (scene.hosted && scene.isIdle && !scene.mustRest()) this.track(this.tickAlone(scene))
     if (!this.isHostTicking) this.track(this.tickHost())
   }
 
   private async tickAlone(scene: Scene): Promise<void> {
-    scene.commit(await scene.run(scene.prepare(this.virtualNow)))
-    // The first tick runs `main()`, so it may be slow without earning a pause.
-    if (scene.busyMs > scene.intervalMs && scene.ticks > 1) scene.dueAt = this.now + scene.busyMs * REST_AFTER_OVERRUN
+    const { time } = this
+    const account = scene.hosted && scene.name
+    const input = time.measure(account, () => scene.prepare(this.virtualNow))
+    const output = await scene.run({ ...input, mayMove: time.isEnforced })
+    time.measure(account, () => scene.commit(output))
   }
 
   private async tickHost(): Promise<void> {
@@ -115,7 +123,7 @@ export class Ticker {
   private track(tick: Promise<void>): void {
     const tracked = tick.finally(() => {
       this.inFlight.delete(tracked)
-      if (this.inFlight.size === 0) this.afterTicks()
+      if (this.inFlight.size === 0) this.time.measure(undefined, () => this.afterTicks())
     })
     this.inFlight.add(tracked)
   }

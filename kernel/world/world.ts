@@ -11,7 +11,9 @@ import type { KernelEvents, LogEvent, SceneStatus } from '../events.js'
 import { type Limits, limitMessage } from '../limits.js'
 import { type Definition, readDefinition, type SceneSource } from '../loading/definition.js'
 import { LoadError } from '../loading/load-error.js'
-import type { TickOutput } from '../runtime/runner.js'
+import { SLOW_START, type TickOutput } from '../runtime/runner.js'
+import type { SandboxChoice } from '../runtime/sandbox/choice.js'
+import { SUSPENDED } from '../runtime/sandbox/on-thread.js'
 import { THREAD_LOST, ThreadPool } from '../runtime/threads/pool.js'
 import { Broker } from '../sharing/broker.js'
 import { hostAvatars } from './avatars.js'
@@ -20,8 +22,12 @@ import { HostRequester } from './host-requester.js'
 import type { PermissionPolicy, Permissions } from './permissions.js'
 import { Scene, type SceneContext } from './scene.js'
 import { serveScene } from './scene-services.js'
+import { type Start, Starts } from './starts.js'
 import { Ticker } from './ticker.js'
 import { Kicks } from './visitors/kicks.js'
+
+/** A scene that stopped for one of these reasons is not to blame, and starts again. */
+const RESTARTED: readonly (string | undefined)[] = [THREAD_LOST, SUSPENDED, SLOW_START]
 
 export interface LoadOptions {
   /** For this scene alone, through every reload. They outrank all other permissions, key by key. */
@@ -32,6 +38,7 @@ export interface WorldSettings {
   clock: Clock
   limits: Limits
   threads: number
+  sandboxes: SandboxChoice
   seed: number | undefined
   hooks: KernelHooks
   /** Other kernels host scenes of the same world. */
@@ -64,6 +71,9 @@ export class World implements SceneContext {
   readonly host: HostRequester
   readonly ticker: Ticker
   private readonly pool: ThreadPool
+  readonly starts: Starts
+  /** The scenes whose code is being started. */
+  private readonly starting = new Set<Scene>()
   private readonly ids = new Map<string, number>()
   /** Steps and changes to the list of scenes happen one at a time, in the order in which they were asked for. */
   private readonly queue = pLimit(1)
@@ -88,18 +98,21 @@ export class World implements SceneContext {
       log: (level, text) => this.onLog({ scene: AVATARS, level, text }),
       onOverflow: (changes) => this.avatars.write(changes),
     })
-    this.broker = new Broker(
-      limits,
-      (event) => this.isClosed || this.events.emit('pairing', event),
-      (event) => this.events.emit('refusedWrite', event),
-    )
-    this.pool = new ThreadPool(threads, limits)
     this.ticker = new Ticker(
       clock,
       () => [...this.scenes.values()],
       () => this.host,
       () => this.events.emit('frame'),
     )
+    this.broker = new Broker(
+      limits,
+      this.ticker.time,
+      (event) => this.isClosed || this.events.emit('pairing', event),
+      (event) => this.events.emit('refusedWrite', event),
+    )
+    this.pool = new ThreadPool(threads, limits, this.ticker.time)
+    // A scene that was loaded meanwhile may have claimed the name of the one that was starting.
+    this.starts = new Starts(clock, () => void this.inTurn(() => this.restartRevoked()).catch(() => {}))
     this.host = new HostRequester(this)
     this.avatars = hostAvatars(this, this.idOf(AVATARS), this.avatarScene)
     this.scenes.set(AVATARS, this.avatars)
@@ -129,13 +142,16 @@ export class World implements SceneContext {
 
   onStopped(scene: Scene): void {
     const { hosted, stopped } = scene
-    if (stopped !== THREAD_LOST || !hosted) {
+    if (!RESTARTED.includes(stopped) || !hosted) {
       this.events.emit('scene', scene.status)
       return
     }
-    scene.warn(`The scene starts again, because ${THREAD_LOST}.`)
+    scene.warn(`The scene starts again, because ${stopped}.`)
     // If the start fails, `begin` reports the scene as stopped.
-    this.inTurn(async () => this.scenes.get(scene.name) === scene && this.begin(hosted.definition)).catch(() => {})
+    this.inTurn(async () => {
+      await this.starts.ended(scene.name)
+      if (this.scenes.get(scene.name) === scene) await this.launch(hosted.definition, stopped === SLOW_START)
+    }).catch(() => {})
   }
 
   async load(source: SceneSource, options: LoadOptions = {}): Promise<SceneStatus> {
@@ -147,6 +163,7 @@ export class World implements SceneContext {
     return this.inTurnWithClaim(async () => {
       const definition = await reading
       const { name } = definition
+      await this.starts.ended(name)
       const other = this.scenes.get(name)
       if (other) {
         const placeOf = (it: Definition): string => it.folder ?? 'an inline scene'
@@ -154,10 +171,10 @@ export class World implements SceneContext {
         const fix = 'Rename one folder, or set "scenelink.name" in its scene.json.'
         throw new LoadError(`Two scenes are named "${name}": ${holder} and ${placeOf(definition)}. ${fix}`)
       }
-      if (this.scenes.size > limits.scenes)
+      if (new Set([...this.scenes.keys(), ...this.starts.names]).size > limits.scenes)
         throw new LoadError(`"${name}" is one scene too many: ${limitMessage(limits, 'scenes')}.`)
       policy.bindToLoad(name, options.permissions)
-      return this.begin(definition)
+      return this.launch(definition)
     })
   }
 
@@ -165,20 +182,30 @@ export class World implements SceneContext {
   reload(name: string, source?: SceneSource): Promise<SceneStatus> {
     const { limits, policy } = this.settings
     return this.inTurnWithClaim(async () => {
+      await this.starts.ended(name)
       const definition = await readDefinition(source ?? this.definitionOf(name).source, limits, policy.claim)
       if (definition.name !== this.definitionOf(name).name) {
         throw new LoadError(`"${name}" is now named "${definition.name}". Unload it, and load it under its new name.`)
       }
-      return this.begin(definition)
+      return this.launch(definition)
     })
   }
 
   unload(name: string): Promise<void> {
-    return this.inTurn(() => {
+    return this.inTurn(async () => {
+      await this.starts.ended(name)
       const scene = this.sceneNamed(this.definitionOf(name).name)
       scene.end('it was unloaded')
       this.scenes.delete(scene.name)
       this.events.emit('scene', { ...scene.status, status: 'unloaded', reason: undefined })
+    })
+  }
+
+  /** One tick in lockstep, in which every scene that has been given to `load` takes part. */
+  step(): Promise<void> {
+    return this.inTurn(async () => {
+      await this.starts.ended()
+      await this.ticker.step()
     })
   }
 
@@ -202,16 +229,16 @@ export class World implements SceneContext {
   async close(): Promise<void> {
     this.isClosed = true
     const ticking = this.ticker.stop()
-    for (const scene of this.scenes.values()) scene.end('the kernel was closed')
-    await Promise.all([ticking, this.pool.close(), this.queue(() => {})])
+    for (const scene of [...this.scenes.values(), ...this.starting]) scene.end('the kernel was closed')
+    await Promise.all([ticking, this.pool.close(), this.queue(() => this.starts.ended())])
     // One last pull, so that the host's messages that an owner did receive are not reported as lost.
     await this.host.pull()
     this.host.requester.abandon({ code: 'unknown-scene', message: 'The kernel was closed.' })
   }
 
   /** Runs a task that reads a scene. Its claim to a name may cost another scene its permissions, even if it fails. */
-  private inTurnWithClaim(task: () => Promise<SceneStatus>): Promise<SceneStatus> {
-    return this.inTurn(() => task().finally(() => this.restartRevoked()))
+  private async inTurnWithClaim(task: () => Promise<Start>): Promise<SceneStatus> {
+    return (await this.inTurn(() => task().finally(() => this.restartRevoked()))).started
   }
 
   private async restartRevoked(): Promise<void> {
@@ -219,7 +246,8 @@ export class World implements SceneContext {
       const definition = scene.stopped === undefined && scene.hosted?.definition
       if (!definition || !this.settings.policy.isRevoked(definition)) continue
       scene.end('its permissions were withdrawn')
-      await this.begin(definition).catch((error) => scene.warn(error.message))
+      const { started } = await this.launch(definition)
+      started.catch((error) => scene.warn(error.message))
     }
   }
 
@@ -240,10 +268,18 @@ export class World implements SceneContext {
     return id
   }
 
-  /** Starts a scene, and ends the running scene of that name if there is one. */
-  private async begin(definition: Definition): Promise<SceneStatus> {
+  private launch(definition: Definition, isAlone = false): Promise<Start> {
+    return this.starts.follow(definition.name, this.begin(definition, isAlone))
+  }
+
+  private get processes(): number {
+    return [...this.scenes.values(), ...this.starting].filter((it) => it.sandbox === 'process' && !it.stopped).length
+  }
+
+  /** Starts a scene, and ends the running scene of that name if there is one. `isAlone` gives it a thread to itself. */
+  private async begin(definition: Definition, isAlone: boolean): Promise<SceneStatus> {
     const { name, code, folder, manifest } = definition
-    const { limits, seed, policy } = this.settings
+    const { limits, seed, policy, sandboxes } = this.settings
     if (this.admit) await this.admit(name)
     // A scene that is loaded at the same time may claim this name too.
     if (policy.byName.has(name)) await this.reading
@@ -253,12 +289,21 @@ export class World implements SceneContext {
 
     const info = { id: this.idOf(name), name, origin: manifest.origin, parcels: manifest.parcels, loaded: true }
     const scene = new Scene(this, info, manifest.shares, { definition, avatars: this.avatars.store })
-    const { entitlements, ...permissions } = policy.grant(definition, (text) => scene.warn(text))
+    const warn = (text: string): void => scene.warn(text)
+    const { entitlements, trusted, allowedHosts } = policy.grant(definition, warn)
+    const sandbox = trusted ? ('trusted' as const) : sandboxes.next(this.processes, warn)
     const repeatable = { seed: seed === undefined ? undefined : seed ^ crc32(name), virtualNow: this.ticker.virtualNow }
     const { metadata, roles } = manifest
-    const spec = { info, code, folder, metadata, roles, limits, ...permissions, ...repeatable }
+    const spec = { info, code, folder, metadata, roles, limits, allowedHosts, sandbox, isAlone, ...repeatable }
     const readable = entitlements ? this.entitlements : undefined
-    const failure = await scene.start(this.pool.createRunner(spec, (rpc) => serveScene(scene, rpc, limits, readable)))
+    const runner = this.pool.createRunner(spec, (rpc) => serveScene(scene, rpc, limits, readable))
+    this.starting.add(scene)
+    const failure = await scene.start(runner, sandbox)
+    this.starting.delete(scene)
+    if (failure === SLOW_START || failure === SUSPENDED) {
+      warn(`The scene starts again, because ${failure}.`)
+      return this.begin(definition, isAlone || failure === SLOW_START)
+    }
     if (this.isClosed) scene.end('the kernel was closed')
 
     if (scene.stopped === undefined) this.broker.join(scene.connection)

@@ -16,3 +16,11 @@ export class ScenelinkError extends Error {
 export function invalid(message: string): ScenelinkError {
   return new ScenelinkError('invalid-request', message)
 }
+
+export function tooLarge(owner: string, mirrorBytes: number): ScenelinkError {
+  const fix = 'Ask for fewer entities or components.'
+  return new ScenelinkError(
+    'limit',
+    `"${owner}" shares too much for one mirror: the limit "mirrorBytes" is ${mirrorBytes}. ${fix}`,
+  )
+}

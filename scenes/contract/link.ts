@@ -40,6 +40,8 @@ export interface Frame {
   dt: number
   hasEvents: boolean
   feeds: Feed[]
+  /** The pairings whose owners have yet to take their earlier writes. Their mirrors keep new ones back for now. */
+  congested?: number[]
 }
 
 export interface TickHooks {
@@ -54,6 +56,11 @@ export interface LinkLimits {
   shares: number
   messageBytes: number
   pendingMessages: number
+  // A kernel of the first release has none of the following.
+  messageDepth?: number
+  unheardBytes?: number
+  mirrorBytes?: number
+  decodedBytes?: number
 }
 
 export interface PlayersLink {

@@ -2,20 +2,33 @@ import utf8 from '@protobufjs/utf8'
 import { Listeners } from '../../crdt/mirror/listeners.js'
 import type { Unsubscribe } from '../../crdt/mirror/types.js'
 import { invalid, ScenelinkError } from '../contract/errors.js'
+import { outgrows } from '../contract/json.js'
 import type { Link } from '../contract/link.js'
 
 type Message = [value: unknown, scene: string]
 
+interface Channel {
+  readonly listeners: Listeners<Message>
+  /** Kept as text, whose size is known. */
+  readonly waiting: [json: string, scene: string][]
+}
+
 /** The message channels of one share or one mirror. A received message waits until its channel has a listener. */
 export class Channels {
-  private readonly channels = new Map<string, { listeners: Listeners<Message>; waiting: Message[] }>()
+  private readonly channels = new Map<string, Channel>()
+  private unheardBytes = 0
 
   constructor(private readonly link: Link) {}
 
   serialize(channel: string, value: unknown): string {
     const json = JSON.stringify(value ?? null)
     if (json === undefined) throw invalid(`A message on "${channel}" must be a value that JSON can hold.`)
-    const limit = this.link.limits.messageBytes
+    const { messageBytes: limit, messageDepth: depth } = this.link.limits
+    if (outgrows(json, { depth }))
+      throw new ScenelinkError(
+        'limit',
+        `A message on "${channel}" is nested too deeply: the limit "messageDepth" is ${depth}.`,
+      )
     const size = utf8.length(json)
     if (size <= limit) return json
     const what = `A message on "${channel}" has ${size} bytes as JSON`
@@ -24,21 +37,28 @@ export class Channels {
 
   listen(channel: string, callback: (...message: Message) => void): Unsubscribe {
     const { listeners, waiting } = this.channel(channel)
-    return listeners.add(callback, waiting.splice(0))
+    for (const [json] of waiting) this.unheardBytes -= json.length
+    const missed = waiting.splice(0).map(([json, scene]): Message => [JSON.parse(json), scene])
+    return listeners.add(callback, missed)
   }
 
   deliver(channel: string, json: string, scene: string): void {
     const { listeners, waiting } = this.channel(channel)
-    const message: Message = [JSON.parse(json), scene]
-    if (listeners.size > 0) listeners.emit(...message)
-    else if (waiting.length < this.link.limits.pendingMessages) waiting.push(message)
-    else
-      this.link.warn(
-        `A message from "${scene}" was dropped: ${waiting.length} on "${channel}" wait for an onMessage().`,
-      )
+    const { pendingMessages, unheardBytes = Number.POSITIVE_INFINITY } = this.link.limits
+    const drop = (why: string): void => this.link.warn(`A message from "${scene}" was dropped: ${why}.`)
+    if (listeners.size > 0) {
+      listeners.emit(JSON.parse(json), scene)
+    } else if (waiting.length >= pendingMessages) {
+      drop(`${waiting.length} on "${channel}" wait for an onMessage()`)
+    } else if (this.unheardBytes + json.length > unheardBytes) {
+      drop(`"${channel}" has no onMessage(), and the limit "unheardBytes" is ${unheardBytes}`)
+    } else {
+      this.unheardBytes += json.length
+      waiting.push([json, scene])
+    }
   }
 
-  private channel(name: string): { listeners: Listeners<Message>; waiting: Message[] } {
+  private channel(name: string): Channel {
     const channel = this.channels.get(name) ?? { listeners: new Listeners(this.link.reportError), waiting: [] }
     this.channels.set(name, channel)
     return channel

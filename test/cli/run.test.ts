@@ -6,7 +6,7 @@ import { describe, expect, onTestFinished, test } from 'vitest'
 import { folderWith, scenelink } from '../command.js'
 
 const MANIFEST = { main: 'index.ts', scene: { base: '10,-5', parcels: ['10,-5'] } }
-const QUICK = ['--trusted', '--threads', '0']
+const QUICK = ['--threads', '0']
 const STACK_FRAME = /^\s+at /m
 
 const sceneIn = (name: string, source: string, manifest: object | string = MANIFEST) => ({

@@ -27,7 +27,7 @@ async function market({ staleMs, config = '' }) {
   function start(name) {
     const source = `${TRADER}\nexport const main = () => trade('${name}')`
     const scene = folderOf(name, { 'scene.json': { main: 'index.ts' }, 'index.ts': source })
-    const flags = `--nats ${server.url} --stale-ms ${staleMs} --port 0 --trusted --threads 0 --limit tickMs=600000`
+    const flags = `--nats ${server.url} --stale-ms ${staleMs} --port 0 --threads 0 --limit tickMs=600000`
     const { child, exitCode } = scenelink(['run', scene, ...flags.split(' ')])
     const notes = []
     createInterface(child.stdout).on('line', (line) => {
@@ -50,7 +50,7 @@ async function market({ staleMs, config = '' }) {
 
   async function expectGuarantees() {
     await trading()
-    const kernel = createKernel({ trusted: true, threads: 0, nats: { servers: server.url, staleMs } })
+    const kernel = createKernel({ threads: 0, nats: { servers: server.url, staleMs } })
     onTestFinished(() => kernel.close())
     await kernel.load({ name: 'hush', source: 'export function main() {}' })
     const appliedIds = () => lives.flatMap(({ all }) => all('applied').map(({ id }) => id))

@@ -40,7 +40,7 @@ test("--dump writes another kernel's scenes, and leaves the driving of them to t
     export const main = () => requestEntities({ scene: 'gate', timeoutMs: Infinity })`
   const folder = folderOf('lever', { 'scene.json': { main: 'index.ts' }, 'index.ts': source })
   const dump = join(folder, 'dump.json')
-  const flags = `--port 0 --trusted --threads 0 --stale-ms 3600000 --nats ${all.server.url}`
+  const flags = `--port 0 --threads 0 --stale-ms 3600000 --nats ${all.server.url}`
   const run = scenelink(['run', folder, '--dump', dump, ...flags.split(' ')])
 
   await run.printed(/lever mirrors gate/)

@@ -101,7 +101,7 @@ test('--pulse can be given once for each island', async () => {
     'index.ts': source,
   })
   const dump = join(scene, 'dump.json')
-  const flags = `--port 0 --trusted --threads 0 --bots 3 --listener-key ${privateKey} --pulse ${urls[0]} --pulse ${urls[1]}`
+  const flags = `--port 0 --threads 0 --bots 3 --listener-key ${privateKey} --pulse ${urls[0]} --pulse ${urls[1]}`
   const run = scenelink(['run', scene, '--dump', dump, ...flags.split(' ')])
   await run.printed(/wallets 6/)
   run.child.kill('SIGINT')

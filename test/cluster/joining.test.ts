@@ -17,7 +17,7 @@ async function serverWith(config) {
 }
 
 function kernelOn(nats) {
-  const kernel = createKernel({ trusted: true, threads: 0, nats })
+  const kernel = createKernel({ threads: 0, nats })
   onTestFinished(() => kernel.close())
   return kernel
 }

@@ -23,7 +23,6 @@ export async function aroundNats(config = '') {
 
   async function join(name, scenes = [], nats = {}) {
     const member = openKernel({
-      trusted: true,
       threads: 0,
       nats: { servers: server.url, name, staleMs: NEVER_STALE, ...nats },
     })

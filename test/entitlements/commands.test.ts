@@ -11,17 +11,7 @@ import { at } from '../pulse/stage.js'
 import { KINDS, lobbyOf } from './stage.js'
 
 const example = (path) => fileURLToPath(new URL(`../../scenes/lobby-example/${path}`, import.meta.url))
-const LOUNGE = [
-  'run',
-  example('lounge'),
-  '--port',
-  '0',
-  '--trusted',
-  '--threads',
-  '0',
-  '--allow-entitlements',
-  'lounge',
-]
+const LOUNGE = ['run', example('lounge'), '--port', '0', '--threads', '0', '--allow-entitlements', 'lounge']
 
 /** Sends an owner with each kind of ticket, and then a guest, to the door of the lounge that `run` hosts. */
 async function tryTheDoor(run, url, lobby) {

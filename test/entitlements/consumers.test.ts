@@ -23,7 +23,8 @@ describe('getPlayerEntitlement in a scene', () => {
 
   test.each([
     ['V8', { trusted: true }],
-    ['the sandbox, on a thread', { trusted: false, threads: 1 }],
+    ['a process', {}],
+    ['QuickJS, on a thread', { sandbox: 'wasm', threads: 1 }],
   ])('answers only a scene that is allowed, in %s', async (_, options) => {
     const permissions = { door: { entitlements: true } }
     const world = await worldOf([asking('door'), asking('shop')], { ...options, permissions })

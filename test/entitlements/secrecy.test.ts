@@ -72,7 +72,7 @@ test('no byte of an entitlement or a ticket reaches a player, a mere listener, a
   onTestFinished(() => server.close())
   const { url, udpUrl } = await server.listen({ port: 0 })
 
-  const { kernel, world } = openKernel({ hooks, trusted: true, threads: 0, entitlements: true })
+  const { kernel, world } = openKernel({ hooks, threads: 0, entitlements: true })
   onTestFinished(() => kernel.close())
   kernel.on('log', ({ text }) => logs.push(text))
   await kernel.load(scene('door', DOOR))

@@ -9,7 +9,7 @@ import { scene, worldOf } from '../worlds.js'
 const POSITION = { x: 8, y: 0, z: 8 }
 
 function kernelWith(options = {}) {
-  const kernel = createKernel({ trusted: true, threads: 0, ...options })
+  const kernel = createKernel({ threads: 0, ...options })
   onTestFinished(() => kernel.close())
   return kernel
 }

@@ -6,9 +6,9 @@ import { describe, expect, onTestFinished, test } from 'vitest'
 import { folderOf, folderWith, scenelink } from '../command.js'
 import { worldOf } from '../worlds.js'
 
-/** Only V8 has WebAssembly. */
+/** QuickJS has no WebAssembly, and a process has no `Error.prepareStackTrace` to set. */
 const BUNDLE = `
-exports.isTrusted = () => typeof WebAssembly === 'object'
+exports.isTrusted = () => typeof WebAssembly === 'object' && !Object.getOwnPropertyDescriptor(Error, 'prepareStackTrace')?.set
 exports.onStart = () => console.log(exports.isTrusted() ? 'in V8' : 'sandboxed')
 exports.mayRead = async () => !(await require('~system/Entitlements').getPlayerEntitlement({})).refusal
 exports.refusalOf = (url) => fetch(url, { method: 'TRACE' }).catch((error) => error.message)`

@@ -124,13 +124,13 @@ test('a bundle that is empty, or too large', async () => {
   expect(await refusalOf(withBundle(BUNDLE.repeat(9)), { limits: { fileBytes: 99 } })).toContain('"fileBytes" is 99')
 })
 
-describe.each(SANDBOXES)('in $sandbox', ({ trusted }) => {
+describe.each(SANDBOXES)('in $sandbox', ({ chosen }) => {
   test.each([
     ['has a syntax error', `${BUNDLE}\nconst = 1`, /could not start, because .*SyntaxError.*\n.*index\.js:2:/],
     ['throws as it loads', `${BUNDLE}\n\nmissing()`, /threw while loading: ReferenceError.*\n.*index\.js:3:/],
     ['requires a module that is not there', `${BUNDLE}\nrequire('fs')`, /There is no module "fs"/],
   ])('a bundle that %s', async (_name, code, message) => {
-    expect(await refusalOf(folderOf('gate', { 'scene.json': { main }, [main]: code }), { trusted })).toMatch(message)
+    expect(await refusalOf(folderOf('gate', { 'scene.json': { main }, [main]: code }), chosen)).toMatch(message)
   })
 })
 

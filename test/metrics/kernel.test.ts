@@ -7,7 +7,7 @@ import { samplesOf, statusOf } from './samples.js'
 const idle = (name: string) => ({ name, bundle: 'exports.onUpdate = () => {}' })
 
 async function listening(where = {}) {
-  const kernel = createKernel({ threads: 0, trusted: true })
+  const kernel = createKernel({ threads: 0 })
   onTestFinished(() => kernel.close())
   return { kernel, ...(await kernel.listen({ port: 0, ...where })) }
 }
@@ -84,17 +84,7 @@ test('/metrics is closed to other sites, and off loopback to all without the tok
 })
 
 test("the commands' tokens guard /metrics, on an embedded Pulse too", { tags: 'slow' }, async () => {
-  const run = scenelink([
-    'run',
-    'scenes/examples/gate',
-    '--port',
-    '0',
-    '--trusted',
-    '--threads',
-    '0',
-    '--token',
-    'sesame',
-  ])
+  const run = scenelink(['run', 'scenes/examples/gate', '--port', '0', '--threads', '0', '--token', 'sesame'])
   const pulse = scenelink(['pulse', '--port', '0'], { env: { SCENELINK_PULSE_METRICS_TOKEN: 'sesame' } })
   const found = [run.printed(/hosting.*127\.0\.0\.1:(\d+)/), run.printed(/Pulse.*:(\d+)\n/), pulse.printed(/:(\d+)\n/)]
 

@@ -8,7 +8,7 @@ import { samplesOf } from './samples.js'
 const BURST = 32
 
 async function kernelOf(scenes, options = {}) {
-  const kernel = createKernel({ clock: createVirtualClock(), threads: 0, trusted: true, ...options })
+  const kernel = createKernel({ clock: createVirtualClock(), threads: 0, ...options })
   onTestFinished(() => kernel.close())
   const logs = []
   kernel.on('log', ({ scene, text }) => logs.push(`[${scene}] ${text}`))
@@ -42,10 +42,11 @@ const BAKER = scene(
 )
 
 describe.each([
-  ['QuickJS', { trusted: false }],
-  ['V8', {}],
-  ['QuickJS on a worker', { trusted: false, threads: 1 }],
-  ['V8 on a worker', { threads: 1 }],
+  ['QuickJS', { sandbox: 'wasm' }],
+  ['a process', {}],
+  ['V8', { trusted: true }],
+  ['QuickJS on a worker', { sandbox: 'wasm', threads: 1 }],
+  ['V8 on a worker', { trusted: true, threads: 1 }],
 ])('in %s', (_, options) => {
   test('systems and components are timed from the first scrape on', async () => {
     const { kernel, record, scrape, logs } = await kernelOf([MILL, BAKER], options)

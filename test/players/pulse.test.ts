@@ -345,7 +345,7 @@ test('a login on another kernel of the world takes the player over', { tags: 'ex
 
 test('`run --public-port` puts its players on the embedded Pulse', async () => {
   const folder = folderOf('empty', { 'scene.json': { main: 'index.ts' }, 'index.ts': 'export {}' })
-  const run = scenelink(['run', folder, ...'--port 0 --public-port 0 --trusted --threads 0'.split(' ')])
+  const run = scenelink(['run', folder, ...'--port 0 --public-port 0 --threads 0'.split(' ')])
   const [, pulseUrl] = await run.printed(/Pulse listens on (\S+)/)
   const [, page] = await run.printed(/players come in at (\S+)/)
   const witness = connectPlayer({ dial: dialUrl(pulseUrl), position: at(10, 10) })

@@ -37,10 +37,10 @@ async function joined(source: string, options = {}, more = {}) {
   return { world, ada, bob, game: world.scene('game') }
 }
 
-describe.each(SANDBOXES)('in $sandbox', ({ trusted }) => {
+describe.each(SANDBOXES)('in $sandbox', ({ chosen }) => {
   test('each player has their own UI and state, beside the UI for all', async () => {
     const shared = `ReactEcsRenderer.setUiRenderer(() => <Label value="all" />)`
-    const { world, ada, bob } = await joined(COUNTER + shared, { trusted })
+    const { world, ada, bob } = await joined(COUNTER + shared, chosen)
 
     for (const player of [ada, bob, ada]) press(player)
     await world.settle()
@@ -59,7 +59,7 @@ describe.each(SANDBOXES)('in $sandbox', ({ trusted }) => {
           <Dropdown options={['a', 'b']} onChange={log('choose')} />
         </UiEntity>
       ))`
-    const { world, game, ada, bob } = await joined(source, { trusted })
+    const { world, game, ada, bob } = await joined(source, chosen)
 
     for (const player of [ada, bob]) {
       press(player)

@@ -14,7 +14,7 @@ export async function main() {
 
 test("in real time a mirror has a player's move in the same frame as a renderer", async () => {
   const { clock, dial, listener, join } = createStage()
-  const kernel = createKernel({ clock, threads: 0, trusted: true })
+  const kernel = createKernel({ clock, threads: 0 })
   onTestFinished(() => kernel.close())
   const mirrored = []
   kernel.on('log', ({ text }) => mirrored.push(Number(text)))

@@ -66,9 +66,9 @@ describe.each([
     expect(stdout.match(/^\[scoreboard\] enter 0x/gm)).toHaveLength(3)
   })
 
-  describe.each(SANDBOXES)('in $sandbox', ({ trusted }) => {
+  describe.each(SANDBOXES)('in $sandbox', ({ chosen }) => {
     test('it shares a custom component, and reads and writes a mirror of another scene', async () => {
-      const world = await worldOf([project, GATE, READER], { trusted })
+      const world = await worldOf([project, GATE, READER], chosen)
       await world.settle()
       expect(await world.scene('reader').call('tally')).toEqual({ visitors: [GUEST], isDoorOpen: false })
       expect(world.renderer.scene('scoreboard').get(512, 'core::TextShape').text).toBe('Welcome, Guest')
@@ -81,11 +81,11 @@ describe.each([
     })
 
     test('each player has a React UI of their own', async () => {
-      await expectOwnHuds(await worldOf([project, GATE], { trusted }), 'scoreboard')
+      await expectOwnHuds(await worldOf([project, GATE], chosen), 'scoreboard')
     })
 
     test('the stock helpers see each player enter once and leave once, in the frame of the scene', async () => {
-      const world = await worldOf([project, GATE], { trusted })
+      const world = await worldOf([project, GATE], chosen)
       const scoreboard = world.scene('scoreboard')
       const first = await world.join({ position: { x: 168, y: 0, z: -72 } })
       await world.settle()
@@ -102,7 +102,7 @@ describe.each([
     })
 
     test('they also see a swap within one tick, which leaves the number of players as it was', async () => {
-      const world = await worldOf([project, GATE], { trusted })
+      const world = await worldOf([project, GATE], chosen)
       const { join, leave } = await scriptedPulse(world)
       const [first, second] = [1, 2].map(wallet)
       join(first, 3)

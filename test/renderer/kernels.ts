@@ -8,7 +8,7 @@ import { openKernel } from '../../dist/kernel/kernel.js'
 /** A kernel on a loopback port, stepped by the test, with no renderer yet. */
 export async function listening(scenes: SceneSource[], options: KernelOptions & { token?: string } = {}) {
   const { token, ...rest } = options
-  const { kernel, world } = openKernel({ trusted: true, threads: 0, ...rest })
+  const { kernel, world } = openKernel({ threads: 0, ...rest })
   onTestFinished(() => kernel.close())
   const logs: string[] = []
   kernel.on('log', ({ text }) => logs.push(text))

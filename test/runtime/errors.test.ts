@@ -11,8 +11,8 @@ export function fail(reason: Reason): never {
   throw new RangeError(reason)
 }`
 
-describe.each(SANDBOXES)('in $sandbox', ({ trusted }) => {
-  const options = { trusted, allowErrors: true }
+describe.each(SANDBOXES)('in $sandbox', ({ chosen }) => {
+  const options = { ...chosen, allowErrors: true }
 
   test("an exception is logged with a stack that names the author's files and lines", async () => {
     const index = `import { engine } from '@dcl/sdk/ecs'\nimport { fail } from './lib/fail'\n\nengine.addSystem(() => {\n  fail('jammed')\n})`
@@ -86,7 +86,7 @@ describe.each(SANDBOXES)('in $sandbox', ({ trusted }) => {
   })
 
   test.each([0, 1])('unhandled rejections are absorbed, with %i threads', async (threads) => {
-    const { world, scene, run, read } = await probe({ trusted, threads })
+    const { world, scene, run, read } = await probe({ ...chosen, threads })
     await run(`
       class Own extends Promise {}
       my.update = () => {
@@ -100,7 +100,7 @@ describe.each(SANDBOXES)('in $sandbox', ({ trusted }) => {
   })
 
   test('a flood of log lines is cut and counted', async () => {
-    const { world, scene, run } = await probe({ trusted, limits: { logLinesPerSecond: 3, logLineLength: 10 } })
+    const { world, scene, run } = await probe({ ...chosen, limits: { logLinesPerSecond: 3, logLineLength: 10 } })
     await run(`for (let n = 0; n < 100; n++) console.log(n ? n : 'x'.repeat(50))`)
     await world.step(31)
     expect(scene.logs).toEqual([

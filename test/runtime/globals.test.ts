@@ -1,10 +1,10 @@
 import { describe, expect, test } from 'vitest'
-import { scene, worldOf } from '../worlds.js'
+import { IN, scene, worldOf } from '../worlds.js'
 import { PROBE, probe, SANDBOXES, steered } from './probe.js'
 
-describe.each(SANDBOXES)('in $sandbox', ({ trusted }) => {
+describe.each(SANDBOXES)('in $sandbox', ({ chosen }) => {
   test('a scene has the globals of ADR-133, and none of Node or of a browser', async () => {
-    const { read, refusal } = await probe({ trusted })
+    const { read, refusal } = await probe(chosen)
     const present = ['module', 'exports', 'require', 'console', 'fetch', 'WebSocket', 'setImmediate', 'performance']
     const absent = ['process', 'Buffer', 'global', 'window', 'document', 'setTimeout', 'setInterval', '__scenelinkPost']
     expect(await read(`${JSON.stringify([...present, ...absent])}.filter((name) => name in globalThis)`)).toEqual(
@@ -19,13 +19,13 @@ describe.each(SANDBOXES)('in $sandbox', ({ trusted }) => {
       onStart: async () => console.log('start'),
       onUpdate: (dt) => console.log(dt.toFixed(4)),
     } // and a comment without a newline`
-    const world = await worldOf([{ name: 'plain', bundle }], { trusted })
+    const world = await worldOf([{ name: 'plain', bundle }], chosen)
     await world.step(3)
     expect(world.scene('plain').logs).toEqual(['start', '0.0000', '0.0333', '0.0333'])
   })
 
   test('an onUpdate that is still waiting is not called again', async () => {
-    const { world, run, read } = await probe({ trusted })
+    const { world, run, read } = await probe(chosen)
     await run('my.update = () => new Promise((resolve) => seen.push(resolve))')
     await world.step(5)
     expect(await read('seen.length')).toBe(1)
@@ -35,7 +35,7 @@ describe.each(SANDBOXES)('in $sandbox', ({ trusted }) => {
   })
 
   test('setImmediate runs before the next onUpdate, in order, and one that throws holds up no other', async () => {
-    const { world, scene, run, read } = await probe({ trusted, allowErrors: true })
+    const { world, scene, run, read } = await probe({ ...chosen, allowErrors: true })
     await run(`
       my.update = () => seen.push('update')
       setImmediate((word) => { seen.push(word); setImmediate(() => seen.push('nested')) }, 'first')
@@ -47,7 +47,7 @@ describe.each(SANDBOXES)('in $sandbox', ({ trusted }) => {
   })
 
   test('Date and performance follow the virtual clock', async () => {
-    const { world, read } = await probe({ trusted })
+    const { world, read } = await probe(chosen)
     const times = () => read('[Date.now(), new Date().getTime(), performance.now()]')
     const before = await times()
     await world.step(30)
@@ -60,7 +60,7 @@ describe.each(SANDBOXES)('in $sandbox', ({ trusted }) => {
   })
 
   test('the console prints any value, at its level', async () => {
-    const { world, run } = await probe({ trusted })
+    const { world, run } = await probe(chosen)
     const lines = []
     world.kernel.on('log', ({ level, text }) => lines.push([level, text]))
     await run(`
@@ -77,7 +77,7 @@ describe.each(SANDBOXES)('in $sandbox', ({ trusted }) => {
   })
 
   test('text crosses in both directions unchanged', async () => {
-    const { world } = await probe({ trusted }, { bundle: `${PROBE}; exports.echo = (value) => value` })
+    const { world } = await probe(chosen, { bundle: `${PROBE}; exports.echo = (value) => value` })
     const text = 'a\u0000b \ud800 \u2028 é 🙂 "\\'
     expect(await world.scene('probe').call('echo', text)).toBe(text)
   })
@@ -85,7 +85,7 @@ describe.each(SANDBOXES)('in $sandbox', ({ trusted }) => {
   test('scenes share neither globals nor prototypes, with each other or the host', async () => {
     const world = await worldOf(
       ['one', 'two'].map((name) => ({ name, bundle: PROBE })),
-      { trusted },
+      chosen,
     )
     await steered(world, 'one').run('globalThis.mark = Array.prototype.mark = 1')
     expect(await steered(world, 'two').read('[typeof mark, typeof [].mark]')).toEqual(['undefined', 'undefined'])
@@ -94,7 +94,7 @@ describe.each(SANDBOXES)('in $sandbox', ({ trusted }) => {
 
   test("the SDK's timers run on the scene's own time", async () => {
     const source = `export function main() { setTimeout(() => console.log('rang'), 500) }`
-    const world = await worldOf([scene('alarm', source)], { trusted })
+    const world = await worldOf([scene('alarm', source)], chosen)
     await world.step(14)
     expect(world.logs).toEqual([])
     await world.step(4)
@@ -102,19 +102,17 @@ describe.each(SANDBOXES)('in $sandbox', ({ trusted }) => {
   })
 })
 
-test('a seed gives each scene its own Math.random, and the same in both sandboxes', async () => {
+test('a seed gives each scene its own Math.random, and the same in every sandbox', async () => {
   const draw = async (options, name = 'probe') =>
     steered(await worldOf([{ name, bundle: PROBE }], options), name).read('[Math.random(), Math.random()]')
   const drawn = await draw({ trusted: true, seed: 7 })
-  expect(await draw({ trusted: false, seed: 7 })).toEqual(drawn)
+  for (const { chosen } of SANDBOXES) expect(await draw({ ...chosen, seed: 7 })).toEqual(drawn)
   expect(await draw({ trusted: true, seed: 8 })).not.toEqual(drawn)
   expect(await draw({ trusted: true, seed: 7 }, 'other')).not.toEqual(drawn)
 })
 
 test('the operator chooses the sandbox for each scene, and a scene cannot choose for itself', async () => {
   const scenes = ['chosen', 'other'].map((name) => ({ name, bundle: PROBE, scenelink: { trusted: true } }))
-  const world = await worldOf(scenes, { trusted: undefined, permissions: { chosen: { trusted: true } } })
-  // Only QuickJS has this error.
-  expect(await steered(world, 'chosen').read('typeof InternalError')).toBe('undefined')
-  expect(await steered(world, 'other').read('typeof InternalError')).toBe('function')
+  const world = await worldOf(scenes, { ...IN.process, permissions: { chosen: { trusted: true } } })
+  expect(world.kernel.scenes.map(({ sandbox }) => sandbox)).toEqual([undefined, 'trusted', 'process'])
 })

@@ -24,9 +24,9 @@ async function probeInFolder(options, files = {}, metadata = {}) {
   return { folder, ...steered(await worldOf([folder], options)) }
 }
 
-describe.each(SANDBOXES)('in $sandbox', ({ trusted }) => {
+describe.each(SANDBOXES)('in $sandbox', ({ chosen }) => {
   test('every function of the official protocol is there', async () => {
-    const { read } = await probe({ trusted })
+    const { read } = await probe(chosen)
     expect(OFFICIAL.length).toBeGreaterThan(50)
     const isMissing = '([module, name]) => { try { return !system(module)[name] } catch { return true } }'
     expect(await read(`${JSON.stringify(OFFICIAL)}.filter(${isMissing})`)).toEqual([])
@@ -34,7 +34,7 @@ describe.each(SANDBOXES)('in $sandbox', ({ trusted }) => {
 
   test('a scene learns about itself and its surroundings', async () => {
     const metadata = { display: { title: 'Café' }, scene: { base: '1,2', parcels: ['1,2'] } }
-    const { read } = await probeInFolder({ trusted }, {}, metadata)
+    const { read } = await probeInFolder(chosen, {}, metadata)
     const { metadataJson } = await read(`system('Runtime').getSceneInformation({})`)
     expect(JSON.parse(metadataJson)).toEqual({ main: 'index.js', ...metadata })
     expect(await read(`system('Runtime').getRealm({})`)).toMatchObject({ realmInfo: { realmName: 'scenelink' } })
@@ -50,7 +50,7 @@ describe.each(SANDBOXES)('in $sandbox', ({ trusted }) => {
   })
 
   test('what a kernel without a screen or a wallet cannot do is rejected with the reason, and logged once', async () => {
-    const { scene, refusal } = await probe({ trusted })
+    const { scene, refusal } = await probe(chosen)
     const open = `system('RestrictedActions').openExternalUrl({})`
     const reasons = [await refusal(open), await refusal(`system('SignedFetch').signedFetch({})`)]
     expect(reasons).toEqual([
@@ -62,7 +62,7 @@ describe.each(SANDBOXES)('in $sandbox', ({ trusted }) => {
   })
 
   test('movePlayerTo moves the guest, within the scene', async () => {
-    const { world, scene, read } = await probe({ trusted }, { base: '10,-5' })
+    const { world, scene, read } = await probe(chosen, { base: '10,-5' })
     const move = (x) =>
       read(`system('RestrictedActions').movePlayerTo({ newRelativePosition: { x: ${x}, y: 1, z: 2 } })`)
     expect([await move(3), await move(17)]).toEqual([{ success: true }, { success: false }])
@@ -71,7 +71,7 @@ describe.each(SANDBOXES)('in $sandbox', ({ trusted }) => {
   })
 
   test('arguments of the wrong shape never hurt the host', async () => {
-    const { world, scene, run } = await probe({ trusted })
+    const { world, scene, run } = await probe(chosen)
     const outcomes = await run(`
       const odd = [null, 7, 'text', [], { userId: 1, fileName: {}, eventId: [], newRelativePosition: { x: 'far' } }]
       const calls = ${JSON.stringify(OFFICIAL)}.flatMap(([module, name]) => odd.map(async (it) => system(module)[name](it)))
@@ -82,7 +82,7 @@ describe.each(SANDBOXES)('in $sandbox', ({ trusted }) => {
   })
 
   test('calls past the limits are rejected, and later ones work', async () => {
-    const { read, refusal } = await probe({ trusted, limits: { pendingCalls: 8, callBytes: 1000, pushBytes: 1000 } })
+    const { read, refusal } = await probe({ ...chosen, limits: { pendingCalls: 8, callBytes: 1000, pushBytes: 1000 } })
     const realm = `system('Runtime').getRealm`
     expect(await refusal(`Promise.all(Array.from({ length: 9 }, () => ${realm}({})))`)).toContain('"pendingCalls" is 8')
     for (const size of [1500, 5000])
@@ -91,7 +91,7 @@ describe.each(SANDBOXES)('in $sandbox', ({ trusted }) => {
   })
 
   test('a scene that calls again on every answer still ends its ticks', async () => {
-    const { world, run, read } = await probe({ trusted, limits: { callsInARow: 10 } })
+    const { world, run, read } = await probe({ ...chosen, limits: { callsInARow: 10 } })
     await run(`
       my.update = () => seen.push(my.answers)
       void (async () => { for (my.answers = 0; ; my.answers++) await system('Runtime').getRealm({}) })()`)
@@ -103,7 +103,7 @@ describe.each(SANDBOXES)('in $sandbox', ({ trusted }) => {
     const reading = (path) => `system('Runtime').readFile({ fileName: ${JSON.stringify(path)} })`
 
     test('gives the bytes of a file in the folder, however its path is spelt', async () => {
-      const { run } = await probeInFolder({ trusted }, { 'mes données/a.bin': Uint8Array.of(0, 255, 10) })
+      const { run } = await probeInFolder(chosen, { 'mes données/a.bin': Uint8Array.of(0, 255, 10) })
       for (const path of [
         'mes données/a.bin',
         './mes données\\a.bin',
@@ -118,7 +118,7 @@ describe.each(SANDBOXES)('in $sandbox', ({ trusted }) => {
     })
 
     test('stays inside the folder', async () => {
-      const { folder, refusal } = await probeInFolder({ trusted }, { '../probe-2/secret': 'a', '../secret': 'b' })
+      const { folder, refusal } = await probeInFolder(chosen, { '../probe-2/secret': 'a', '../secret': 'b' })
       symlinkSync('../secret', join(folder, 'link'))
       symlinkSync('..', join(folder, 'up'))
       for (const path of ['../secret', '..\\secret', 'a/../../secret', '../probe-2/secret', 'link', 'up/secret'])
@@ -128,10 +128,10 @@ describe.each(SANDBOXES)('in $sandbox', ({ trusted }) => {
     })
 
     test('refuses a file past the limit, and a scene without a folder', async () => {
-      const { folder, refusal } = await probeInFolder({ trusted, limits: { fileBytes: 1000 } })
+      const { folder, refusal } = await probeInFolder({ ...chosen, limits: { fileBytes: 1000 } })
       writeFileSync(join(folder, 'large'), new Uint8Array(1001))
       expect(await refusal(reading('large'))).toBe('"large" has 1001 bytes, and the limit "fileBytes" is 1000.')
-      expect(await (await probe({ trusted })).refusal(reading('package.json'))).toContain('this scene has no folder')
+      expect(await (await probe(chosen)).refusal(reading('package.json'))).toContain('this scene has no folder')
     })
   })
 })

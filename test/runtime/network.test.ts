@@ -73,16 +73,16 @@ function online({ world, run, read, ...rest }) {
   return { world, run, until, outcome, talk, ...rest }
 }
 
-describe.each(SANDBOXES)('in $sandbox', ({ trusted }) => {
+describe.each(SANDBOXES)('in $sandbox', ({ chosen }) => {
   /** Two servers, of which the scene may reach the first. */
   async function setUp(limits = {}) {
     const [listed, unlisted] = await Promise.all([startServer(), startServer()])
-    return { listed, unlisted, ...online(await probe({ trusted, limits, allowedHosts: [listed.host] })) }
+    return { listed, unlisted, ...online(await probe({ ...chosen, limits, allowedHosts: [listed.host] })) }
   }
 
   test('the network is off by default, and the refusal says how to turn it on', async () => {
     const server = await startServer()
-    const { scene, outcome, talk } = online(await probe({ trusted }))
+    const { scene, outcome, talk } = online(await probe(chosen))
     const refusal = `This scene may not reach ${server.host}. The operator can allow it with --allow-host ${server.host}, or "allowedHosts".`
     expect(await outcome(`fetch('${server.http}')`)).toBe(refusal)
     expect(await talk(server.ws)).toEqual([`error ${refusal}`, 'close 1006'])
@@ -92,7 +92,7 @@ describe.each(SANDBOXES)('in $sandbox', ({ trusted }) => {
   test("one scene's list is not another's", async () => {
     const { host, http } = await startServer()
     const scenes = ['listed', 'other'].map((name) => ({ name, bundle: PROBE }))
-    const world = await worldOf(scenes, { trusted, permissions: { listed: { allowedHosts: [host] } } })
+    const world = await worldOf(scenes, { ...chosen, permissions: { listed: { allowedHosts: [host] } } })
     const status = (name) => online(steered(world, name)).outcome(`(await fetch('${http}')).status`)
     expect([await status('listed'), await status('other')]).toEqual([200, expect.stringContaining('may not reach')])
   })
@@ -130,7 +130,7 @@ describe.each(SANDBOXES)('in $sandbox', ({ trusted }) => {
   test('redirects between listed hosts go as in a browser, and credentials stay with their host', async () => {
     const [first, second] = await Promise.all([startServer(), startServer()])
     const { outcome } = online(
-      await probe({ trusted, allowedHosts: [first.host, second.host], limits: { redirects: 3 } }),
+      await probe({ ...chosen, allowedHosts: [first.host, second.host], limits: { redirects: 3 } }),
     )
     const post = (query, more = '') =>
       `fetch('${first.http}/redirect?${query}', { method: 'POST', body: 'b', headers: { Authorization: 'key' }, ${more} })`

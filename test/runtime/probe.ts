@@ -1,10 +1,7 @@
-import { worldOf } from '../worlds.js'
+import { IN, worldOf } from '../worlds.js'
 
-/** For `describe.each`: whatever a scene can observe is the same in both. */
-export const SANDBOXES = [
-  { sandbox: 'QuickJS', trusted: false },
-  { sandbox: 'V8', trusted: true },
-]
+/** For `describe.each`: whatever a scene can observe is the same in all. `chosen` has the options that choose it. */
+export const SANDBOXES = Object.entries(IN).map(([sandbox, chosen]) => ({ sandbox, chosen }))
 
 /** A bundle without an engine, which runs the code that it is given. `my.update` is called on each tick. */
 export const PROBE = `

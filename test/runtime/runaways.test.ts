@@ -3,6 +3,7 @@ import { scene, worldOf } from '../worlds.js'
 import { SANDBOXES } from './probe.js'
 
 const MB = 2 ** 20
+const CLOSED = SANDBOXES.filter(({ sandbox }) => sandbox !== 'trusted')
 
 /** It shares one Transform, and runs whatever code it is then given in its next tick. */
 const RUNAWAY = scene(
@@ -46,7 +47,7 @@ async function expectOnlyItToStop(code, expectedReason, options) {
   return report()
 }
 
-describe.each(SANDBOXES)('in $sandbox, only the scene itself is stopped by', ({ trusted }) => {
+describe.each(SANDBOXES)('in $sandbox, only the scene itself is stopped by', ({ chosen }) => {
   const TOO_LONG = /^it ran for too long without ending its tick: the limit "tickMs" is 500/
 
   test.each([
@@ -54,30 +55,30 @@ describe.each(SANDBOXES)('in $sandbox, only the scene itself is stopped by', ({ 
     ['an endless chain of microtasks', 'const again = () => { Promise.resolve().then(again) }; again()'],
     ['a regular expression that backtracks for ever', `/(a*)*b/.test('a'.repeat(60))`],
   ])('%s, and nothing of that tick is seen', async (_name, code) => {
-    expect(await expectOnlyItToStop(code, TOO_LONG, { trusted, limits: { tickMs: 500 } })).toMatchObject({ x: 1 })
+    expect(await expectOnlyItToStop(code, TOO_LONG, { ...chosen, limits: { tickMs: 500 } })).toMatchObject({ x: 1 })
   })
 
   test.each([
     ['endless recursion', 'const down = () => down() + 1; down()'],
     ['endless recursion through a built-in function', 'const down = () => [1].map(down); down()'],
-  ])('%s', (_name, code) => expectOnlyItToStop(code, /^it recursed until the stack overflowed/, { trusted }))
+  ])('%s', (_name, code) => expectOnlyItToStop(code, /^it recursed until the stack overflowed/, chosen))
 
   test.each([
     ['pushBytes', 10_000, 'api.crdtSendToRenderer({ data: new Uint8Array(10_001) })'],
     ['entities', 100, 'for (let n = 0; n < 30; n++) Transform.create(engine.addEntity())'],
     ['stateBytes', 20_000, 'for (let n = 0; n < 30; n++) Transform.create(engine.addEntity())'],
   ])('passing the limit %s', (name, value, code) =>
-    expectOnlyItToStop(code, `the limit "${name}" is ${value}`, { trusted, limits: { [name]: value } }),
+    expectOnlyItToStop(code, `the limit "${name}" is ${value}`, { ...chosen, limits: { [name]: value } }),
   )
 
   test('a loop while it loads', async () => {
-    const world = await worldOf([], { trusted, limits: { startMs: 300 } })
+    const world = await worldOf([], { ...chosen, limits: { startMs: 300 } })
     await expect(world.load({ name: 'stuck', bundle: 'for (;;);' })).rejects.toThrow('the limit "startMs" is 300')
     expect(world.kernel.scenes.map(({ name }) => name)).toEqual(['avatars'])
   })
 })
 
-describe('in QuickJS, only the scene itself runs out of memory by', () => {
+describe.each(CLOSED)('in $sandbox, only the scene itself runs out of memory by', ({ chosen }) => {
   const keep = 'const kept = (globalThis.kept ??= []);'
 
   test.each([
@@ -86,24 +87,25 @@ describe('in QuickJS, only the scene itself runs out of memory by', () => {
     ['one Map that keeps growing', 'const map = new Map(); for (let n = 0; ; n++) map.set(n, n)'],
     ['1 GB of ArrayBuffers', `${keep} for (let n = 0; n < 128; n++) kept.push(new Uint8Array(${8 * MB}).fill(1))`],
     ['a string that keeps doubling', `for (let text = 'ab'; ; ) text = [text, text].join('')`],
-    ['allocating and catching the error', `${keep} for (;;) try { kept.push(new ArrayBuffer(${MB})) } catch {}`],
+    ['allocating and catching the error', `${keep} for (;;) try { kept.push(new Uint8Array(${MB}).fill(1)) } catch {}`],
   ])('%s', (_name, code) =>
     expectOnlyItToStop(code, `it ran out of memory: the limit "memoryBytes" is ${32 * MB}`, {
-      trusted: false,
+      ...chosen,
       limits: { memoryBytes: 32 * MB, tickMs: 60_000 },
     }),
   )
 })
 
-// V8 cannot do this: some of its built-in functions never look for an interrupt.
-test('in QuickJS, a built-in function that does not return is stopped', () =>
+// A trusted scene cannot be stopped there: some of V8's built-in functions never look for an interrupt.
+test.each(CLOSED)('in $sandbox, a built-in function that does not return is stopped', ({ chosen }) =>
   expectOnlyItToStop('[].indexOf.call({ length: 2 ** 52 }, 1)', '"tickMs" is 500', {
-    trusted: false,
+    ...chosen,
     limits: { tickMs: 500 },
-  }))
+  }),
+)
 
 test('on a worker thread too, a loop stops one scene alone', () =>
-  expectOnlyItToStop('for (;;);', '"tickMs" is 500', { trusted: false, threads: 1, limits: { tickMs: 500 } }))
+  expectOnlyItToStop('for (;;);', '"tickMs" is 500', { sandbox: 'wasm', threads: 1, limits: { tickMs: 500 } }))
 
 test("a trusted scene that fills its thread's heap is stopped, and the others there start again", async () => {
   const code = 'const kept = []; for (;;) kept.push(new Array(10_000).fill(0.5))'

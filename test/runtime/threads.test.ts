@@ -1,6 +1,6 @@
 import { createKernel } from 'scenelink'
 import { expect, onTestFinished, test } from 'vitest'
-import { scene, worldOf } from '../worlds.js'
+import { IN, scene, worldOf } from '../worlds.js'
 import { probe } from './probe.js'
 
 const RING = ['a', 'b', 'c']
@@ -40,7 +40,8 @@ test('lockstep gives the same result however the scenes are spread, loaded and s
   expect(expected.dump.c[513]['core::Transform'].position.y).toBeGreaterThan(0)
 
   expect(await runRing({ threads: 3, trusted: true }, (scenes) => scenes.toReversed())).toEqual(expected)
-  expect(await runRing({ threads: 2, trusted: false })).toEqual(expected)
+  expect(await runRing({ threads: 2, ...IN.wasm })).toEqual(expected)
+  expect(await runRing(IN.process)).toEqual(expected)
 })
 
 test.each([
@@ -58,7 +59,7 @@ test.each([
 })
 
 test('in real time, the kernel and the scenes of other threads go on while one scene is stuck in a tick', async () => {
-  const kernel = createKernel({ threads: 2, limits: { tickMs: 600_000 } })
+  const kernel = createKernel({ sandbox: 'wasm', threads: 2, limits: { tickMs: 600_000 } })
   onTestFinished(() => kernel.close())
   await kernel.load({ name: 'stuck', bundle: 'exports.onUpdate = (dt) => { while (dt > 0); }' })
   await kernel.load({ name: 'quick', bundle: 'exports.onUpdate = () => {}' })
@@ -72,7 +73,7 @@ test('in real time, the kernel and the scenes of other threads go on while one s
 })
 
 test('in real time, a slow scene leaves its thread to a neighbour between its ticks', async () => {
-  const kernel = createKernel({ threads: 1 })
+  const kernel = createKernel({ sandbox: 'wasm', threads: 1 })
   onTestFinished(() => kernel.close())
   await kernel.load({
     name: 'slow',

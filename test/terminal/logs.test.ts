@@ -4,7 +4,7 @@ import { join } from 'node:path'
 import { expect, test } from 'vitest'
 import { folderWith, scenelink } from '../command.js'
 
-const QUICK = ['--trusted', '--threads', '0']
+const QUICK = ['--threads', '0']
 const TEXT = 'two\nlines \u001b[2J \u009b \u202e'
 
 const noisy = () =>

@@ -27,7 +27,7 @@ function terminal(context, command: string, files = {}) {
 }
 
 test('the log scrolls above the status, through a resize, and Ctrl-C leaves the log alone', async (context) => {
-  const { tmux, screen, shows } = terminal(context, 'run counter --port 0 --trusted --threads 0', {
+  const { tmux, screen, shows } = terminal(context, 'run counter --port 0 --threads 0', {
     'counter/scene.json': { main: 'index.ts' },
     'counter/index.ts': `import { engine } from '@dcl/sdk/ecs'
       import { requestEntities } from 'scenelink/scene'

@@ -13,7 +13,7 @@ import { scene } from '../worlds.js'
 const screenOf = (view, width = 120, height = 16) => view.lines(width, height).map((line) => render(line, width, false))
 
 async function viewOf(scenes) {
-  const { kernel, world, meter } = openKernel({ clock: createVirtualClock(), threads: 0, trusted: true })
+  const { kernel, world, meter } = openKernel({ clock: createVirtualClock(), threads: 0 })
   onTestFinished(() => kernel.close())
   for (const source of scenes) await kernel.load(source)
   const view = new RunView(world, meter, 'http://127.0.0.1:7800', undefined)

@@ -7,7 +7,7 @@ const PROGRAM = `
   const source = \`
     import { shareEntities } from 'scenelink/scene'
     shareEntities({ components: [], channels: ['chat'] }).onMessage('chat', (text) => console.log(text))\`
-  const world = await createTestWorld({ trusted: true, scenes: [{ name: 'board', source }] })
+  const world = await createTestWorld({ scenes: [{ name: 'board', source }] })
   const mirror = await world.requestEntities({ scene: 'board' })
   const sent = mirror.send('chat', 'dös')
   await world.settle()

@@ -10,7 +10,7 @@ type Options = KernelOptions & { port?: number; token?: string }
 
 /** A kernel on a loopback port. It does not tick yet. */
 export async function hosting(scenes: SceneSource[], { port = 0, token, ...options }: Options = {}) {
-  const kernel = createKernel({ trusted: true, threads: 0, ...options })
+  const kernel = createKernel({ threads: 0, ...options })
   onTestFinished(() => kernel.close())
   const logs: string[] = []
   kernel.on('log', ({ text }) => logs.push(text))

@@ -38,7 +38,7 @@ const onParcel = (name: string, source: string) => scene(name, `${BOX}\n${source
 const example = (name: string) => fileURLToPath(new URL(`../../scenes/examples/${name}`, import.meta.url))
 
 test("at the address that the command prints, a click on the lever opens the other scene's door", async () => {
-  const command = scenelink(['run', example('gate'), example('lever'), '--port', '0', '--trusted', '--threads', '0'])
+  const command = scenelink(['run', example('gate'), example('lever'), '--port', '0', '--threads', '0'])
   const [, address] = await command.printed(/the viewer is at (\S+)/)
   const page = await openViewer(address)
   await selectEntity(page, 'gate', 'demo::Door')

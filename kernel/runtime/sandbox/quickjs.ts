@@ -8,6 +8,7 @@ import {
   type QuickJSSyncVariant,
 } from 'quickjs-emscripten-core'
 import { GUEST_POST, HOST_NOW, HOST_POST } from '../bridge.js'
+import { onThread, type Realm } from './on-thread.js'
 import { type CreateSandbox, coarseNow, Exhausted } from './sandbox.js'
 
 const PAGE_BYTES = 65_536
@@ -15,6 +16,8 @@ const PAGE_BYTES = 65_536
 const INITIAL_PAGES = 256
 /** QuickJS's stack limit. It is low enough that QuickJS throws before Node's own stack overflows. */
 const STACK_BYTES = 256 * 1024
+/** QuickJS does not interrupt a built-in function, and some never end. Those are cut off at this multiple of a deadline. */
+const PATIENCE = 4
 
 let compiled: Promise<WebAssembly.Module> | undefined
 
@@ -27,7 +30,8 @@ async function compile(): Promise<WebAssembly.Module> {
  * QuickJS in a WebAssembly instance of its own. The cap is on that instance's memory, because QuickJS's own limit misses
  * arrays and buffers. Nothing is freed piece by piece: the whole instance is left to the garbage collector.
  */
-export const createQuickJsSandbox: CreateSandbox = async ({ admit, onPost, memoryBytes }) => {
+export const createQuickJsSandbox: CreateSandbox = async (options) => {
+  const { admit, onPost, memoryBytes } = options
   const memory = new WebAssembly.Memory({ initial: INITIAL_PAGES, maximum: Math.floor(memoryBytes / PAGE_BYTES) })
 
   // A scene can catch "out of memory", so the cap is watched here. The allocator retries with less, hence the reset.
@@ -48,11 +52,18 @@ export const createQuickJsSandbox: CreateSandbox = async ({ admit, onPost, memor
   const runtime = (await newQuickJSWASMModuleFromVariant(variant)).newRuntime()
   const context = runtime.newContext()
   runtime.setMaxStackSize(STACK_BYTES)
-  // Time is not watched here, because QuickJS does not interrupt a built-in function, and some never end.
-  runtime.setInterruptHandler(() => couldNotGrow)
+  let isLate = (): boolean => false
+  let wasLate = false
+  function mustStop(): boolean {
+    wasLate ||= isLate()
+    return wasLate || couldNotGrow
+  }
+  runtime.setInterruptHandler(mustStop)
 
   const post = context.newFunction(HOST_POST, (text = context.undefined, ...buffers) => {
     if (context.typeof(text) !== 'string') return
+    // An interrupt unwinds into the guest's handlers, which must not report it as the scene's exception.
+    if (wasLate) return
     let size = context.getProp(text, 'length').consume((length) => context.getNumber(length))
     admit(size)
     const copyOf = (buffer: QuickJSHandle): ArrayBuffer =>
@@ -70,26 +81,29 @@ export const createQuickJsSandbox: CreateSandbox = async ({ admit, onPost, memor
 
   function runJobs(): void {
     // Jobs run one at a time, since an endless chain of short jobs never meets the interrupt handler.
-    while (runtime.hasPendingJob() && !couldNotGrow) runtime.executePendingJobs(1).dispose()
+    while (runtime.hasPendingJob() && !mustStop()) runtime.executePendingJobs(1).dispose()
   }
 
-  function run(action: () => void): void {
+  function run(deadline: () => boolean, action: () => void): void {
+    isLate = deadline
     try {
       action()
       runJobs()
     } catch (error) {
       if (error instanceof RangeError && /call stack/.test(error.message)) throw new Exhausted('stack')
-      if (!couldNotGrow) throw (error as Error).cause ?? error
+      if (!couldNotGrow && !wasLate) throw (error as Error).cause ?? error
     }
     if (couldNotGrow) throw new Exhausted('memory')
+    if (wasLate) throw new Exhausted('time')
   }
 
-  return {
-    evaluate(source, filename) {
-      run(() => context.unwrapResult(context.evalCode(source, filename, { type: 'global' })).dispose())
+  const realm: Realm = {
+    patience: PATIENCE,
+    evaluate(source, filename, deadline) {
+      run(deadline, () => context.unwrapResult(context.evalCode(source, filename, { type: 'global' })).dispose())
     },
-    post([text, ...buffers]) {
-      run(() => {
+    post([text, ...buffers], deadline) {
+      run(deadline, () => {
         receive ??= context.getProp(context.global, GUEST_POST)
         const args = [context.newString(text), ...buffers.map((buffer) => context.newArrayBuffer(buffer))]
         const result = context.callFunction(receive, context.undefined, args)
@@ -98,4 +112,5 @@ export const createQuickJsSandbox: CreateSandbox = async ({ admit, onPost, memor
       })
     },
   }
+  return onThread(realm, options)
 }

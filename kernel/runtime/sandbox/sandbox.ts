@@ -1,5 +1,9 @@
 import type { Post } from '../bridge.js'
 
+/** What an operator can choose for scenes that are not trusted. */
+export const SANDBOXES = ['process', 'wasm'] as const
+export type SandboxName = (typeof SANDBOXES)[number]
+
 /** A scene has used up its time, memory or stack, and cannot go on. */
 export class Exhausted extends Error {
   constructor(readonly resource: 'time' | 'memory' | 'stack') {
@@ -7,28 +11,39 @@ export class Exhausted extends Error {
   }
 }
 
+/** A sandbox cannot go on. The message completes "The scene was stopped, because". */
+export class Broken extends Error {}
+
 /** Sums of readings in steps this coarse are still right, and one reading tells a scene little about its neighbours. */
 const CLOCK_STEP_MS = 0.005
 
 export const coarseNow = (): number => Math.floor(performance.now() / CLOCK_STEP_MS) * CLOCK_STEP_MS
 
 /**
- * A JavaScript realm that can reach its host through two functions, the globals `HOST_POST` and `HOST_NOW`.
- * Each method also runs the promise jobs that follow. It throws `Exhausted` for memory or stack; time is the caller's to watch.
+ * A JavaScript realm that can reach its host through two functions, the globals `HOST_POST` and `HOST_NOW`. A call also
+ * runs the promise jobs that follow, for `ms` at most, and resolves to how long it ran. It rejects with `Exhausted`,
+ * with `Broken`, or with what the code threw.
  */
 export interface Sandbox {
-  /** An error in the source is thrown with its line in `stack`. */
-  evaluate(source: string, filename: string): void
+  /** An error in the source has its line in `stack`. */
+  evaluate(source: string, filename: string, ms: number): Promise<number>
   /** Calls the global `GUEST_POST`. */
-  post(message: Parameters<Post>): void
+  post(message: Parameters<Post>, ms: number): Promise<number>
+  close(): void
 }
 
 export interface SandboxOptions {
   memoryBytes: number
+  /** For how long a process may neither run nor answer. */
+  silenceMs: number
   /** Gets the size of a post, or of its first parts, before they are copied. Throws to refuse the post. */
   admit(bytes: number): void
-  /** The buffers are copies that the host may keep. An error thrown here surfaces in the guest. */
+  /** The buffers are copies that the host may keep. An error thrown here for a request surfaces in the guest. */
   onPost: Post
+  /** Told whenever the scene's own code starts or stops running on this thread. */
+  onRun(isRunning: boolean): void
+  /** Told when this thread starts on what the scene's process has sent. */
+  onWork(): void
 }
 
 export type CreateSandbox = (options: SandboxOptions) => Promise<Sandbox>

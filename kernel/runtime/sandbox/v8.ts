@@ -1,5 +1,6 @@
 import { constants, createContext, Script } from 'node:vm'
 import { GUEST_POST, HOST_NOW, HOST_POST, type Post, sizeOf } from '../bridge.js'
+import { onThread, type Realm } from './on-thread.js'
 import { type CreateSandbox, coarseNow } from './sandbox.js'
 
 const MESSAGE = '__scenelinkMessage'
@@ -33,7 +34,8 @@ function parse(source: string, filename: string): Script {
 }
 
 /** A context of the host's own engine. It is fast, but it is no security boundary. */
-export const createV8Sandbox: CreateSandbox = async ({ admit, onPost }) => {
+export const createV8Sandbox: CreateSandbox = async (options) => {
+  const { admit, onPost } = options
   const context = createContext(constants.DONT_CONTEXTIFY, { microtaskMode: 'afterEvaluate' })
   const message: unknown[] = []
   const post: Post = (text, ...buffers) => {
@@ -47,11 +49,13 @@ export const createV8Sandbox: CreateSandbox = async ({ admit, onPost }) => {
   if (!process.listeners('unhandledRejection').includes(absorbRejection))
     process.on('unhandledRejection', absorbRejection)
 
-  return {
+  const realm: Realm = {
+    patience: 1,
     evaluate: (source, filename) => parse(source, filename).runInContext(context, AS_THROWN),
     post(parts) {
       message.push(...parts)
       DELIVER.runInContext(context, AS_THROWN)
     },
   }
+  return onThread(realm, options)
 }

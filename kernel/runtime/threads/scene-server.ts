@@ -4,10 +4,17 @@ import { HostedScene } from '../hosted-scene.js'
 import type { TickOutput } from '../runner.js'
 import type { WorkerReply, WorkerRequest } from './protocol.js'
 
-/** Hosts a thread's scenes, and returns the handler of requests. `onRun` gets the running scene's id, or 0. */
+export interface ServerListener {
+  /** Gets the id of the scene whose code is running on this thread, or 0. */
+  onRun?(id: number): void
+  /** Gets the id of a scene when this thread starts on what its process has sent. */
+  onWork?(id: number): void
+}
+
+/** Hosts a thread's scenes, and returns the handler of requests. */
 export function serveScenes(
   reply: (reply: WorkerReply) => void,
-  onRun?: (id: number) => void,
+  { onRun, onWork }: ServerListener,
 ): (request: WorkerRequest) => void {
   const scenes = new Map<number, { scene: HostedScene; transport: Transport }>()
 
@@ -17,7 +24,10 @@ export function serveScenes(
 
     if (request.type === 'start') {
       const transport = transportOver((bytes) => reply({ id, type: 'rpc', bytes }))
-      const scene = new HostedScene(request.spec, transport, (isRunning) => onRun?.(isRunning ? id : 0))
+      const scene = new HostedScene(request.spec, transport, {
+        onRun: (isRunning) => onRun?.(isRunning ? id : 0),
+        onWork: () => onWork?.(id),
+      })
       scenes.set(id, { scene, transport })
       void scene.start().then(answer)
       return

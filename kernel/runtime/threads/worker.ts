@@ -7,7 +7,7 @@ const running = workerData as Int32Array
 
 const handle = serveScenes(
   batching<WorkerReply>((replies) => parentPort?.postMessage(replies)),
-  (id) => Atomics.store(running, 0, id),
+  { onRun: (id) => Atomics.store(running, 0, id) },
 )
 
 parentPort?.on('message', (requests: WorkerRequest[]) => requests.forEach(handle))

@@ -14,6 +14,10 @@ import type { Pairing } from '../pairing.js'
 import { Quota } from '../quota.js'
 import { Authority } from './authority.js'
 import { type Grant, shareIdsOf } from './grant.js'
+import { WriterPace } from './writer-pace.js'
+
+/** The part of `proposalBytes` from which a requester whose items have to wait is asked to keep its writes back. */
+const CONGESTED = 1 / 8
 
 interface Entry {
   readonly grant: Grant
@@ -26,6 +30,7 @@ interface Entry {
  */
 export class InboundQueue {
   readonly authority = new Authority()
+  readonly pace: WriterPace
   private queue: Entry[] = []
   private readonly quota: Quota<Grant>
   /** What to do when the owner's tick is committed, or when it never will be. */
@@ -34,10 +39,11 @@ export class InboundQueue {
   constructor(
     private readonly store: Store,
     private readonly gate: Gate,
-    private readonly broker: Pick<Broker, 'limits' | 'onRefusedWrite'>,
+    private readonly broker: Pick<Broker, 'limits' | 'time' | 'onRefusedWrite'>,
     private readonly reportRefusal: (refused: RefusedWrite) => void,
   ) {
     this.quota = new Quota(broker)
+    this.pace = new WriterPace(broker.time)
   }
 
   get size(): number {
@@ -46,6 +52,12 @@ export class InboundQueue {
 
   get hasWork(): boolean {
     return this.size > 0 || this.authority.hasChanges
+  }
+
+  isCongested(requester: string): boolean {
+    const { limits, time } = this.broker
+    if (!time.isEnforced || (this.quota.used.get(requester) ?? 0) < limits.proposalBytes * CONGESTED) return false
+    return this.outcomes.length > 0 || this.pace.mustWait(requester)
   }
 
   add(grant: Grant, item: Item): void {
@@ -65,12 +77,7 @@ export class InboundQueue {
     // An owner whose `onUpdate` is blocked has not finished with the last items, so the rest wait in the queue.
     if (this.outcomes.length > 0) return
     for (const { grant, item } of this.takeDue()) {
-      let isAccepted = true
-      if (item.$case === 'proposal') this.takeProposal(grant, item.proposal, events)
-      else if (item.$case === 'ownership')
-        isAccepted = this.authority.set(item.ownership.entity, grant, item.ownership.held)
-      else if (item.$case === 'message') isAccepted = this.takeMessage(grant, item.message, events)
-      else this.authority.releaseAllOf(grant)
+      const isAccepted = this.broker.time.measure(grant.pairing.requester.name, () => this.take(grant, item, events))
       // Changes of holder stay in order with the writes, so that a guard can rely on `holderOf`.
       this.authority.collect(events)
       this.outcomes.push((isCommitted) => {
@@ -106,8 +113,10 @@ export class InboundQueue {
   private takeDue(): Entry[] {
     let room = this.broker.limits.proposalBytes
     for (const [name, bytes] of this.quota.used) {
+      if (this.pace.mustWait(name)) continue
       if (bytes > room && room < this.broker.limits.proposalBytes) break
       room -= bytes
+      this.pace.give(name, bytes)
       this.quota.used.delete(name)
     }
     if (this.quota.used.size === 0) return this.queue.splice(0)
@@ -115,6 +124,15 @@ export class InboundQueue {
     const due = this.queue.filter((entry) => !waits(entry))
     this.queue = this.queue.filter(waits)
     return due
+  }
+
+  /** Returns whether the item is accepted. */
+  private take(grant: Grant, item: Item, events: ToScene[]): boolean {
+    if (item.$case === 'ownership') return this.authority.set(item.ownership.entity, grant, item.ownership.held)
+    if (item.$case === 'message') return this.takeMessage(grant, item.message, events)
+    if (item.$case === 'proposal') this.takeProposal(grant, item.proposal, events)
+    else this.authority.releaseAllOf(grant)
+    return true
   }
 
   private takeProposal(grant: Grant, { data, sequence }: Proposal, events: ToScene[]): void {
@@ -163,7 +181,7 @@ export class InboundQueue {
   }
 
   private takeMessage(grant: Grant, { channel, json }: ChannelMessage, events: ToScene[]): boolean {
-    const shareIds = isValidMessage(json, this.broker.limits.messageBytes) ? grant.sharesWith(channel) : []
+    const shareIds = isValidMessage(json, this.broker.limits) ? grant.sharesWith(channel) : []
     const scene = grant.pairing.requester.name
     for (const shareId of shareIds)
       events.push({ $case: 'shareMessage', shareMessage: { shareId, channel, json, scene } })

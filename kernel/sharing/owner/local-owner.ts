@@ -46,7 +46,7 @@ export class LocalOwner implements Owner {
   private lastQuestionId = 0
 
   constructor(
-    private readonly broker: Pick<Broker, 'limits' | 'onRefusedWrite'>,
+    private readonly broker: Pick<Broker, 'limits' | 'time' | 'onRefusedWrite'>,
     readonly info: SceneInfo,
     readonly store: Store,
     gate: Gate,
@@ -87,6 +87,10 @@ export class LocalOwner implements Owner {
 
   take(pairing: Pairing, item: Item): void {
     this.inbound.add(this.grantOf(pairing), item)
+  }
+
+  isCongested({ requester }: Pairing): boolean {
+    return this.inbound.isCongested(requester.name)
   }
 
   nameOf(componentId: number): string {
@@ -262,7 +266,7 @@ export class LocalOwner implements Owner {
   }
 
   private broadcast({ shareId, channel, json, scene }: ShareMessage): void {
-    if (!isValidMessage(json, this.broker.limits.messageBytes)) return
+    if (!isValidMessage(json, this.broker.limits)) return
     for (const [pairing, grant] of this.grants) {
       const isAddressed = scene === undefined || scene.normalize() === pairing.requester.name
       if (isAddressed && grant.sharesWith(channel).includes(shareId))

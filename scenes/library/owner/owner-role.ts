@@ -1,9 +1,10 @@
 import { type Entity, EntityState, type IEngine, type LastWriteWinElementSetComponentDefinition } from '@dcl/ecs'
 import { decode, encode, withDefaults } from '../../../crdt/codec.js'
+import { DecodedLedger } from '../../../crdt/decoded-ledger.js'
 import { GROW_ONLY } from '../../../crdt/mirror/types.js'
 import type { ForeignWrite, Question } from '../../../proto/generated/scenelink/scene_communication.js'
 import { invalid, ScenelinkError } from '../../contract/errors.js'
-import type { ToScene } from '../../contract/link.js'
+import { LAST_CORE_COMPONENT, type ToScene } from '../../contract/link.js'
 import type { KernelConnection, Role } from '../kernel-connection.js'
 import { DeclaredShare, originOf } from './share.js'
 import type { Share, ShareOptions } from './types.js'
@@ -21,12 +22,18 @@ export class OwnerRole implements Role {
   private lastShareId = 0
   private refusals = 0
   private questions: Question[] = []
+  /** For custom components. The kernel keeps one for the core components, whose schemas it has. */
+  private readonly decoded: DecodedLedger
 
   constructor(
     private readonly connection: KernelConnection,
     private readonly engine: IEngine,
   ) {
     connection.roles.push(this)
+    const { decodedBytes = Number.POSITIVE_INFINITY } = connection.link.limits
+    this.decoded = new DecodedLedger(decodedBytes, (entity, componentId) =>
+      (engine.getComponentOrNull(componentId) as Writable | null)?.getOrNull(entity as Entity),
+    )
   }
 
   share(options: ShareOptions): Share {
@@ -63,6 +70,7 @@ export class OwnerRole implements Role {
 
   end(): void {
     this.refusals = 0
+    this.decoded.audit()
     for (const question of this.questions.splice(0)) {
       const answer = this.shares.get(question.shareId)?.answer(question)
       if (answer) this.connection.send({ $case: 'answer', answer })
@@ -99,6 +107,9 @@ export class OwnerRole implements Role {
     } catch {
       return 'the value does not fit the schema'
     }
+
+    const tooLarge = write.componentId > LAST_CORE_COMPONENT && this.decoded.admit(entity, write.componentId, value)
+    if (tooLarge) return tooLarge
 
     for (const id of write.shareIds) {
       const share = this.shares.get(id)

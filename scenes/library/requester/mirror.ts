@@ -5,7 +5,7 @@ import { Listeners } from '../../../crdt/mirror/listeners.js'
 import type { Component, ForeignEntity, MirrorComponent, Readings, Unsubscribe } from '../../../crdt/mirror/types.js'
 import { TRANSFORM_ID, type Vector } from '../../../crdt/transform.js'
 import type { Clause, RequestEntitiesUpdatesResponse } from '../../../proto/generated/scenelink/scene_communication.js'
-import { ScenelinkError } from '../../contract/errors.js'
+import { ScenelinkError, tooLarge } from '../../contract/errors.js'
 import type { Feed } from '../../contract/link.js'
 import type { KernelConnection } from '../kernel-connection.js'
 import { timedMirrorSystem } from '../timings/recording.js'
@@ -20,6 +20,8 @@ export class PairedMirror implements Mirror {
   error: ScenelinkError | undefined
   origin: Vector = { x: 0, y: 0, z: 0 }
   readonly engine: MirrorEngine
+  /** The owner is behind with this mirror's writes. New ones stay pending, and go as their latest values. */
+  isCongested = false
 
   private clauses: readonly Clause[] = []
   /** The components that the scene has read through this mirror, so that each is warned about at most once. */
@@ -110,6 +112,8 @@ export class PairedMirror implements Mirror {
       const fix = `Add it to "channels" in the shareEntities() of "${this.scene}".${this.permissionHint}`
       throw new ScenelinkError('denied', `"${this.scene}" has not granted the channel "${channel}". ${fix}`)
     }
+    // Earlier ticks' writes arrive before a message.
+    if (this.isCongested) this.propose()
     return this.messaging.send(channel, value)
   }
 
@@ -118,10 +122,14 @@ export class PairedMirror implements Mirror {
   }
 
   close(): void {
+    this.closeWith(undefined)
+  }
+
+  private closeWith(error: ScenelinkError | undefined): void {
     if (this.status === 'closed') return
     this.propose()
     this.connection.send({ $case: 'close', close: { pairingId: this.pairingId } })
-    this.end(undefined)
+    this.end(error)
   }
 
   /** Whether a message or ownership request still awaits its receipt, which comes even after the mirror closes. */
@@ -150,6 +158,8 @@ export class PairedMirror implements Mirror {
     const isBack = reset && this.status === 'stale'
     if (isBack) this.status = 'live'
     this.engine.feed(bytes, { reset, settled })
+    const { mirrorBytes = Number.POSITIVE_INFINITY } = this.connection.link.limits
+    if (this.engine.replica.bytes > mirrorBytes) return () => this.closeWith(tooLarge(this.scene, mirrorBytes))
     return () => {
       if (isBack && this.status === 'live') this.statusListeners.emit('live')
       this.engine.announce()

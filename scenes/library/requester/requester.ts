@@ -33,7 +33,8 @@ export class Requester implements Role {
     return new Promise((resolve, reject) => this.waiting.set(pairingId, { resolve, reject }))
   }
 
-  begin(events: readonly ToScene[], { feeds, dt }: Frame): void {
+  begin(events: readonly ToScene[], { feeds, dt, congested }: Frame): void {
+    for (const [pairingId, mirror] of this.mirrors) mirror.isCongested = congested?.includes(pairingId) ?? false
     this.apply(events, feeds)
     for (const [pairingId, mirror] of this.mirrors) {
       if (mirror.status === 'closed' && !mirror.isWaiting) this.mirrors.delete(pairingId)
@@ -50,12 +51,14 @@ export class Requester implements Role {
     const announcements = feeds.map((feed) => this.mirrors.get(feed.pairingId)?.feed(feed))
     for (const announce of announcements) announce?.()
     for (const event of events) this.receive(event)
-    for (const [pairingId, mirror] of this.mirrors)
+    for (const [pairingId, mirror] of this.mirrors) {
       if (mirror.status === 'live') this.takeWaiting(pairingId)?.resolve(mirror)
+      if (mirror.error) this.takeWaiting(pairingId)?.reject(mirror.error)
+    }
   }
 
   end(): void {
-    for (const mirror of this.mirrors.values()) mirror.propose()
+    for (const mirror of this.mirrors.values()) if (!mirror.isCongested) mirror.propose()
   }
 
   /** Ends every mirror and request. The host program's requester needs this when the kernel closes. */

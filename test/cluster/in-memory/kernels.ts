@@ -17,7 +17,6 @@ export async function kernelsInMemory(names, optionsOf = (_name) => ({})) {
   const kernels = {}
   for (const name of names) {
     const { kernel, world } = openKernel({
-      trusted: true,
       threads: 0,
       clock: { ...clock, advance() {} },
       ...optionsOf(name),
