@@ -5,6 +5,7 @@ import { type Section, type Suite, textOf } from './report.js'
 const SUITES: Record<string, () => Promise<{ suite: Suite }>> = {
   replication: () => import('./replication/suite.js'),
   scale: () => import('./replication/scale-suite.js'),
+  sandbox: () => import('./sandbox/suite.js'),
   pulse: () => import('./pulse/suite.js'),
   'end-to-end': () => import('./end-to-end/suite.js'),
   nats: () => import('./nats/suite.js'),
@@ -15,7 +16,10 @@ const program = new Command('npm run bench --')
   .description('Measures the built package beside its peers. Figures are medians, with their quartiles.')
   .addArgument(new Argument('[SUITE...]', 'default: all').choices(Object.keys(SUITES)))
   .option('--json', 'print one JSON document at the end')
-  .option('--cases <NAMES>', 'pulse: some of near,crowd,spread,town')
+  .option(
+    '--cases <NAMES>',
+    'pulse: some of near,crowd,spread,town; sandbox: updates, costs, process, wasm, or offenders',
+  )
   .option('--server <URL>', 'pulse: load this running server in place of ours, such as udp://127.0.0.1:7777')
   .option('--pid <ID>', "pulse: that server's process, whose CPU and memory are read")
   .parse()

@@ -1,5 +1,6 @@
 // Runs experiments side by side. Each has a process of its own, so that they share no JIT state or garbage, and they
 // take turns, so that other load on the machine affects them equally.
+import { cpuMicrosOf, scenesOf } from '../test/processes.js'
 import { type Remote, startRemote } from './remote.js'
 
 export interface Experiment {
@@ -36,11 +37,12 @@ export function cpuMicros(): number {
   return user + system
 }
 
-/** The microseconds of CPU that the process spends on `work`, or on each of the `count` steps that it consists of. */
+/** The microseconds of CPU that the process and those of its scenes spend on `work`, or on each of the `count` steps that it consists of. */
 export async function cpuOf(work: () => unknown, count = 1): Promise<number> {
-  const before = cpuMicros()
+  const ofScenes = (): number => scenesOf(process.pid).reduce((sum, pid) => sum + cpuMicrosOf(pid), 0)
+  const [scenesBefore, before] = [ofScenes(), cpuMicros()]
   await work()
-  return (cpuMicros() - before) / count
+  return (cpuMicros() - before + ofScenes() - scenesBefore) / count
 }
 
 /** The bytes that are still in use after `work`, on the heap and in buffers. */

@@ -29,6 +29,8 @@ export async function startHost(): Promise<Host> {
   const identity = createIdentity()
   const server = createPulseServer({ listeners: [identity.address] })
   const kernel = createKernel({
+    // This process's CPU is what gets reported, and so the scenes run in it.
+    sandbox: 'wasm',
     permissions: Object.fromEntries(namesOf(true).map((name) => [name, { trusted: true }])),
   })
   const urls = { pulse: (await server.listen({ port: 0 })).udpUrl, renderer: (await kernel.listen({ port: 0 })).url }

@@ -20,7 +20,13 @@ for (let at = 0; at < 10; at++) {
 
 async function opened(trusted: boolean): Promise<OpenKernel> {
   // A tick limit of over a day turns the watchdog off. Ticks are then shortest, and the cost of metrics shows best.
-  const it = openKernel({ clock: createVirtualClock(), threads: 0, trusted, limits: { tickMs: 2 * DAY_MS } })
+  const it = openKernel({
+    clock: createVirtualClock(),
+    threads: 0,
+    trusted,
+    sandbox: 'wasm',
+    limits: { tickMs: 2 * DAY_MS },
+  })
   await it.kernel.load({ name: 'movers', source })
   return it
 }

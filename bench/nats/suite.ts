@@ -21,7 +21,7 @@ async function ring(trusted: boolean, servers?: string) {
   const members: OpenKernel[] = []
   for (const _ of servers ? [1, 2, 3] : [1]) {
     const nats = servers ? { servers, staleMs: NEVER_STALE } : undefined
-    const member = openKernel({ trusted, threads: 0, limits: NO_DEADLINES, nats })
+    const member = openKernel({ trusted, sandbox: 'wasm', threads: 0, limits: NO_DEADLINES, nats })
     member.kernel.on('log', ({ scene, text }) => {
       throw new Error(`${scene}: ${text}`)
     })

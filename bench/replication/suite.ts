@@ -82,14 +82,14 @@ async function onThreeKernels(): Promise<Section> {
 
 async function inSandbox(): Promise<Section> {
   const load = { entities: ENTITIES, readers: 50 }
-  const sandbox = { trusted: false }
+  const sandbox = { trusted: false, sandbox: 'wasm' } as const
   const { busy, idle, stock } = await runTrials(
     { ...ours(load, sandbox, { warmUp: 10, ticksPerSample: 3 }), stock: [IN_KERNEL, 'stock', load, SANDBOX, sandbox] },
     ROUNDS,
   )
   const net = less(busy, idle)
   return {
-    title: 'The same in the sandbox',
+    title: 'The same in the sandbox wasm',
     figures: perUpdate(load, { scenelink: net, 'scenelink, gross': busy, 'stock @dcl/ecs': stock }),
     targets: [{ name: 'stock over scenelink', value: ratioOf(stock, net), atLeast: 5 }],
   }

@@ -28,7 +28,8 @@ const HOST = `
   const x: number = world.scene('avatars').get(entity, components.Transform).position.x
   // @ts-expect-error If the types were missing, this would pass.
   kernel.step.noSuchMember
-  console.log(Math.round(x), (await renderer.pull())[0]?.scene, typeof createPulseServer)
+  const { sandbox } = await kernel.load({ name: 'empty', bundle: '' })
+  console.log(sandbox, Math.round(x), (await renderer.pull())[0]?.scene, typeof createPulseServer)
   await Promise.all([kernel.close(), world.close()])`
 
 const HUD = `
@@ -61,12 +62,19 @@ const SOURCES = {
     `git+${pathToFileURL(CHECKOUT)}#${(await run(CHECKOUT, 'git', ['rev-parse', 'HEAD'])).trim()}`,
 }
 
-describe.each(Object.keys(SOURCES))('installed from %s', (source) => {
-  const folder = join(scratch, source)
+const INSTALLS = Object.keys(SOURCES).flatMap((source) => [
+  { source, omit: false, sandbox: 'process' },
+  { source, omit: true, sandbox: 'wasm' },
+])
+
+describe.each(INSTALLS)('installed from $source, for the sandbox $sandbox', ({ source, omit, sandbox }) => {
+  const folder = join(scratch, `${source} for ${sandbox}`)
   beforeAll(async () => {
     mkdirSync(folder)
     writeFileSync(join(folder, 'package.json'), '{}')
     await run(folder, 'npm', ['install', await SOURCES[source](), ...QUIETLY])
+    // `--omit=optional` would leave out esbuild's program too.
+    if (omit) for (const name of ['deno', '@deno']) rmSync(join(folder, 'node_modules', name), { recursive: true })
     await run(folder, 'npx', ['--no', 'scenelink', 'init'])
     writeFileSync(join(folder, 'host.mts'), HOST)
     writeFileSync(join(folder, 'hud.tsx'), HUD)
@@ -94,7 +102,7 @@ describe.each(Object.keys(SOURCES))('installed from %s', (source) => {
       await run(folder, tool('esbuild'), ['host.mts', '--outfile=host.mjs'])
 
       expect(await run(folder, 'node', ['--version'], node)).toMatch(new RegExp(`^v${version}\\.`))
-      expect(await run(folder, 'node', ['host.mjs'], node)).toBe('8 avatars function\n')
+      expect(await run(folder, 'node', ['host.mjs'], node)).toBe(`${sandbox} 8 avatars function\n`)
     })
 
     test("the starter's test passes", async () => {
@@ -110,6 +118,8 @@ describe.each(Object.keys(SOURCES))('installed from %s', (source) => {
       onTestFinished(() => void (child.exitCode ?? child.signalCode ?? signalGroup('SIGKILL')()))
       const [address] = await command.printed(/http:\/\/127\.0\.0\.1:\d+/)
       await command.printed(/\[greeter\] Welcome/)
+
+      expect(command.stdout.match(/slower sandbox/g)?.length ?? 0).toBe(omit ? 1 : 0)
 
       const page = await fetch(address)
       expect([page.status, await page.text()]).toEqual([200, expect.stringContaining('<script')])

@@ -2,6 +2,7 @@ import { existsSync, readdirSync } from 'node:fs'
 import { Session } from 'node:inspector/promises'
 import { setTimeout as sleep } from 'node:timers/promises'
 import type { Kernel } from 'scenelink'
+import { residentMb, scenesOf } from '../processes.js'
 
 const MB = 2 ** 20
 
@@ -12,6 +13,8 @@ export const ALLOWED_RISE = {
   'worker heaps MB': 1,
   'buffers MB': 1,
   'resident MB': 24,
+  // The scenes' processes cannot be asked to collect their garbage, so this varies more.
+  'scene processes MB': 32,
   handles: 3,
   files: 3,
   threads: 1,
@@ -70,6 +73,7 @@ export async function openGauges(kernel: Kernel) {
       'worker heaps MB': total(threads, 'heapUsed'),
       'buffers MB': total([own, ...threads], 'external'),
       'resident MB': process.memoryUsage.rss() / MB,
+      'scene processes MB': scenesOf(process.pid).reduce((sum, pid) => sum + residentMb(pid), 0),
       handles: process.getActiveResourcesInfo().length,
       files: entriesIn('/proc/self/fd'),
       threads: entriesIn('/proc/self/task'),

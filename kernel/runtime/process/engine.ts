@@ -54,9 +54,9 @@ function tellWarden(): void {
 }
 
 /** The process has a session of its own, so that a terminal's Ctrl-C reaches only the kernel. */
-export function startEngine(memoryBytes: number): ChildProcessWithoutNullStreams {
+export function startEngine(memoryBytes: number, program = PROGRAM): ChildProcessWithoutNullStreams {
   const v8Flags = [...V8_FLAGS, `--max-old-space-size=${Math.ceil(memoryBytes / MB)}`]
-  const command = [findEngine() ?? 'deno', ...FLAGS, `--v8-flags=${v8Flags}`, PROGRAM]
+  const command = [findEngine() ?? 'deno', ...FLAGS, `--v8-flags=${v8Flags}`, program]
   const mostKb = Math.ceil((RESERVED_BYTES + 2 * memoryBytes) / 1024)
   const env = { ...ENVIRONMENT, TZ: process.env.TZ }
   const child = spawn(SHELL, ['-c', CONFINE, String(mostKb), ...command], { detached: true, cwd: '/', env })

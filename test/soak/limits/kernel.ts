@@ -80,6 +80,12 @@ export const KERNEL: Record<keyof Limits, Provocation> = {
       await Promise.all(Array.from({ length: amount }, (_, index) => load(index).then(loaded, trial.refused)))
     },
   },
+  processes: {
+    value: 3,
+    async offer({ kernel }, amount) {
+      for (let index = 0; index < amount; index++) await kernel.load({ name: `s${index}`, ...IDLE })
+    },
+  },
   fileBytes: {
     async offer({ kernel, refused }, amount) {
       const folder = await mkdtemp('scene-')
@@ -98,12 +104,28 @@ export const KERNEL: Record<keyof Limits, Provocation> = {
         .catch(refused),
   },
   tickMs: inScene('for (const end = Date.now() + N; Date.now() < end; );'),
+  debtMs: inScene('for (;;) await raw(PUT, 500_000, 4, (i) => [512 + (i % 50_000), 5000 + (i % 7)]), await tick()', {
+    value: 5,
+  }),
   pushBytes: inScene('await api.crdtSendToRenderer({ data: new Uint8Array(N) })'),
   stateBytes: inScene(
     'for (let n = 0; n < N / MB; n += 8) await raw(PUT, 8, MB, (i) => [512 + n + i, 5000]), await tick()',
   ),
   writerBytes: fillingAsRenderer(1),
   foreignBytes: fillingAsRenderer(8),
+  decodedBytes: {
+    async offer({ kernel, hear }, amount) {
+      const { componentId, schema } = components.Animator
+      const states = encode(schema, { states: Array(100_000).fill({ clip: '' }) })
+      const renderer = await connectRenderer(kernel)
+      // Each is about 16 MB when it is decoded.
+      for (let index = 0; index * 2 ** 24 < amount; index++) {
+        const bytes = new MessageWriter().write(512 + index, componentId, 1, states).take()
+        const [reason] = await renderer.push('neighbour', bytes)
+        if (reason) return hear(reason)
+      }
+    },
+  },
   unknownKinds: {
     async offer({ kernel, hear }, amount) {
       const kinds = new MessageWriter()
@@ -123,11 +145,28 @@ export const KERNEL: Record<keyof Limits, Provocation> = {
   subscriptions: inScene(
     `for (let n = 0; n < N; n += 64) await Promise.all(times(64, () => requestEntities({ scene: 'neighbour' })))`,
   ),
+  mirrorBytes: {
+    value: 8 * 2 ** 20,
+    async offer({ scene }, amount) {
+      const fill = `for (let n = 0; n < ${amount} / MB; n += 8) await raw(PUT, 8, MB, (i) => [512 + n + i, 1900]), await tick()`
+      await scene(`await requestEntities({ scene: 'trusted', timeoutMs: Infinity })`, 'reader')
+      await scene(fill, 'trusted', { share: [{ components: [1900] }] })
+    },
+  },
   pendingRequests: inScene(`await Promise.all(times(N, () => requestEntities({ scene: 'nobody' })))`),
   proposalBytes: inV8(`${NEIGHBOUR} for (let n = 0; n < 4; n++) {
     times(100, (i) => mirror.getComponent(TextShape).createOrReplace(512 + i, { text: String(n).repeat(N / 400) }))
     await tick() }`),
   messageBytes: inScene(`${NEIGHBOUR} await mirror.send('chat', 'x'.repeat(N))`),
+  messageDepth: inScene(`${NEIGHBOUR} await mirror.send('chat', JSON.parse('['.repeat(N) + ']'.repeat(N)))`),
+  unheardBytes: {
+    async offer({ scene }, amount) {
+      await scene(`await requestEntities({ scene: 'trusted', timeoutMs: Infinity })`, 'reader')
+      const talk = `for (let n = 0; n < ${amount} / MB; n++) times(32, () => share.send('chat', 'x'.repeat(32 * KB))), await tick()`
+      const share = `const share = shareEntities({ components: [], channels: ['chat'], onRequest: (it) => (go(), it) })`
+      await scene(`let go; ${share}; await new Promise((resolve) => (go = resolve)); await tick(); ${talk}`, 'trusted')
+    },
+  },
   pendingMessages: inScene(`${NEIGHBOUR} times(N, () => mirror.send('chat'))`),
   backlogBytes: {
     async offer({ scene }, amount) {
@@ -140,6 +179,7 @@ export const KERNEL: Record<keyof Limits, Provocation> = {
   eventsPerTick: inV8(`${NEIGHBOUR} times(N, () => mirror.releaseOwnership(512))`),
   pendingCalls: inV8('times(N, () => api.isServer({}))'),
   callBytes: inScene('const data = new Uint8Array(MB); times(N / MB, () => api.isServer({ data }))'),
+  callValues: inScene('await api.isServer({ list: Array(N).fill(0) })'),
   callsInARow: inScene(
     `let ticks = 0; engine.addSystem(() => ticks++)
     for (let n = 0; n < N; n++) await api.isServer({})
@@ -151,6 +191,9 @@ export const KERNEL: Record<keyof Limits, Provocation> = {
   networkMs: inScene(`await fetch(web + '/slow/' + N)`),
   redirects: inScene(`await fetch(web + '/redirects/' + N)`),
   logLinesPerSecond: inScene('times(N, (index) => console.log(index))'),
+  logBytesPerSecond: inScene(
+    `for (let n = 0; n < N / MB; n += 10) times(640, () => console.log('x'.repeat(16 * KB))), await tick()`,
+  ),
   logLineLength: inScene(`console.log('x'.repeat(N))`, { expect: /^x{16384}…$/ }),
   profileFetches: {
     expect: /^8 fetches at once/,
