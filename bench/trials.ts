@@ -37,7 +37,7 @@ export function cpuMicros(): number {
   return user + system
 }
 
-/** The microseconds of CPU that the process and those of its scenes spend on `work`, or on each of the `count` steps that it consists of. */
+/** The microseconds of CPU that the process and those of its scenes spend on `work`, or on each of its `count` steps. */
 export async function cpuOf(work: () => unknown, count = 1): Promise<number> {
   const ofScenes = (): number => scenesOf(process.pid).reduce((sum, pid) => sum + cpuMicrosOf(pid), 0)
   const [scenesBefore, before] = [ofScenes(), cpuMicros()]

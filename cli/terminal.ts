@@ -8,6 +8,8 @@ import type { Footer } from './status/footer.js'
 /** Control characters, and those that reorder text. A scene must not be able to drive the terminal with them. */
 const UNPRINTABLE = /[^\P{Cc}\t]|[\u202a-\u202e\u2066-\u2069]/gu
 const REMEMBERED_REFUSALS = 256
+/** A scene chooses the names of its components, and so the length of a line about its mirrors. */
+const LONGEST_PAIRING_LINE = 16 * 1024
 /** Past this much output that its reader has yet to take, lines are dropped. */
 const UNREAD_BYTES = 4 * 1024 * 1024
 /** The most lines about the mirrors of one requester in one second. A scene may open 256 at once. */
@@ -132,7 +134,7 @@ export function narrate(kernel: Kernel): void {
     write(process.stdout, `[${scene}] `, text, { level: LEVELS[level], event, scene })
   })
   kernel.on('pairing', (event) => {
-    const text = describePairing(event)
+    const text = describePairing(event).slice(0, LONGEST_PAIRING_LINE)
     if (event.status === 'refused') sayOnce(text, text, { event: 'pairing', ...event })
     else if (mayTellOf(event.requester)) say(text, { event: 'pairing', ...event })
   })

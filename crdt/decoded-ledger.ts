@@ -25,8 +25,10 @@ function structureBytes(value: unknown): number {
  */
 export class DecodedLedger {
   private total = 0
-  private hasRefused = false
-  private readonly entries = new Map<number, { entity: number; componentId: number; bytes: number }>()
+  /** The number of the owner's tick, and that of the latest one with an audit. */
+  private tick = 1
+  private auditedIn = 0
+  private readonly entries = new Map<number, { entity: number; componentId: number; bytes: number; tick: number }>()
 
   /** `read` gives the value that a cell holds now. */
   constructor(
@@ -39,21 +41,27 @@ export class DecodedLedger {
     const bytes = structureBytes(value)
     if (bytes < SMALL_BYTES) return undefined
     const key = componentId * (LAST_NUMBER + 1) + numberOf(entity)
-    const added = Math.max(0, bytes - (this.entries.get(key)?.bytes ?? 0))
-    if (this.total + added > this.limit) {
-      this.hasRefused = true
+    const growth = (): number => Math.max(0, bytes - (this.entries.get(key)?.bytes ?? 0))
+    if (this.total + growth() > this.limit) this.audit()
+    const added = growth()
+    if (this.total + added > this.limit)
       return `written values would take too much memory once decoded: the limit "decodedBytes" is ${this.limit}`
-    }
-    if (added > 0) this.entries.set(key, { entity, componentId, bytes })
+    this.entries.set(key, { entity, componentId, bytes: (this.entries.get(key)?.bytes ?? 0) + added, tick: this.tick })
     this.total += added
     return undefined
   }
 
-  /** After a refusal, lowers each entry to what its cell now takes. */
-  audit(): void {
-    if (!this.hasRefused) return
-    this.hasRefused = false
+  /** Every write that was admitted has now been applied or dropped. */
+  endTick(): void {
+    this.tick++
+  }
+
+  /** Lowers each entry of an earlier tick to what its cell now takes. */
+  private audit(): void {
+    if (this.auditedIn === this.tick) return
+    this.auditedIn = this.tick
     for (const [key, entry] of this.entries) {
+      if (entry.tick === this.tick) continue
       const bytes = Math.min(entry.bytes, structureBytes(this.read(entry.entity, entry.componentId)))
       this.total -= entry.bytes - bytes
       entry.bytes = bytes

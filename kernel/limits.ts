@@ -49,11 +49,17 @@ export const LIMITS = {
   ],
   appendLogBytes: [4 * MB, 'The same in bytes', 'The same'],
   shares: [32, 'Shares of one scene. A filter allows no more', '`shareEntities` throws'],
+  declarationBytes: [2 * MB, "One scene's shares and custom schemas together", 'The next one is ignored and logged'],
   subscriptions: [256, 'Mirrors of one requester, open or asked for', 'The request fails as `limit`'],
   mirrorBytes: [
     64 * MB,
     'One mirror in a sandboxed scene, with 160 bytes for each value',
     'The request fails, or the mirror is closed, as `limit`',
+  ],
+  deliveryBytes: [
+    8 * MB,
+    'What the mirrors of a sandboxed scene or a player are given in one tick, before the last of them',
+    'The other mirrors get theirs in the next ticks, in turn',
   ],
   pendingRequests: [128, 'Requests of one scene that have no answer yet', 'The request fails as `limit`'],
   proposalBytes: [
@@ -86,6 +92,7 @@ export const LIMITS = {
     'The call is rejected, or its answer comes later',
   ],
   callValues: [1_048_576, 'Values in the arguments of one call, not counting bytes', 'The call is rejected'],
+  callDepth: [512, 'The nesting of those values', 'The same'],
   callsInARow: [1024, 'Calls answered in a row, before the tick goes on', 'The rest are answered later'],
   connections: [64, "A scene's `fetch` calls and WebSockets at once", 'The call is rejected, or the socket fails'],
   networkBytes: [

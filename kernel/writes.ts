@@ -136,7 +136,7 @@ export class Gate {
     const { writerBytes, foreignBytes, stateBytes } = this.limits
     if (this.ledger.total > Math.min(writerBytes, foreignBytes) / 2 || this.store.bytes > stateBytes)
       this.ledger.audit()
-    this.decoded.audit()
+    this.decoded.endTick()
   }
 
   private check(writer: Writer, write: Write): RefusedWrite | undefined {

@@ -11,7 +11,7 @@ import { IMPORTS, type Offence } from './offenders.js'
 
 const MAIN = fileURLToPath(new URL('../../dist/cli/main.js', import.meta.url))
 /** Long enough for an offender's tick and the rest that follows it. */
-export const SECONDS = 20
+export const SECONDS = Number(process.env.SCENELINK_BENCH_SECONDS ?? 20)
 
 export interface Outcome {
   ticksPerSecond: number
@@ -71,7 +71,7 @@ export async function beside(offence: Offence, sandbox: string): Promise<Outcome
   const flags = ['--port', '0', '--threads', '2', '--sandbox', sandbox]
   const child = spawn(process.execPath, [MAIN, 'run', ...folders, ...flags], { stdio: ['ignore', 'pipe', 'inherit'] })
   const closed = once(child, 'exit')
-  const deadline = setTimeout(() => child.kill('SIGKILL'), 6000 * SECONDS)
+  const deadline = setTimeout(() => child.kill('SIGKILL'), 60_000 + 3000 * SECONDS)
   try {
     if (offence.isUnread) await sleep(1200 * SECONDS)
     for await (const line of createInterface(child.stdout)) {

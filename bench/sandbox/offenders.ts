@@ -1,4 +1,5 @@
 // Scenes that would hurt a neighbour, each as the source of an `index.ts`.
+import { components } from 'scenelink'
 
 export interface Offence {
   /** Scenes that are loaded after the neighbour, by name. */
@@ -14,20 +15,23 @@ export interface Offence {
 }
 
 export const IMPORTS = `
-import { engine, Schemas, Transform, Tween } from '@dcl/sdk/ecs'
+import { engine, Transform, Tween } from '@dcl/sdk/ecs'
 import { requestEntities, shareEntities } from 'scenelink/scene'
 const link = require('~system/SceneCommunication')
 const times = (count, action) => { for (let index = 0; index < count; index++) action(index) }
 /** ADR-117 puts of four bytes, for each entity and component in turn. */
-function puts(entities, components) {
-  const words = new Uint32Array(entities * components * 7)
-  for (let index = 0, at = 0; index < entities * components; index++, at += 7) {
+function puts(entities, ids) {
+  const words = new Uint32Array(entities * ids.length * 7)
+  for (let index = 0, at = 0; at < words.length; index++, at += 7) {
     words[at] = 28, words[at + 1] = 1, words[at + 2] = 512 + (index % entities)
-    words[at + 3] = 5000 + Math.floor(index / entities), words[at + 4] = 1, words[at + 5] = 4
+    words[at + 3] = ids[Math.floor(index / entities)], words[at + 4] = 1, words[at + 5] = 4
   }
   return new Uint8Array(words.buffer)
 }
 `
+
+const { Billboard, Material, MeshRenderer, NftShape, TextShape } = components
+const FIVE = [Billboard, Material, MeshRenderer, NftShape, TextShape]
 
 const onEachTick = (code: string, before = ''): string =>
   `export async function main() { ${before}; let tick = 0; engine.addSystem(() => { tick++; ${code} }) }`
@@ -51,11 +55,11 @@ export const OFFENCES: Record<string, Offence> = {
     { isMirrored: true },
   ),
   snapshot: one(
-    `export function main() {
-      link.push(puts(60_000, 5))
-      shareEntities({ components: [0, 1, 2, 3, 4].map((n) => engine.defineComponentFromSchema('c' + n, Schemas.Int)).map((it, n) => ({ ...it, componentId: 5000 + n })) })
-    }`,
-    { isMirrored: true },
+    `export const main = () => link.push(puts(60_000, ${JSON.stringify(FIVE.map((it) => it.componentId))}))`,
+    {
+      settings: { share: [{ components: FIVE.map((it) => it.componentName) }] },
+      isMirrored: true,
+    },
   ),
   writes: one(
     onEachTick(
@@ -64,7 +68,9 @@ export const OFFENCES: Record<string, Offence> = {
     ),
     { entities: 7900 },
   ),
-  pushes: one(onEachTick('link.push(bytes)', 'const bytes = puts(59_000, 10)')),
+  pushes: one(
+    onEachTick('link.push(bytes)', 'const bytes = puts(59_000, Array.from({ length: 10 }, (_, n) => 5000 + n))'),
+  ),
   tweens: one(
     `export const main = () => times(3000, () => {
       const entity = engine.addEntity()

@@ -45,6 +45,12 @@ export class Budget {
     return Math.max(0, (this.overspent.get(account) ?? 0) - CREDIT_MS)
   }
 
+  /** What an account has taken beyond its share in earlier frames, and all that it has taken in this one. */
+  protected takenBy(account: string): number {
+    this.settle()
+    return (this.overspent.get(account) ?? 0) + (this.spent.get(account) ?? 0)
+  }
+
   forgive(account: string): void {
     this.spent.delete(account)
     this.overspent.delete(account)
@@ -84,7 +90,7 @@ export class KernelTime extends Budget implements Frames {
   private account: string | undefined
   private elapsed = (): number => 0
 
-  /** The other half of each frame is for players, renderers and Pulse. */
+  /** The other half of each frame is for what is charged to nobody, such as Pulse. */
   constructor(private readonly clock: Frames) {
     super(clock, 1 / 2)
   }
@@ -102,6 +108,11 @@ export class KernelTime extends Budget implements Frames {
     } finally {
       this.switchTo(outer)
     }
+  }
+
+  /** Charges a scene for passing its changes to a player. Any number of players can slow it so, and none can stop it. */
+  measureDelivery<T>(scene: string | undefined, work: () => T): T {
+    return this.measure(scene !== undefined && this.takenBy(scene) < 2 * CREDIT_MS ? scene : undefined, work)
   }
 
   /** Charges an account for the rest of this callback of the event loop, and for the promise jobs that follow it. */

@@ -190,11 +190,14 @@ export class HostedScene implements Runner {
       throw new Error(`The call is too large: ${limitMessage(limits, 'callBytes')}.`)
   }
 
-  /** A short text can stand for very many objects, so they are counted before they are made. */
+  /** A short text can stand for very many objects, or overflow a stack, so it is measured before it is parsed. */
   private parse(text: string, buffers: ArrayBuffer[]): FromGuest {
     const { limits } = this.spec
-    if (!outgrows(text, { values: limits.callValues })) return unpack(text, buffers)
-    throw new Error(`The call has too many values: ${limitMessage(limits, 'callValues')}.`)
+    if (outgrows(text, { values: limits.callValues }))
+      throw new Error(`The call has too many values: ${limitMessage(limits, 'callValues')}.`)
+    if (outgrows(text, { depth: limits.callDepth }))
+      throw new Error(`The call is nested too deeply: ${limitMessage(limits, 'callDepth')}.`)
+    return unpack(text, buffers)
   }
 
   /** Runs inside the guest's call, so an error thrown here surfaces in the guest. */

@@ -26,7 +26,8 @@ export function intersect(offer: Clause, bounds: Bounds): Clause | undefined {
 }
 
 function within(ids: readonly number[], allowed: readonly number[] | undefined): number[] {
-  return [...new Set(ids)].filter((id) => allowed?.includes(id) ?? true).sort((a, b) => a - b)
+  const wanted = new Set(allowed ?? ids)
+  return [...new Set(ids)].filter((id) => wanted.has(id)).sort((a, b) => a - b)
 }
 
 /** The smallest single grant that encloses all the clauses. */

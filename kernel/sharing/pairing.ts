@@ -35,6 +35,11 @@ interface PairingBroker {
   unknown(scene: string | number): Refusal
 }
 
+/** The names of a grant's channels are the only part of it that can be large. */
+function namesLength(clauses: readonly Clause[]): number {
+  return clauses.flatMap(({ channels }) => channels).reduce((sum, { length }) => sum + length, 0)
+}
+
 /** One request, from when it is made until either side ends it. It outlives its owner, and pairs again with the next. */
 export class Pairing {
   owner: Owner | undefined
@@ -144,8 +149,8 @@ export class Pairing {
     this.isGrantNew = false
   }
 
-  /** Adds what is new to the requester's next tick. */
-  collect(now: number, events: ToScene[], feeds: Feed[]): void {
+  /** Adds what is new to the requester's next tick, and returns its size. */
+  collect(now: number, events: ToScene[], feeds: Feed[]): number {
     // An old owner's last update and a new owner's snapshot never share a tick, so the requester sees `stale` between.
     const delivery = this.finalDelivery ?? this.delivery
     const isRegrant = this.isGrantNew && !this.finalDelivery && !this.isEnded
@@ -160,9 +165,11 @@ export class Pairing {
       this.bytes += feed.bytes.length
     }
     for (const event of this.events.splice(0)) events.push(event)
+    const size = this.backlogBytes + (feed?.bytes.length ?? 0) + (isRegrant ? namesLength(this.clauses) : 0)
     this.backlogBytes = 0
     if (this.finalDelivery) events.push({ $case: 'stale', stale: { pairingId: this.id } })
     this.finalDelivery = undefined
+    return size
   }
 
   private announceGrant(events: ToScene[]): void {

@@ -1,7 +1,7 @@
 import { MessageReader } from '../../crdt/framing.js'
 import { CELL_BYTES } from '../../crdt/state.js'
 import {
-  type KernelEvent,
+  KernelEvent,
   type PullEventsResponse,
   PushEventsRequest,
   RequestEntitiesUpdatesRequest,
@@ -41,7 +41,13 @@ export class SceneConnection implements SceneCommunicationService {
   private sceneNews: Map<number, SceneInfo> | undefined
   /** The most that one update may give a mirror. Only a scene in a sandbox has a limit. */
   mirrorBytes = Number.POSITIVE_INFINITY
+  /** Once its mirrors have been given this much in a tick, the rest wait. A requester that copies nothing has no limit. */
+  deliveryBytes = Number.POSITIVE_INFINITY
+  /** The id of the first pairing that had to wait in the latest tick, or 0. */
+  private nextInTurn = 0
   private incoming: ToScene[] = []
+  /** The sizes of the first events of `incoming`: those that have been carried over from an earlier tick. */
+  private carried: number[] = []
   private outgoing: FromScene[] = []
   private outgoingBytes = 0
   private requested: Pairing[] = []
@@ -99,6 +105,7 @@ export class SceneConnection implements SceneCommunicationService {
   }
 
   takeEvents(): KernelEvent[] {
+    this.carried = []
     return this.incoming.splice(0).map((event) => ({ event }))
   }
 
@@ -126,14 +133,15 @@ export class SceneConnection implements SceneCommunicationService {
 
   /** Sets aside the events of the tick that begins, starting with `others`, and pulls for each mirror. */
   begin(now: number, others: readonly ToScene[] = []): Omit<Frame, 'dt'> {
-    // Events that the scene did not pull carry over to this tick, up to `eventsPerTick`.
-    const events = this.incoming.slice(-this.broker.limits.eventsPerTick).concat(others)
+    const events = this.carryOver().concat(others)
     const feeds: Feed[] = []
     const congested: number[] = []
     for (const scene of this.sceneNews?.values() ?? []) events.push({ $case: 'scene', scene })
     this.sceneNews?.clear()
-    for (const pairing of this.pairings.values()) {
-      pairing.collect(now, events, feeds)
+    let room = this.deliveryBytes
+    for (const pairing of this.takeTurns()) {
+      if (room > 0) room -= pairing.collect(now, events, feeds)
+      else this.nextInTurn ||= pairing.id
       const feed = feeds.at(-1)
       if (feed?.pairingId === pairing.id && outweighs(feed.bytes, this.mirrorBytes)) {
         feeds.pop()
@@ -145,6 +153,27 @@ export class SceneConnection implements SceneCommunicationService {
     this.owner?.begin(events)
     this.incoming = events
     return { hasEvents: events.length > 0, feeds, ...(congested.length > 0 && { congested }) }
+  }
+
+  /** The latest of the events that the scene has not pulled, as far as `eventsPerTick` and `callBytes` allow. */
+  private carryOver(): ToScene[] {
+    const { incoming, carried } = this
+    const { eventsPerTick, callBytes } = this.broker.limits
+    for (const event of incoming.slice(carried.length)) carried.push(KernelEvent.encode({ event }).len)
+    let first = Math.max(0, incoming.length - eventsPerTick)
+    let bytes = carried.slice(first).reduce((sum, size) => sum + size, 0)
+    while (bytes > callBytes) bytes -= carried[first++] as number
+    this.carried = carried.slice(first)
+    return incoming.slice(first)
+  }
+
+  /** The pairings, starting with those that had to wait in the latest tick. */
+  private takeTurns(): Iterable<Pairing> {
+    const { nextInTurn, pairings } = this
+    if (nextInTurn === 0) return pairings.values()
+    this.nextInTurn = 0
+    const all = [...pairings.values()]
+    return [...all.filter(({ id }) => id >= nextInTurn), ...all.filter(({ id }) => id < nextInTurn)]
   }
 
   /** Acts on what the scene sent in the tick whose changes have just been committed. `onEvent` sees each event first. */

@@ -126,7 +126,8 @@ export class Scene {
   async start(runner: Runner, sandbox?: RunSpec['sandbox']): Promise<string | undefined> {
     this.runner = runner
     this.sandbox = sandbox
-    if (sandbox !== 'trusted') this.connection.mirrorBytes = this.context.broker.limits.mirrorBytes
+    const { mirrorBytes, deliveryBytes } = this.context.broker.limits
+    if (sandbox !== 'trusted') Object.assign(this.connection, { mirrorBytes, deliveryBytes })
     const output = await this.work(() => runner.start())
     this.absorb(output)
     if (output.stopped !== undefined) this.end(this.mapStack(output.stopped))
@@ -159,7 +160,9 @@ export class Scene {
     const debtMs = time.debtOf(this.name)
     if (debtMs > limits.debtMs) this.stop(`it made too much work for the kernel: ${limitMessage(limits, 'debtMs')}`)
     else if (debtMs > 0)
-      this.warn("The scene is slowed, because its changes, calls, logs or tweens take too much of the kernel's time.")
+      this.warn(
+        "The scene is slowed, because its changes, calls, logs, tweens or players take too much of the kernel's time.",
+      )
     else if (this.runner?.thread?.debtOf(this.name))
       this.warn('The scene is slowed, because its ticks hold up the other scenes of its thread.')
     else return false

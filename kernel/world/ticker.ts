@@ -100,6 +100,9 @@ export class Ticker {
     const avatars = this.due().find(({ hosted, isIdle }) => !hosted && isIdle)
     if (avatars) await this.tickAlone(avatars)
     if (!this.isRunning) return
+    // A scene that runs alone holds up no other, and so never rests.
+    const [first, second] = this.scenes().filter(({ hosted, stopped }) => hosted && stopped === undefined)
+    if (first && !second) this.time.forgive(first.name)
     for (const scene of this.due())
       if (scene.hosted && scene.isIdle && !scene.mustRest()) this.track(this.tickAlone(scene))
     if (!this.isHostTicking) this.track(this.tickHost())

@@ -5,12 +5,12 @@ import { invalid, ScenelinkError } from '../contract/errors.js'
 import { outgrows } from '../contract/json.js'
 import type { Link } from '../contract/link.js'
 
-type Message = [value: unknown, scene: string]
+/** A message stays text until a listener gets it, since its objects can take many times the memory. */
+type Message = [json: string, scene: string]
 
 interface Channel {
   readonly listeners: Listeners<Message>
-  /** Kept as text, whose size is known. */
-  readonly waiting: [json: string, scene: string][]
+  readonly waiting: Message[]
 }
 
 /** The message channels of one share or one mirror. A received message waits until its channel has a listener. */
@@ -35,11 +35,11 @@ export class Channels {
     throw new ScenelinkError('limit', `${what}, and the limit "messageBytes" is ${limit}.`)
   }
 
-  listen(channel: string, callback: (...message: Message) => void): Unsubscribe {
+  listen(channel: string, callback: (value: unknown, scene: string) => void): Unsubscribe {
+    if (typeof callback !== 'function') throw new TypeError(`A callback must be a function, not ${typeof callback}.`)
     const { listeners, waiting } = this.channel(channel)
     for (const [json] of waiting) this.unheardBytes -= json.length
-    const missed = waiting.splice(0).map(([json, scene]): Message => [JSON.parse(json), scene])
-    return listeners.add(callback, missed)
+    return listeners.add((json, scene) => callback(JSON.parse(json), scene), waiting.splice(0))
   }
 
   deliver(channel: string, json: string, scene: string): void {
@@ -47,7 +47,7 @@ export class Channels {
     const { pendingMessages, unheardBytes = Number.POSITIVE_INFINITY } = this.link.limits
     const drop = (why: string): void => this.link.warn(`A message from "${scene}" was dropped: ${why}.`)
     if (listeners.size > 0) {
-      listeners.emit(JSON.parse(json), scene)
+      listeners.emit(json, scene)
     } else if (waiting.length >= pendingMessages) {
       drop(`${waiting.length} on "${channel}" wait for an onMessage()`)
     } else if (this.unheardBytes + json.length > unheardBytes) {

@@ -86,6 +86,7 @@ test('a scene that sleeps in its tick is stopped', async () => {
 
 test('a scene that logs in an endless loop is stopped, and its first lines are shown', async () => {
   const { world, scene, run } = await probe({ ...IN.process, allowErrors: true, limits: { tickMs: 300 } })
+  await world.step()
   await run(`my.update = () => { for (let n = 0; ; n++) console.log(n) }`)
   await world.step()
   expect([scene.status.reason, scene.logs[0]]).toEqual([expect.stringContaining('"tickMs"'), '0'])

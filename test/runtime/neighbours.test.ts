@@ -1,7 +1,9 @@
 // What one scene does costs that scene, and not another. The rates are in `npm run bench -- sandbox`.
-import { setTimeout as sleep } from 'node:timers/promises'
-import { createKernel } from 'scenelink'
-import { describe, expect, onTestFinished, test } from 'vitest'
+import { setImmediate as nextTurn, setTimeout as sleep } from 'node:timers/promises'
+import { components, createKernel } from 'scenelink'
+import { createIdentity } from 'scenelink/pulse'
+import { connectAsPlayer } from 'scenelink/renderer'
+import { describe, expect, onTestFinished, test, vi } from 'vitest'
 import { folderOf, scenelink } from '../command.js'
 import { scene, worldOf } from '../worlds.js'
 import { PROBE, SANDBOXES, steered } from './probe.js'
@@ -10,14 +12,17 @@ const CLOSED = SANDBOXES.filter(({ sandbox }) => sandbox !== 'trusted')
 const PATIENTLY = { timeout: 100_000 }
 const bundleIn = (name, code) => folderOf(name, { 'scene.json': { main: 'index.js' }, 'index.js': code })
 
+const { Billboard, Material, MeshRenderer, NftShape, TextShape } = components
+const FIVE = [Billboard, Material, MeshRenderer, NftShape, TextShape]
+
 /** An owner without an engine, which `grow(entities)` gives five values of four bytes on each entity. */
 const CROWD = {
   name: 'crowd',
-  scenelink: { share: [{ components: ['a', 'b', 'c', 'd', 'e'].map((_, index) => 1900 + index) }] },
+  scenelink: { share: [{ components: FIVE.map(({ componentName }) => componentName) }] },
   bundle: `let first = 512
   exports.grow = (entities) => {
     const words = new Uint32Array(entities * 5 * 7)
-    for (let n = 0; n < entities * 5; n++) words.set([28, 1, first + Math.floor(n / 5), 1900 + (n % 5), 1, 4], n * 7)
+    for (let n = 0; n < entities * 5; n++) words.set([28, 1, first + Math.floor(n / 5), [${FIVE.map(({ componentId }) => componentId)}][n % 5], 1, 4], n * 7)
     first += entities
     require('~system/SceneCommunication').push(new Uint8Array(words.buffer))
   }`,
@@ -108,8 +113,33 @@ describe.each(CLOSED)('in $sandbox', ({ chosen, sandbox }) => {
     expect(await calling(`'[\\\\",'.repeat(2000)`)).toBeUndefined()
   })
 
+  test('a call or a result that is nested too deeply is refused, and the scene runs on', async () => {
+    const { refusal, read } = steered(await worldOf([{ name: 'probe', bundle: PROBE }], chosen))
+    const deep = `JSON.parse('['.repeat(600) + ']'.repeat(600))`
+    expect(await refusal(`system('EngineApi').isServer(${deep})`)).toMatch('the limit "callDepth" is 512')
+    await expect(read(deep)).rejects.toThrow('"callDepth"')
+    expect(await read('1 + 1')).toBe(2)
+  })
+
+  test('many large mirrors of one scene take turns, and each gets everything', async () => {
+    const reader = `let ticks = 0, mirrors
+      engine.addSystem(() => ticks++)
+      export async function ask() {
+        const arrive = (mirror) => { const got = { tick: ticks, entered: 0 }; mirror.onEnter(() => got.entered++); return got }
+        mirrors = await Promise.all([1, 2, 3, 4, 5].map(() => requestEntities({ scene: 'crowd' }).then(arrive)))
+        return mirrors.map(({ tick }) => tick - mirrors[0].tick)
+      }
+      export const entered = () => mirrors.map((it) => it.entered)`
+    const world = await worldOf([CROWD, scene('reader', reader)], { ...chosen, limits: { deliveryBytes: 20_000 } })
+    await world.scene('crowd').call('grow', 100)
+    expect(await world.scene('reader').call('ask')).toEqual([0, 0, 1, 1, 2])
+    await world.scene('crowd').call('grow', 200)
+    await world.settle()
+    expect(await world.scene('reader').call('entered')).toEqual([300, 300, 300, 300, 300])
+  })
+
   test('two scenes that loop while they load hold up no other, nor SIGTERM', async () => {
-    const loops = ['first', 'second'].map((name) => bundleIn(name, 'for (;;);'))
+    const loops = ['first', 'second'].map((name) => bundleIn(name, 'exports.onStart = () => { for (;;); }'))
     const good = bundleIn('good', `let ticks = 0; exports.onUpdate = () => ++ticks === 10 && console.log('ticking')`)
     const limits = ['--limit', 'startMs=600000', '--limit', 'tickMs=300']
     const run = scenelink(['run', ...loops, good, '--port', '0', '--threads', '2', '--sandbox', sandbox, ...limits])
@@ -133,7 +163,7 @@ describe.each(CLOSED)('in $sandbox', ({ chosen, sandbox }) => {
 })
 
 test.each([
-  ['a core component', 'ecs.Animator', `{ states: Array(2000).fill({ clip: '' }) }`],
+  ['a core component', 'ecs.Animator', `{ states: Array(1000).fill({ clip: '' }) }`],
   ['a custom one', 'List', '{ items: Array(2000).fill({ flag: true }) }'],
 ])('what writes of %s grow to in their owner is bounded, and refunded', async (_name, component, value) => {
   const list = `const List = engine.defineComponent('list', { items: Schemas.Array(Schemas.Map({ flag: Schemas.Boolean })) });`
@@ -160,6 +190,34 @@ test.each([
   expect(await write(514, 515)).toEqual([514, 515])
 })
 
+test("a share with huge names is ignored, and so does not reach its reader's memory", async () => {
+  const owner = `for (const letter of 'abc') shareEntities({ components: [], channels: [letter.repeat(900_000)] })`
+  const reader = `export async function ask() {
+    const mirror = await requestEntities({ scene: 'owner' })
+    return [...'abc'].filter((letter) => { try { return mirror.send(letter.repeat(900_000)) } catch {} })
+  }`
+  const world = await worldOf([scene('owner', owner), scene('reader', reader)])
+  expect(await world.scene('reader').call('ask')).toEqual(['a', 'b'])
+  expect(world.scene('owner').logs).toEqual([expect.stringContaining('the limit "declarationBytes" is')])
+})
+
+test('the kernel keeps only the latest of the events that a scene does not pull', async () => {
+  const owner = `const share = shareEntities({ components: [], channels: ['news'] })
+    let count = 0
+    engine.addSystem(() => share.send('news', String(++count).padEnd(30_000)))
+    export const sent = () => count`
+  const world = await worldOf([scene('owner', owner), { name: 'probe', bundle: PROBE }], {
+    limits: { callBytes: 100_000 },
+  })
+  const { run, read } = steered(world)
+  await run(`await system('SceneCommunication').requestEntitiesUpdates({ sceneName: 'owner', messagesOnly: true })`)
+  await world.step(20)
+  const pulled = `(await system('SceneCommunication').pullEvents()).events`
+  const numbers = await read(`${pulled}.map(({ event }) => Number(JSON.parse(event.message.json)))`)
+  const sent = await world.scene('owner').call('sent')
+  expect(numbers).toEqual([sent - 4, sent - 3, sent - 2, sent - 1])
+})
+
 describe('in real time', () => {
   const PUSHER = {
     name: 'pusher',
@@ -179,9 +237,32 @@ describe('in real time', () => {
 
   test('past debtMs it is stopped', async () => {
     const { kernel, statusOf } = realTime({ limits: { debtMs: 1 } })
-    await kernel.load(PUSHER)
+    await Promise.all([kernel.load(PUSHER), kernel.load({ name: 'quiet', bundle: '' })])
     kernel.start()
     await expect.poll(() => statusOf('pusher').reason, PATIENTLY).toMatch('the limit "debtMs" is 1')
+  })
+
+  test('a scene that runs alone is neither slowed nor stopped', async () => {
+    const { kernel, logs, statusOf } = realTime({ limits: { debtMs: 1 } })
+    await kernel.load(PUSHER)
+    kernel.start()
+    await vi.waitUntil(() => statusOf('pusher').ticks > 8 || statusOf('pusher').reason, PATIENTLY)
+    expect([statusOf('pusher').status, logs]).toEqual(['running', []])
+  })
+
+  test('sending its changes to players slows a scene, and does not stop it', async () => {
+    const source = `const entities = Array.from({ length: 10 }, () => engine.addEntity())
+      let ticks = 0
+      engine.addSystem(() => ecs.TextShape.createOrReplace(entities[++ticks % 10], { text: String(ticks).padEnd(500_000) }))`
+    const { kernel, logs, statusOf } = realTime({})
+    await Promise.all([kernel.load(scene('board', source)), kernel.load({ name: 'quiet', bundle: '' })])
+    kernel.start()
+    const joining = Array.from({ length: 60 }, () => connectAsPlayer(kernel, { identity: createIdentity() }))
+    const players = await Promise.all(joining)
+    onTestFinished(() => void players.map((player) => player.close()))
+    while (!logs.some((line) => line.startsWith('[board] The scene is slowed')) && !statusOf('board').reason)
+      await Promise.all([...players.map((player) => player.pull()), nextTurn()])
+    expect(statusOf('board').status).toBe('running')
   })
 
   test('a writer that costs its owner too much waits, and its last values arrive', async () => {
@@ -216,7 +297,8 @@ describe('in real time', () => {
         Transform.create(entity), Tween.create(entity, { duration: 1e6, easingFunction: 0, mode })
       }`
     const folder = folderOf('tweens', { 'scene.json': { main: 'index.ts' }, 'index.ts': source })
-    const [line] = await scenelink(['run', folder, '--port', '0']).printed(/\[tweens\] .*/)
+    const quiet = bundleIn('quiet', 'exports.onUpdate = () => {}')
+    const [line] = await scenelink(['run', folder, quiet, '--port', '0']).printed(/\[tweens\] .*/)
     expect(line).toMatch('The scene is slowed')
   })
 })

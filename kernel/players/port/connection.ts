@@ -41,6 +41,13 @@ export interface PlayerLine {
   readonly isOnPulse?: boolean
 }
 
+/** The scene whose changes are the largest part of a reply. A snapshot is none of a scene's doing. */
+function busiestSceneOf(reply: Reply): string | undefined {
+  const updates = reply?.$case === 'pull' ? reply.pull.updates : []
+  const [largest] = [...updates].sort((a, b) => b.data.length - a.data.length)
+  return largest?.reset ? undefined : largest?.scene
+}
+
 /** The kernel's end of one connection to the players' port. It trusts nothing that arrives. */
 export class PlayerConnection {
   private nonce: string | undefined
@@ -111,8 +118,10 @@ export class PlayerConnection {
 
   private send(id: number, reply: Reply): void {
     if (this.isEnded) return
-    const bytes = ToPlayer.encode({ id, reply }).finish()
-    for (const frame of this.attempt?.script ? framesOf(bytes) : [bytes]) this.line.send(frame)
+    this.world.ticker.time.measureDelivery(busiestSceneOf(reply), () => {
+      const bytes = ToPlayer.encode({ id, reply }).finish()
+      for (const frame of this.attempt?.script ? framesOf(bytes) : [bytes]) this.line.send(frame)
+    })
   }
 
   private sendNews(isOverdue: boolean): boolean {

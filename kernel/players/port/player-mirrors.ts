@@ -25,6 +25,7 @@ export class PlayerMirrors {
   ) {
     const { broker } = world
     this.connection = new SceneConnection(broker, requesterNameOf(player), undefined)
+    this.connection.deliveryBytes = broker.limits.deliveryBytes
     this.requestRate = new TokenBucket(broker.limits.playerMirrors, broker.limits.playerMirrors)
     broker.join(this.connection)
   }
@@ -44,10 +45,12 @@ export class PlayerMirrors {
     connection.commit(this.world.now(), false)
   }
 
-  /** The news, if there is any or the caller wants it even if it is empty. */
+  /** The news, if there is any or the caller wants it even if it is empty. A player in debt gets none for now. */
   pull(evenIfEmpty: boolean): MirrorNews | undefined {
     const { connection, snapshots } = this
-    const { feeds } = connection.begin(this.world.now(), this.refusals.splice(0))
+    const { time } = this.world.broker
+    if (time.debtOf(connection.name) > 0 && !evenIfEmpty) return undefined
+    const { feeds } = time.measure(connection.name, () => connection.begin(this.world.now(), this.refusals.splice(0)))
     const events = connection.takeEvents()
     if (events.length + feeds.length === 0 && !evenIfEmpty) return undefined
     for (const { pairingId, reset } of feeds) if (reset) snapshots.set(pairingId, this.sent + 1)

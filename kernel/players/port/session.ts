@@ -102,8 +102,10 @@ export class PlayerSession implements Visitor {
   pull(): PullResponse {
     const shown = [...this.visits].filter(([scene, visit]) => this.shows(scene) || this.unsubscribe(visit))
     const updates = shown.flatMap(([scene, visit]) => {
+      // A snapshot is none of the scene's doing.
+      const payer = visit.subscription && scene.hosted && scene.name
       visit.subscription ??= new PlayerSubscription(scene, this.address, !!this.thin)
-      return visit.subscription.pull() ?? []
+      return this.world.ticker.time.measureDelivery(payer, () => visit.subscription?.pull()) ?? []
     })
     const isSame = (info: SceneInfo, at: number): boolean =>
       info.id === shown[at]?.[0].info.id && info.loaded === (shown[at]?.[0].stopped === undefined)

@@ -25,6 +25,7 @@ export class SceneProcess implements Sandbox {
   private sentBytes = 0
   private sliceMs = 0
   private lastWords = ''
+  private hasAnswered = false
 
   constructor(
     private readonly child: ChildProcessWithoutNullStreams,
@@ -59,6 +60,7 @@ export class SceneProcess implements Sandbox {
 
   private run(ms: number, type: number, text: string, parts: Uint8Array[]): Promise<number> {
     if (this.failure) return Promise.reject(this.failure)
+    this.options.onWork()
     return new Promise((resolve, reject) => {
       this.call = { resolve, reject }
       this.sliceMs = 0
@@ -82,6 +84,7 @@ export class SceneProcess implements Sandbox {
   private read(chunk: Uint8Array): void {
     this.options.onWork()
     const elapsed = stopwatch()
+    this.hasAnswered = true
     this.reader.add(chunk)
     try {
       while (!this.failure) {
@@ -132,7 +135,8 @@ export class SceneProcess implements Sandbox {
   private explainEnd(how: string): Error {
     if (OUT_OF_MEMORY.test(this.lastWords)) return new Exhausted('memory')
     const said = this.lastWords.slice(0, LAST_WORDS_LENGTH).trim()
-    return new Broken(`its process ended with ${how}${said && `: ${said}`}`)
+    const advice = this.hasAnswered ? '' : '. If Deno does not run on this machine, use the sandbox "wasm"'
+    return new Broken(`its process ended with ${how}${said && `: ${said}`}${advice}`)
   }
 
   private fail(error: Error): void {

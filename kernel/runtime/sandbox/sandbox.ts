@@ -42,7 +42,7 @@ export interface SandboxOptions {
   onPost: Post
   /** Told whenever the scene's own code starts or stops running on this thread. */
   onRun(isRunning: boolean): void
-  /** Told when this thread starts on what the scene's process has sent. */
+  /** Told when this thread starts on a message to or from the scene's process. */
   onWork(): void
 }
 

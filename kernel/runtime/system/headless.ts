@@ -1,5 +1,5 @@
 // The `~system` modules whose answers need nothing from the rest of the kernel.
-import { createHash } from 'node:crypto'
+import { subtle } from 'node:crypto'
 import { readInScene } from '../../loading/files.js'
 import { type SystemFunction, type SystemModules, Unavailable } from '../calls.js'
 import type { RunSpec } from '../runner.js'
@@ -28,7 +28,9 @@ export function headlessModules({ info, folder, metadata, limits }: RunSpec, now
   async function readFile({ fileName }: { fileName?: unknown }): Promise<object> {
     if (typeof fileName !== 'string') throw new Error("readFile() takes { fileName }, a path in the scene's folder.")
     const content = await readInScene(folder, fileName, limits)
-    return { content, hash: createHash('sha256').update(content).digest('hex') }
+    // Hashed on another thread, since this one may be the kernel's.
+    const hash = await subtle.digest('SHA-256', content as Uint8Array<ArrayBuffer>)
+    return { content, hash: Buffer.from(hash).toString('hex') }
   }
 
   return {

@@ -7,7 +7,7 @@ import type { WorkerReply, WorkerRequest } from './protocol.js'
 export interface ServerListener {
   /** Gets the id of the scene whose code is running on this thread, or 0. */
   onRun?(id: number): void
-  /** Gets the id of a scene when this thread starts on what its process has sent. */
+  /** Gets the id of a scene when this thread starts on a message to or from its process. */
   onWork?(id: number): void
 }
 

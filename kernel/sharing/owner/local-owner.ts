@@ -17,6 +17,7 @@ import type { Broker, Usage } from '../broker.js'
 import { intersect } from '../clause.js'
 import { type Item, isValidMessage } from '../messages.js'
 import type { Owner, Pairing } from '../pairing.js'
+import { LONGEST_NAME } from '../request.js'
 import { Grant, type Granted } from './grant.js'
 import { InboundQueue } from './inbound-queue.js'
 import { schemaDifference } from './schema-diff.js'
@@ -161,15 +162,17 @@ export class LocalOwner implements Owner {
     } else if (event.$case === 'reclaim') {
       this.inbound.authority.release(event.reclaim.entity)
     } else if (event.$case === 'refusedWrite') {
-      this.reportRefusal(event.refusedWrite)
+      const { scene, reason } = event.refusedWrite
+      const shortened = { scene: scene.slice(0, LONGEST_NAME), reason: reason.slice(0, limits.logLineLength) }
+      this.reportRefusal({ ...event.refusedWrite, ...shortened })
     } else if (event.$case === 'revoke') {
       this.revoke(event.revoke)
       this.unsettleAll()
     } else if (event.$case === 'kick') {
       this.unsettleAll()
     } else if (event.$case === 'schema' && this.shares.schemas.size < limits.components) {
-      if (event.schema.jsonSchema.length <= limits.valueBytes)
-        this.shares.schemas.set(event.schema.componentId, event.schema)
+      if (!this.shares.addSchema(event.schema, limits.declarationBytes))
+        this.warn(`A component's schema was ignored: ${limitMessage(limits, 'declarationBytes')}.`)
       this.unsettleAll()
     } else if (event.$case === 'share') {
       const { componentIds = [], havingIds = [], writableIds = [], channels = [] } = event.share.offer ?? {}
@@ -182,12 +185,14 @@ export class LocalOwner implements Owner {
       )
       if (this.shares.open.length >= limits.shares) this.warn(`A share was ignored: ${limitMessage(limits, 'shares')}.`)
       else if (longest > limits.components) this.warn(`A share was ignored: ${limitMessage(limits, 'components')}.`)
-      else this.shares.add(event.share)
+      else if (!this.shares.add(event.share, limits.declarationBytes))
+        this.warn(`A share was ignored: ${limitMessage(limits, 'declarationBytes')}.`)
       this.unsettleAll()
     }
   }
 
   private unsettleAll(): void {
+    if (this.unsettled.size === this.grants.size) return
     for (const grant of this.grants.values()) this.unsettled.add(grant)
   }
 
@@ -195,7 +200,8 @@ export class LocalOwner implements Owner {
     const share = this.shares.find(shareId)
     if (!share) return
     if (scene === undefined) this.shares.open = this.shares.open.filter((other) => other !== share)
-    else if (share.revoked.size < this.broker.limits.scenes) share.revoked.add(scene.normalize())
+    else if (share.revoked.size < this.broker.limits.scenes && scene.length <= LONGEST_NAME)
+      share.revoked.add(scene.normalize())
   }
 
   private takeAnswer({ questionId, clause: answered, denial }: Answer): void {
@@ -213,8 +219,12 @@ export class LocalOwner implements Owner {
   private reconcile(): void {
     if (!this.isReady) return
     for (const grant of this.unsettled) {
-      this.matchShares(grant)
-      this.applyDecisions(grant)
+      // A requester pays for its request, and the owner for changing a grant.
+      const { delivery, requester } = grant.pairing
+      this.broker.time.measure(delivery ? this.info.name : requester.name, () => {
+        this.matchShares(grant)
+        this.applyDecisions(grant)
+      })
       if (!this.awaitsAnswer(grant)) this.unsettled.delete(grant)
     }
   }

@@ -44,9 +44,9 @@ function fieldsDifference(
   const keysThere = Object.keys(there)
   const named = (key: string): string => `the field "${[...path, key].join('.')}"`
 
-  const onlyHere = keysHere.find((key) => !keysThere.includes(key))
+  const onlyHere = keysHere.find((key) => !Object.hasOwn(there, key))
   if (onlyHere !== undefined) return `${named(onlyHere)} is missing there`
-  const onlyThere = keysThere.find((key) => !keysHere.includes(key))
+  const onlyThere = keysThere.find((key) => !Object.hasOwn(here, key))
   if (onlyThere !== undefined) return `${named(onlyThere)} is missing here`
 
   for (const [index, key] of keysHere.entries()) {

@@ -1,4 +1,4 @@
-import type { Clause, ComponentSchema, Share } from '../../../proto/generated/scenelink/scene_communication.js'
+import { type Clause, ComponentSchema, Share } from '../../../proto/generated/scenelink/scene_communication.js'
 import { builtInComponent } from '../../../scenes/components.js'
 import { LAST_CORE_COMPONENT } from '../../../scenes/contract/link.js'
 import { PLAYERS, playerBehind } from '../../../scenes/contract/players.js'
@@ -9,6 +9,8 @@ export interface OpenShare extends Declaration {
   /** Absent for a share from `scene.json`, which the kernel grants without asking the scene. */
   readonly id: number | undefined
   readonly revoked: Set<string>
+  /** The size of its declaration, which for a share from `scene.json` does not count. */
+  readonly bytes: number
 }
 
 function isOpenTo({ scenes }: OpenShare, requester: string): boolean {
@@ -19,22 +21,42 @@ function isOpenTo({ scenes }: OpenShare, requester: string): boolean {
 export class Shares {
   readonly schemas = new Map<number, ComponentSchema>()
   open: OpenShare[]
+  private schemaBytes = 0
 
   constructor(
     declared: readonly Declaration[],
     private readonly can: (player: string, permission: string) => boolean,
   ) {
-    this.open = declared.map((declaration) => ({ ...declaration, id: undefined, revoked: new Set() }))
+    this.open = declared.map((declaration) => ({ ...declaration, id: undefined, revoked: new Set(), bytes: 0 }))
   }
 
   find(id: number): OpenShare | undefined {
     return this.open.find((share) => share.id === id)
   }
 
-  add({ shareId, offer, restricted, scenes, needs }: Share): void {
-    if (!offer || this.find(shareId)) return
+  /** Returns false if the shares and schemas would then take more than `mostBytes`. */
+  add(share: Share, mostBytes: number): boolean {
+    const { shareId: id, offer, restricted, scenes, needs } = share
+    if (!offer || this.find(id)) return true
+    const bytes = Share.encode(share).len
+    if (this.bytes + bytes > mostBytes) return false
     const names = scenes.map((name) => name.normalize())
-    this.open.push({ id: shareId, offer, scenes: restricted ? names : undefined, needs, revoked: new Set() })
+    this.open.push({ id, offer, scenes: restricted ? names : undefined, needs, revoked: new Set(), bytes })
+    return true
+  }
+
+  /** The same for the schema of a custom component. An engine defines a component once, so its first schema stays. */
+  addSchema(schema: ComponentSchema, mostBytes: number): boolean {
+    if (this.schemas.has(schema.componentId)) return true
+    const bytes = ComponentSchema.encode(schema).len
+    if (this.bytes + bytes > mostBytes) return false
+    this.schemas.set(schema.componentId, schema)
+    this.schemaBytes += bytes
+    return true
+  }
+
+  private get bytes(): number {
+    return this.open.reduce((sum, { bytes }) => sum + bytes, this.schemaBytes)
   }
 
   /** What a share could give a requester, before the owner is asked. */

@@ -70,7 +70,7 @@ export class OwnerRole implements Role {
 
   end(): void {
     this.refusals = 0
-    this.decoded.audit()
+    this.decoded.endTick()
     for (const question of this.questions.splice(0)) {
       const answer = this.shares.get(question.shareId)?.answer(question)
       if (answer) this.connection.send({ $case: 'answer', answer })

@@ -145,12 +145,28 @@ export const KERNEL: Record<keyof Limits, Provocation> = {
   subscriptions: inScene(
     `for (let n = 0; n < N; n += 64) await Promise.all(times(64, () => requestEntities({ scene: 'neighbour' })))`,
   ),
+  declarationBytes: inScene(
+    `for (let n = 0; n < N / MB; n++) shareEntities({ components: [], channels: ['x'.repeat(MB)] }), await tick()`,
+  ),
+  deliveryBytes: {
+    expect: /^the mirrors came over (9|10) ticks/,
+    async offer({ scene }, amount) {
+      const fill = `await raw(PUT, 8, MB, (i) => [512 + i, 1030])`
+      const asking = `let ticks = 0; engine.addSystem(() => ticks++)
+        const arrival = () => requestEntities({ scene: 'trusted', timeoutMs: Infinity }).then((it) => (it.close(), ticks))
+        const at = await Promise.all(Array.from({ length: ${amount} / (8 * MB) }, arrival))
+        console.log('the mirrors came over', new Set(at).size, 'ticks')`
+      await scene(fill, 'trusted', { share: [{ components: ['core::TextShape'] }] })
+      await sleep(1000)
+      await scene(asking, 'reader')
+    },
+  },
   mirrorBytes: {
     value: 8 * 2 ** 20,
     async offer({ scene }, amount) {
-      const fill = `for (let n = 0; n < ${amount} / MB; n += 8) await raw(PUT, 8, MB, (i) => [512 + n + i, 1900]), await tick()`
+      const fill = `for (let n = 0; n < ${amount} / MB; n += 8) await raw(PUT, 8, MB, (i) => [512 + n + i, 1030]), await tick()`
       await scene(`await requestEntities({ scene: 'trusted', timeoutMs: Infinity })`, 'reader')
-      await scene(fill, 'trusted', { share: [{ components: [1900] }] })
+      await scene(fill, 'trusted', { share: [{ components: ['core::TextShape'] }] })
     },
   },
   pendingRequests: inScene(`await Promise.all(times(N, () => requestEntities({ scene: 'nobody' })))`),
@@ -180,6 +196,11 @@ export const KERNEL: Record<keyof Limits, Provocation> = {
   pendingCalls: inV8('times(N, () => api.isServer({}))'),
   callBytes: inScene('const data = new Uint8Array(MB); times(N / MB, () => api.isServer({ data }))'),
   callValues: inScene('await api.isServer({ list: Array(N).fill(0) })'),
+  callDepth: inScene(
+    `const json = '['.repeat(N) + ']'.repeat(N), { stringify } = JSON
+    JSON.stringify = () => ((JSON.stringify = stringify), '{"type":"request","args":' + json + '}')
+    await api.isServer({})`,
+  ),
   callsInARow: inScene(
     `let ticks = 0; engine.addSystem(() => ticks++)
     for (let n = 0; n < N; n++) await api.isServer({})

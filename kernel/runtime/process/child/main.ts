@@ -51,9 +51,9 @@ function post(text: unknown, buffers: ArrayBuffer[]): string | undefined {
   }
   const size = parts.reduce((sum, { length }) => sum + WORD + length, text.length + 3 * WORD)
   const isLarge = size * UTF8_BYTES_PER_UNIT > UNANNOUNCED_BYTES
-  const isRequest = isOfType(text, 'request')
+  const mayBeRefused = isOfType(text, 'request') || isOfType(text, 'return')
   // A log line is sent at once, or it would be lost if the scene then looped.
-  const isUrgent = isLarge || isRequest || isOfType(text, 'log')
+  const isUrgent = isLarge || mayBeRefused || isOfType(text, 'log')
   // A stack that is nearly full overflows here, and not halfway through an exchange with the kernel.
   if (isUrgent) Reflect.apply(Function.prototype, undefined, STACK_PROBE)
   if (isLarge) {
@@ -61,9 +61,9 @@ function post(text: unknown, buffers: ArrayBuffer[]): string | undefined {
     const refusal = receive().text
     if (refusal) return refusal
   }
-  send(isRequest ? ASK : TELL, text, parts)
+  send(mayBeRefused ? ASK : TELL, text, parts)
   if (isUrgent) flush()
-  return (isRequest && receive().text) || undefined
+  return (mayBeRefused && receive().text) || undefined
 }
 
 function intoContext(part: Uint8Array): ArrayBuffer {
