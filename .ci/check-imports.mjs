@@ -22,6 +22,7 @@ const ORDERS = {
     'loading',
     'runtime',
     'sharing',
+    'storage',
     'world',
     'players',
     'renderer',

@@ -2,6 +2,7 @@
 import { createRequire } from 'node:module'
 import { Command, CommanderError } from 'commander'
 import { botsCommand } from './bots.js'
+import { dataCommand } from './data.js'
 import { exportCommand } from './export.js'
 import { initCommand } from './init.js'
 import { pulseCommand } from './pulse.js'
@@ -15,7 +16,7 @@ const { version, description } = createRequire(import.meta.url)('../../package.j
 process.stderr.on('error', () => {})
 
 const program = new Command('scenelink').description(description).version(version).exitOverride()
-for (const command of [runCommand(), pulseCommand(), botsCommand(), initCommand(), exportCommand()])
+for (const command of [runCommand(), pulseCommand(), botsCommand(), initCommand(), exportCommand(), dataCommand()])
   program.addCommand(command.exitOverride())
 
 try {

@@ -5,8 +5,10 @@ import { setImmediate as nextTurn } from 'node:timers/promises'
 import { fileURLToPath } from 'node:url'
 import type { Command } from 'commander'
 import type { NatsOptions } from '../kernel/cluster/options.js'
+import type { SceneStatus } from '../kernel/events.js'
 import { openKernel } from '../kernel/kernel.js'
 import type { Hooks } from '../kernel/loading/hooks-file.js'
+import { realFolder } from '../kernel/world/permissions.js'
 import { createVirtualClock, systemClock } from '../platform/clock.js'
 import { explorerLinks } from './explorer-links.js'
 import { checkDumpFile, openFrames } from './frames.js'
@@ -14,7 +16,13 @@ import { onInterrupt } from './interrupt.js'
 import { type Closer, populate } from './island.js'
 import { addNatsOptions, type NatsFlags, natsOptionsOrExit } from './options/nats-options.js'
 import { addPlayerOptions, hooksOrExit } from './options/player-options.js'
-import { describeRunCommand, isFolderOf, kernelOptionsOf, type RunOptions } from './options/run-options.js'
+import {
+  DEFAULT_DATA,
+  describeRunCommand,
+  isFolderOf,
+  kernelOptionsOf,
+  type RunOptions,
+} from './options/run-options.js'
 import { PulseView } from './status/pulse-view.js'
 import { RunView } from './status/run-view.js'
 import { showStatus } from './status/status.js'
@@ -37,6 +45,8 @@ export function runCommand(): Command {
       const publicPort = options.publicPort ?? (given.length > 0 ? undefined : options.port && EXAMPLE_PUBLIC_PORT)
       if (publicPort === undefined && (options.publicHost ?? options.publicUrl) !== undefined)
         command.error("error: --public-host and --public-url are for the players' port. Open it with --public-port.")
+      const stray = [...(options.dataName?.keys() ?? [])].find((named) => !folders.map(realFolder).includes(named))
+      if (stray) command.error(`error: --data-name names ${stray}, which is not a folder of this run.`)
       const closers: Closer[] = []
       try {
         await run(folders, { ...options, bots, seed, nats, publicPort }, hooks, closers)
@@ -71,7 +81,8 @@ async function run(
   onInterrupt(() => interruption.abort())
   // The reader of the output has gone, as `head` does.
   process.stdout.on('error', () => interruption.abort())
-  const opened = openKernel({ ...kernelOptionsOf(options, folders), clock, hooks, nats })
+  const usualData = ticks === undefined ? DEFAULT_DATA : undefined
+  const opened = openKernel({ ...kernelOptionsOf(options, folders), clock, hooks, nats }, usualData)
   const { kernel, world, meter } = opened
   narrate(kernel)
   closers.push(() => kernel.close())
@@ -82,8 +93,10 @@ async function run(
   await kernel.ready
   const endpoint = ticks === undefined ? await kernel.listen({ host, port, token }) : undefined
   const page = endpoint?.url.replace(/^ws/, 'http')
+  const load = (folder: string): Promise<SceneStatus> =>
+    kernel.load(folder, { dataName: options.dataName?.get(realFolder(folder)) })
   const { signal } = interruption
-  for (const folder of folders) kernel.load(folder).catch((error) => signal.aborted || fail(error))
+  for (const folder of folders) load(folder).catch((error) => signal.aborted || fail(error))
   // A scene that is slow to start joins the others when it is ready.
   await Promise.race([world.inTurn(() => nextTurn()).catch(() => {}), signal.aborted || once(signal, 'abort')])
   if (signal.aborted) return
@@ -97,7 +110,7 @@ async function run(
   }
   if (endpoint) say(`hosting ${loaded.join(', ') || 'no scene yet'}; renderers connect to ${endpoint.url}`)
   if (page) say(`the viewer is at ${page}/${token ? '?token=YOUR_TOKEN' : ''}`)
-  if (options.watch) closers.push(await watchFolders(world, folders))
+  if (options.watch) closers.push(await watchFolders(world, folders, load))
 
   const runFrames = await openFrames(opened, options)
   const { joined, server } = await populate(kernel, options, hooks, clock, closers)

@@ -12,7 +12,11 @@ const QUIET_MS = 100
  * Reloads a scene when one of its inputs changes, or a broken scene on any change, and tells the realm of changed
  * media. Returns a function that stops.
  */
-export async function watchFolders(world: World, paths: readonly string[]): Promise<() => Promise<void>> {
+export async function watchFolders(
+  world: World,
+  paths: readonly string[],
+  load: (folder: string) => Promise<{ name: string }>,
+): Promise<() => Promise<void>> {
   const folders = paths.map((path) => resolve(path))
   const timers = new Map<string, NodeJS.Timeout>()
   const sceneIn = (folder: string): Scene | undefined =>
@@ -20,13 +24,13 @@ export async function watchFolders(world: World, paths: readonly string[]): Prom
   const inputsOf = (folder: string): readonly string[] => sceneIn(folder)?.hosted?.definition.inputs ?? []
   const broken = new Set(folders.filter((folder) => !sceneIn(folder)))
 
-  const isIgnored = (path: string): boolean => /[\\/](node_modules|\.git)$/.test(path)
+  const isIgnored = (path: string): boolean => /[\\/](node_modules|\.git|\.scenelink)$/.test(path)
   const watcher = watch([...folders, ...folders.flatMap(inputsOf)], { ignoreInitial: true, ignored: isIgnored })
 
   async function refresh(folder: string): Promise<void> {
     const scene = sceneIn(folder)
     try {
-      const { name } = await (scene ? world.reload(scene.name) : world.load(folder))
+      const { name } = await (scene ? world.reload(scene.name) : load(folder))
       broken.delete(folder)
       watcher.add([...inputsOf(folder)])
       say(`reloaded ${name}`)

@@ -1,7 +1,7 @@
 import { ABSENT, Arena, type Block, blockOf, type Span } from './arena.js'
 import { compareValues, copyOf } from './bytes.js'
 import { decode, type Schema } from './codec.js'
-import { LAST_NUMBER, numberOf, versionOf } from './entity.js'
+import { entityId, LAST_NUMBER, numberOf, versionOf } from './entity.js'
 import { APPEND, DELETE_COMPONENT, DELETE_ENTITY, FORGET, MessageReader, type OnMessageError, PUT } from './framing.js'
 import { NumberMap } from './number-map.js'
 import { NumberTable } from './number-table.js'
@@ -66,6 +66,11 @@ export abstract class CrdtState<C extends Cell> {
   /** Whether this id has been deleted, as opposed to alive or not yet written to. */
   isDeleted(entity: number): boolean {
     return this.stages.get(numberOf(entity)) > birthOf(entity)
+  }
+
+  /** The latest deleted id of a number, of which some version has been deleted. */
+  lastDeleted(number: number): number {
+    return entityId(number, (this.stages.get(number) >> 1) - 1)
   }
 
   cell(entity: number, componentId: number): C | undefined {

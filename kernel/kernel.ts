@@ -9,7 +9,7 @@ import { natsSettingsOf } from './cluster/options.js'
 import type { KernelEvents, SceneStatus } from './events.js'
 import type { SceneSource } from './loading/definition.js'
 import { Meter } from './metrics/meter.js'
-import { KERNEL_OPTIONS, type KernelOptions, worldSettingsOf } from './options.js'
+import { engineFor, KERNEL_OPTIONS, type KernelOptions, worldSettingsOf } from './options.js'
 import { PlayerPort } from './players/port/port.js'
 import type { JoinPulseOptions } from './players/pulse-link.js'
 import { PulseLinks } from './players/pulse-links.js'
@@ -26,7 +26,7 @@ export interface Kernel {
   readonly scenes: readonly SceneStatus[]
   /** @internal */
   readonly usage: Usage
-  /** Resolves when the kernel has joined its world over NATS, or at once without `nats`. `load` waits for it too. */
+  /** Resolves when the kernel has joined its world over NATS, which `load` waits for too, and has checked its `data`. */
   readonly ready: Promise<void>
   /** Rejects with a `LoadError` whose message can be shown as it is. */
   load(scene: SceneSource): Promise<SceneStatus>
@@ -77,9 +77,11 @@ export interface OpenKernel {
   membership: Membership | undefined
 }
 
-export function openKernel(options: KernelOptions): OpenKernel {
+/** `usualData` stands in for `data`, and unlike that is left alone until a scene uses storage. */
+export function openKernel(options: KernelOptions, usualData?: string): OpenKernel {
   const nats = options.nats && natsSettingsOf(options.nats)
-  const world = new World(worldSettingsOf(options))
+  const engine = engineFor(options.data ?? (nats ? undefined : usualData), nats, 'kernel')
+  const world = new World(worldSettingsOf(options, engine))
   const renderers = new RendererService(world)
   const pulses = new PulseLinks(world, (): SceneInfo[] => [...kernel.scenes, ...(membership?.scenes ?? [])])
   const players = new PlayerPort(world, pulses)
@@ -94,10 +96,15 @@ export function openKernel(options: KernelOptions): OpenKernel {
     meter,
     elsewhere: () => membership?.survey() ?? [],
   })
+  const ready = Promise.all([membership?.ready, options.data && engine.scenes()]).then(() => {})
+  // Not an unhandled rejection: a failure reaches whoever awaits `ready`, or uses what has failed.
+  ready.catch(() => {})
   let closing: Promise<void> | undefined
 
   async function close(): Promise<void> {
     players.logins.close()
+    // The check of the data folder takes the folder, which closing has to give back.
+    if (options.data) await ready.catch(() => {})
     await Promise.all([world.close(), renderers.close(), pulses.close(), ports.close()])
     await membership?.close()
   }
@@ -109,7 +116,7 @@ export function openKernel(options: KernelOptions): OpenKernel {
     get usage() {
       return world.broker.usage
     },
-    ready: membership?.ready ?? Promise.resolve(),
+    ready,
     // `folders.map(kernel.load)` passes an index, which is no options object.
     load: (scene, options?: LoadOptions) => world.load(scene, typeof options === 'number' ? {} : options),
     reload: (name, source) => world.reload(name, source),

@@ -164,12 +164,32 @@ export const LIMITS = {
   pendingActions: [256, "Actions that a player's client has yet to take", 'The same'],
   kickMs: [300_000, 'The time for which a kicked player stays out of the scene', 'They may come back'],
   kicks: [4096, 'Kicks that hold in one scene', 'The oldest ends early'],
+  storedValueBytes: [768 * KB, 'One stored value, as JSON', 'The write rejects, and the old value stays'],
+  playerDataBytes: [2 * MB, "One player's values in one scene, with their keys and 32 bytes for each", 'The same'],
+  sceneDataBytes: [16 * MB, "A scene's own values, counted likewise", 'The same'],
+  allDataBytes: [256 * MB, 'All that one scene has stored, for all its players too', 'The same'],
+  keptBytes: [
+    8 * MB,
+    "A scene's kept entities, with 24 bytes for each value",
+    'The last save stays, and `saved()` rejects',
+  ],
+  pendingStorageBytes: [
+    32 * MB,
+    "A scene's storage calls that have no answer yet, plus 1 KiB for each",
+    'The call rejects',
+  ],
+  saveMs: [1000, 'The time between two saves of kept entities that nobody awaits', 'The next save begins'],
 } satisfies Record<string, [value: number, bounds: string, beyond: string]>
 
 export type Limits = Record<keyof typeof LIMITS, number>
 
 /** These can only be lowered, since a format fixes them. */
-const AT_MOST: Partial<Limits> = { shares: LIMITS.shares[0], entities: LIMITS.entities[0], memoryBytes: 2048 * MB }
+const AT_MOST: Partial<Limits> = {
+  storedValueBytes: 1000 * KB,
+  shares: LIMITS.shares[0],
+  entities: LIMITS.entities[0],
+  memoryBytes: 2048 * MB,
+}
 /** The runtime's own code and stack take this much. */
 const AT_LEAST: Partial<Limits> = { memoryBytes: 16 * MB, threadHeapMb: 32 }
 

@@ -1,9 +1,13 @@
 import { availableParallelism } from 'node:os'
 import { type Clock, systemClock } from '../platform/clock.js'
 import type { KernelHooks } from '../scenes/avatars/hooks.js'
-import type { NatsOptions } from './cluster/options.js'
+import { JetStreamEngine } from './cluster/jetstream-engine.js'
+import type { NatsOptions, NatsSettings } from './cluster/options.js'
 import { type Limits, limitsWith } from './limits.js'
 import { SandboxChoice } from './runtime/sandbox/choice.js'
+import type { Engine } from './storage/engine.js'
+import { LmdbEngine } from './storage/engines/lmdb.js'
+import { MemoryEngine } from './storage/engines/memory.js'
 import { PermissionPolicy, type Permissions } from './world/permissions.js'
 import type { WorldSettings } from './world/world.js'
 
@@ -26,6 +30,8 @@ export interface KernelOptions extends Permissions {
   limits?: Partial<Limits>
   /** Makes this kernel one of several that host a world together. Default: a kernel on its own. */
   nats?: NatsOptions
+  /** The folder for scenes' stored data, made at the first write. Default: JetStream with `nats`, or else memory. */
+  data?: string
   /** Your own code about players: their profiles, and what their entitlements give them. */
   hooks?: KernelHooks
 }
@@ -42,10 +48,17 @@ export const KERNEL_OPTIONS = Object.keys({
   threads: true,
   limits: true,
   nats: true,
+  data: true,
   hooks: true,
 } satisfies Record<keyof KernelOptions, true>)
 
-export function worldSettingsOf(options: KernelOptions): WorldSettings {
+export function engineFor(data: string | undefined, nats: NatsSettings | undefined, user: 'kernel' | 'tool'): Engine {
+  if (data === undefined) return nats ? new JetStreamEngine(nats) : new MemoryEngine()
+  if (typeof data !== 'string' || data === '') throw new RangeError('"data" must be the path of a folder.')
+  return new LmdbEngine(data, user)
+}
+
+export function worldSettingsOf(options: KernelOptions, engine: Engine): WorldSettings {
   const { clock = systemClock, threads = availableParallelism(), hooks = {}, seed } = options
   if (!Number.isInteger(threads) || threads < 0)
     throw new RangeError(`"threads" must be a whole number from 0, not ${threads}.`)
@@ -53,5 +66,5 @@ export function worldSettingsOf(options: KernelOptions): WorldSettings {
   const policy = new PermissionPolicy({ trusted, allowedHosts, entitlements }, permissions, folderPermissions)
   const limits = limitsWith(options.limits)
   const sandboxes = new SandboxChoice(options.sandbox, limits)
-  return { clock, threads, hooks, seed, policy, limits, sandboxes, isOneOfMany: !!options.nats }
+  return { clock, threads, hooks, seed, policy, engine, limits, sandboxes, isOneOfMany: !!options.nats }
 }

@@ -4,6 +4,7 @@ import { type Kernel, type OpenKernel, openKernel } from '../kernel/kernel.js'
 import type { SceneSource } from '../kernel/loading/definition.js'
 import { type Hooks, loadHooks } from '../kernel/loading/hooks-file.js'
 import { KERNEL_OPTIONS, type KernelOptions } from '../kernel/options.js'
+import { type Archive, importAll } from '../kernel/storage/archive.js'
 import { FRAME_MS } from '../kernel/world/ticker.js'
 import type { LoadOptions } from '../kernel/world/world.js'
 import { createVirtualClock } from '../platform/clock.js'
@@ -17,15 +18,18 @@ import type { Mirror, RequestOptions } from '../scenes/library/requester/types.j
 import { type JoinOptions, Players, type TestPlayer } from './players.js'
 import { connectTestRenderer } from './renderer.js'
 import { createEngine, Replicas } from './replicas.js'
+import { type TestStorage, testStorageOf } from './storage.js'
 import { TestScene, type TestSceneContext } from './test-scene.js'
 
-export interface TestWorldOptions extends Omit<KernelOptions, 'clock' | 'hooks' | 'nats'> {
+export interface TestWorldOptions extends Omit<KernelOptions, 'clock' | 'hooks' | 'nats' | 'data'> {
   /** Folders, or scenes given as text. */
   scenes?: readonly SceneSource[]
   /** Lets scenes throw and be stopped without failing the test. */
   allowErrors?: boolean
   /** The hooks of the kernel and of its Pulse server, or the path of a file that exports them. */
   hooks?: Hooks | string
+  /** What scenes have stored at the start, as `storage.export()` gives it, or a folder to store in. Default: nothing. */
+  data?: Archive | string
   /** How the Pulse server checks the tickets given to `join`. */
   pulse?: LobbySettings
 }
@@ -54,6 +58,7 @@ export interface TestWorld {
   /** A mirror for the test itself, which asks as `@host`. It steps until the request is answered. */
   requestEntities(options: RequestOptions): Promise<Mirror>
   readonly renderer: Pick<RendererStub, 'scene' | 'click' | 'dump'>
+  readonly storage: TestStorage
   /** Every scene's console, as `[name] text`. */
   readonly logs: readonly string[]
   readonly kernel: Kernel
@@ -74,13 +79,14 @@ export async function createTestWorld(options: TestWorldOptions = {}): Promise<T
 /** `open` is there for this project's own tests, which also run on several kernels behind one interface. */
 export async function testWorldOn(
   open: (options: KernelOptions) => OpenKernel | Promise<OpenKernel>,
-  { scenes = [], allowErrors = false, pulse = {}, ...options }: TestWorldOptions,
+  { scenes = [], allowErrors = false, pulse = {}, data, ...options }: TestWorldOptions,
 ): Promise<TestWorld> {
   if (!Array.isArray(scenes)) throw new TypeError('"scenes" must be an array of folders, or of { name, source }.')
   const clock = createVirtualClock()
   const { seed = 1, threads = 0 } = options
   const hooks = typeof options.hooks === 'string' ? await loadHooks(options.hooks) : (options.hooks ?? {})
-  const { kernel, world, players: port } = await open({ ...options, seed, threads, clock, hooks })
+  const folder = typeof data === 'string' ? data : undefined
+  const { kernel, world, players: port } = await open({ ...options, seed, threads, clock, hooks, data: folder })
   const replicas = new Replicas(world)
   const onStatus = (text: string): void => world.onLog({ scene: AVATARS, level: 'warning', text })
   const players = new Players({
@@ -226,6 +232,7 @@ export async function testWorldOn(
     load: async (source, settings: LoadOptions = {}) => testWorld.scene((await kernel.load(source, settings)).name),
     requestEntities: (request) => context.stepUntil(kernel.requestEntities(request), 'the request'),
     renderer: { scene: stub.scene, dump: stub.dump, click: context.click },
+    storage: testStorageOf(world.storage),
     logs,
     kernel,
     async close() {
@@ -234,6 +241,8 @@ export async function testWorldOn(
   }
 
   try {
+    await kernel.ready
+    if (data !== undefined && folder === undefined) await importAll(world.storage, data, false)
     await Promise.all(scenes.map((scene) => kernel.load(scene)))
     await stub.update(0)
     checkFailures()

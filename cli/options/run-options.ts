@@ -4,6 +4,7 @@ import type { KernelOptions } from '../../kernel/options.js'
 import { SANDBOXES } from '../../kernel/runtime/sandbox/sandbox.js'
 import { parseHosts } from '../../kernel/runtime/system/hosts.js'
 import { parsePublicUrl } from '../../kernel/server/players-port.js'
+import { checkDataName } from '../../kernel/storage/storage.js'
 import { type Permissions, realFolder } from '../../kernel/world/permissions.js'
 import { DEFAULT_REALM } from '../../pulse/client/player.js'
 import { MAX_PEERS } from '../../pulse/protocol/limits.js'
@@ -37,8 +38,12 @@ export interface RunOptions extends PlayerFlags {
   threads?: number
   seed?: number
   limit?: Partial<Limits>
+  data?: string
+  /** By the real path of a scene's folder. */
+  dataName?: Map<string, string>
 }
 
+export const DEFAULT_DATA = '.scenelink'
 const DEFAULT_PORT = 7800
 const MOST_THREADS = 256
 
@@ -89,6 +94,12 @@ const collectHost = checked<string[]>((host, previous) => {
   return collect(host, previous)
 })
 
+const collectDataName = checked<Map<string, string>>((text, previous) => {
+  const [, folder, name] = /^(.+)=(.*)$/.exec(text) ?? []
+  if (!folder) throw new Error("Give a scene's folder and a name, such as ./game=chess.")
+  return new Map(previous).set(realFolder(folder), checkDataName(name))
+})
+
 export function describeRunCommand(): Command {
   return new Command('run')
     .description('host scenes, with an embedded Pulse server and a renderer stub')
@@ -104,6 +115,15 @@ export function describeRunCommand(): Command {
       wholeUpTo(MAX_PEERS - 1),
     )
     .option('--dump <FILE>', "at exit, write the renderer's CRDT as JSON")
+    .option(
+      '--data <DIR>',
+      `where scenes' data is stored (default: ${DEFAULT_DATA}; JetStream with --nats; memory with --ticks)`,
+    )
+    .option(
+      '--data-name <DIR=NAME>',
+      "store a scene's data under this name, not its folder's; can be repeated",
+      collectDataName,
+    )
     .option('--watch', 'reload a scene when its files change')
     .addOption(new Option('--log <FORMAT>', LOG_MEANING).choices(LOG_FORMATS).default('auto').env('SCENELINK_LOG'))
     .option('--port <N>', 'the port for the viewer and renderers; 0 takes any free one', parsePort, DEFAULT_PORT)
@@ -162,5 +182,15 @@ export function kernelOptionsOf(options: RunOptions, folders: string[]): KernelO
   }
   for (const value of trust) allow(value, { trusted: true })
   for (const value of allowEntitlements) allow(value, { entitlements: true })
-  return { seed, sandbox: options.sandbox, threads, trusted, allowedHosts, limits, permissions, folderPermissions }
+  return {
+    data: options.data,
+    seed,
+    sandbox: options.sandbox,
+    threads,
+    trusted,
+    allowedHosts,
+    limits,
+    permissions,
+    folderPermissions,
+  }
 }

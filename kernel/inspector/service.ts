@@ -5,6 +5,7 @@ import type { SocketRoute } from '../../platform/http/routes.js'
 import { transportOf } from '../../platform/http/rpc-socket.js'
 import {
   ControlRequest_Action as Action,
+  DataDetail,
   InspectorServiceDefinition,
   type LookRequest,
   type Overview,
@@ -15,6 +16,7 @@ import { DEFAULT_REALM } from '../../pulse/client/player.js'
 import type { PulseLinks } from '../players/pulse-links.js'
 import type { World } from '../world/world.js'
 import { HOST } from '../writes.js'
+import { dataDetail } from './data.js'
 import { entityDetail, sceneDetail } from './entities.js'
 import { Journal } from './journal.js'
 import { mirrorRows } from './mirrors.js'
@@ -52,6 +54,10 @@ export class Inspector implements SocketRoute {
         look: async (request) => this.look(request),
         inspectScene: async ({ scene, search }) => sceneDetail(world.sceneNamed(scene).owner, search),
         inspectEntity: async ({ scene, entity }) => entityDetail(world.sceneNamed(scene).owner, entity),
+        inspectData: async ({ scene }) => {
+          const { storage } = world.sceneNamed(scene)
+          return storage?.isUsed ? dataDetail(world.storage, storage.data.name) : DataDetail.create()
+        },
         control: ({ action }) => world.inTurn(() => this.control(action)),
       }))
     })

@@ -14,7 +14,7 @@ function fixFor(code: string, token: string): string {
   return /^['‘’“”„]/.test(token) ? 'Use straight double quotes: ".' : 'Correct the JSON there.'
 }
 
-export function parseJson(text: string, file: string, example: string): unknown {
+export function parseJson(text: string, file: string, example: string, deepest = DEEPEST): unknown {
   function fail(offset: number, problem: string): never {
     throw new LoadError(`${placeIn(file, text, offset)}: ${problem}`)
   }
@@ -33,7 +33,7 @@ export function parseJson(text: string, file: string, example: string): unknown 
   }
 
   const checkDepth: JSONVisitor['onArrayBegin'] = (offset, _length, _line, _column, pathOf) => {
-    if (pathOf().length >= DEEPEST) fail(offset, `this is nested too deeply, past ${DEEPEST} levels.`)
+    if (pathOf().length >= deepest) fail(offset, `this is nested too deeply, past ${deepest} levels.`)
   }
   const onError: JSONVisitor['onError'] = (error, offset, length) => {
     const code = printParseErrorCode(error)

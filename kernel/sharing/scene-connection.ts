@@ -48,7 +48,8 @@ export class SceneConnection implements SceneCommunicationService {
   private incoming: ToScene[] = []
   /** The sizes of the first events of `incoming`: those that have been carried over from an earlier tick. */
   private carried: number[] = []
-  private outgoing: FromScene[] = []
+  /** What the scene has sent in the running tick. */
+  readonly outgoing: FromScene[] = []
   private outgoingBytes = 0
   private requested: Pairing[] = []
   /** The latest request of this tick that was refused without reaching an owner. It is reported at the commit. */
@@ -176,8 +177,8 @@ export class SceneConnection implements SceneCommunicationService {
     return [...all.filter(({ id }) => id >= nextInTurn), ...all.filter(({ id }) => id < nextInTurn)]
   }
 
-  /** Acts on what the scene sent in the tick whose changes have just been committed. `onEvent` sees each event first. */
-  commit(now: number, isBlocked: boolean, onEvent?: (event: FromScene) => void): void {
+  /** Acts on what the scene sent in the tick whose changes have just been committed. */
+  commit(now: number, isBlocked: boolean): void {
     const outgoing = this.outgoing.splice(0)
     this.outgoingBytes = 0
     if (this.refused) this.broker.onPairing(this.refused)
@@ -187,7 +188,6 @@ export class SceneConnection implements SceneCommunicationService {
       this.broker.ownerOf(pairing.request.scene)?.attach(pairing)
     }
     for (const event of outgoing) {
-      onEvent?.(event)
       if (event.$case === 'watchScenes') this.sceneNews = new Map(this.broker.loadedScenes().map((it) => [it.id, it]))
       else if (event.$case === 'close') this.pairings.get(event.close.pairingId)?.close()
       else if (isItem(event)) this.pairings.get(pairingIdOf(event))?.forward(event)

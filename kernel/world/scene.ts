@@ -15,6 +15,8 @@ import type { Broker } from '../sharing/broker.js'
 import { LocalOwner, type PlayerRules } from '../sharing/owner/local-owner.js'
 import { MOST_MS_PER_BYTE } from '../sharing/owner/writer-pace.js'
 import { SceneConnection } from '../sharing/scene-connection.js'
+import { SceneStorage } from '../storage/scene-storage.js'
+import type { Storage } from '../storage/storage.js'
 import { Gate } from '../writes.js'
 import { Inbox } from './inbox/inbox.js'
 import { SceneLog } from './scene-log.js'
@@ -27,6 +29,7 @@ const MOST_GRACE = 2
 export interface SceneContext {
   readonly broker: Broker
   readonly kicks: Kicks
+  readonly storage: Storage
   /** Kernel time, in milliseconds. */
   now(): number
   onLog(event: LogEvent): void
@@ -44,6 +47,7 @@ export class Scene {
   readonly owner: LocalOwner
   readonly inbox: Inbox | undefined
   readonly visitors: Visitors
+  readonly storage: SceneStorage | undefined
   readonly intervalMs: number
   /** Why the scene has stopped. Absent while it runs. */
   stopped: string | undefined
@@ -63,6 +67,8 @@ export class Scene {
   private working: Promise<unknown> | undefined
   private readonly log: SceneLog
   private readonly mapStack: (text: string) => string
+  /** What the scene has pushed while it waits for its kept entities. Absent once readers have been shown a tick. */
+  private withheld: Uint8Array[] | undefined = []
   private faults = 0
   private hasInbox = false
   private firstTickAt = 0
@@ -95,6 +101,7 @@ export class Scene {
       hosted &&
       new Inbox(this.store, this.gate, hosted.definition, hosted.avatars, (reason) => this.reportBadBytes(reason))
     this.visitors = new Visitors(this, context.kicks, broker.limits)
+    this.storage = hosted && new SceneStorage(this, context, hosted.definition)
     this.intervalMs = 1000 / (hosted?.definition.manifest.tickRate ?? TICK_RATE)
     for (const warning of hosted?.definition.manifest.warnings ?? []) this.warn(warning)
   }
@@ -143,7 +150,8 @@ export class Scene {
     this.dueAt = (this.ticks > 0 && now - this.dueAt < this.intervalMs ? this.dueAt : now) + this.intervalMs
 
     this.inbox?.players?.exclude(this.context.kicks.of(this.name))
-    const frame = { dt, ...this.connection.begin(now, this.visitors.begin(!this.hasInbox)) }
+    const events = [...this.visitors.begin(!this.hasInbox), ...(this.storage?.begin() ?? [])]
+    const frame = { dt, ...this.connection.begin(now, events) }
     const inbox = this.hasInbox ? undefined : this.inbox?.pull(this.ticks, (now - this.firstTickAt) / 1000)
     this.wasActive = this.ticks === 0 || frame.hasEvents || frame.feeds.length > 0 || (!!inbox && !!this.inbox?.hadNews)
     this.context.onFeeds(this, frame.feeds)
@@ -192,8 +200,14 @@ export class Scene {
     }
 
     const head = store.head
-    this.write(output)
-    this.connection.commit(this.context.now(), output.isBlocked ?? false, (event) => this.visitors.receive(event))
+    for (const event of this.connection.outgoing) {
+      if (event.$case === 'storage') this.storage?.receive(event.storage)
+      else this.visitors.receive(event)
+    }
+    this.write({ ...output, pushed: this.showable(output) })
+    this.owner.isRestoring = this.withheld !== undefined
+    this.connection.commit(this.context.now(), output.isBlocked ?? false)
+    this.storage?.commit(output.isBlocked ?? false)
     this.wasActive ||= store.head !== head
     if (!this.hosted) return
     if (!output.isBlocked) this.gate.refund()
@@ -201,6 +215,16 @@ export class Scene {
       this.stop(`its state is too large: ${limitMessage(limits, 'stateBytes')}`)
     else if (store.entityCount > limits.entities)
       this.stop(`it has too many entities: ${limitMessage(limits, 'entities')}`)
+  }
+
+  /** A scene that asks for its kept entities in its first tick is shown to no reader before it has them. */
+  private showable({ pushed, isBlocked = false }: TickOutput): Uint8Array[] {
+    if (!this.withheld) return pushed
+    const all = this.withheld.concat(pushed)
+    const bytes = all.reduce((sum, { length }) => sum + length, 0)
+    const waits = this.storage?.isRestoring(isBlocked) && bytes <= this.context.broker.limits.pushBytes
+    this.withheld = waits ? all : undefined
+    return waits ? [] : all
   }
 
   write({ pushed, retained = [] }: Pick<TickOutput, 'pushed' | 'retained'>): void {
@@ -232,13 +256,14 @@ export class Scene {
     this.context.broker.time.forgive(this.name)
     this.runner?.thread?.forgive(this.name)
     this.runner?.close()
+    this.storage?.close()
     this.context.broker.leave(this.connection)
     this.log.flush()
     for (const { reject } of this.calls.values()) reject(new Error(`"${this.name}" is not running: ${reason}.`))
     this.calls.clear()
   }
 
-  private stop(reason: string): void {
+  stop(reason: string): void {
     if (this.stopped !== undefined) return
     this.end(this.mapStack(reason))
     this.context.onStopped(this)

@@ -22,6 +22,8 @@ export class Ticker {
     private readonly clock: Clock,
     private readonly scenes: () => Scene[],
     private readonly host: () => HostRequester,
+    /** A step waits for this, so that what a scene gets in which tick does not depend on the speed of a disk. */
+    private readonly beforeStep: () => Promise<void>,
     /** Called when a frame's ticks have all been committed, or when the next frame begins while some still run. */
     private readonly afterTicks: () => void,
   ) {}
@@ -60,6 +62,7 @@ export class Ticker {
     this.now += FRAME_MS
     ;(this.clock as Partial<VirtualClock>).advance?.(FRAME_MS)
     // Work that the clock's timers have started, such as an in-memory Pulse's, finishes before the scenes tick.
+    await this.beforeStep()
     await nextTurn()
     await this.host().push()
 

@@ -16,6 +16,8 @@ import type { SandboxChoice } from '../runtime/sandbox/choice.js'
 import { SUSPENDED } from '../runtime/sandbox/on-thread.js'
 import { THREAD_LOST, ThreadPool } from '../runtime/threads/pool.js'
 import { Broker } from '../sharing/broker.js'
+import type { Engine } from '../storage/engine.js'
+import { checkDataName, Storage } from '../storage/storage.js'
 import { hostAvatars } from './avatars.js'
 import { Entitlements } from './entitlements.js'
 import { HostRequester } from './host-requester.js'
@@ -32,6 +34,8 @@ const RESTARTED: readonly (string | undefined)[] = [THREAD_LOST, SUSPENDED, SLOW
 export interface LoadOptions {
   /** For this scene alone, through every reload. They outrank all other permissions, key by key. */
   permissions?: Permissions
+  /** The name under which its data is stored. Default: that of its folder, or for a scene given as text its own. */
+  dataName?: string
 }
 
 export interface WorldSettings {
@@ -44,6 +48,8 @@ export interface WorldSettings {
   /** Other kernels host scenes of the same world. */
   isOneOfMany: boolean
   policy: PermissionPolicy
+  /** Where scenes' data is stored. */
+  engine: Engine
 }
 
 type WorldEvents = KernelEvents & {
@@ -66,6 +72,7 @@ export class World implements SceneContext {
   readonly scenes = new Map<string, Scene>()
   readonly entitlements = new Entitlements()
   readonly kicks: Kicks
+  readonly storage: Storage
   readonly avatarScene: AvatarScene
   readonly avatars: Scene
   readonly host: HostRequester
@@ -85,6 +92,7 @@ export class World implements SceneContext {
 
   constructor(readonly settings: WorldSettings) {
     const { clock, limits, threads, hooks } = settings
+    this.storage = new Storage(settings.engine, limits)
     this.kicks = new Kicks(
       limits,
       () => this.now(),
@@ -102,6 +110,7 @@ export class World implements SceneContext {
       clock,
       () => [...this.scenes.values()],
       () => this.host,
+      () => this.storage.idle(),
       () => this.events.emit('frame'),
     )
     this.broker = new Broker(
@@ -121,7 +130,9 @@ export class World implements SceneContext {
   /** Whether the latest tick changed or delivered anything, or something is still on its way. */
   get isActive(): boolean {
     if (this.host.wasActive || [...this.broker.connections].some(({ hasWork }) => hasWork)) return true
-    return [...this.scenes.values()].some((it) => it.stopped === undefined && (it.wasActive || it.visitors.hasWork))
+    return [...this.scenes.values()].some(
+      (it) => it.stopped === undefined && (it.wasActive || it.visitors.hasWork || it.storage?.hasWork),
+    )
   }
 
   now(): number {
@@ -155,7 +166,8 @@ export class World implements SceneContext {
   }
 
   async load(source: SceneSource, options: LoadOptions = {}): Promise<SceneStatus> {
-    checkKeys('load()', options, ['permissions'])
+    checkKeys('load()', options, ['permissions', 'dataName'])
+    const dataName = options.dataName === undefined ? undefined : checkDataName(options.dataName)
     const { limits, policy } = this.settings
     // Scenes are read in parallel, and started in turn.
     const reading = readDefinition(source, limits, policy.claim)
@@ -174,6 +186,7 @@ export class World implements SceneContext {
       if (new Set([...this.scenes.keys(), ...this.starts.names]).size > limits.scenes)
         throw new LoadError(`"${name}" is one scene too many: ${limitMessage(limits, 'scenes')}.`)
       policy.bindToLoad(name, options.permissions)
+      this.storage.givenNames.set(name, dataName)
       return this.launch(definition)
     })
   }
@@ -231,6 +244,7 @@ export class World implements SceneContext {
     const ticking = this.ticker.stop()
     for (const scene of [...this.scenes.values(), ...this.starting]) scene.end('the kernel was closed')
     await Promise.all([ticking, this.pool.close(), this.queue(() => this.starts.ended())])
+    await this.storage.close()
     // One last pull, so that the host's messages that an owner did receive are not reported as lost.
     await this.host.pull()
     this.host.requester.abandon({ code: 'unknown-scene', message: 'The kernel was closed.' })

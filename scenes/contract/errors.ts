@@ -1,7 +1,7 @@
 export type ErrorCode =
-  'denied' | 'unknown-scene' | 'invalid-request' | 'schema-mismatch' | 'timeout' | 'limit' | 'unsupported'
+  'denied' | 'unknown-scene' | 'invalid-request' | 'schema-mismatch' | 'timeout' | 'limit' | 'unsupported' | 'storage'
 
-/** Why a request, a share or a message was refused. */
+/** Why a request, a share, a message or a storage call failed. */
 export class ScenelinkError extends Error {
   override readonly name = 'ScenelinkError'
 

@@ -61,6 +61,7 @@ export interface LinkLimits {
   unheardBytes?: number
   mirrorBytes?: number
   decodedBytes?: number
+  storedValueBytes?: number
 }
 
 export interface PlayersLink {

@@ -21,6 +21,9 @@ export { actingPlayer, actionsFor, can, entityOf, kick, onInput, Presence, showT
 export { PlayerCamera } from './players/camera.js'
 export type { PlayerActions, PlayerInput } from './players/types.js'
 export type { AccessMode, Grant, Mirror, MirrorStatus, RequestOptions } from './requester/types.js'
+export { keepEntities } from './storage/kept.js'
+export type { KeepOptions, KeptEntities, ListOptions, OutdatedValue, SceneStorage, Values } from './storage/types.js'
+export { storage } from './storage/values.js'
 
 /** Lets other scenes mirror some of this scene's entities. */
 export function shareEntities<W extends Component = Component>(options: ShareOptions<W>): Share {

@@ -57,11 +57,15 @@ function hintFor(cause: string, { tls }: NatsSettings): string {
   return cause === 'timeout' && tls ? " The server may want a certificate of the kernel's that it was not given." : ''
 }
 
-/** The first connection must succeed, so that a wrong address or login is an error. Reconnects are tried for ever. */
 export async function connectNats(settings: NatsSettings): Promise<Bus> {
+  return new NatsBus(await dialNats(settings), settings)
+}
+
+/** The first connection must succeed, so that a wrong address or login is an error. Reconnects are tried for ever. */
+export async function dialNats(settings: NatsSettings): Promise<NatsConnection> {
   const { servers, login, name, world, staleMs, credentialsFile, tls } = settings
   try {
-    const connection = await connect({
+    return await connect({
       servers,
       ...login,
       ...(credentialsFile && { authenticator: await authenticatorFrom(credentialsFile) }),
@@ -76,7 +80,6 @@ export async function connectNats(settings: NatsSettings): Promise<Bus> {
       // With its default interval the client would take minutes to notice a dead connection.
       pingInterval: staleMs,
     })
-    return new NatsBus(connection, settings)
   } catch (error) {
     const cause = (error as Error)?.message || 'the server closed the connection'
     const failure = `Cannot join the world "${world}" through NATS at ${servers.join(', ')}: ${cause}.`

@@ -10,6 +10,7 @@ import type {
 import type { SceneInfo } from '../../../proto/generated/scenelink/scene_info.js'
 import type { FromScene, ToScene } from '../../../scenes/contract/link.js'
 import { playerBehind } from '../../../scenes/contract/players.js'
+import { schemaDifference } from '../../../scenes/contract/schema-diff.js'
 import { limitMessage } from '../../limits.js'
 import type { Declaration } from '../../loading/manifest.js'
 import type { Gate } from '../../writes.js'
@@ -20,7 +21,6 @@ import type { Owner, Pairing } from '../pairing.js'
 import { LONGEST_NAME } from '../request.js'
 import { Grant, type Granted } from './grant.js'
 import { InboundQueue } from './inbound-queue.js'
-import { schemaDifference } from './schema-diff.js'
 import { type OpenShare, Shares } from './shares.js'
 
 /** The part of `eventsPerTick` that an owner's answers to requests may use. More requests wait for a later tick. */
@@ -39,6 +39,8 @@ export class LocalOwner implements Owner {
   readonly shares: Shares
   readonly inbound: InboundQueue
   private readonly grants = new Map<Pairing, Grant>()
+  /** Set while the scene waits for its kept entities, which its first snapshot has to hold too. */
+  isRestoring = false
   /** Nothing is granted before the first tick, so that a snapshot holds what `main()` made. */
   private isReady = false
   /** The grants that may have to change. */
@@ -126,7 +128,7 @@ export class LocalOwner implements Owner {
 
   /** Acts on the events that the owner sent in the tick whose changes have just been committed. */
   commit(events: readonly FromScene[], isBlocked: boolean): void {
-    this.isReady = true
+    this.isReady = !this.isRestoring
     for (const event of events) this.receive(event)
     this.reconcile()
     // Messages go after the answers, so that one sent from `onRequest` reaches the scene that asked.

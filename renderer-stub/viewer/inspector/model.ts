@@ -2,6 +2,7 @@ import { createRpcClient } from '@dcl/rpc'
 import { loadService, type RpcClientModule } from '@dcl/rpc/dist/codegen.js'
 import {
   type ControlRequest_Action,
+  type DataDetail,
   type EntityDetail,
   InspectorServiceDefinition,
   type LogRow,
@@ -18,6 +19,7 @@ import type { Selection } from '../selection.js'
 type Service = RpcClientModule<typeof InspectorServiceDefinition>
 
 const POLL_MS = 250
+const DATA_POLL_MS = 1000
 const RETRY_MS = 500
 /** The pause after a poll is at least this many times its duration, so polls keep a kernel at most 20% busy. */
 const REST_AFTER_ANSWER = 4
@@ -36,11 +38,14 @@ export class Model {
   selection: Selection = {}
   search = ''
   scene: SceneDetail | undefined
+  /** What the selected scene has stored, or why that cannot be read. */
+  data: DataDetail | string | undefined
   entity: EntityDetail | undefined
   /** The latest tick times of each scene. */
   charts = new Map<string, number[]>()
   private samples: { timeMs: number; totals: Map<string, MirrorRow> }[] = []
   private service: Service | undefined
+  private isReadingData = false
   private wake = (): void => {}
 
   constructor(private readonly onChange: () => void) {}
@@ -54,6 +59,7 @@ export class Model {
     const { focus } = this
     if (selection.scene !== this.selection.scene) {
       this.scene = undefined
+      this.data = undefined
       this.search = ''
     }
     this.selection = selection
@@ -118,6 +124,7 @@ export class Model {
   private async look(service: Service): Promise<number> {
     const { selection, search } = this
     const { scene, entity } = selection
+    if (scene && entity === undefined) void this.readData(service, scene)
     const [overview, sceneDetail, entityDetail] = await Promise.all([
       service.look({ logAfter: this.log.at(-1)?.sequence ?? 0, logOf: this.focus ?? '' }),
       // The selection may name a scene that is not loaded, such as one that a request waits for.
@@ -136,6 +143,16 @@ export class Model {
     }
     this.onChange()
     return answeredAt
+  }
+
+  /** Apart from the other polls and less often, since storage may be slow or far away. */
+  private async readData(service: Service, scene: string): Promise<void> {
+    if (this.isReadingData || !this.overview.scenes.some(({ name, kernel }) => name === scene && !kernel)) return
+    this.isReadingData = true
+    const data = await service.inspectData({ scene }).catch((error: Error) => error.message)
+    if (scene === this.selection.scene) this.data = data
+    await delay(DATA_POLL_MS)
+    this.isReadingData = false
   }
 
   private sample({ timeMs, mirrors, scenes }: Overview): void {

@@ -2,6 +2,7 @@ import { type Entity, EntityState, engine } from '@dcl/ecs'
 import { FIRST_SCENE_NUMBER, LAST_NUMBER, numberOf } from '../../../crdt/entity.js'
 import { invalid } from '../../contract/errors.js'
 import { MAPPED_NAME } from '../../contract/link.js'
+import { entityAllocator } from '../allocator.js'
 import type { Grant } from '../requester/types.js'
 
 const Mapped = /* @__PURE__ */ engine.defineComponent(MAPPED_NAME, {})
@@ -26,12 +27,6 @@ export function allocatedIds(): LocalIds {
   }
 }
 
-/** The engine's entity allocator, which the SDK's typings leave out. */
-interface Allocator {
-  updateUsedEntity(entity: Entity): boolean
-  getExistingEntities(): Set<Entity>
-}
-
 const openRanges = new Set<{ first: number; last: number; scene: string }>()
 
 /**
@@ -51,7 +46,7 @@ export function fixedIds(at: number, { from, to }: Grant, scene: string): LocalI
       `mapEntities(): "${scene}" would take the numbers ${range.first} to ${range.last}, but ${what}. ${fix}`,
     )
   }
-  const allocator = (engine as unknown as { entityContainer: Allocator }).entityContainer
+  const allocator = entityAllocator()
 
   for (const other of openRanges) {
     if (other.first <= range.last && range.first <= other.last) {

@@ -10,14 +10,15 @@ import { FIRST_SCENE_NUMBER, numberOf } from '../../../crdt/entity.js'
 import type { Unsubscribe } from '../../../crdt/mirror/types.js'
 import { invalid, ScenelinkError } from '../../contract/errors.js'
 import type { PlayersLink } from '../../contract/link.js'
-import { ACTIONS, defineAudience, definePresence, mayDo, type PresenceValue, WALLET } from '../../contract/players.js'
+import { ACTIONS, defineAudience, definePresence, mayDo, type PresenceValue } from '../../contract/players.js'
 import { runtime } from '../runtime.js'
 import type { PlayerActions, PlayerInput } from './types.js'
+import { walletOf } from './wallets.js'
 
 /** Their wallets fit into one value of a component many times over. */
 const LARGEST_AUDIENCE = 4096
 
-const Audience = /* @__PURE__ */ defineAudience(engine, Schemas)
+export const Audience: ReturnType<typeof defineAudience> = /* @__PURE__ */ defineAudience(engine, Schemas)
 
 /** On each player of the scene `avatars` who has set one: a little JSON, such as a name and a colour. */
 export const Presence: LastWriteWinElementSetComponentDefinition<PresenceValue> = /* @__PURE__ */ definePresence(engine)
@@ -27,12 +28,6 @@ export function playersLink(): PlayersLink {
   const { players } = runtime().link
   if (players) return players
   throw new ScenelinkError('unsupported', 'This kernel has no players. Update scenelink.')
-}
-
-function walletOf(call: string, player: unknown): string {
-  if (typeof player === 'string' && WALLET.test(player)) return player.toLowerCase()
-  const hint = player === null ? " actingPlayer() is null outside a player's input." : ''
-  throw invalid(`${call} takes a player's wallet address, not ${JSON.stringify(player)}.${hint}`)
 }
 
 /** Calls back with each pointer, key and UI event of each player, before the systems of the tick in which it arrives. */

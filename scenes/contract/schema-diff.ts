@@ -1,4 +1,4 @@
-import type { ComponentSchema } from '../../../proto/generated/scenelink/scene_communication.js'
+import type { ComponentSchema } from '../../proto/generated/scenelink/scene_communication.js'
 
 /** The parts of an `@dcl/ecs` `jsonSchema` that decide what bytes mean. */
 interface Description {
