@@ -81,6 +81,7 @@ function asOneWorld(members) {
   const worlds = members.map(({ world }) => world)
   return {
     avatars: worlds[0].avatars,
+    storage: worlds[0].storage,
     events: { on: (type, listener) => listen(members, ({ world }) => world.events, type, listener) },
     get scenes() {
       return new Map(worlds.toReversed().flatMap(({ scenes }) => [...scenes]))

@@ -4,6 +4,7 @@ import { join } from 'node:path'
 import { createIdentity } from 'scenelink/pulse'
 import { createTestWorld } from 'scenelink/testing'
 import { expect, onTestFinished, test } from 'vitest'
+import { folderWith } from '../command.js'
 
 const EXAMPLES = join(import.meta.dirname, '../../scenes/examples')
 const keyOf = (index: number) => String(index + 1).repeat(64)
@@ -21,8 +22,8 @@ const onTable = (player) =>
     .map(([, { text }]) => Number(text))
 const sorted = (values: number[]) => [...values].sort((a, b) => a - b)
 
-async function table(names: unknown[], folder = join(EXAMPLES, 'cards')) {
-  const world = await createTestWorld({ scenes: [folder] })
+async function table(names: unknown[], folder = join(EXAMPLES, 'cards'), data?: string) {
+  const world = await createTestWorld({ scenes: [folder], data })
   onTestFinished(() => world.close())
   const players = []
   for (const [index, name] of names.entries())
@@ -90,6 +91,19 @@ test('a round is played by HUD alone, and the next can be dealt', async () => {
   const won = adas.filter((value, trick) => value > bobs[trick]).length
   expect(hud(players[1])).toEqual(expect.arrayContaining([`Ada: ${won}`, `Bob: ${3 - won}`]))
   expect(players.map((player) => onTable(player).length)).toEqual([3, 3])
+})
+
+test('the leaderboard outlives a restart', async () => {
+  const data = folderWith()
+  const before = await table(['Ada', 'Bob'], undefined, data)
+  const [[adas], [bobs]] = await before.deal()
+  await before.press(before.players[0], `Play ${adas}`)
+  await before.press(before.players[1], `Play ${bobs}`)
+  await before.world.close()
+
+  const { players } = await table(['Cy'], undefined, data)
+
+  expect(hud(players[0])).toContain(`All time: ${adas > bobs ? 'Ada' : 'Bob'} 1`)
 })
 
 test('a trick does not wait for a player who has left, and a round ends with one player', async () => {

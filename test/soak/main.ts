@@ -1,4 +1,4 @@
-// npm run soak -- [--minutes N | --limits [NAME...]]
+// npm run soak -- [--minutes N | --limits [NAME...] | --kills [ROUNDS]]
 import { parseArgs } from 'node:util'
 
 /** Once all is closed, the process has this long to end by itself. */
@@ -14,20 +14,26 @@ function giveUpAfter(ms: number, reason: () => string): void {
 }
 
 const { values, positionals } = parseArgs({
-  options: { minutes: { type: 'string', default: '20' }, limits: { type: 'boolean' } },
+  options: { minutes: { type: 'string', default: '20' }, limits: { type: 'boolean' }, kills: { type: 'boolean' } },
   allowPositionals: true,
 })
 const minutes = Number(values.minutes)
-if (!(minutes > 0 && minutes <= 1440) || (positionals.length > 0 && !values.limits)) {
-  console.error('Give --minutes and a number above 0, up to 1440, or --limits and any names of limits.')
+const rounds = Number(positionals[0] ?? 200)
+const isUsable = values.kills ? rounds >= 1 : values.limits || positionals.length === 0
+if (!(minutes > 0 && minutes <= 1440 && isUsable)) {
+  console.error('Give --minutes and a number above 0, up to 1440; --limits and any names of limits; or --kills.')
   process.exit(2)
 }
 
-if (!values.limits) giveUpAfter(minutes * 60_000 + OVERTIME_MS, () => 'The soak hangs.')
-// Only one is loaded, so that the other is not in the heap that is measured.
-const failures = values.limits
-  ? await (await import('./limits/run.js')).tryLimits(positionals)
-  : await (await import('./soak.js')).soak(minutes)
+/** Only one is loaded, so that the others are not in the heap that is measured. */
+async function run(): Promise<string[]> {
+  if (values.limits) return (await import('./limits/run.js')).tryLimits(positionals)
+  if (values.kills) return (await import('./kills.js')).killRounds(rounds)
+  giveUpAfter(minutes * 60_000 + OVERTIME_MS, () => 'The soak hangs.')
+  return (await import('./soak.js')).soak(minutes)
+}
+
+const failures = await run()
 console.log(failures.length > 0 ? `\nFailed:\n${failures.slice(0, 20).join('\n')}` : '\nPassed.')
 process.exitCode = failures.length > 0 ? 1 : 0
 giveUpAfter(EXIT_MS, () => `Still open after closing: ${process.getActiveResourcesInfo().join(', ')}.`)

@@ -1,6 +1,7 @@
 // The rules. They run once, for all players, so nobody's client knows another's cards.
 import { type Entity, engine, Transform } from '@dcl/sdk/ecs'
 import { actingPlayer, actionsFor, showTo } from 'scenelink/scene'
+import { countWin } from './leaderboard'
 import { nameOf } from './names'
 import { addCard, CHAIRS, onClick, placeAt, TABLE } from './table'
 
@@ -92,6 +93,7 @@ function finishTrick(): void {
   turnUp(trick.map(({ card }) => card))
   const [best] = trick.sort((a, b) => b.card.value - a.card.value)
   best.seat.score++
+  countWin(best.seat.player).catch((error) => console.log(`That win was not counted: ${error.message}`))
   news = `${nameOf(best.seat.player)} wins the trick with ${best.card.value}`
 }
 

@@ -4,6 +4,7 @@ import ReactEcs, { Button, Label, UiEntity } from '@dcl/sdk/react-ecs'
 import { can, kick } from 'scenelink/scene'
 import { uiFor } from 'scenelink/scene/ui'
 import { canDeal, deal, leave, news, play, type Seat, seats, sit } from './game'
+import { leaders } from './leaderboard'
 import { nameOf } from './names'
 import { CHAIRS } from './table'
 
@@ -28,6 +29,9 @@ function Hud({ player }: { player: string }) {
       uiBackground={{ color: Color4.create(0, 0, 0, 0.7) }}
     >
       <Line text={news} />
+      {leaders.length > 0 && (
+        <Line text={`All time: ${leaders.map(({ name, wins }) => `${name} ${wins}`).join(', ')}`} />
+      )}
       {[...seats.values()].map((other) => (
         <UiEntity key={other.player}>
           <Line text={`${nameOf(other.player)}: ${other.score}${other.played ? ' (played)' : ''}`} />

@@ -3,6 +3,7 @@
 import { actingPlayer } from 'scenelink/scene'
 import { sit } from './game'
 import { showHuds } from './hud'
+import { loadLeaders } from './leaderboard'
 import { watchNames } from './names'
 import { addTable, onClick } from './table'
 
@@ -12,5 +13,5 @@ export async function main(): Promise<void> {
     if (player) sit(player)
   })
   showHuds()
-  await watchNames()
+  await Promise.all([watchNames(), loadLeaders()])
 }

@@ -4,13 +4,22 @@ import { KERNEL, OTHERS } from './kernel.js'
 import { NATS } from './nats.js'
 import { PORT } from './port.js'
 import { PULSE } from './pulse.js'
+import { STORAGE } from './storage.js'
 import type { Provocation } from './trial.js'
 
 /** A child is killed past either. */
 export const CAP_MB = 1024
 export const CAP_MS = 90_000
 
-export const PROVOCATIONS: Record<string, Provocation> = { ...KERNEL, ...OTHERS, ...PORT, ...PULSE, ...ENET, ...NATS }
+export const PROVOCATIONS: Record<string, Provocation> = {
+  ...KERNEL,
+  ...OTHERS,
+  ...PORT,
+  ...PULSE,
+  ...ENET,
+  ...NATS,
+  ...STORAGE,
+}
 
 export interface Outcome {
   said: string

@@ -26,7 +26,7 @@ export const IN_V8 = times(10, (index) => `trusted${index || ''}`)
 /** In front of each scene. `raw` pushes CRDT messages of one type, past the engine, and `tell` logs an error. */
 const PRELUDE = `
 import { engine, TextShape, Transform } from '@dcl/sdk/ecs'
-import { actionsFor, kick, onInput, requestEntities, shareEntities } from 'scenelink/scene'
+import { actionsFor, keepEntities, kick, onInput, requestEntities, shareEntities, storage } from 'scenelink/scene'
 const api = require('~system/EngineApi')
 const [KB, MB, PUT, APPEND] = [1024, 1024 * 1024, 1, 4]
 const told = new Set()
