@@ -23,7 +23,7 @@ export async function make(count, isKept) {
 }
 export const move = () => engine.addSystem(() => { for (const entity of all) Transform.getMutable(entity).position.x++ })
 export const restore = async () => (await keepEntities({ components: [Transform] })).saved()
-export const positions = () => [...engine.getEntitiesWith(Transform)].map(([, { position }]) => position.x)`
+export const positions = () => [...engine.getEntitiesWith(Transform)].flatMap(([entity, { position }]) => entity < 512 ? [] : position.x)`
 
 interface Stage {
   data: string

@@ -104,9 +104,9 @@ export class Keeper {
     this.log = { subscription, snapshotBytes: data.length, bytes: 0, saves: 0 }
     const { components } = this
     await context.run(async (transaction) => {
-      // A scene that has never kept anything stores nothing.
-      if (data.length + (await transaction.bytesOf(AREA.kept)) > 0)
-        await appendKept(transaction, { components, data }, true)
+      // A scene that has never kept anything stores nothing, and so has no snapshot that changes could follow.
+      if (data.length + (await transaction.bytesOf(AREA.kept)) === 0) this.log = undefined
+      else await appendKept(transaction, { components, data }, true)
     })
   }
 

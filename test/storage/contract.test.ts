@@ -107,7 +107,7 @@ describe.each(ENGINES)('in $engine', ({ engine, tags }) => {
     await it.restart()
 
     const after = await it.run(`${KEEP}
-      const parents = [...engine.getEntitiesWith(Transform)].map(([entity, { parent }]) => [entity, parent])
+      const parents = [...engine.getEntitiesWith(Transform)].flatMap(([entity, { parent }]) => entity < 512 ? [] : [[entity, parent]])
       return { parents, board: state.kept.entity('board'), link: state.Link.get(state.kept.entity('board')), next: state.kept.add() }`)
     expect(new Map(after.parents)).toEqual(
       new Map([

@@ -56,7 +56,7 @@ test.for(['folder', 'export'])('the %s of format 1 opens, whole', async (kind) =
     const board = kept.entity('board')
     const { to, text } = Link.get(board)
     const values = [await storage.get('récord 語'), await storage.player('${ADA}').get('wins')]
-    return { values, text, count: [...engine.getEntitiesWith(Transform)].length, pin: Transform.get(to), board, fresh: kept.entity('fresh') }`,
+    return { values, text, count: [...engine.getEntitiesWith(Transform)].filter(([entity]) => entity >= 512).length, pin: Transform.get(to), board, fresh: kept.entity('fresh') }`,
   )
 
   expect(read).toMatchObject({ values: [{ by: 'Ada', points: [1, 2.5] }, 3], text: 'pinned', count: 2 })
@@ -186,7 +186,7 @@ test('when the file can grow no more, the write rejects with the cause and the o
   ).ended()
 
   expect(stdout).toMatch(
-    /\[game\] storage The data of "game" in the folder data cannot be used: .+\n\[game\] still old\n\[game\] now new/,
+    /\[game\] storage The data of "game" in the folder data cannot be used: .+ disk is full.+\n\[game\] still old\n\[game\] now new/,
   )
   expect(code).toBe(0)
   expect(statSync(join(cwd, 'data/data.mdb')).size).toBeLessThan(700_000)

@@ -14,8 +14,17 @@ const CHECKSUM_BYTES = 4
 export async function openDatabase(path: string, readOnly = false): Promise<Database> {
   // Imported late, so that a kernel which stores nothing loads no native module.
   const { open } = await import('lmdb')
-  // Without overlapping syncs, a commit resolves only when it is on the disk.
-  return open({ path, noSubdir: true, readOnly, overlappingSync: false, encoding: 'binary', keyEncoding: 'binary' })
+  return open({
+    path,
+    noSubdir: true,
+    readOnly,
+    encoding: 'binary',
+    keyEncoding: 'binary',
+    // Without overlapping syncs, a commit resolves only when it is on the disk.
+    overlappingSync: false,
+    // The library's own batch has a promise that nobody can catch, so a full disk would end the process.
+    eventTurnBatching: false,
+  })
 }
 
 /** The start of the keys of a scene, or of one of its areas. A scene's own prefix is the key of its head. */

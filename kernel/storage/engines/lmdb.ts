@@ -1,4 +1,5 @@
 import { mkdir } from 'node:fs/promises'
+import { constants } from 'node:os'
 import { join, resolve } from 'node:path'
 import { type Change, type Engine, FORMAT, keyFromBytes, type Place, StorageError } from '../engine.js'
 import { checkFolder, hasData, inUse, isInUse, takeFolder } from './data-folder.js'
@@ -78,9 +79,11 @@ export class LmdbEngine implements Engine {
       return head + 1
     })
     // The library rejects with a general error, and a second promise that has the cause.
-    return committing.catch(async (error) =>
-      Promise.reject((await error.commitError?.catch((cause: Error) => cause)) ?? error),
-    )
+    return committing.catch(async (error) => {
+      const cause = (await error.commitError?.catch((it: Error) => it)) ?? error
+      // LMDB reports a write that was cut short as EIO.
+      throw cause.code === constants.errno.EIO ? new Error(`${cause.message}: the disk is full, or failing`) : cause
+    })
   }
 
   async close(): Promise<void> {
