@@ -12,6 +12,8 @@ export const LIMITS = {
     'The rest run in the sandbox `wasm`',
   ],
   fileBytes: [64 * MB, 'A bundle, `main.crdt`, or a file read through `readFile`', 'The load or read fails'],
+  modelTriangles: [2_000_000, 'The triangles of one model', 'The model fails to load, with a warning'],
+  assetMs: [20_000, 'The time for parsing one model, sound or video', 'The file fails to load, with a warning'],
   memoryBytes: [256 * MB, "A sandboxed scene's memory", 'The scene is stopped'],
   threadHeapMb: [
     4096,

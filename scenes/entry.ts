@@ -4,6 +4,7 @@ import { engine, type Transport } from '@dcl/ecs'
 import { LAST_CORE_COMPONENT } from './contract/link.js'
 import { createCrdtTransport } from './library/crdt-transport.js'
 import { runtime } from './library/runtime.js'
+import { keepTweenedWrites } from './library/tweened-writes.js'
 
 interface EngineApi {
   crdtGetState(request: { data: Uint8Array }): Promise<{ data: Uint8Array[] }>
@@ -29,6 +30,7 @@ export function asBundle(scene: SceneExports): SceneExports {
     ),
   }
   engine.addTransport(transport)
+  const noteUnsent = keepTweenedWrites()
 
   function receive({ data }: { data: Uint8Array[] }): void {
     for (const bytes of data) transport.onmessage?.(bytes)
@@ -50,6 +52,7 @@ export function asBundle(scene: SceneExports): SceneExports {
     async onUpdate(dt) {
       engine.seal()
       receive(await api.crdtGetMessageFromRenderer({}))
+      noteUnsent()
       await engine.update(dt)
       await scene.onUpdate?.(dt)
     },

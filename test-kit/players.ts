@@ -107,7 +107,7 @@ export class Players {
         if (typeof to !== 'object' || to === null)
           throw new TypeError('move() takes a position, as in { x: 8, y: 0, z: 8 }.')
         player.move('position' in to ? to : { position: to })
-        sending().move({ position: 'position' in to ? to.position : to })
+        sending().move('position' in to ? { position: to.position, yaw: to.yaw } : to)
       },
       teleport(to, realm) {
         player.teleport(to, realm)

@@ -32,7 +32,7 @@ export interface Manifest {
   readonly origin: Vector
   readonly parcels: Parcel[]
   /** Where a player starts, in the scene's frame. */
-  readonly spawn: Vector
+  readonly spawn: { position: Vector; cameraTarget?: Vector }
   readonly shares: Declaration[]
   readonly tickRate: number
   readonly wantsPlayers: boolean
@@ -110,9 +110,11 @@ const coordinate = z.union([
     .min(1)
     .transform((ends) => (Math.min(...ends) + Math.max(...ends)) / 2),
 ])
+const point = z.object({ x: coordinate, y: coordinate, z: coordinate })
 const spawnPoint = z.object({
   default: z.boolean().optional(),
-  position: z.object({ x: coordinate, y: coordinate, z: coordinate }),
+  position: point,
+  cameraTarget: point.optional().catch(undefined),
 })
 
 const needsMain = 'must name the scene\'s code, such as "index.ts" or "bin/index.js"'
@@ -159,7 +161,7 @@ export function readManifest(metadata: unknown, where: string, limits: Limits): 
     name: scenelink.name,
     origin: { x: base.x * PARCEL_METRES, y: 0, z: base.z * PARCEL_METRES },
     parcels,
-    spawn: (spawnPoints.find((point) => point.default) ?? spawnPoints[0])?.position ?? { x: 0, y: 0, z: 0 },
+    spawn: spawnPoints.find((it) => it.default) ?? spawnPoints[0] ?? { position: { x: 0, y: 0, z: 0 } },
     shares: scenelink.share,
     tickRate: scenelink.tickRate,
     wantsPlayers: scenelink.players,

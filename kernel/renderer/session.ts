@@ -12,10 +12,11 @@ import type {
   SceneUpdate,
 } from '../../proto/generated/scenelink/renderer.js'
 import type { SceneInfo } from '../../proto/generated/scenelink/scene_info.js'
-import { AvatarMotion, Presence } from '../../scenes/components.js'
+import { AvatarMotion, ecs, Presence } from '../../scenes/components.js'
 import { LAST_CORE_COMPONENT } from '../../scenes/contract/link.js'
 import { findAsset, readAsset } from '../loading/assets.js'
 import type { Scene } from '../world/scene.js'
+import { type Conflict, conflictOfRenderer, settle } from '../world/tween-conflicts.js'
 import type { World } from '../world/world.js'
 import type { Write, Writer } from '../writes.js'
 import { isPointerEvent, stamped } from './stamps.js'
@@ -24,6 +25,7 @@ const CORE_IDS = Array.from({ length: LAST_CORE_COMPONENT }, (_, index) => index
 const RENDERED_IDS = [...CORE_IDS, AvatarMotion.componentId, Presence.componentId]
 const RENDERING = new Filter([{ from: 0, to: LAST_NUMBER, componentIds: RENDERED_IDS }])
 const REASONS_RETURNED = 100
+const WARNINGS_TAKEN = 100
 export const UNLOADED = 'the scene has been unloaded'
 export const NOT_PULLED = 'this renderer has not pulled the scene since it was loaded'
 const NOT_DRIVING = 'another renderer drives this scene, so only pointer events are taken'
@@ -32,7 +34,7 @@ const NOT_DRIVING = 'another renderer drives this scene, so only pointer events 
 export class RendererSession {
   /** The scenes of the latest pull. The array is replaced when they change, so callers compare it by identity. */
   scenes: SceneInfo[] = []
-  private readonly subscriptions = new Map<string, { scene: Scene; subscription: Subscription }>()
+  private readonly subscriptions = new Map<string, { scene: Scene; subscription: Subscription; pulledAt: number }>()
   private listed = ''
   /** The scenes that the latest pull listed as drivable by this renderer. */
   private offered = new Set<Scene>()
@@ -70,13 +72,18 @@ export class RendererSession {
   }
 
   /** Writes the renderer's messages to a scene, and returns the reasons for those that were dropped. */
-  push({ scene: name, data }: PushRequest): string[] {
+  push({ scene: name, data, warnings }: PushRequest): string[] {
     if (this.subscriptions.has(name) && !this.world.scenes.has(name)) return [UNLOADED]
     const scene = this.world.sceneNamed(name)
     if (!scene.hosted) return ['the avatar scene is written by Pulse alone']
     // Writes that were made before the scene reloaded would land on other entities.
-    if (this.subscriptions.get(scene.name)?.scene !== scene) return [NOT_PULLED]
+    const held = this.subscriptions.get(scene.name)
+    if (held?.scene !== scene) return [NOT_PULLED]
+    const { logLineLength } = this.world.settings.limits
+    if (this.mayDrive(scene))
+      for (const line of warnings?.lines.slice(0, WARNINGS_TAKEN) ?? []) scene.warn(line.slice(0, logLineLength))
 
+    const conflicts: Conflict[] = []
     const dropped: string[] = []
     const writer: Writer = {
       principal: { kind: 'renderer', name: String(this.source) },
@@ -90,14 +97,20 @@ export class RendererSession {
       },
       route: (write, commit) => {
         if (!isPointerEvent(write)) this.claim(scene)
-        commit(stamped(scene, write))
+        const conflict = conflictOfRenderer(scene.store, write, this.source, held.pulledAt)
+        if (conflict) conflicts.push(conflict)
+        if (write.componentId === ecs.TriggerAreaResult.componentId) scene.visitors.triggers.add(write, commit)
+        else commit(stamped(scene, write))
       },
     }
     scene.gate.admit(writer, data)
+    settle(scene.store, scene.gate, conflicts)
     return dropped
   }
 
-  async readFile({ scene, path }: ReadFileRequest): Promise<ReadFileResponse> {
+  async readFile({ scene, path, summary }: ReadFileRequest): Promise<ReadFileResponse> {
+    if (summary !== undefined)
+      return { content: await this.world.sceneNamed(scene).summaries.read(path, summary), hasMore: false }
     const folder = this.world.sceneNamed(scene).hosted?.definition.folder
     return { content: await readAsset(folder, path, this.world.settings.limits), hasMore: false }
   }
@@ -112,6 +125,7 @@ export class RendererSession {
     for (const [name, driver] of this.drivers) {
       if (driver !== this) continue
       this.drivers.delete(name)
+      this.world.scenes.get(name)?.visitors.triggers.changeDriver()
       const players = this.world.scenes.get(name)?.inbox?.players
       if (players) players.localAddress = undefined
     }
@@ -120,9 +134,10 @@ export class RendererSession {
   private updateOf(scene: Scene): SceneUpdate | undefined {
     let held = this.subscriptions.get(scene.name)
     if (held?.scene !== scene) {
-      held = { scene, subscription: new Subscription(scene.store, RENDERING, this.source) }
+      held = { scene, subscription: new Subscription(scene.store, RENDERING, this.source), pulledAt: 0 }
       this.subscriptions.set(scene.name, held)
     }
+    held.pulledAt = scene.store.head
     const batch = held.subscription.pull()
     return batch && { scene: scene.name, reset: batch.reset, data: batch.bytes, missedEvents: batch.missedEvents }
   }
@@ -142,6 +157,7 @@ export class RendererSession {
 
   private claim(scene: Scene): void {
     if (!this.mayDrive(scene)) return
+    if (this.drivers.get(scene.name) !== this) scene.visitors.triggers.changeDriver()
     this.drivers.set(scene.name, this)
     if (scene.inbox?.players) scene.inbox.players.localAddress = this.options.player.toLowerCase() || undefined
   }

@@ -2,7 +2,7 @@
 
 import type { RpcServerPort } from '@dcl/rpc'
 import { registerService } from '@dcl/rpc/dist/codegen.js'
-import { PLAYER_ENTITY } from '../../crdt/entity.js'
+import { CAMERA_ENTITY, PLAYER_ENTITY } from '../../crdt/entity.js'
 import type { Store } from '../../crdt/store/store.js'
 import type { Vector } from '../../crdt/transform.js'
 import type { UserData } from '../../proto/generated/decentraland/common/sdk/user_data.js'
@@ -13,6 +13,7 @@ import { ecs } from '../../scenes/components.js'
 import { areaOf } from '../loading/manifest.js'
 import { MovePlayerService } from '../runtime/system/move-player.js'
 import { KERNEL } from '../writes.js'
+import { Glide } from './inbox/glide.js'
 import { GUEST, standingAt } from './inbox/static-entities.js'
 import type { Scene } from './scene.js'
 
@@ -66,11 +67,14 @@ export function registerPlayerServices(port: RpcServerPort<object>, { store, gat
 
   /** Moves the default guest, and only within the scene. A real player is moved only by that player's client. */
   async function movePlayerTo(request: MovePlayerToRequest): Promise<{ success: boolean }> {
-    const { newRelativePosition: position, avatarTarget, cameraTarget } = request
-    const target = avatarTarget ?? cameraTarget ?? position
-    const isValid = position && target && isInScene(position) && Number.isFinite(target.x + target.z)
-    if (!isValid || local()?.userId !== GUEST.address) return { success: false }
-    gate.admit(KERNEL, standingAt(position, target))
+    const { newRelativePosition: position, avatarTarget, cameraTarget, duration = 0 } = request
+    const targets = [avatarTarget, cameraTarget].reduce((sum, it) => sum + (it ? it.x + it.y + it.z : 0), 0)
+    const isValid = position && isInScene(position) && Number.isFinite(targets + duration)
+    if (!isValid || !inbox || local()?.userId !== GUEST.address) return { success: false }
+    const [avatar, camera] = [PLAYER_ENTITY, CAMERA_ENTITY].map((entity) => store.read(entity, ecs.Transform))
+    const to = { position, avatarTarget, cameraTarget, rotations: { avatar: avatar?.rotation, camera: camera?.rotation } }
+    inbox.glide = avatar && duration > 0 ? new Glide(avatar.position, to, duration) : undefined
+    if (!inbox.glide) gate.admit(KERNEL, standingAt(to))
     return { success: true }
   }
 

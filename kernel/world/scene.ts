@@ -9,6 +9,7 @@ import { limitMessage } from '../limits.js'
 import type { Definition } from '../loading/definition.js'
 import { type Declaration, TICK_RATE } from '../loading/manifest.js'
 import { createStackMapper } from '../loading/stack-mapper.js'
+import { Summaries } from '../loading/summary/summaries.js'
 import type { Runner, RunSpec, TickInput, TickOutput } from '../runtime/runner.js'
 import type { TimingsRequest } from '../runtime/timings.js'
 import type { Broker } from '../sharing/broker.js'
@@ -20,6 +21,7 @@ import type { Storage } from '../storage/storage.js'
 import { Gate } from '../writes.js'
 import { Inbox } from './inbox/inbox.js'
 import { SceneLog } from './scene-log.js'
+import { conflictsOfScene, settle } from './tween-conflicts.js'
 import type { Kicks } from './visitors/kicks.js'
 import { Visitors } from './visitors/visitors.js'
 
@@ -48,13 +50,14 @@ export class Scene {
   readonly inbox: Inbox | undefined
   readonly visitors: Visitors
   readonly storage: SceneStorage | undefined
+  readonly summaries: Summaries
   readonly intervalMs: number
   /** Why the scene has stopped. Absent while it runs. */
   stopped: string | undefined
   /** Absent for the avatar scene. */
   sandbox: RunSpec['sandbox'] | undefined
   ticks = 0
-  /** The number of the latest pointer event, from any renderer or player. */
+  /** The number of the latest pointer, trigger or media event, from any renderer or player. */
   pointerClock = 0
   busyMs = 0
   dueAt = 0
@@ -102,6 +105,7 @@ export class Scene {
       new Inbox(this.store, this.gate, hosted.definition, hosted.avatars, (reason) => this.reportBadBytes(reason))
     this.visitors = new Visitors(this, context.kicks, broker.limits)
     this.storage = hosted && new SceneStorage(this, context, hosted.definition)
+    this.summaries = new Summaries(hosted?.definition.folder, broker.limits)
     this.intervalMs = 1000 / (hosted?.definition.manifest.tickRate ?? TICK_RATE)
     for (const warning of hosted?.definition.manifest.warnings ?? []) this.warn(warning)
   }
@@ -150,6 +154,7 @@ export class Scene {
     this.dueAt = (this.ticks > 0 && now - this.dueAt < this.intervalMs ? this.dueAt : now) + this.intervalMs
 
     this.inbox?.players?.exclude(this.context.kicks.of(this.name))
+    this.inbox?.advance(dt)
     const events = [...this.visitors.begin(!this.hasInbox), ...(this.storage?.begin() ?? [])]
     const frame = { dt, ...this.connection.begin(now, events) }
     const inbox = this.hasInbox ? undefined : this.inbox?.pull(this.ticks, (now - this.firstTickAt) / 1000)
@@ -229,7 +234,9 @@ export class Scene {
 
   write({ pushed, retained = [] }: Pick<TickOutput, 'pushed' | 'retained'>): void {
     if (this.inbox && pushed.length > 0) this.inbox.hasPushed = true
+    const conflicts = conflictsOfScene(this.store, pushed)
     this.gate.commitOwn(pushed, (reason) => this.reportBadBytes(reason))
+    settle(this.store, this.gate, conflicts)
     for (const { entity, componentId } of retained) this.store.retainLatest(entity, componentId)
   }
 

@@ -87,7 +87,7 @@ export class WorldSession implements Session, WorldAccess {
     const scene = request.scene.normalize()
     const view = this.sources.get(scene)
     if (!view) return this.here.push(request)
-    return view.scenes.has(scene) ? view.push({ scene, data: request.data }) : [UNLOADED]
+    return view.scenes.has(scene) ? view.push({ ...request, scene }) : [UNLOADED]
   }
 
   readFile(readFile: ReadFileRequest): Promise<ReadFileResponse> {

@@ -7,6 +7,8 @@ import { FIRST_RENDERER_SOURCE } from '../../writes.js'
 
 const TWEEN_ID = ecs.Tween.componentId
 const TWEEN_STATE_ID = ecs.TweenState.componentId
+/** The stub clears `playing` in these at the end. An explorer that started a little later would be cut short by that. */
+const PLAYED_IDS = [ecs.Animator.componentId, ecs.AudioSource.componentId]
 
 /** By the batch that players share, so that it is thinned once for them all. */
 const thinned = new WeakMap<Uint8Array, Uint8Array>()
@@ -18,7 +20,7 @@ const out = new MessageWriter()
  * `since` is the commit up to which the reader had the store before this batch.
  */
 export function withoutTweenSteps(store: Store, batch: Uint8Array, since: number): Uint8Array {
-  if (batch.length === 0 || !store.columns.has(TWEEN_ID)) return batch
+  if (batch.length === 0 || ![TWEEN_ID, ...PLAYED_IDS].some((id) => store.columns.has(id))) return batch
   const known = thinned.get(batch)
   if (known) return known
 
@@ -26,6 +28,7 @@ export function withoutTweenSteps(store: Store, batch: Uint8Array, since: number
     const { type, entity, componentId, timestamp } = message
     if (componentId === TWEEN_STATE_ID) continue
     if (type === PUT && componentId === TRANSFORM_ID && isStep(store, entity, since)) continue
+    if (type === PUT && PLAYED_IDS.includes(componentId) && isEnding(store, entity, componentId, since)) continue
     const transform = componentId === TWEEN_ID && type !== FORGET ? store.cell(entity, TRANSFORM_ID) : undefined
     if (transform) out.write(entity, TRANSFORM_ID, transform.timestamp, store.value(entity, TRANSFORM_ID))
     if (type === PUT && componentId === TWEEN_ID) out.write(entity, TWEEN_ID, timestamp, asFarAsPlayed(store, entity))
@@ -40,6 +43,12 @@ export function withoutTweenSteps(store: Store, batch: Uint8Array, since: number
 function isStep(store: Store, entity: number, since: number): boolean {
   const { writer = 0, otherWriterAt = 0 } = store.cell(entity, TRANSFORM_ID) ?? {}
   return writer >= FIRST_RENDERER_SOURCE && otherWriterAt <= since && store.has(entity, TWEEN_ID)
+}
+
+/** Whether a renderer has stopped a sound or an animation that the reader has been sent, and so plays itself. */
+function isEnding(store: Store, entity: number, componentId: number, since: number): boolean {
+  const { writer = 0, otherWriterAt = 0 } = store.cell(entity, componentId) ?? {}
+  return writer >= FIRST_RENDERER_SOURCE && otherWriterAt <= since
 }
 
 /** An entity's Tween, set to start where the stub has got to, so that a player who comes late is in step. */

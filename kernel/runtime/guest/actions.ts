@@ -12,6 +12,14 @@ export function aimActions(module: object): Omit<PlayersLink, 'roles'> {
     request(PLAYER_ACTIONS, 'act', { player, name, json: JSON.stringify(args) }) as ReturnType<PlayersLink['act']>
 
   const actions = module as Actions
+  const { movePlayerTo } = actions
+  // As in explorers, a move that takes time is answered on arrival. The kernel cannot wait, since a tick waits for it.
+  actions.movePlayerTo = async (args?: { duration?: number }) => {
+    const answer = (await movePlayerTo?.(args)) as { success: boolean }
+    const seconds = (answer.success && args?.duration) || 0
+    if (seconds > 0) await new Promise((resolve) => setTimeout(resolve, seconds * 1000))
+    return answer
+  }
   for (const name of ACTIONS) {
     const unaimed = actions[name]
     actions[name] = (args) => {

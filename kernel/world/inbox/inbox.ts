@@ -1,4 +1,4 @@
-import { ROOT_ENTITY } from '../../../crdt/entity.js'
+import { PLAYER_ENTITY, ROOT_ENTITY } from '../../../crdt/entity.js'
 import { MessageReader, MessageWriter } from '../../../crdt/framing.js'
 import { EVERYTHING } from '../../../crdt/store/filter.js'
 import type { Store } from '../../../crdt/store/store.js'
@@ -6,8 +6,9 @@ import { Subscription } from '../../../crdt/store/subscription.js'
 import { ecs } from '../../../scenes/components.js'
 import type { Definition } from '../../loading/definition.js'
 import { type Gate, KERNEL, SOURCE_KERNEL, SOURCE_SCENE } from '../../writes.js'
+import type { Glide } from './glide.js'
 import { PlayerFeed } from './player-feed.js'
-import { engineInfo, staticValues } from './static-entities.js'
+import { engineInfo, GUEST, staticValues } from './static-entities.js'
 
 /**
  * After this many pushes from the scene, a write delivered to it has been applied and committed. Pushes are counted and
@@ -22,6 +23,8 @@ export class Inbox {
   hadNews = false
   /** Whether the scene has pushed anything since the last pull. */
   hasPushed = false
+  /** The guest's move, while one is under way. */
+  glide: Glide | undefined
   private readonly subscription: Subscription
   private readonly out = new MessageWriter()
   private pulls = 0
@@ -31,7 +34,7 @@ export class Inbox {
   /** Also fills the empty store with the scene's first state: `main.crdt` and the static entities. */
   constructor(
     private readonly store: Store,
-    gate: Gate,
+    private readonly gate: Gate,
     { manifest, mainCrdt }: Definition,
     avatars: Store,
     onMessageError: (reason: string) => void,
@@ -40,6 +43,14 @@ export class Inbox {
     this.players = manifest.wantsPlayers ? new PlayerFeed(avatars, gate, manifest) : undefined
     if (mainCrdt) gate.commitOwn([mainCrdt], (reason) => onMessageError(`in main.crdt, ${reason}`), SOURCE_KERNEL)
     gate.admit(KERNEL, staticValues(manifest.spawn))
+  }
+
+  /** Moves the guest on. A real player who has taken the guest's place ends the move. */
+  advance(dt: number): void {
+    if (!this.glide) return
+    const isGuest = this.store.read(PLAYER_ENTITY, ecs.PlayerIdentityData)?.address === GUEST.address
+    if (isGuest) this.gate.admit(KERNEL, this.glide.advance(dt))
+    if (!isGuest || this.glide.isOver) this.glide = undefined
   }
 
   pull(tickNumber: number, seconds: number): Uint8Array {

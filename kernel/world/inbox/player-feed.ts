@@ -38,7 +38,11 @@ export class PlayerFeed {
   /** By wallet, the values that a player's own client has sent of its camera and canvas. */
   private readonly own = new Map<string, Map<number, Uint8Array>>()
   private readonly ownChanged = new Set<string>()
-  private ownClock = 0
+  private clock = 0
+  /** The entities here that have `AvatarBase`. */
+  private readonly withBase = new Set<number>()
+  /** The slot that `PlayerEntity`'s player had before. It stays without a Transform, or the SDK would report a leave. */
+  private parked: number | undefined
   /** The wallets that have been kicked out of the scene, and so have no entity in it. */
   private excluded: ReadonlyMap<string, unknown> = new Map()
   private hadExcluded = false
@@ -55,6 +59,12 @@ export class PlayerFeed {
 
   /** The CRDT messages that bring the player entities in the scene's engine up to date. */
   pull(): Uint8Array {
+    this.refresh()
+    return this.out.take()
+  }
+
+  /** Gives new players their entities. The messages wait for `pull`. */
+  refresh(): void {
     const batch = this.subscription.pull()
     const hasExcluded = this.excluded.size > 0
     if (batch || hasExcluded || this.hadExcluded || this.local.address !== this.localAddress) {
@@ -67,7 +77,6 @@ export class PlayerFeed {
     this.hadExcluded = hasExcluded
     for (const address of this.ownChanged) this.writeOwn(address)
     this.ownChanged.clear()
-    return this.out.take()
   }
 
   exclude(wallets: ReadonlyMap<string, unknown>): void {
@@ -97,11 +106,14 @@ export class PlayerFeed {
   }
 
   private translate(message: MessageReader): void {
-    const { type, entity, componentId, timestamp } = message
+    const { type, entity, componentId } = message
     const local = this.placed.get(entity)
     if (type === PUT && componentId === TRANSFORM_ID) {
+      const wasInside = this.inside.has(entity)
       if (this.covers(positionAt(message.memory.view, message.valueStart))) this.inside.add(entity)
       else this.inside.delete(entity)
+      if (local !== undefined && local !== PLAYER_ENTITY && wasInside !== this.inside.has(entity))
+        this.writeBase(entity, local)
     }
     if (type === DELETE_ENTITY) {
       this.inside.delete(entity)
@@ -112,7 +124,8 @@ export class PlayerFeed {
       this.addresses.delete(entity)
     } else if (local !== undefined) {
       if (type === APPEND) this.out.append(local, componentId, message.value())
-      else this.write(local, componentId, timestamp, type === PUT ? message.value() : undefined)
+      else if (componentId === AvatarBase.componentId) this.writeBase(entity, local)
+      else this.write(local, componentId, type === PUT ? message.value() : undefined)
     } else if (type === PUT && componentId === PlayerIdentityData.componentId) {
       const { address } = decode(PlayerIdentityData.schema, message.value())
       this.addresses.set(entity, address)
@@ -129,8 +142,18 @@ export class PlayerFeed {
     if (avatar === former) return
     if (former !== undefined) this.unplace(former)
     if (avatar === undefined) return
-    this.unplace(avatar)
+    this.parked = this.placed.get(avatar)
+    if (this.parked !== undefined) this.write(this.parked, TRANSFORM_ID, undefined)
     this.place(avatar, PLAYER_ENTITY)
+  }
+
+  /** The SDK calls `onEnterScene` and `onLeaveScene` as `AvatarBase` comes and goes, so only those inside have one. */
+  private writeBase(avatar: number, local: number): void {
+    const isHere = local === PLAYER_ENTITY || this.inside.has(avatar)
+    const value = isHere ? this.avatars.value(avatar, AvatarBase.componentId) : undefined
+    if (value || this.withBase.has(local)) this.write(local, AvatarBase.componentId, value)
+    if (value) this.withBase.add(local)
+    else this.withBase.delete(local)
   }
 
   /** Gives waiting players a slot. When slots run out, a player inside the scene takes that of one outside it. */
@@ -156,7 +179,8 @@ export class PlayerFeed {
     for (const componentId of COMPONENT_IDS) {
       const cell = this.avatars.cell(avatar, componentId)
       const value = this.avatars.value(avatar, componentId)
-      if (cell && value) this.write(local, componentId, cell.timestamp, value)
+      if (componentId === AvatarBase.componentId) this.writeBase(avatar, local)
+      else if (value) this.write(local, componentId, value)
       if (cell?.retained) this.out.append(local, componentId, cell.retained)
     }
     this.ownChanged.add(this.addresses.get(avatar) ?? '')
@@ -165,8 +189,7 @@ export class PlayerFeed {
   private writeOwn(address: string): void {
     const local = this.entityOf(address)
     if (local === undefined) return
-    for (const [componentId, value] of this.own.get(address) ?? [])
-      this.write(local, componentId, ++this.ownClock, value)
+    for (const [componentId, value] of this.own.get(address) ?? []) this.write(local, componentId, value)
   }
 
   private isExcluded(avatar: number): boolean {
@@ -180,19 +203,27 @@ export class PlayerFeed {
     this.waiting.add(avatar)
     if (local === PLAYER_ENTITY) {
       this.gate.admit(KERNEL, Buffer.concat([guestValues(), standingAt(this.manifest.spawn)]))
-      return
-    }
+      const { parked } = this
+      this.parked = undefined
+      if (parked === undefined) return
+      if (this.avatars.isAlive(avatar) && !this.isExcluded(avatar)) this.place(avatar, parked)
+      else this.release(parked)
+    } else this.release(local)
+  }
+
+  private release(local: number): void {
     this.out.deleteEntity(local)
+    this.withBase.delete(local)
     // The SDK's engine keeps no tombstones for the players' entity numbers, so their versions can wrap around.
     const next = entityId(numberOf(local), (versionOf(local) + 1) & LAST_VERSION)
     this.free.splice(this.free.findLastIndex((other) => numberOf(other) < numberOf(local)) + 1, 0, next)
   }
 
   /** Values of `PlayerEntity` go to the scene's store, since renderers write to it too. Others go to the engine. */
-  private write(local: number, componentId: number, timestamp: number, worldValue: Uint8Array | undefined): void {
+  private write(local: number, componentId: number, worldValue: Uint8Array | undefined): void {
     const isTransform = worldValue && componentId === TRANSFORM_ID
     const value = isTransform ? reframed(worldValue, 0, { from: WORLD, to: this.manifest.origin }) : worldValue
     if (local === PLAYER_ENTITY) this.gate.admit(KERNEL, new MessageWriter().write(local, componentId, 0, value).take())
-    else this.out.write(local, componentId, timestamp, value)
+    else this.out.write(local, componentId, ++this.clock, value)
   }
 }

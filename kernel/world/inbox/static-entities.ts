@@ -1,5 +1,6 @@
 // The entities that ADR-219 reserves, as a scene finds them before any renderer has written to them.
 
+import { quat } from 'gl-matrix'
 import { encode, withDefaults } from '../../../crdt/codec.js'
 import { CAMERA_ENTITY, PLAYER_ENTITY, ROOT_ENTITY } from '../../../crdt/entity.js'
 import { MessageWriter } from '../../../crdt/framing.js'
@@ -13,6 +14,7 @@ import { REALM } from '../../runtime/system/realm.js'
 export const GUEST = { address: `0x${'0'.repeat(40)}`, name: 'Guest' }
 
 const EYE_HEIGHT = 1.6
+const NORTH = { x: 0, y: 0, z: 0, w: 1 }
 const CANVAS = { devicePixelRatio: 1, width: 1920, height: 1080 }
 const NO_INSETS = { top: 0, left: 0, right: 0, bottom: 0 }
 
@@ -30,17 +32,40 @@ export function guestValues(): Uint8Array {
   ])
 }
 
-/** The Transforms of the player at `position` and of the camera at eye height. Both face `target`, or else north. */
-export function standingAt(position: Vector, target: Vector = position): Uint8Array {
-  const halfYaw = Math.atan2(target.x - position.x, target.z - position.z) / 2
-  const rotation = { x: 0, y: Math.sin(halfYaw), z: 0, w: Math.cos(halfYaw) }
+type Rotation = Vector & { w: number }
+
+/** Where the guest stands, and what the guest and the camera face. One with nothing to face keeps its rotation. */
+export interface Standing {
+  position: Vector
+  cameraTarget?: Vector
+  /** Default: `cameraTarget`. */
+  avatarTarget?: Vector
+  /** Default: north. */
+  rotations?: { avatar?: Rotation; camera?: Rotation }
+}
+
+/** The rotation without roll that turns +Z from one point to another. Nothing, if they are the same. */
+function facing(from: Vector, to: Vector | undefined): Rotation | undefined {
+  const [dx, dy, dz] = to ? [to.x - from.x, to.y - from.y, to.z - from.z] : [0, 0, 0]
+  if (Math.hypot(dx, dy, dz) < 1e-6) return undefined
+  const yaw = quat.setAxisAngle([], [0, 1, 0], Math.atan2(dx, dz))
+  const [x = 0, y = 0, z = 0, w = 1] = quat.rotateX([], yaw, -Math.atan2(dy, Math.hypot(dx, dz)))
+  // Adding 0 turns -0 into 0.
+  return { x: x + 0, y: y + 0, z: z + 0, w }
+}
+
+/** The Transforms of the player, and of the camera at eye height. */
+export function standingAt({ position, cameraTarget, avatarTarget = cameraTarget, rotations }: Standing): Uint8Array {
+  const eyes = { ...position, y: position.y + EYE_HEIGHT }
+  const turned = facing(position, avatarTarget && { ...avatarTarget, y: position.y })
+  const camera = facing(eyes, cameraTarget) ?? turned ?? rotations?.camera ?? NORTH
   return Buffer.concat([
-    put(PLAYER_ENTITY, ecs.Transform, { position, rotation }),
-    put(CAMERA_ENTITY, ecs.Transform, { position: { ...position, y: position.y + EYE_HEIGHT }, rotation }),
+    put(PLAYER_ENTITY, ecs.Transform, { position, rotation: turned ?? rotations?.avatar ?? NORTH }),
+    put(CAMERA_ENTITY, ecs.Transform, { position: eyes, rotation: camera }),
   ])
 }
 
-export function staticValues(spawn: Vector): Uint8Array {
+export function staticValues(spawn: Standing): Uint8Array {
   return Buffer.concat([
     put(ROOT_ENTITY, ecs.RealmInfo, REALM),
     put(ROOT_ENTITY, ecs.UiCanvasInformation, { ...CANVAS, interactableArea: NO_INSETS }),

@@ -1,13 +1,12 @@
 // What a player's client may claim to have done to an entity: only what the entity listens for, from within its reach.
 
-import { viewOf } from '../../../crdt/bytes.js'
 import { FIRST_SCENE_NUMBER, numberOf, ROOT_ENTITY } from '../../../crdt/entity.js'
 import type { Store } from '../../../crdt/store/store.js'
-import { parentIn, positionAt, SCALE_OFFSET, TRANSFORM_ID, type Vector } from '../../../crdt/transform.js'
+import type { Vector } from '../../../crdt/transform.js'
 import { ecs } from '../../../scenes/components.js'
-import { scenePosition } from '../../../scenes/library/requester/world-position.js'
+import { type ClickedScene, distanceTo, pointerBoxesOf } from './reach.js'
 
-const { AvatarAttach, GltfContainer, PointerEvents, UiDropdown, UiInput, UiTransform } = ecs
+const { PointerEvents, UiDropdown, UiInput, UiTransform } = ecs
 
 /** Values of `InputAction` and `PointerEventType`. */
 const ANY_BUTTON = 3
@@ -22,11 +21,6 @@ const LEAVING = [3, 5]
 const DEFAULT_DISTANCE = 10
 /** For the height of the eyes, and for a pose that is a moment old. */
 const SLACK = 3
-/** Metres from an entity's origin to its surface, at scale 1. The kernel reads no models, so theirs is an allowance. */
-const PRIMITIVE_RADIUS = Math.sqrt(3) / 2
-const MODEL_RADIUS = 16
-/** Following more parents than this would let a scene make each click costly. */
-const DEEPEST = 256
 
 /** In the scene's frame. */
 export interface Standpoint {
@@ -43,11 +37,12 @@ export function listenersOf(store: Store, entity: number, button: number, state:
 }
 
 export function pointerError(
-  store: Store,
+  scene: ClickedScene,
   entity: number,
   { button, state, hit }: ecs.PBPointerEventsResult,
   standpoint: Standpoint,
 ): string | undefined {
+  const { store } = scene
   if (button < 0 || button > LAST_BUTTON || state < 0 || state > LAST_STATE)
     return `there is no button ${button} with the state ${state}`
   const vectors = [hit?.position, hit?.globalOrigin, hit?.direction, hit?.normalHit]
@@ -60,11 +55,12 @@ export function pointerError(
   const listeners = states.flatMap((each) => listenersOf(store, entity, button, each))
   if (listeners.length === 0) return 'the entity does not listen for that event'
   if (LEAVING.includes(state) || store.has(entity, UiTransform.componentId)) return undefined
+  if (numberOf(entity) < FIRST_SCENE_NUMBER) return undefined
 
-  const bounds = boundsOf(store, entity)
-  if (!bounds) return undefined
-  const gapFrom = ({ x, y, z }: Vector): number =>
-    Math.hypot(x - bounds.centre.x, y - bounds.centre.y, z - bounds.centre.z) - bounds.radius
+  const boxes = pointerBoxesOf(scene, entity)
+  if (boxes.length === 0) return 'the entity has no collider on the pointer layer, so no explorer could point at it'
+  const gapFrom = distanceTo(store, entity, boxes)
+  if (!gapFrom) return undefined
   const gaps = { player: gapFrom(standpoint.position), camera: gapFrom(standpoint.camera ?? standpoint.position) }
   if (listeners.some(({ eventInfo }) => isInReach(eventInfo ?? {}, gaps))) return undefined
   return `the player is ${gaps.player.toFixed(0)} m from the entity, which is past its maxDistance`
@@ -76,21 +72,6 @@ function isInReach(info: ecs.PBPointerEvents_Info, gaps: { player: number; camer
   if (maxCameraDistance !== undefined && gaps.camera <= maxCameraDistance + SLACK) return true
   if (maxCameraDistance !== undefined && given.length === 0) return false
   return gaps.player <= (given.length > 0 ? Math.max(...given) : DEFAULT_DISTANCE) + SLACK
-}
-
-/** A sphere around an entity. Nothing, for one that hangs from a player or the camera, and so has no fixed place. */
-function boundsOf(store: Store, entity: number): { centre: Vector; radius: number } | undefined {
-  const chain = new Map<number, Uint8Array>()
-  let radius = store.has(entity, GltfContainer.componentId) ? MODEL_RADIUS : PRIMITIVE_RADIUS
-  for (let link = entity; link !== ROOT_ENTITY && !chain.has(link) && chain.size < DEEPEST; ) {
-    if (numberOf(link) < FIRST_SCENE_NUMBER || store.has(link, AvatarAttach.componentId)) return undefined
-    const transform = store.value(link, TRANSFORM_ID)
-    if (!transform) break
-    chain.set(link, transform)
-    radius *= Math.max(...Object.values(positionAt(viewOf(transform), SCALE_OFFSET)).map(Math.abs))
-    link = parentIn(transform)
-  }
-  return { centre: scenePosition(entity, (link) => chain.get(link)), radius }
 }
 
 export function textError(store: Store, entity: number): string | undefined {

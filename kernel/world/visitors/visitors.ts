@@ -3,9 +3,11 @@ import type { PlayerAction } from '../../../proto/generated/scenelink/renderer.j
 import type { FromScene, ToScene } from '../../../scenes/contract/link.js'
 import { WALLET } from '../../../scenes/contract/players.js'
 import type { Limits } from '../../limits.js'
+import type { PlayerFeed } from '../inbox/player-feed.js'
 import { Audiences } from './audiences.js'
 import { Inputs, type InputTarget } from './inputs.js'
 import type { Kicks } from './kicks.js'
+import { Triggers } from './triggers.js'
 
 /** A player of the players' port, as a scene near that player knows them. */
 export interface Visitor {
@@ -20,21 +22,26 @@ export interface Visitor {
 export class Visitors {
   readonly audiences: Audiences
   readonly inputs: Inputs
+  readonly triggers: Triggers
   readonly present = new Map<string, Visitor>()
   /** The players whose coming or going the scene's library has yet to hear of. Absent until it asks. */
   private unannounced: Map<string, { hasLeft: boolean }> | undefined
 
   constructor(
-    private readonly scene: InputTarget & { readonly name: string },
+    private readonly scene: InputTarget & { readonly name: string; readonly inbox: { players?: PlayerFeed } | undefined },
     private readonly kicks: Kicks,
     limits: Limits,
   ) {
     this.audiences = new Audiences(scene.store, (text) => scene.warn(text))
     this.inputs = new Inputs(scene, limits)
+    this.triggers = new Triggers(scene, {
+      isShown: (player, entity) => !kicks.of(scene.name).has(player) && this.audiences.shownTo(player).includes(entity),
+      entityOf: (player) => scene.inbox?.players?.entityOf(player),
+    })
   }
 
   get hasWork(): boolean {
-    return this.inputs.hasWork || !!this.unannounced?.size
+    return this.inputs.hasWork || this.triggers.hasWork || !!this.unannounced?.size
   }
 
   enter(visitor: Visitor): void {
@@ -61,6 +68,10 @@ export class Visitors {
     this.unannounced?.clear()
     // The library asks for these events in the scene's first tick, so input that is there before it waits one tick.
     if (this.inputs.hasWork && this.scene.ticks > 0) this.inputs.begin(events, isEngineReady)
+    if (this.triggers.hasWork && this.scene.ticks > 0 && isEngineReady) {
+      this.scene.inbox?.players?.refresh()
+      this.triggers.begin(events)
+    }
     return this.unannounced ? events : []
   }
 

@@ -30,7 +30,7 @@ export function playersLink(): PlayersLink {
   throw new ScenelinkError('unsupported', 'This kernel has no players. Update scenelink.')
 }
 
-/** Calls back with each pointer, key and UI event of each player, before the systems of the tick in which it arrives. */
+/** Calls back with each pointer, key, UI and trigger event of each player, before the systems of the tick in which it arrives. */
 export function onInput(callback: (input: PlayerInput) => void): Unsubscribe {
   playersLink()
   return runtime().players.inputListeners.add(callback)

@@ -1,4 +1,5 @@
-import { type Entity, pointerEventsSystem, UiDropdownResult, UiInputResult } from '@dcl/ecs'
+import * as sdk from '@dcl/ecs'
+import { type Entity, PlayerIdentityData, pointerEventsSystem, UiDropdownResult, UiInputResult } from '@dcl/ecs'
 import { Listeners } from '../../../crdt/mirror/listeners.js'
 import type { PlayerInput as InputEvent } from '../../../proto/generated/scenelink/scene_communication.js'
 import type { ToScene } from '../../contract/link.js'
@@ -35,6 +36,7 @@ export class PlayersRole implements Role {
     link.players.aimActionsAt(() => this.acting)
     connection.send({ $case: 'watchPlayers', watchPlayers: {} })
     this.wrapPointerCallbacks()
+    this.wrapTriggerCallbacks()
     for (const component of [UiInputResult, UiDropdownResult])
       this.wrapChangeCallbacks(component as unknown as Receiving)
   }
@@ -91,6 +93,20 @@ export class PlayersRole implements Role {
     }
   }
 
+  /** The SDK makes up a stay in every tick, so its player is the one whose entity it names. */
+  private wrapTriggerCallbacks(): void {
+    type Register = (entity: Entity, callback: (event: sdk.PBTriggerAreaResult) => void) => void
+    // Older SDKs have no trigger areas.
+    const system = (sdk.triggerAreaEventsSystem ?? {}) as unknown as Record<string, Register>
+    for (const [name, register] of Object.entries(system)) {
+      if (!name.startsWith('on')) continue
+      const playerOf = (entity: Entity, { trigger, timestamp }: sdk.PBTriggerAreaResult): string | undefined =>
+        name === 'onTriggerStay' ? walletOn(trigger?.entity) : this.playerOf(keyOf(entity, timestamp))
+      system[name] = (entity, callback) =>
+        register(entity, (event) => this.actAs(playerOf(entity, event), () => callback(event)))
+    }
+  }
+
   /** The engine calls a component's `onChange` callbacks right after it has applied each message. */
   private wrapChangeCallbacks(component: Receiving): void {
     const { componentId, updateFromCrdt, __onChangeCallbacks: callBack } = component
@@ -107,8 +123,15 @@ export class PlayersRole implements Role {
   }
 }
 
-function inputOf({ player, entity, button, state, hit, text, index, isSubmit }: InputEvent): PlayerInput {
+/** The guest who stands in as `PlayerEntity` has a wallet of zeros, and is no player. */
+function walletOn(entity = 0): string | undefined {
+  const address = PlayerIdentityData.getOrNull(entity as Entity)?.address
+  return Number(address) ? address : undefined
+}
+
+function inputOf({ player, entity, button, state, hit, text, index, isSubmit, isTrigger }: InputEvent): PlayerInput {
   const target = entity as Entity
+  if (isTrigger) return { player, entity: target, state }
   if (text !== undefined) return { player, entity: target, value: text, isSubmit }
   if (index !== undefined) return { player, entity: target, value: index }
   return { player, entity: target, button, state, hit: hit ? JSON.parse(hit) : undefined }

@@ -9,6 +9,7 @@ export interface PlayerInput {
   readonly entity: Entity
   /** For the pointer and for keys. */
   readonly button?: InputAction
+  /** For a trigger area it is `PET_PROXIMITY_ENTER` or `PET_PROXIMITY_LEAVE`, with no `button`. */
   readonly state?: PointerEventType
   /** Where the player's client says that the pointer hit. */
   readonly hit?: RaycastHit
