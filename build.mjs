@@ -57,7 +57,8 @@ function install() {
 
 function generate() {
   rmSync('proto/generated', { recursive: true, force: true })
-  const apis = ['engine_api', 'players', 'restricted_actions', 'user_identity'].map((name) => `kernel/apis/${name}`)
+  const services = ['engine_api', 'players', 'restricted_actions', 'testing', 'user_identity']
+  const apis = services.map((name) => `kernel/apis/${name}`)
   const shared = ['colors', 'vectors', 'sdk/user_data'].map((name) => `common/${name}`)
   const enums = ['avatar_mask', 'explorer_ui'].map((name) => `sdk/components/common/${name}`)
   const official = ['pulse', 'sdk/ecs6', ...[...apis, ...shared, ...enums].map((path) => `${path}.proto`)]
@@ -78,6 +79,11 @@ async function compile() {
   const { build } = await import('esbuild')
   const guest = { entryPoints: ['dist/kernel/runtime/guest/main.js'], outfile: 'dist/kernel/runtime/guest.bundle.js' }
   await build({ ...guest, bundle: true, target: 'es2020' })
+  const encoding = {
+    entryPoints: ['dist/kernel/runtime/guest/encoding.js'],
+    outfile: 'dist/kernel/runtime/encoding.bundle.js',
+  }
+  await build({ ...encoding, bundle: true, minify: true, target: 'es2020' })
   // A scene's process may read no file, so its program is one.
   const child = {
     entryPoints: ['dist/kernel/runtime/process/child/main.js'],

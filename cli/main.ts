@@ -8,6 +8,7 @@ import { initCommand } from './init.js'
 import { pulseCommand } from './pulse.js'
 import { runCommand } from './run.js'
 import { complain } from './terminal.js'
+import { testCommand } from './test/command.js'
 
 const USAGE_EXIT_CODE = 2
 const { version, description } = createRequire(import.meta.url)('../../package.json')
@@ -16,7 +17,8 @@ const { version, description } = createRequire(import.meta.url)('../../package.j
 process.stderr.on('error', () => {})
 
 const program = new Command('scenelink').description(description).version(version).exitOverride()
-for (const command of [runCommand(), pulseCommand(), botsCommand(), initCommand(), exportCommand(), dataCommand()])
+const commands = [runCommand, pulseCommand, botsCommand, initCommand, exportCommand, dataCommand, testCommand]
+for (const command of commands.map((describe) => describe()))
   program.addCommand(command.exitOverride())
 
 try {

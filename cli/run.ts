@@ -110,6 +110,7 @@ async function run(
   }
   if (endpoint) say(`hosting ${loaded.join(', ') || 'no scene yet'}; renderers connect to ${endpoint.url}`)
   if (page) say(`the viewer is at ${page}/${token ? '?token=YOUR_TOKEN' : ''}`)
+  if (options.signingKey) say(`signed requests come from ${kernel.signer}`)
   if (options.watch) closers.push(await watchFolders(world, folders, load))
 
   const runFrames = await openFrames(opened, options)

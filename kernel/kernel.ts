@@ -1,6 +1,7 @@
 import type { Transport } from '@dcl/rpc'
 import type { Unsubscribe } from '../crdt/mirror/types.js'
 import { transportPair } from '../platform/rpc-transport.js'
+import { walletOf } from '../pulse/client/identity.js'
 import { checkKeys } from '../scenes/contract/options.js'
 import type { SceneInfo } from '../scenes/contract/scene-info.js'
 import type { Mirror, RequestOptions } from '../scenes/library/requester/types.js'
@@ -24,6 +25,8 @@ import { type LoadOptions, World } from './world/world.js'
 export interface Kernel {
   /** The avatar scene, then the others in the order of loading. */
   readonly scenes: readonly SceneStatus[]
+  /** The address of the wallet that signs the scenes' `signedFetch`. */
+  readonly signer: string
   /** @internal */
   readonly usage: Usage
   /** Resolves when the kernel has joined its world over NATS, which `load` waits for too, and has checked its `data`. */
@@ -112,6 +115,9 @@ export function openKernel(options: KernelOptions, usualData?: string): OpenKern
   const kernel: Kernel = {
     get scenes() {
       return [...world.scenes.values()].map(({ status }) => status)
+    },
+    get signer() {
+      return walletOf(world.settings.signingKey)
     },
     get usage() {
       return world.broker.usage

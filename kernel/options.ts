@@ -1,5 +1,7 @@
+import { randomBytes } from 'node:crypto'
 import { availableParallelism } from 'node:os'
 import { type Clock, systemClock } from '../platform/clock.js'
+import { walletOf } from '../pulse/client/identity.js'
 import type { KernelHooks } from '../scenes/avatars/hooks.js'
 import { JetStreamEngine } from './cluster/jetstream-engine.js'
 import type { NatsOptions, NatsSettings } from './cluster/options.js'
@@ -28,6 +30,8 @@ export interface KernelOptions extends Permissions {
   /** How many worker threads the scenes without a process share. With 0 they run on this one. Default: one for each core. */
   threads?: number
   limits?: Partial<Limits>
+  /** The private key that signs the scenes' `signedFetch`, as 64 hexadecimal digits. Default: a new one. */
+  signingKey?: string
   /** Makes this kernel one of several that host a world together. Default: a kernel on its own. */
   nats?: NatsOptions
   /** The folder for scenes' stored data, made at the first write. Default: JetStream with `nats`, or else memory. */
@@ -47,10 +51,21 @@ export const KERNEL_OPTIONS = Object.keys({
   sandbox: true,
   threads: true,
   limits: true,
+  signingKey: true,
   nats: true,
   data: true,
   hooks: true,
 } satisfies Record<keyof KernelOptions, true>)
+
+function signingKeyOf({ signingKey }: KernelOptions): string {
+  if (signingKey === undefined) return randomBytes(32).toString('hex')
+  try {
+    walletOf(signingKey)
+    return signingKey
+  } catch {
+    throw new RangeError('The signing key is not a wallet key. Give its 64 hexadecimal digits, with or without 0x.')
+  }
+}
 
 export function engineFor(data: string | undefined, nats: NatsSettings | undefined, user: 'kernel' | 'tool'): Engine {
   if (data === undefined) return nats ? new JetStreamEngine(nats) : new MemoryEngine()
@@ -66,5 +81,6 @@ export function worldSettingsOf(options: KernelOptions, engine: Engine): WorldSe
   const policy = new PermissionPolicy({ trusted, allowedHosts, entitlements }, permissions, folderPermissions)
   const limits = limitsWith(options.limits)
   const sandboxes = new SandboxChoice(options.sandbox, limits)
-  return { clock, threads, hooks, seed, policy, engine, limits, sandboxes, isOneOfMany: !!options.nats }
+  const signingKey = signingKeyOf(options)
+  return { clock, threads, hooks, seed, policy, engine, limits, sandboxes, signingKey, isOneOfMany: !!options.nats }
 }

@@ -1,6 +1,7 @@
 // `scenelink/testing`: integration tests over several scenes, for any test runner.
 export type { InlineScene } from '../kernel/loading/definition.js'
 export type { Archive, SceneArchive } from '../kernel/storage/archive.js'
+export type { FetchHandler } from '../kernel/world/harness.js'
 export type { SceneView } from '../renderer-stub/scene-view.js'
 export { components } from '../scenes/components.js'
 export type { PlayerScene } from './player-client.js'

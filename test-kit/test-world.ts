@@ -5,6 +5,7 @@ import type { SceneSource } from '../kernel/loading/definition.js'
 import { type Hooks, loadHooks } from '../kernel/loading/hooks-file.js'
 import { KERNEL_OPTIONS, type KernelOptions } from '../kernel/options.js'
 import { type Archive, importAll } from '../kernel/storage/archive.js'
+import type { FetchHandler } from '../kernel/world/harness.js'
 import { FRAME_MS } from '../kernel/world/ticker.js'
 import type { LoadOptions } from '../kernel/world/world.js'
 import { createVirtualClock } from '../platform/clock.js'
@@ -32,6 +33,8 @@ export interface TestWorldOptions extends Omit<KernelOptions, 'clock' | 'hooks' 
   data?: Archive | string
   /** How the Pulse server checks the tickets given to `join`. */
   pulse?: LobbySettings
+  /** Answers the scenes' `fetch` and `signedFetch`, for any host. With `undefined`, the request goes to the network. */
+  fetch?: FetchHandler
 }
 
 export interface TickBudget {
@@ -65,7 +68,13 @@ export interface TestWorld {
   close(): Promise<void>
 }
 
-const OPTIONS = ['scenes', 'allowErrors', 'pulse', ...KERNEL_OPTIONS.filter((it) => it !== 'clock' && it !== 'nats')]
+const OPTIONS = [
+  'scenes',
+  'allowErrors',
+  'pulse',
+  'fetch',
+  ...KERNEL_OPTIONS.filter((it) => it !== 'clock' && it !== 'nats'),
+]
 const MAX_TICKS = 600
 /** Longer than any pause in the delivery of a change, such as the one before a player's last input is repeated. */
 const QUIET_TICKS = 15
@@ -79,14 +88,17 @@ export async function createTestWorld(options: TestWorldOptions = {}): Promise<T
 /** `open` is there for this project's own tests, which also run on several kernels behind one interface. */
 export async function testWorldOn(
   open: (options: KernelOptions) => OpenKernel | Promise<OpenKernel>,
-  { scenes = [], allowErrors = false, pulse = {}, data, ...options }: TestWorldOptions,
+  { scenes = [], allowErrors = false, pulse = {}, data, fetch, ...options }: TestWorldOptions,
 ): Promise<TestWorld> {
   if (!Array.isArray(scenes)) throw new TypeError('"scenes" must be an array of folders, or of { name, source }.')
+  if (fetch !== undefined && typeof fetch !== 'function')
+    throw new TypeError('"fetch" must be a function that takes a Request and gives a Response.')
   const clock = createVirtualClock()
   const { seed = 1, threads = 0 } = options
   const hooks = typeof options.hooks === 'string' ? await loadHooks(options.hooks) : (options.hooks ?? {})
   const folder = typeof data === 'string' ? data : undefined
   const { kernel, world, players: port } = await open({ ...options, seed, threads, clock, hooks, data: folder })
+  if (fetch) world.harness.fetch = fetch
   const replicas = new Replicas(world)
   const onStatus = (text: string): void => world.onLog({ scene: AVATARS, level: 'warning', text })
   const players = new Players({
@@ -205,7 +217,9 @@ export async function testWorldOn(
         const isMoving = quiet >= 0 && (world.isActive || rendererWasActive)
         if (isMoving) movers = [...world.scenes.values()].flatMap((it) => (it.wasActive ? `"${it.name}"` : []))
         quiet = isMoving ? 0 : quiet + 1
-        return quiet >= quietTicks
+        if (quiet >= quietTicks) return true
+        for (const scene of world.scenes.values()) scene.awaitsFetches = true
+        return false
       }
       const fix = 'Use step() or until() there.'
       await until(isSettled, () => `things still move in ${movers.join(', ') || 'the world'}. ${fix}`, maxTicks)

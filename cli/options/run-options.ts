@@ -33,6 +33,7 @@ export interface RunOptions extends PlayerFlags {
   trusted?: boolean
   trust?: string[]
   allowHost?: string[]
+  signingKey?: string
   watch?: boolean
   log: LogFormat
   threads?: number
@@ -57,7 +58,7 @@ function checked<T>(parse: (text: string, previous: T | undefined) => T): typeof
   }
 }
 
-function wholeUpTo(most: number): (text: string) => number {
+export function wholeUpTo(most: number): (text: string) => number {
   return (text) => {
     if (/^\d+$/.test(text) && Number(text) <= most) return Number(text)
     throw new InvalidArgumentError(`Give a whole number from 0 to ${most}.`)
@@ -66,7 +67,7 @@ function wholeUpTo(most: number): (text: string) => number {
 
 const parsePort = wholeUpTo(65_535)
 
-const parseLimit = checked<Partial<Limits>>((text, previous) => {
+export const parseLimit = checked<Partial<Limits>>((text, previous) => {
   const [, name, value] = /^(\w+)=(\d+)$/.exec(text) ?? []
   if (!name) throw new Error('Give a name and a whole number, such as tickMs=5000.')
   const limits = { ...previous, [name]: Number(value) }
@@ -89,7 +90,7 @@ const parseUrl = checked<string>((url) => parsePublicUrl(url).href)
 
 const parseServerId = checked<string>((serverId) => parseSettings({ serverId }).serverId)
 
-const collectHost = checked<string[]>((host, previous) => {
+export const collectHost = checked<string[]>((host, previous) => {
   parseHosts([host])
   return collect(host, previous)
 })
@@ -99,6 +100,13 @@ const collectDataName = checked<Map<string, string>>((text, previous) => {
   if (!folder) throw new Error("Give a scene's folder and a name, such as ./game=chess.")
   return new Map(previous).set(realFolder(folder), checkDataName(name))
 })
+
+/** The key is checked with the kernel's options, since commander would print a value that it refuses. */
+export function signingKeyOption(): Option {
+  return new Option('--signing-key <HEX>', 'the private key that signs signedFetch (default: a new one)').env(
+    'SCENELINK_SIGNING_KEY',
+  )
+}
 
 export function describeRunCommand(): Command {
   return new Command('run')
@@ -158,6 +166,7 @@ export function describeRunCommand(): Command {
     .option('--trusted', "run every scene in the kernel's own process: no security boundary")
     .option('--trust <SCENE>', 'the same for one scene, by its folder (./gate) or name; can be repeated', collect)
     .option('--allow-host <HOST>', 'let fetch and WebSocket reach this host; can be repeated', collectHost)
+    .addOption(signingKeyOption())
     .option(
       '--threads <N>',
       'worker threads for scenes without a process (default: one for each core)',
@@ -182,15 +191,6 @@ export function kernelOptionsOf(options: RunOptions, folders: string[]): KernelO
   }
   for (const value of trust) allow(value, { trusted: true })
   for (const value of allowEntitlements) allow(value, { entitlements: true })
-  return {
-    data: options.data,
-    seed,
-    sandbox: options.sandbox,
-    threads,
-    trusted,
-    allowedHosts,
-    limits,
-    permissions,
-    folderPermissions,
-  }
+  const { data, sandbox, signingKey } = options
+  return { data, seed, sandbox, signingKey, threads, trusted, allowedHosts, limits, permissions, folderPermissions }
 }

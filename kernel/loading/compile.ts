@@ -89,7 +89,7 @@ function trackInputs(folder: string, inputs: Set<string>, confinesData: boolean)
 }
 
 /** Bundles TypeScript as ADR-133 asks. New entities get numbers above `lastStaticNumber`, the highest in `main.crdt`. */
-export async function compile(entry: Entry, lastStaticNumber: number): Promise<Compiled> {
+export async function compile(entry: Entry, lastStaticNumber: number, hasTests = false): Promise<Compiled> {
   const folder = await realpath(entry.folder)
   const contents = [
     `import { asBundle } from ${JSON.stringify(join(DIST, 'scenes/entry.js'))}`,
@@ -116,7 +116,8 @@ export async function compile(entry: Entry, lastStaticNumber: number): Promise<C
     inject: [JSX_DEFAULTS],
     plugins: [REFUSE_HOST_MODULES, SUPPLY_JSX, ...inline, trackInputs(folder, inputs, 'file' in entry)],
     define: {
-      DEBUG: 'false',
+      // Without it, `test` of @dcl/sdk/testing does nothing.
+      DEBUG: String(hasTests),
       'process.env.NODE_ENV': '"production"',
       DCL_MAX_COMPOSITE_ENTITY: String(lastStaticNumber),
     },

@@ -56,8 +56,14 @@ const LONGEST_NAME = 100
 /** Tests load the same text again and again, and compiling is most of what a load costs. */
 const compiledInline = new LRUCache<string, Compiled>({ max: 32 })
 
-export async function readDefinition(source: SceneSource, limits: Limits, claim: Claim): Promise<Definition> {
-  if (typeof source === 'string') return readFolder(source, limits, claim)
+/** With `hasTests`, a folder's TypeScript keeps its `@dcl/sdk/testing` tests. */
+export async function readDefinition(
+  source: SceneSource,
+  limits: Limits,
+  claim: Claim,
+  hasTests = false,
+): Promise<Definition> {
+  if (typeof source === 'string') return readFolder(source, limits, claim, hasTests)
   const isInline = typeof source?.name === 'string' && ('source' in source || 'bundle' in source)
   if (isInline) return readInline(source, limits, claim)
   throw new LoadError('A scene is the path of its folder, or { name, source } with its TypeScript as text.')
@@ -79,7 +85,7 @@ async function readInline(source: InlineScene, limits: Limits, claim: Claim): Pr
   return { ...common, code: compiled.code, sourceMap: compiled.sourceMap }
 }
 
-async function readFolder(path: string, limits: Limits, claim: Claim): Promise<Definition> {
+async function readFolder(path: string, limits: Limits, claim: Claim, hasTests: boolean): Promise<Definition> {
   const folder = resolve(path)
   const where = join(path, 'scene.json')
   if (!(await stat(folder).catch(() => undefined))?.isDirectory()) {
@@ -123,7 +129,7 @@ async function readFolder(path: string, limits: Limits, claim: Claim): Promise<D
   }
 
   if (TYPESCRIPT.test(main)) {
-    const compiled = await compile({ folder, file }, lastNumberIn(mainCrdt))
+    const compiled = await compile({ folder, file }, lastNumberIn(mainCrdt), hasTests)
     return { ...common, ...compiled, inputs: [...inputs, ...compiled.inputs] }
   }
   const code = decodeText((await read(main)) ?? NO_BYTES)

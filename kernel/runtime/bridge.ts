@@ -21,7 +21,7 @@ export type ToGuest =
   | { type: 'begin'; frame: Frame; inbox: Uint8Array; virtualNow: number | undefined }
   | { type: 'end' }
   | { type: 'timings'; request: TimingsRequest }
-  | { type: 'reply'; id: number; value?: unknown; error?: string }
+  | { type: 'reply'; id: number; value?: unknown; error?: string; isLogged?: boolean }
   | { type: 'call'; id: number; name: string; args: unknown[] }
 
 export type FromGuest =
@@ -43,6 +43,8 @@ export type Post = (text: string, ...buffers: ArrayBuffer[]) => void
 export const HOST_POST = '__scenelinkPost'
 export const HOST_NOW = '__scenelinkNow'
 export const GUEST_POST = '__scenelinkReceive'
+/** Takes the reason of a promise that was rejected with no handler. */
+export const GUEST_REJECTED = '__scenelinkRejected'
 export const SCENE_FACTORY = '__scenelinkScene'
 
 /** The module behind `fetch` and `WebSocket`, which a scene cannot require. */

@@ -9,6 +9,8 @@ type Reply = ToGuest & { type: 'reply' }
 export type SystemFunction = ((args: never) => unknown) & {
   /** The function may take any time, so no tick waits for it, and its answer comes with a later tick. */
   isSlow?: boolean
+  /** A slow function that always ends, as the reading of a socket does not. A test can wait for it. */
+  isFetch?: boolean
 }
 
 export type SystemModules = Record<string, Record<string, SystemFunction>>
@@ -30,6 +32,8 @@ interface Call {
 export class Calls {
   private readonly prompt: Call[] = []
   private readonly late: { call: Call; reply: Reply }[] = []
+  /** The fetches whose answer the scene has not taken, each with a promise that it has ended. */
+  private readonly fetches = new Map<Call, Promise<unknown>>()
   private openCalls = 0
   private openBytes = 0
   private openSlowCalls = 0
@@ -58,8 +62,18 @@ export class Calls {
     this.openCalls++
     this.openBytes += size
     const call = { id, called, args, size }
-    if (called.isSlow) void this.run(call).then((reply) => this.late.push({ call, reply }))
-    else this.prompt.push(call)
+    if (called.isSlow) {
+      const ended = this.run(call).then((reply) => this.late.push({ call, reply }))
+      if (called.isFetch) this.fetches.set(call, ended)
+    } else this.prompt.push(call)
+  }
+
+  get isFetching(): boolean {
+    return this.fetches.size > 0
+  }
+
+  async fetchesEnded(): Promise<void> {
+    await Promise.all(this.fetches.values())
   }
 
   /** Answers prompt calls, and those that the answers set off, up to the limits. `send` returns a reply's size. */
@@ -78,6 +92,7 @@ export class Calls {
   async answerLate(send: (reply: Reply) => Promise<unknown>): Promise<void> {
     for (const { call, reply } of this.late.splice(0)) {
       this.forget(call)
+      this.fetches.delete(call)
       await send(reply)
     }
   }
@@ -88,8 +103,9 @@ export class Calls {
     try {
       return { type: 'reply', id, value: await called((args ?? {}) as never) }
     } catch (error) {
-      if (error instanceof Unavailable) this.warn(error.message)
-      return { type: 'reply', id, error: messageOf(error) }
+      const isLogged = error instanceof Unavailable
+      if (isLogged) this.warn(error.message)
+      return { type: 'reply', id, error: messageOf(error), isLogged }
     }
   }
 

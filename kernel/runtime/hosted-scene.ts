@@ -17,6 +17,7 @@ const costOf = (push: Uint8Array): number => Math.max(push.length, PUSH_OVERHEAD
 const LOG_LEVELS: readonly LogLine['level'][] = ['log', 'error', 'exception', 'warning']
 
 let guestSource: string | undefined
+let encodingSource: string | undefined
 
 async function sandboxFor({ sandbox }: RunSpec): Promise<CreateSandbox> {
   if (sandbox === 'process') return (await import('./process/process.js')).createProcessSandbox
@@ -83,6 +84,10 @@ export class HostedScene implements Runner {
       if (this.stopped !== undefined) this.sandbox.close()
       guestSource ??= readFileSync(new URL('guest.bundle.js', import.meta.url), 'utf8')
       await this.enter((sandbox, ms) => sandbox.evaluate(guestSource as string, 'scenelink', ms))
+      if (/Text(En|De)coder/.test(code)) {
+        encodingSource ??= readFileSync(new URL('encoding.bundle.js', import.meta.url), 'utf8')
+        await this.enter((sandbox, ms) => sandbox.evaluate(encodingSource as string, 'scenelink', ms))
+      }
 
       const required = Object.entries(provided).filter(([name]) => name !== NETWORK && name !== PLAYER_ACTIONS)
       const modules = Object.fromEntries(required.map(([name, functions]) => [name, Object.keys(functions)]))
@@ -94,7 +99,16 @@ export class HostedScene implements Runner {
     })
   }
 
-  async tick({ frame, inbox, virtualNow, timings, graceMs = 0, mayMove = false }: TickInput): Promise<TickOutput> {
+  async tick({
+    frame,
+    inbox,
+    virtualNow,
+    timings,
+    graceMs = 0,
+    mayMove = false,
+    awaitsFetches,
+  }: TickInput): Promise<TickOutput> {
+    if (awaitsFetches) await this.calls?.fetchesEnded()
     this.virtualNow = virtualNow
     this.graceMs = graceMs
     this.mayMove = mayMove
@@ -112,7 +126,7 @@ export class HostedScene implements Runner {
     const pushed = this.pushes.splice(0, this.finished)
     for (const bytes of pushed) this.pushedBytes -= costOf(bytes)
     this.finished = 0
-    return { ...output, pushed, isBlocked: this.isBusy, hasInbox: this.hasInbox }
+    return { ...output, pushed, isBlocked: this.isBusy, hasInbox: this.hasInbox, isFetching: this.calls?.isFetching }
   }
 
   call(id: number, name: string, args: unknown[]): Promise<TickOutput> {

@@ -20,6 +20,12 @@ export interface RunSpec {
   /** The scene gets a thread to itself, if it runs on a thread. */
   isAlone: boolean
   allowedHosts: readonly string[]
+  /** The kernel's private key, for `signedFetch`. It never enters the sandbox. */
+  signingKey: string
+  /** A test is asked for the answer to each `fetch`, before the network is. */
+  hasFetchStandIn: boolean
+  /** The scene's `@dcl/sdk/testing` tests are run. */
+  runsTests: boolean
   limits: Limits
   seed: number | undefined
   /** What `Date.now()` gives at first, on a virtual clock. */
@@ -37,6 +43,8 @@ export interface TickInput {
   graceMs?: number
   /** The scene may be started again if this is its first tick, and it holds up a shared thread. */
   mayMove?: boolean
+  /** The tick starts only when the scene's `fetch` calls have ended. */
+  awaitsFetches?: boolean
 }
 
 export interface TickOutput {
@@ -50,6 +58,8 @@ export interface TickOutput {
   isBlocked?: boolean
   /** The scene has not taken its inbox, so it needs no more for now. */
   hasInbox?: boolean
+  /** The scene has yet to get the answer to a `fetch`. */
+  isFetching?: boolean
   /** The outcomes of calls to the scene's exports. */
   returns?: { id: number; value?: unknown; error?: string }[]
   stopped?: string

@@ -9,6 +9,7 @@ import type { UserData } from '../../proto/generated/decentraland/common/sdk/use
 import { PlayersServiceDefinition } from '../../proto/generated/decentraland/kernel/apis/players.js'
 import type { MovePlayerToRequest } from '../../proto/generated/decentraland/kernel/apis/restricted_actions.js'
 import { UserIdentityServiceDefinition } from '../../proto/generated/decentraland/kernel/apis/user_identity.js'
+import type { AvatarScene } from '../../scenes/avatars/avatar-scene.js'
 import { ecs } from '../../scenes/components.js'
 import { areaOf } from '../loading/manifest.js'
 import { MovePlayerService } from '../runtime/system/move-player.js'
@@ -16,12 +17,15 @@ import { KERNEL } from '../writes.js'
 import { Glide } from './inbox/glide.js'
 import { GUEST, standingAt } from './inbox/static-entities.js'
 import type { Scene } from './scene.js'
+import type { PlayerStatus } from './sdk-events.js'
+
+type Avatars = Pick<AvatarScene, 'statusOf'>
 
 function hexOf({ r, g, b } = { r: 0, g: 0, b: 0 }): string {
   return `#${Buffer.from(Uint8ClampedArray.of(r * 255, g * 255, b * 255)).toString('hex')}`
 }
 
-function userDataOf(store: Store, entity: number): UserData | undefined {
+function userDataOf(store: Store, entity: number, avatars: Avatars): UserData | undefined {
   const identity = store.read(entity, ecs.PlayerIdentityData)
   const base = store.read(entity, ecs.AvatarBase)
   if (!identity || !base) return undefined
@@ -30,7 +34,7 @@ function userDataOf(store: Store, entity: number): UserData | undefined {
     publicKey: identity.isGuest ? undefined : identity.address,
     hasConnectedWeb3: !identity.isGuest,
     displayName: base.name,
-    version: 0,
+    version: avatars.statusOf(identity.address).profileVersion,
     avatar: {
       bodyShape: base.bodyShapeUrn,
       skinColor: hexOf(base.skinColor),
@@ -42,11 +46,16 @@ function userDataOf(store: Store, entity: number): UserData | undefined {
   }
 }
 
-export function registerPlayerServices(port: RpcServerPort<object>, { store, gate, inbox, hosted }: Scene): void {
-  if (!hosted) return
+/** Returns a function that lists the scene's players. */
+export function registerPlayerServices(
+  port: RpcServerPort<object>,
+  { store, gate, inbox, hosted }: Scene,
+  avatars: Avatars,
+): () => PlayerStatus[] {
+  if (!hosted) return () => []
   const { manifest } = hosted.definition
   const covers = areaOf(manifest)
-  const local = (): UserData | undefined => userDataOf(store, PLAYER_ENTITY)
+  const local = (): UserData | undefined => userDataOf(store, PLAYER_ENTITY, avatars)
 
   function isInScene({ x, y, z }: Vector): boolean {
     return Number.isFinite(x + y + z) && covers({ x: x + manifest.origin.x, y, z: z + manifest.origin.z })
@@ -57,7 +66,7 @@ export function registerPlayerServices(port: RpcServerPort<object>, { store, gat
     const others = (inbox?.players?.others() ?? []).map(({ avatar, address, isInside }) => ({
       userId: address,
       isInside,
-      data: () => hosted && userDataOf(hosted.avatars, avatar),
+      data: () => hosted && userDataOf(hosted.avatars, avatar, avatars),
     }))
     return [
       { userId: local()?.userId ?? GUEST.address, isInside: !!position && isInScene(position), data: local },
@@ -92,4 +101,11 @@ export function registerPlayerServices(port: RpcServerPort<object>, { store, gat
         ?.data(),
     }),
   }))
+  return () =>
+    everybody().map(({ userId, isInside }, index) => ({
+      userId,
+      isInside,
+      isLocal: index === 0,
+      ...avatars.statusOf(userId),
+    }))
 }

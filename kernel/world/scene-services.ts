@@ -5,10 +5,13 @@ import {
   PlayerActionServiceDefinition,
   SceneCommunicationServiceDefinition,
 } from '../../proto/generated/scenelink/scene_communication.js'
+import type { AvatarScene } from '../../scenes/avatars/avatar-scene.js'
 import type { Limits } from '../limits.js'
 import { type Entitlements, serveEntitlements } from './entitlements.js'
+import { type Harness, serveHarness } from './harness.js'
 import { registerPlayerServices } from './player-services.js'
 import type { Scene } from './scene.js'
+import { SdkEvents } from './sdk-events.js'
 import { actionsOf } from './visitors/actions.js'
 
 /** Never reached by an ordinary scene: the runtime in the sandbox answers these calls from the tick's input. */
@@ -22,11 +25,13 @@ export function serveScene(
   transport: Transport,
   limits: Limits,
   entitlements: Entitlements | undefined,
+  { avatarScene, harness }: { avatarScene: AvatarScene; harness: Harness },
 ): void {
   const server = createRpcServer({})
   server.setHandler(async (port) => {
     registerService(port, SceneCommunicationServiceDefinition, async () => scene.connection)
-    registerPlayerServices(port, scene)
+    const events = new SdkEvents(registerPlayerServices(port, scene, avatarScene), (text) => scene.warn(text))
+    serveHarness(port, scene, harness)
     const act = scene.hosted && actionsOf(scene, scene.hosted.definition.manifest, limits)
     if (act)
       registerService(port, PlayerActionServiceDefinition, async () => ({ act: async (request) => act(request) }))
@@ -37,10 +42,15 @@ export function serveScene(
         data: scene.inbox ? [scene.inbox.state()] : [],
       }),
       isServer: async () => ({ isServer: false }),
-      // `subscribe` and `unsubscribe` choose the events that `sendBatch` returns, and this kernel emits none.
-      subscribe: async () => ({}),
-      unsubscribe: async () => ({}),
-      sendBatch: answeredInSandbox,
+      async subscribe({ eventId }) {
+        events.subscribe(eventId)
+        return {}
+      },
+      async unsubscribe({ eventId }) {
+        events.unsubscribe(eventId)
+        return {}
+      },
+      sendBatch: async () => ({ events: events.take() }),
       crdtSendToRenderer: answeredInSandbox,
       crdtGetMessageFromRenderer: answeredInSandbox,
     }))

@@ -52,6 +52,8 @@ export class Scene {
   readonly storage: SceneStorage | undefined
   readonly summaries: Summaries
   readonly intervalMs: number
+  /** Puts the author's files and lines in place of the bundle's. */
+  readonly mapStack: (text: string) => string
   /** Why the scene has stopped. Absent while it runs. */
   stopped: string | undefined
   /** Absent for the avatar scene. */
@@ -64,12 +66,13 @@ export class Scene {
   /** Whether the latest tick received or changed anything. */
   wasActive = false
   timingsRequest: TimingsRequest | undefined
+  /** Makes the next tick wait for the answers to the scene's `fetch` calls. */
+  awaitsFetches = false
 
   private runner: Runner | undefined
   /** The latest call to the runner, until it ends. The next call waits for it. */
   private working: Promise<unknown> | undefined
   private readonly log: SceneLog
-  private readonly mapStack: (text: string) => string
   /** What the scene has pushed while it waits for its kept entities. Absent once readers have been shown a tick. */
   private withheld: Uint8Array[] | undefined = []
   private faults = 0
@@ -164,7 +167,9 @@ export class Scene {
     this.timingsRequest = undefined
     const given = frame.feeds.reduce((sum, { bytes }) => sum + bytes.length, this.owner.inbound.pace.givenBytes)
     const graceMs = Math.min(given * MOST_MS_PER_BYTE, MOST_GRACE * this.context.broker.limits.tickMs)
-    return { frame, inbox: inbox ?? NO_BYTES, virtualNow, timings, graceMs }
+    const { awaitsFetches } = this
+    this.awaitsFetches = false
+    return { frame, inbox: inbox ?? NO_BYTES, virtualNow, timings, graceMs, awaitsFetches }
   }
 
   /** Whether the scene must skip this frame, for the time that it has taken from others. Too much of that stops it. */
@@ -213,7 +218,7 @@ export class Scene {
     this.owner.isRestoring = this.withheld !== undefined
     this.connection.commit(this.context.now(), output.isBlocked ?? false)
     this.storage?.commit(output.isBlocked ?? false)
-    this.wasActive ||= store.head !== head
+    this.wasActive ||= store.head !== head || !!output.isFetching
     if (!this.hosted) return
     if (!output.isBlocked) this.gate.refund()
     if (this.gate.ownBytes > limits.stateBytes)

@@ -20,6 +20,7 @@ import type { Engine } from '../storage/engine.js'
 import { checkDataName, Storage } from '../storage/storage.js'
 import { hostAvatars } from './avatars.js'
 import { Entitlements } from './entitlements.js'
+import type { Harness } from './harness.js'
 import { HostRequester } from './host-requester.js'
 import type { PermissionPolicy, Permissions } from './permissions.js'
 import { Scene, type SceneContext } from './scene.js'
@@ -44,6 +45,7 @@ export interface WorldSettings {
   threads: number
   sandboxes: SandboxChoice
   seed: number | undefined
+  signingKey: string
   hooks: KernelHooks
   /** Other kernels host scenes of the same world. */
   isOneOfMany: boolean
@@ -71,6 +73,7 @@ export class World implements SceneContext {
   readonly broker: Broker
   readonly scenes = new Map<string, Scene>()
   readonly entitlements = new Entitlements()
+  readonly harness: Harness = {}
   readonly kicks: Kicks
   readonly storage: Storage
   readonly avatarScene: AvatarScene
@@ -170,7 +173,7 @@ export class World implements SceneContext {
     const dataName = options.dataName === undefined ? undefined : checkDataName(options.dataName)
     const { limits, policy } = this.settings
     // Scenes are read in parallel, and started in turn.
-    const reading = readDefinition(source, limits, policy.claim)
+    const reading = readDefinition(source, limits, policy.claim, !!this.harness.tests)
     this.reading = Promise.allSettled([this.reading, reading]).then(() => {})
     return this.inTurnWithClaim(async () => {
       const definition = await reading
@@ -196,7 +199,8 @@ export class World implements SceneContext {
     const { limits, policy } = this.settings
     return this.inTurnWithClaim(async () => {
       await this.starts.ended(name)
-      const definition = await readDefinition(source ?? this.definitionOf(name).source, limits, policy.claim)
+      const from = source ?? this.definitionOf(name).source
+      const definition = await readDefinition(from, limits, policy.claim, !!this.harness.tests)
       if (definition.name !== this.definitionOf(name).name) {
         throw new LoadError(`"${name}" is now named "${definition.name}". Unload it, and load it under its new name.`)
       }
@@ -293,7 +297,7 @@ export class World implements SceneContext {
   /** Starts a scene, and ends the running scene of that name if there is one. `isAlone` gives it a thread to itself. */
   private async begin(definition: Definition, isAlone: boolean): Promise<SceneStatus> {
     const { name, code, folder, manifest } = definition
-    const { limits, seed, policy, sandboxes } = this.settings
+    const { limits, seed, policy, sandboxes, signingKey } = this.settings
     if (this.admit) await this.admit(name)
     // A scene that is loaded at the same time may claim this name too.
     if (policy.byName.has(name)) await this.reading
@@ -310,7 +314,10 @@ export class World implements SceneContext {
     const { metadata, roles } = manifest
     const spec = { info, code, folder, metadata, roles, limits, allowedHosts, sandbox, isAlone, ...repeatable }
     const readable = entitlements ? this.entitlements : undefined
-    const runner = this.pool.createRunner(spec, (rpc) => serveScene(scene, rpc, limits, readable))
+    const tested = { hasFetchStandIn: !!this.harness.fetch, runsTests: !!this.harness.tests }
+    const runner = this.pool.createRunner({ ...spec, ...tested, signingKey }, (rpc) =>
+      serveScene(scene, rpc, limits, readable, this),
+    )
     this.starting.add(scene)
     const failure = await scene.start(runner, sandbox)
     this.starting.delete(scene)

@@ -42,6 +42,35 @@ function parseKey(text: string): Uint8Array {
   throw new Error('The private key is not a wallet key. Give its 64 hexadecimal digits, with or without 0x.')
 }
 
+function signedHeaders(
+  { walletKey, ephemeralKey }: Record<'walletKey' | 'ephemeralKey', Uint8Array>,
+  request: string,
+  timestamp: string,
+  metadata: string,
+): Record<string, string> {
+  const delegation = delegationText(addressOf(ephemeralKey), Number(timestamp) + DELEGATION_MS)
+  const chain: AuthLink[] = [
+    { type: 'SIGNER', payload: addressOf(walletKey), signature: '' },
+    { type: 'ECDSA_EPHEMERAL', payload: delegation, signature: sign(delegation, walletKey) },
+    { type: 'ECDSA_SIGNED_ENTITY', payload: request, signature: sign(request, ephemeralKey) },
+  ]
+  const links = Object.fromEntries(chain.map((link, index) => [LINK_HEADER + index, JSON.stringify(link)]))
+  return { ...links, [TIMESTAMP_HEADER]: timestamp, [METADATA_HEADER]: metadata }
+}
+
+/** Gives the headers of a signed fetch (ADR-44), dated by the system's clock, which is what servers go by. */
+export type RequestSigner = (method: string, path: string, metadata: string) => Record<string, string>
+
+export function createRequestSigner(privateKey: string): RequestSigner {
+  const keys = { walletKey: parseKey(privateKey), ephemeralKey: generateKey(undefined) }
+  return (method, path, metadata) => {
+    const timestamp = String(Date.now())
+    return signedHeaders(keys, [method, path, timestamp, metadata].join(':').toLowerCase(), timestamp, metadata)
+  }
+}
+
+export const walletOf = (privateKey: string): string => addressOf(parseKey(privateKey))
+
 /** A wallet that signs through an ephemeral key, as Decentraland's clients do. */
 export function createIdentity({ clock = systemClock, random, privateKey }: IdentityOptions = {}): Identity {
   const walletKey = privateKey === undefined ? generateKey(random) : parseKey(privateKey)
@@ -55,15 +84,8 @@ export function createIdentity({ clock = systemClock, random, privateKey }: Iden
       // Timestamps must rise: a server takes two handshakes with the same timestamp for a replay.
       lastSignedAt = Math.max(lastSignedAt + 1, Math.floor(clock.now()))
       const timestamp = String(lastSignedAt)
-      const delegation = delegationText(addressOf(ephemeralKey), lastSignedAt + DELEGATION_MS)
       const request = connectText(serverId, timestamp, metadata)
-      const chain: AuthLink[] = [
-        { type: 'SIGNER', payload: address, signature: '' },
-        { type: 'ECDSA_EPHEMERAL', payload: delegation, signature: sign(delegation, walletKey) },
-        { type: 'ECDSA_SIGNED_ENTITY', payload: request, signature: sign(request, ephemeralKey) },
-      ]
-      const links = Object.fromEntries(chain.map((link, index) => [LINK_HEADER + index, JSON.stringify(link)]))
-      return utf8ToBytes(JSON.stringify({ ...links, [TIMESTAMP_HEADER]: timestamp, [METADATA_HEADER]: metadata }))
+      return utf8ToBytes(JSON.stringify(signedHeaders({ walletKey, ephemeralKey }, request, timestamp, metadata)))
     },
   }
 }

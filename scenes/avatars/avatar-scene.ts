@@ -66,6 +66,7 @@ interface Avatar {
  */
 export class AvatarScene implements ObserverCallbacks {
   private readonly avatars = new Map<Subject, Avatar>()
+  private readonly subjects = new Map<string, Subject>()
   /** Reusable entity ids, each already at its next version. Sorted so that `pop` gives the lowest number. */
   private readonly free: number[] = []
   private nextNumber = FIRST_PLAYER_NUMBER
@@ -116,6 +117,7 @@ export class AvatarScene implements ObserverCallbacks {
     const avatar = { entity, timestamp: 0, teleports: 0, nextClaimAt: 0, emote: undefined }
     const { address } = subject
     this.avatars.set(subject, avatar)
+    this.subjects.set(address, subject)
     this.put(avatar, PlayerIdentityData, { address, isGuest: false })
     this.dress(avatar, address, this.profiles?.cached(address) ?? this.claims.get(address))
     this.claimChanged.delete(address)
@@ -147,12 +149,19 @@ export class AvatarScene implements ObserverCallbacks {
     const entity = this.avatars.get(subject)?.entity
     if (entity === undefined) return
     this.avatars.delete(subject)
+    if (this.subjects.get(subject.address) === subject) this.subjects.delete(subject.address)
     this.profiles?.forget(subject.address)
     this.out.deleteEntity(entity)
     // An entity number that has used up its versions is never reused.
     if (versionOf(entity) === LAST_VERSION) return
     const place = this.free.findLastIndex((other) => numberOf(other) > numberOf(entity)) + 1
     this.free.splice(place, 0, entityId(numberOf(entity), versionOf(entity) + 1))
+  }
+
+  /** What no component tells of a player: their running emote, and their profile's version as fetched or announced. */
+  statusOf(address: string): { profileVersion: number; emote: Subject['emote'] } {
+    const { profileVersion = 0, emote } = this.subjects.get(address) ?? {}
+    return { profileVersion: this.profiles?.cached(address)?.version ?? Math.max(0, profileVersion), emote }
   }
 
   setPresence(address: string, value: Uint8Array | undefined): void {

@@ -82,6 +82,8 @@ export interface Link extends SceneCommunicationService {
   push(bytes: Uint8Array): void
   /** Lets the kernel record the scene's timings. Absent in a kernel that reads no timings. */
   offerTimings?(contract: TimingsContract): void
+  /** Whether the SDK's own entry point has updated its engine yet. Absent in a kernel of the first release. */
+  hasSdkUpdated?(): boolean
   /** Logs an exception as the scene's own. */
   reportError(error: unknown): void
   warn(text: string): void

@@ -4,6 +4,7 @@ import { ScenelinkError } from '../contract/errors.js'
 import type { Link } from '../contract/link.js'
 import { aroundSystems, detachedLink } from './engine-link.js'
 import { KernelConnection } from './kernel-connection.js'
+import { reportSecondEngine } from './one-engine.js'
 import { OwnerRole } from './owner/owner-role.js'
 import { publishCustomComponents } from './owner/publisher.js'
 import { PlayerCamera } from './players/camera.js'
@@ -44,6 +45,7 @@ function rolesOn(connection: KernelConnection): Runtime {
 function join(link: Link): Runtime {
   const connection = new KernelConnection(link)
   publishCustomComponents(connection, engine, PlayerCamera.componentId)
+  reportSecondEngine(connection)
   link.offerTimings?.(offerTimings((recording) => probeEngine(engine, recording)))
   return rolesOn(connection)
 }

@@ -85,8 +85,8 @@ describe.each(SANDBOXES)('in $sandbox', ({ chosen }) => {
     expect(world.scene('shaky').logs).toEqual(['early', 'tick'])
   })
 
-  test.each([0, 1])('unhandled rejections are absorbed, with %i threads', async (threads) => {
-    const { world, scene, run, read } = await probe({ ...chosen, threads })
+  test.each([0, 1])('unhandled rejections stop nothing, with %i threads', async (threads) => {
+    const { world, scene, run, read } = await probe({ ...chosen, threads, allowErrors: true })
     await run(`
       class Own extends Promise {}
       my.update = () => {
@@ -109,5 +109,36 @@ describe.each(SANDBOXES)('in $sandbox', ({ chosen }) => {
       '2',
       '97 log lines were dropped: the limit "logLinesPerSecond" is 3.',
     ])
+  })
+})
+
+// QuickJS does not tell its host of unhandled rejections.
+describe.each(SANDBOXES.filter(({ sandbox }) => sandbox !== 'wasm'))('in $sandbox', ({ chosen }) => {
+  test.each([0, 1])(
+    "an async callback that throws fails its step, at the author's line, with %i threads",
+    async (threads) => {
+      const source = `
+      ecs.pointerEventsSystem.onPointerDown({ entity: engine.addEntity() }, async () => {
+        await null
+        throw new Error('too late')
+      })`
+      const world = await worldOf([scene('game', source)], { ...chosen, threads })
+      await world.step(2)
+      world.scene('game').click(512)
+
+      await expect(world.step()).rejects.toThrow(/"game" threw: Error: too late\n +at .*game\.ts:4:\d+/)
+    },
+  )
+
+  test('a rejection that is handled, or that is a refusal with a warning of its own, is no exception', async () => {
+    const { world, scene, run } = await probe(chosen)
+    await run(`
+      system('RestrictedActions').triggerEmote({})
+      const failing = Promise.reject(new Error('handled'))
+      await null
+      failing.catch(() => {})`)
+    await world.step(2)
+
+    expect(scene.logs).toEqual([expect.stringContaining('triggerEmote() is not available')])
   })
 })

@@ -5,13 +5,33 @@ import { PROBE, probe, SANDBOXES, steered } from './probe.js'
 describe.each(SANDBOXES)('in $sandbox', ({ chosen }) => {
   test('a scene has the globals of ADR-133, and none of Node or of a browser', async () => {
     const { read, refusal } = await probe(chosen)
-    const present = ['module', 'exports', 'require', 'console', 'fetch', 'WebSocket', 'setImmediate', 'performance']
-    const absent = ['process', 'Buffer', 'global', 'window', 'document', 'setTimeout', 'setInterval', '__scenelinkPost']
+    const present = [
+      'module',
+      'exports',
+      'require',
+      'console',
+      'fetch',
+      'WebSocket',
+      'setImmediate',
+      'performance',
+      'global',
+    ]
+    const absent = ['process', 'Buffer', 'window', 'document', 'setTimeout', 'setInterval', '__scenelinkPost']
     expect(await read(`${JSON.stringify([...present, ...absent])}.filter((name) => name in globalThis)`)).toEqual(
       present,
     )
     for (const name of ['fs', 'node:fs', 'buffer', 'long', '~system/Network', '~system/constructor'])
       expect(await refusal(`require('${name}')`)).toContain(`There is no module "${name}"`)
+  })
+
+  test('TextEncoder, TextDecoder and global are as in explorers', async () => {
+    const bundle = `exports.onStart = () => console.log(
+      global === globalThis,
+      [...new TextEncoder().encode('é🙂')],
+      new TextDecoder().decode(new Uint8Array([0xef, 0xbb, 0xbf, 0xc3, 0xa9, 0xff])),
+      new TextDecoder('utf-16le').decode(new Uint8Array([0x41, 0]).buffer))`
+    const world = await worldOf([{ name: 'text', bundle }], chosen)
+    expect(world.scene('text').logs).toEqual(['true [195,169,240,159,153,130] é\ufffd A'])
   })
 
   test('onStart comes once, then onUpdate with the seconds since the last, from a replaced module.exports', async () => {
@@ -115,4 +135,9 @@ test('the operator chooses the sandbox for each scene, and a scene cannot choose
   const scenes = ['chosen', 'other'].map((name) => ({ name, bundle: PROBE, scenelink: { trusted: true } }))
   const world = await worldOf(scenes, { ...IN.process, permissions: { chosen: { trusted: true } } })
   expect(world.kernel.scenes.map(({ sandbox }) => sandbox)).toEqual([undefined, 'trusted', 'process'])
+})
+
+test('a scene can recurse 2,000 deep in the default sandbox', async () => {
+  const { read } = await probe(IN.process)
+  expect(await read('(function down(n) { return n && down(n - 1) + 1 })(2000)')).toBe(2000)
 })

@@ -52,10 +52,10 @@ describe.each(SANDBOXES)('in $sandbox', ({ chosen }) => {
   test('what a kernel without a screen or a wallet cannot do is rejected with the reason, and logged once', async () => {
     const { scene, refusal } = await probe(chosen)
     const open = `system('RestrictedActions').openExternalUrl({})`
-    const reasons = [await refusal(open), await refusal(`system('SignedFetch').signedFetch({})`)]
+    const reasons = [await refusal(open), await refusal(`system('EthereumController').signMessage({})`)]
     expect(reasons).toEqual([
       'openExternalUrl() is not available in scenelink, since it has no client in front of a player.',
-      "signedFetch() is not available in scenelink, since it does not hold a player's wallet.",
+      "signMessage() is not available in scenelink, since it does not hold a player's wallet.",
     ])
     await refusal(open)
     expect(scene.logs).toEqual(reasons)

@@ -1,4 +1,4 @@
-import { type FromGuest, HOST_POST, type Post, pack } from '../bridge.js'
+import { type FromGuest, HOST_POST, type Post, pack, type ToGuest } from '../bridge.js'
 
 export const globals = globalThis as unknown as Record<string, unknown>
 
@@ -25,9 +25,16 @@ export function request<T = unknown>(module: string, method: string, args: unkno
   })
 }
 
-export function settle({ id, value, error }: { id: number; value?: unknown; error?: string }): void {
+/** The refusals that the host has logged as warnings. */
+export const loggedErrors = new WeakSet<object>()
+
+export function settle({ id, value, error, isLogged }: ToGuest & { type: 'reply' }): void {
   const promise = waiting.get(id)
   waiting.delete(id)
   if (error === undefined) promise?.resolve(value)
-  else promise?.reject(new Error(error))
+  else {
+    const refusal = new Error(error)
+    if (isLogged) loggedErrors.add(refusal)
+    promise?.reject(refusal)
+  }
 }

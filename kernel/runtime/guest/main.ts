@@ -2,11 +2,12 @@
 // It runs with the scene's own rights, so the host trusts none of its messages.
 import { seededRandom } from '../../../platform/random.js'
 import type { Link, TickHooks } from '../../../scenes/contract/link.js'
-import { GUEST_POST, type GuestSetup, SCENE_FACTORY, type ToGuest, unpack } from '../bridge.js'
+import { GUEST_POST, GUEST_REJECTED, type GuestSetup, SCENE_FACTORY, type ToGuest, unpack } from '../bridge.js'
 import { aimActions } from './actions.js'
 import { describe, installConsole, log, reportError } from './console.js'
+import { pollWhenSubscribed } from './events.js'
 import { fetch } from './fetch.js'
-import { globals, post, request, settle } from './host.js'
+import { globals, loggedErrors, post, request, settle } from './host.js'
 import { installTime, runImmediates, setVirtualNow } from './time.js'
 import { answerTimings, offerTimings } from './timings.js'
 import { WebSocket } from './websocket.js'
@@ -38,7 +39,7 @@ async function exchange(bytes: Uint8Array): Promise<{ data: Uint8Array[] }> {
 function setup({ scene: info, roles, limits, modules: provided, seed, virtualNow }: GuestSetup): void {
   installConsole(limits.logLineLength)
   installTime(virtualNow)
-  Object.assign(globals, { fetch, WebSocket })
+  Object.assign(globals, { fetch, WebSocket, global: globals })
   pushLimit = limits.pushBytes
   if (seed !== undefined) Math.random = seededRandom(seed)
 
@@ -49,8 +50,6 @@ function setup({ scene: info, roles, limits, modules: provided, seed, virtualNow
   Object.assign(modules.get('~system/EngineApi') ?? {}, {
     crdtSendToRenderer: ({ data }: { data: Uint8Array }) => exchange(data),
     crdtGetMessageFromRenderer: () => exchange(NO_BYTES),
-    // The events of SDK6 travel this way, and a headless kernel has none.
-    sendBatch: async () => ({ events: [] }),
   })
   Object.assign(modules.get('~system/SceneCommunication') ?? {}, {
     scene: info,
@@ -62,6 +61,7 @@ function setup({ scene: info, roles, limits, modules: provided, seed, virtualNow
     },
     push: (bytes) => push(bytes, false),
     offerTimings,
+    hasSdkUpdated: pollWhenSubscribed(modules.get('~system/EngineApi') ?? {}),
     reportError,
     warn: (text) => log('warning', text),
   } satisfies Partial<Link>)
@@ -134,4 +134,8 @@ function receive(text: string, ...buffers: ArrayBuffer[]): void {
   else start()
 }
 
-Object.defineProperty(globals, GUEST_POST, { value: receive })
+function reportRejection(reason: unknown): void {
+  if (!loggedErrors.has(reason as object)) reportError(reason)
+}
+
+Object.defineProperties(globals, { [GUEST_POST]: { value: receive }, [GUEST_REJECTED]: { value: reportRejection } })

@@ -3,7 +3,7 @@ import { subtle } from 'node:crypto'
 import { readInScene } from '../../loading/files.js'
 import { type SystemFunction, type SystemModules, Unavailable } from '../calls.js'
 import type { RunSpec } from '../runner.js'
-import { REALM } from './realm.js'
+import { REALM, sceneIdOf } from './realm.js'
 
 const SECONDS_A_DAY = 86_400
 /** The SDK logs an error for any platform but this, `web` and `mobile`. */
@@ -20,7 +20,7 @@ function unavailable(reason: string, ...methods: string[]): Record<string, Syste
 }
 
 export function headlessModules({ info, folder, metadata, limits }: RunSpec, now: () => number): SystemModules {
-  const id = `urn:scenelink:scene:${encodeURIComponent(info.name)}`
+  const id = sceneIdOf(info)
   const metadataJson = JSON.stringify(metadata)
   const timeOfDay = (): object => ({ seconds: Math.floor(now() / 1000) % SECONDS_A_DAY })
   const done = (): object => ({})
@@ -76,13 +76,12 @@ export function headlessModules({ info, folder, metadata, limits }: RunSpec, now
       ...unavailable(NO_SCREEN, 'openExternalUrl', 'openNftDialog', 'openExplorerUi', 'copyToClipboard'),
     },
     UserActionModule: unavailable(NO_SCREEN, 'requestTeleport'),
-    SignedFetch: unavailable(NO_WALLET, 'signedFetch', 'getHeaders'),
     EthereumController: {
       getUserAccount: done,
       ...unavailable(NO_WALLET, 'requirePayment', 'signMessage', 'convertMessageToObject', 'sendAsync'),
     },
     Testing: {
-      ...unavailable('scenes are tested with scenelink/testing', 'logTestResult', 'plan'),
+      ...unavailable('only "scenelink test" runs a scene\'s tests', 'logTestResult', 'plan'),
       ...unavailable(NO_SCREEN, 'setCameraTransform', 'takeAndCompareScreenshot'),
     },
   }

@@ -32,14 +32,17 @@ export function commonHosts(a: readonly string[], b: readonly string[]): string[
   return [...new Set([...a, ...b])].filter((entry) => parseHosts([entry]).every(isInBoth))
 }
 
-/** Parses an address, and throws unless the scene may reach it by this scheme or its secure form. */
-export function allowedUrl(hosts: AllowedHost[], scheme: 'http' | 'ws', address: string, base?: URL): URL {
+/** Parses an address, and throws unless it has this scheme or its secure form. */
+export function parseUrl(scheme: 'http' | 'ws', address: string, base?: URL): URL {
   const url = URL.canParse(address, base?.href) ? new URL(address, base) : undefined
-  const isSecure = url?.protocol === `${scheme}s:`
-  if (!url || (!isSecure && url.protocol !== `${scheme}:`))
-    throw new Error(`${JSON.stringify(address.slice(0, 200))} is not a full ${scheme}:// or ${scheme}s:// address.`)
+  if (url?.protocol === `${scheme}:` || url?.protocol === `${scheme}s:`) return url
+  throw new Error(`${JSON.stringify(address.slice(0, 200))} is not a full ${scheme}:// or ${scheme}s:// address.`)
+}
 
-  const port = Number(url.port || (isSecure ? 443 : 80))
+/** The same, and throws unless the scene may reach the address. */
+export function allowedUrl(hosts: AllowedHost[], scheme: 'http' | 'ws', address: string, base?: URL): URL {
+  const url = parseUrl(scheme, address, base)
+  const port = Number(url.port || (url.protocol === `${scheme}s:` ? 443 : 80))
   if (allows(hosts, { hostname: url.hostname, port })) return url
   const fix = `The operator can allow it with --allow-host ${url.host}, or "allowedHosts".`
   throw new Unavailable(`This scene may not reach ${url.host}${base ? `, where ${base.host} redirects` : ''}. ${fix}`)

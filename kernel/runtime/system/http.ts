@@ -1,7 +1,7 @@
 import { z } from 'zod'
 import { readBody } from '../../../platform/http/requests.js'
 import { type Limits, limitMessage } from '../../limits.js'
-import { type AllowedHost, allowedUrl } from './hosts.js'
+import { parseUrl } from './hosts.js'
 
 export const httpRequest = z.object({
   url: z.string(),
@@ -20,19 +20,31 @@ export interface HttpResponse extends Pick<Response, 'url' | 'redirected' | 'sta
   body: string
 }
 
+/** One request of a fetch. `from` is the address that has redirected to it. */
+export interface Hop extends Pick<HttpRequest, 'method' | 'body'> {
+  url: URL
+  from: URL | undefined
+  headers: Headers
+  signal: AbortSignal
+}
+
+/** Follows no redirect, and rejects if the scene may not reach the address. */
+export type Send = (hop: Hop) => Promise<Response>
+
+export const IDENTITY_HEADERS = 'x-identity-'
 const REDIRECTS = [301, 302, 303, 307, 308]
 const CREDENTIALS = ['authorization', 'cookie', 'proxy-authorization']
 
 export async function fetchWithLimits(
   request: HttpRequest,
-  hosts: AllowedHost[],
+  send: Send,
   limits: Limits,
   cancel: AbortSignal,
 ): Promise<HttpResponse> {
   const ms = Math.min(request.timeout || limits.networkMs, limits.networkMs)
   const why = ms < limits.networkMs ? `its timeout is ${ms} ms` : limitMessage(limits, 'networkMs')
   const timeout = AbortSignal.timeout(Math.ceil(ms))
-  return follow(request, hosts, limits, AbortSignal.any([cancel, timeout])).catch((error) => {
+  return follow(request, send, limits, AbortSignal.any([cancel, timeout])).catch((error) => {
     // This must refer to `timeout`: Node 20 collects one that only `any` holds, and then it never fires.
     if (timeout.aborted) throw new Error(`The request took too long: ${why}.`)
     throw error.cause ? new Error(`The request failed (${error.cause.code ?? error.cause.message}).`) : error
@@ -40,13 +52,9 @@ export async function fetchWithLimits(
 }
 
 /** Redirects are followed here and not by Node, so that each address is checked before it is reached. */
-async function follow(
-  request: HttpRequest,
-  hosts: AllowedHost[],
-  limits: Limits,
-  signal: AbortSignal,
-): Promise<HttpResponse> {
-  let url = allowedUrl(hosts, 'http', request.url)
+async function follow(request: HttpRequest, send: Send, limits: Limits, signal: AbortSignal): Promise<HttpResponse> {
+  let url = parseUrl('http', request.url)
+  let from: URL | undefined
   let { body } = request
   let method = request.method.toUpperCase()
   const headers = new Headers(request.headers)
@@ -54,7 +62,7 @@ async function follow(
   headers.delete('host')
 
   for (let redirects = 0; ; redirects++) {
-    const response = await fetch(url, { method, headers, body, signal, redirect: 'manual' })
+    const response = await send({ url, from, method, headers, body, signal })
     const { status, statusText } = response
     const location = REDIRECTS.includes(status) ? response.headers.get('location') : null
     if (location === null || request.redirect === 'manual') {
@@ -68,13 +76,15 @@ async function follow(
     if (request.redirect === 'error') throw new Error(`${url.host} redirects, and the request forbids that.`)
     if (redirects >= limits.redirects)
       throw new Error(`There are too many redirects: ${limitMessage(limits, 'redirects')}.`)
-    const next = allowedUrl(hosts, 'http', location, url)
-    if (next.origin !== url.origin) for (const name of CREDENTIALS) headers.delete(name)
+    const next = parseUrl('http', location, url)
+    for (const name of next.origin === url.origin ? [] : [...headers.keys()])
+      if (CREDENTIALS.includes(name) || name.startsWith(IDENTITY_HEADERS)) headers.delete(name)
     if (status === 303 ? method !== 'HEAD' : status < 303 && method === 'POST') {
       method = 'GET'
       body = undefined
       for (const name of [...headers.keys()]) if (name.startsWith('content-')) headers.delete(name)
     }
+    from = url
     url = next
   }
 }

@@ -9,12 +9,14 @@ import {
   PlayerActionServiceDefinition,
   SceneCommunicationServiceDefinition,
 } from '../../../proto/generated/scenelink/scene_communication.js'
+import { FetchStandInServiceDefinition } from '../../../proto/generated/scenelink/testing.js'
 import { NETWORK, PLAYER_ACTIONS } from '../bridge.js'
 import type { SystemFunction, SystemModules } from '../calls.js'
 import type { RunSpec } from '../runner.js'
 import { headlessModules } from './headless.js'
 import { MovePlayerService } from './move-player.js'
-import { networkModule } from './network.js'
+import { networkModules } from './network.js'
+import { SdkTestsService } from './sdk-tests.js'
 
 /** `ending` aborts when the scene ends, and `now` gives the date that the scene sees, in milliseconds. */
 export async function createSystemModules(
@@ -36,8 +38,14 @@ export async function createSystemModules(
   }
 
   const headless = headlessModules(spec, now)
+  const standIn = spec.hasFetchStandIn
+    ? loadService<object, typeof FetchStandInServiceDefinition>(port, FetchStandInServiceDefinition).answer
+    : undefined
+  const { network, signedFetch } = networkModules(spec, ending, standIn)
   return {
     ...headless,
+    SignedFetch: signedFetch,
+    Testing: { ...headless.Testing, ...(spec.runsTests && remote(SdkTestsService)) },
     EngineApi: remote(EngineApiServiceDefinition),
     SceneCommunication: remote(SceneCommunicationServiceDefinition),
     Entitlements: remote(EntitlementServiceDefinition),
@@ -45,6 +53,6 @@ export async function createSystemModules(
     UserIdentity: remote(UserIdentityServiceDefinition),
     RestrictedActions: { ...headless.RestrictedActions, ...remote(MovePlayerService) },
     [PLAYER_ACTIONS]: remote(PlayerActionServiceDefinition),
-    [NETWORK]: networkModule(spec, ending),
+    [NETWORK]: network,
   }
 }

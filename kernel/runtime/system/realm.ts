@@ -7,3 +7,6 @@ export const REALM = {
   isPreview: true,
   isConnectedSceneRoom: false,
 }
+
+/** A scene in a folder has no deployment, and so no entity id but this. */
+export const sceneIdOf = ({ name }: { name: string }): string => `urn:scenelink:scene:${encodeURIComponent(name)}`

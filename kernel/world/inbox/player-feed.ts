@@ -214,6 +214,8 @@ export class PlayerFeed {
   private release(local: number): void {
     this.out.deleteEntity(local)
     this.withBase.delete(local)
+    // Before SDK 7.27, `addEntity` reuses any deleted number, a player's too, unless its last version has been deleted.
+    if (versionOf(local) === 0) this.out.deleteEntity(entityId(numberOf(local), LAST_VERSION))
     // The SDK's engine keeps no tombstones for the players' entity numbers, so their versions can wrap around.
     const next = entityId(numberOf(local), (versionOf(local) + 1) & LAST_VERSION)
     this.free.splice(this.free.findLastIndex((other) => numberOf(other) < numberOf(local)) + 1, 0, next)

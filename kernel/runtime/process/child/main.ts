@@ -2,13 +2,11 @@
 // No object of this realm may reach that context, since its prototypes lead to Deno's API.
 import { constants, createContext, Script } from 'node:vm'
 import { stopwatch } from '../../../../platform/stopwatch.js'
-import { GUEST_POST, HOST_NOW, HOST_POST, isOfType } from '../../bridge.js'
+import { GUEST_POST, GUEST_REJECTED, HOST_NOW, HOST_POST, isOfType } from '../../bridge.js'
 import { coarseNow } from '../../sandbox/sandbox.js'
 import { ANNOUNCE, ASK, DONE, EVALUATE, FAILED, type PipeFrame, TELL, UNANNOUNCED_BYTES, WORD } from '../frames.js'
 import { flush, receive, send } from './pipe.js'
 
-/** The event loop gets a turn after this many calls. It is what frees the promises that were rejected unhandled. */
-const CALLS_PER_TURN = 64
 /** Passing these arguments takes more stack than a post does. */
 const STACK_PROBE = new Array(6000).fill(0)
 const UTF8_BYTES_PER_UNIT = 3
@@ -81,6 +79,16 @@ function run({ type, text, parts }: PipeFrame): void {
   RUN_JOBS.runInContext(context, AS_THROWN)
 }
 
+/** The reasons of the scene's unhandled rejections. Deno tells of those only in a turn of its event loop. */
+const rejections: unknown[] = []
+
+async function reportRejections(): Promise<void> {
+  await new Promise((resolve) => setImmediate(resolve))
+  if (rejections.length === 0) return
+  for (const reason of rejections.splice(0)) Reflect.apply(context[GUEST_REJECTED], undefined, [reason])
+  RUN_JOBS.runInContext(context, AS_THROWN)
+}
+
 function describe(error: unknown): string {
   const { name, message, stack } = Object(error)
   const textOf = (it: unknown): string | undefined => (typeof it === 'string' ? it.slice(0, ERROR_LENGTH) : undefined)
@@ -89,13 +97,17 @@ function describe(error: unknown): string {
 
 new Script(CONNECT, { filename: 'scenelink' }).runInContext(context)(post, coarseNow)
 for (const type of ['unhandledrejection', 'error']) addEventListener(type, (event) => event.preventDefault())
+addEventListener('unhandledrejection', ({ reason }) => {
+  // Only an object of this realm is an instance of its `Object`.
+  if (!(reason instanceof Object)) rejections.push(reason)
+})
 
-for (let calls = 1; ; calls++) {
+for (;;) {
   const frame = receive()
   const elapsed = stopwatch()
   try {
     run(frame)
-    if (calls % CALLS_PER_TURN === 0) await new Promise((resolve) => setImmediate(resolve))
+    await reportRejections()
     send(DONE, String(elapsed()))
   } catch (error) {
     send(FAILED, describe(error))
