@@ -105,8 +105,13 @@ async function compile() {
     { in: 'dist/renderer-stub/viewer/play.js', out: 'play' },
     { in: 'renderer-stub/viewer/play.css', out: 'play' },
   ]
+  // A page is one request, so it carries the decoder of compressed models.
+  const draco = (file) =>
+    `data:;base64,${readFileSync(`node_modules/three/examples/jsm/libs/draco/gltf/${file}`, 'base64')}`
+  const decoder = { js: draco('draco_wasm_wrapper.js'), wasm: draco('draco_decoder.wasm') }
   await build({
     entryPoints: pages,
+    define: { DRACO_DECODER: JSON.stringify(decoder) },
     outdir: 'dist/viewer',
     bundle: true,
     minify: true,

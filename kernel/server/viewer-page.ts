@@ -10,15 +10,17 @@ async function compose(scriptFile: string, styleFile: string): Promise<Page> {
   const [script, style] = await Promise.all([read(scriptFile), read(styleFile)])
   const policy = [
     "default-src 'none'",
-    `script-src ${hashOf(script)}`,
+    // The decoders of compressed models are WebAssembly, and one runs in a worker.
+    `script-src ${hashOf(script)} 'wasm-unsafe-eval'`,
+    'worker-src blob:',
     `style-src ${hashOf(style)}`,
-    "connect-src 'self'",
-    'img-src data:',
+    "connect-src 'self' data:",
+    'img-src data: blob:',
     "base-uri 'none'",
     "form-action 'none'",
     "frame-ancestors 'none'",
     "require-trusted-types-for 'script'",
-    'trusted-types lit-html',
+    'trusted-types lit-html default',
   ]
   const body = `<!doctype html>
 <html lang="en">

@@ -55,7 +55,7 @@ export class Feed {
     if (this.session?.role !== role) {
       const connection = await connectRenderer(socketUrl(''), { token, player })
       const stub = createRendererStub(connection, { drive: player !== undefined })
-      stub.onChange((change) => isDrawing() && stage.apply(connection.scenes, change, stub.scene(change.scene)))
+      stub.onChange((change) => isDrawing() && stage.apply(connection, change, stub.scene(change.scene)))
       this.session?.connection.close()
       this.session = { connection, stub, role }
     }

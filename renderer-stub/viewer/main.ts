@@ -82,7 +82,7 @@ function draw(): void {
 
 function openStage(): void {
   try {
-    stage = new Stage(find('canvas'), find('.labels'))
+    stage = new Stage(find('canvas'), find('.labels'), find('.tools'))
   } catch {
     showNotice('This browser has no WebGL 2, so the scenes cannot be drawn. The inspector works without it.', Infinity)
     return

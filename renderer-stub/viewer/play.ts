@@ -82,7 +82,7 @@ function draw(alert?: string): void {
 
 function openStage(): void {
   try {
-    stage = new Stage(find('canvas'), find('.labels'))
+    stage = new Stage(find('canvas'), find('.labels'), find('.tools'))
   } catch {
     draw(
       'This browser has no WebGL 2, so the scenes cannot be drawn. Turn on its graphics acceleration, or use another.',

@@ -45,7 +45,7 @@ test('the page may load nothing and cannot be framed, and other paths and method
   const { page, url } = await hosting([])
   const policy = (await fetch(page)).headers.get('content-security-policy')
   expect(policy.split('; ')).toEqual(expect.arrayContaining(["default-src 'none'", "frame-ancestors 'none'"]))
-  expect(policy).not.toMatch(/unsafe|\*/)
+  expect(policy).not.toMatch(/'unsafe|\*|https?:/)
   expect((await fetch(page, { method: 'POST' })).status).toBe(405)
   expect(await statusOfGet(`${page}main.js`)).toBe(404)
   expect(await statusOfUpgrade(`${url}/nothing`)).toBe(404)

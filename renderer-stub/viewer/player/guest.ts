@@ -1,7 +1,6 @@
 import { CAMERA_ENTITY, PLAYER_ENTITY, ROOT_ENTITY } from '../../../crdt/entity.js'
 import type { Vector } from '../../../crdt/transform.js'
 import type { Identity } from '../../../pulse/client/identity.js'
-import { PARCEL_METRES } from '../../../pulse/protocol/parcels.js'
 import {
   components,
   connectAsPlayer,
@@ -9,13 +8,13 @@ import {
   type PlayerConnection,
   PlayerError,
   type RendererStub,
-  type SceneInfo,
 } from '../../index.js'
 import { playersUrl } from '../address.js'
 import type { Button } from '../buttons.js'
 import { delay } from '../delay.js'
 import { readerOf } from '../reader.js'
 import { AVATARS } from '../selection.js'
+import { covers } from '../stage/ground.js'
 import type { PlayerControls } from '../stage/input.js'
 import type { Stage } from '../stage/stage.js'
 import { Hud } from '../ui/hud.js'
@@ -52,10 +51,6 @@ interface Session {
   readonly stub: RendererStub
   readonly walker: Walker
   readonly hud: Hud
-}
-
-function covers({ parcels }: SceneInfo, { x, z }: Vector): boolean {
-  return parcels.some((it) => it.x === Math.floor(x / PARCEL_METRES) && it.z === Math.floor(z / PARCEL_METRES))
 }
 
 function asideOf({ x, y, z }: Vector): Vector {
@@ -175,7 +170,7 @@ export class Guest {
     const hud = new Hud(this.uiContainer, { stub, readFile: connection.readFile, warn: (it) => messages.sayOnce(it) })
     stub.onChange((change) => {
       if (this.isClosed) return
-      stage.apply(connection.scenes, change, stub.scene(change.scene))
+      stage.apply(connection, change, stub.scene(change.scene))
       hud.apply(change)
     })
     connection.onAction((action) => perform(action, { walker, lens: stage.lens, messages }))

@@ -50,6 +50,7 @@ export function stagePanel(guest: Guest | undefined, { alert, help, remedies }: 
     <div class="labels"></div>
     ${help ? html`<p class="help">${help}</p>` : nothing}
     <div class="scene-ui" ?inert=${isOffline}></div>
+    <div class="tools"></div>
     <div class="hint"></div>
     <div class="messages">
       ${guest ? statusCard(guest, remedies) : nothing}

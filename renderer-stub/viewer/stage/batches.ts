@@ -24,10 +24,13 @@ export interface Solid {
   readonly shape: 'box' | 'sphere' | 'plane' | 'cylinder' | 'capsule'
   /** A cylinder's radii, each from 0 to 0.5. */
   readonly radii?: readonly [top: number, bottom: number]
+  /** The horizontal scale of a cylinder whose radii were larger or smaller than that. */
+  readonly girth?: number
   readonly colour: Color
   /** A solid with opacity 0 is not drawn, but can still be clicked. */
   readonly opacity?: number
   readonly isUnlit?: boolean
+  readonly isWire?: boolean
 }
 
 interface Batch {
@@ -42,7 +45,7 @@ const flipped = new Matrix4()
 
 const stepped = (share: number): number => Math.ceil(share * STEPS) / STEPS
 
-function geometryOf({ shape, radii: [top, bottom] = [0.5, 0.5] }: Solid): BufferGeometry {
+export function geometryOf({ shape, radii: [top, bottom] = [0.5, 0.5] }: Solid): BufferGeometry {
   if (shape === 'box') return new BoxGeometry()
   if (shape === 'plane') return new PlaneGeometry()
   if (shape === 'sphere') return new SphereGeometry(0.5, 20, 12)
@@ -50,13 +53,14 @@ function geometryOf({ shape, radii: [top, bottom] = [0.5, 0.5] }: Solid): Buffer
   return new CylinderGeometry(stepped(top * 2) / 2, stepped(bottom * 2) / 2, 1, 32)
 }
 
-function materialOf({ shape, opacity = 1, isUnlit }: Solid): Material {
+function materialOf({ shape, opacity = 1, isUnlit, isWire = false }: Solid): Material {
   const settings = {
     side: shape === 'plane' ? DoubleSide : FrontSide,
     opacity: stepped(opacity),
     transparent: stepped(opacity) < 1,
     depthWrite: stepped(opacity) === 1,
     visible: opacity > 0,
+    wireframe: isWire,
   }
   return isUnlit ? new MeshBasicMaterial(settings) : new MeshLambertMaterial(settings)
 }
@@ -96,8 +100,8 @@ export class Batches extends Group {
   }
 
   private batchOf(solid: Solid): Batch {
-    const { shape, radii, opacity = 1, isUnlit = false } = solid
-    const kind = [shape, radii?.map((radius) => stepped(radius * 2)), stepped(opacity), isUnlit].join()
+    const { shape, radii, opacity = 1, isUnlit = false, isWire = false } = solid
+    const kind = [shape, radii?.map((radius) => stepped(radius * 2)), stepped(opacity), isUnlit, isWire].join()
     const batch = this.byKind.get(kind) ?? { mesh: this.meshOf(geometryOf(solid), materialOf(solid), 16), targets: [] }
     this.byKind.set(kind, batch)
     this.bySolid.set(solid, batch)
@@ -111,7 +115,7 @@ export class Batches extends Group {
     mesh.boundingSphere = new Sphere(undefined, Number.POSITIVE_INFINITY)
     mesh.frustumCulled = false
     // Double-sided meshes (planes) cast no shadow, since they would shade themselves.
-    mesh.castShadow = !material.transparent && material.side === FrontSide
+    mesh.castShadow = !material.transparent && material.side === FrontSide && !(material as MeshBasicMaterial).wireframe
     mesh.receiveShadow = true
     this.add(mesh)
     return mesh

@@ -21,7 +21,7 @@ const before = new Vector3()
 /** Draws an avatar as a simple doll in the avatar's colours, which glides between updates and swings its limbs. */
 export class Figure {
   readonly position = new Vector3()
-  private yaw = 0
+  yaw = 0
   private teleports: number | undefined
   private cycle = 0
   private swing = 0

@@ -1,4 +1,5 @@
 import { Box3, Color, Matrix4, Vector3 } from 'three'
+import type { Vector } from '../../../crdt/transform.js'
 import { PARCEL_METRES } from '../../../pulse/protocol/parcels.js'
 import type { SceneInfo } from '../../index.js'
 import { clipped } from '../names.js'
@@ -22,6 +23,10 @@ function slab(x: number, z: number, inset: number, top: number): Matrix4 {
   return new Matrix4()
     .makeScale(side, DEPTH, side)
     .setPosition((x + 0.5) * PARCEL_METRES, top - DEPTH / 2, (z + 0.5) * PARCEL_METRES)
+}
+
+export function covers({ parcels }: SceneInfo, { x, z }: Vector): boolean {
+  return parcels.some((it) => it.x === Math.floor(x / PARCEL_METRES) && it.z === Math.floor(z / PARCEL_METRES))
 }
 
 /** The box around the scenes' parcels, in world metres. Portable scenes have no parcels and add nothing. */

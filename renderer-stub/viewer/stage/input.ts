@@ -25,7 +25,7 @@ function hintOf({ thing }: Pick): string {
   const hints = presses.map(({ eventInfo: { button = 3, hoverText = 'Interact' } = {} }) =>
     NAME_OF_ACTION[button] ? `${NAME_OF_ACTION[button]}: ${hoverText}` : '',
   )
-  return [...new Set([...hints, thing?.model])].filter(Boolean).join(' · ').slice(0, 200)
+  return [...new Set([...hints, thing?.model?.src])].filter(Boolean).join(' · ').slice(0, 200)
 }
 
 function isInReach({ thing, point }: Pick, position: Vector3): boolean {

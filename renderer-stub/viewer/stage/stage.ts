@@ -1,16 +1,21 @@
 import { Euler, Matrix4, Plane, Quaternion, Vector3 } from 'three'
 import type { SceneChange, SceneInfo, SceneView, Viewpoint } from '../../index.js'
+import { LAYERS } from '../../simulation/collider-rules.js'
+import { Assets } from '../assets/assets.js'
 import { entityName } from '../names.js'
 import type { Walker } from '../player/walker.js'
 import { AVATARS, type Selection, type Target } from '../selection.js'
 import { Batches } from './batches.js'
 import { Figure } from './figure.js'
-import { boundsOf, drawGround, namesOnGround } from './ground.js'
+import { boundsOf, covers, drawGround, namesOnGround } from './ground.js'
 import { type Label, showLabels } from './labels.js'
 import { Lens, mirrored } from './lens.js'
-import { Scenery } from './scenery.js'
+import type { MeshOwner } from './props/model.js'
+import { Scenery, type Surroundings } from './scenery.js'
+import { Sounds } from './sounds.js'
 import { type Inscription, Texts } from './texts.js'
-import type { Thing } from './thing.js'
+import { matrixOf, type Thing } from './thing.js'
+import { Tools } from './tools.js'
 
 /** Only this many texts and name labels are shown: those nearest to the camera's target. */
 const MOST_TEXTS = 128
@@ -23,8 +28,8 @@ const LONGEST_FRAME = 0.25
 const GROUND = new Plane(new Vector3(0, 1, 0))
 const HEAD = new Vector3(0, 2, 0)
 
-const widened = new Matrix4()
-const girth = new Vector3()
+const standingAt = ({ position, yaw }: { position: Vector3; yaw: number }): Matrix4 =>
+  new Matrix4().makeRotationY(yaw).setPosition(position)
 
 const placeOf = ({ world }: Inscription): Vector3 => new Vector3().setFromMatrixPosition(world)
 
@@ -45,6 +50,12 @@ export interface Pick extends Target {
   point: Vector3
 }
 
+/** The part of a connection that the stage reads from. */
+interface Source {
+  readonly scenes: readonly SceneInfo[]
+  readFile(scene: string, path: string): Promise<Uint8Array>
+}
+
 /** Draws the scenes in 3D. A frame is painted only when something has changed. */
 export class Stage {
   readonly lens: Lens
@@ -52,26 +63,37 @@ export class Stage {
   private readonly solids = new Batches()
   private readonly ground = new Batches()
   private readonly texts = new Texts()
+  private readonly tools: Tools
+  private readonly sounds: Sounds
+  /** By the id of their avatar, in lower case. */
+  private readonly wearers = new Map<string, Figure>()
   private figures = new Map<string, Figure>()
   private scenes: readonly SceneInfo[] = []
   private sceneNames: Inscription[] = []
   private selection: Selection = {}
   private guest: Walker | undefined
   private isStale = true
+  private readonly invalidate = (): void => {
+    this.isStale = true
+  }
 
   constructor(
     canvas: HTMLCanvasElement,
     private readonly overlay: HTMLElement,
+    toolbox: HTMLElement,
   ) {
-    this.lens = new Lens(canvas, () => {
-      this.isStale = true
-    })
+    this.lens = new Lens(canvas, this.invalidate)
     this.lens.world.add(this.ground, this.solids, this.texts)
+    this.sounds = new Sounds(this.invalidate)
+    this.tools = new Tools(toolbox, () => {
+      this.invalidate()
+      canvas.focus()
+    })
   }
 
-  apply(scenes: readonly SceneInfo[], { scene, reset, entities }: SceneChange, view: SceneView): void {
-    const info = reset ? scenes.find(({ name }) => name === scene) : undefined
-    if (info) this.sceneries.set(scene, new Scenery(info))
+  apply(source: Source, { scene, reset, entities }: SceneChange, view: SceneView): void {
+    const info = reset ? source.scenes.find(({ name }) => name === scene) : undefined
+    if (info) this.open(info, source)
     this.sceneries.get(scene)?.read(view, entities)
     this.isStale ||= reset || entities.size > 0
   }
@@ -81,7 +103,7 @@ export class Stage {
     this.scenes = scenes
     this.sceneNames = namesOnGround(scenes)
     const names = new Set(scenes.map(({ name }) => name))
-    for (const name of this.sceneries.keys()) if (!names.has(name)) this.sceneries.delete(name)
+    for (const name of this.sceneries.keys()) if (!names.has(name)) this.close(name)
     const first = scenes.find(({ parcels }) => parcels.length > 0)
     if (first) {
       const all = boundsOf(scenes)
@@ -95,7 +117,7 @@ export class Stage {
   select(selection: Selection): void {
     this.selection = selection
     // An entity that has changed since the last frame has no world matrix yet.
-    for (const scenery of this.sceneries.values()) scenery.place(this.lens.heading, this.lens.pitch)
+    for (const scenery of this.sceneries.values()) scenery.place(this.surroundings())
     const thing = this.thingAt(selection)
     const bounds = boundsOf(this.scenes.filter(({ name }) => name === selection.scene))
     const place = thing ? placeOf(thing) : bounds.isEmpty() ? undefined : bounds.getCenter(new Vector3())
@@ -122,15 +144,20 @@ export class Stage {
   pick(event: MouseEvent): Pick | undefined {
     const caster = this.lens.rayThrough(event)
     const ray = { origin: mirrored(caster.ray.origin), direction: mirrored(caster.ray.direction) }
-    const picks = caster.intersectObject(this.lens.world).flatMap((hit) => {
+    const hits = caster.intersectObject(this.lens.world).flatMap((hit) => {
       const { parent, userData } = hit.object
-      const target = parent instanceof Batches ? parent.targetOf(hit) : (userData as Target)
-      const point = mirrored(hit.point)
-      return target ? { scene: target.scene, entity: target.entity, thing: this.thingAt(target), ray, point } : []
+      const owner = parent instanceof Batches ? parent.targetOf(hit) : (userData as MeshOwner)
+      const thing = owner && this.thingAt(owner)
+      // A model's points and lines have no owner.
+      if (owner?.scene === undefined || thing?.isShown === false) return []
+      const { mask, isInvisible } = owner as MeshOwner
+      const blocks = mask === undefined ? thing?.hasCollider : (mask & LAYERS.pointer) !== 0
+      const pick = { scene: owner.scene, entity: owner.entity, thing, ray, point: mirrored(hit.point) }
+      return { pick, blocks, isInvisible }
     })
     // As in a Decentraland client, only a collider stands in the way of a click.
-    const stop = picks.find(({ thing }) => thing?.hasCollider || thing?.pointerEvents.length)
-    return stop?.thing?.pointerEvents.length ? stop : picks[0]
+    const stop = hits.find(({ pick, blocks, isInvisible }) => blocks || (!isInvisible && pick.thing?.pointerEvents.length))?.pick
+    return stop?.thing?.pointerEvents.length ? stop : hits.find(({ isInvisible }) => !isInvisible)?.pick
   }
 
   /** The point of the ground's plane that is under the pointer, in world metres. */
@@ -160,21 +187,32 @@ export class Stage {
     if (!this.isStale) return
     this.isStale = false
 
-    const { target, heading, pitch } = lens
+    const { target, heading } = lens
+    const { showsColliders, hasSound } = this.tools
+    const listener = { position: guest?.position ?? target, heading }
     const texts = [...this.sceneNames]
     const names: Label[] = []
     const figures = new Map<string, Figure>()
     this.solids.begin()
     for (const scenery of this.sceneries.values()) {
-      scenery.place(heading, pitch)
-      for (const thing of scenery.things.values()) {
+      const { info, things, assets } = scenery
+      // As in explorers, only the scenes in which one stands are heard.
+      const isAudible = info.parcels.length === 0 || covers(info, listener.position)
+      scenery.place(this.surroundings())
+      if (scenery.props.draw(things.values(), { dt, showsColliders, solids: this.solids })) this.isStale = true
+      for (const thing of things.values()) {
+        this.sounds.play(thing, assets, listener, isAudible)
+        if (showsColliders) for (const solid of thing.outlines) this.solids.draw(solid, matrixOf(solid, thing.world))
         if (!thing.isShown) continue
-        if (thing.solid) this.drawSolid(thing)
         if (thing.text?.text) texts.push(thing)
         if (thing.avatar) names.push(this.drawAvatar(thing, figures, dt))
       }
     }
     this.solids.end()
+    this.sounds.isMuted = !hasSound
+    this.sounds.endFrame()
+    const present = new Set(figures.values())
+    for (const [id, figure] of this.wearers) if (!present.has(figure)) this.setWearer(id, undefined)
     this.figures = figures
     this.texts.show(nearest(texts, MOST_TEXTS, (thing) => placeOf(thing).distanceTo(target)))
     lens.render()
@@ -187,10 +225,40 @@ export class Stage {
     return this.sceneries.get(scene)?.things.get(entity)
   }
 
-  private drawSolid(thing: Thing): void {
-    const { solid, world } = thing
-    const matrix = thing.girth === 1 ? world : widened.copy(world).scale(girth.set(thing.girth, 1, thing.girth))
-    if (solid) this.solids.draw(solid, matrix, thing)
+  private open(info: SceneInfo, source: Source): void {
+    const { name } = info
+    this.close(name)
+    const assets = new Assets({
+      readFile: (path) => source.readFile(name, path),
+      warn: (text) => this.tools.warn(name, text),
+      onLoad: this.invalidate,
+    })
+    const scenery = new Scenery(info, assets)
+    this.sceneries.set(name, scenery)
+    this.lens.world.add(scenery.props)
+  }
+
+  private close(name: string): void {
+    this.sceneries.get(name)?.dispose()
+    this.sceneries.delete(name)
+    this.tools.forget(name)
+  }
+
+  private surroundings(): Surroundings {
+    const { lens, guest, wearers } = this
+    const camera = new Matrix4().makeRotationFromEuler(new Euler(lens.pitch, lens.heading, 0, 'YXZ'))
+    return {
+      camera: camera.setPosition(lens.eye),
+      player: guest && standingAt(guest),
+      avatarOf: (id) => (wearers.has(id) ? standingAt(wearers.get(id) as Figure) : undefined),
+    }
+  }
+
+  /** What is attached to an avatar that has come or gone follows in the next frame. */
+  private setWearer(id: string, figure: Figure | undefined): void {
+    if (figure) this.wearers.set(id, figure)
+    else this.wearers.delete(id)
+    this.isStale = true
   }
 
   /** Draws an avatar and returns its label. The guest is drawn at its local position, ahead of the kernel's. */
@@ -205,6 +273,7 @@ export class Stage {
     if (figure.follow(guest?.position ?? placeOf(thing), yaw, teleports, dt, guest !== undefined)) this.isStale = true
     figure.draw(this.solids, avatar, thing, profile?.colour)
     figures.set(key, figure)
+    if (!this.wearers.has(avatar.id.toLowerCase())) this.setWearer(avatar.id.toLowerCase(), figure)
     const name = (profile?.name ?? avatar.name ?? 'NPC').slice(0, 64)
     return {
       kind: guest ? 'guest' : 'avatar',

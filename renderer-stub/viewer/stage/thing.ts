@@ -1,16 +1,24 @@
 import type {
+  PBAnimator,
+  PBAudioSource,
+  PBAvatarAttach,
   PBAvatarShape,
+  PBGltfContainer,
+  PBGltfNodeModifiers_GltfNodeModifier,
   PBMaterial,
   PBMeshRenderer,
   PBPointerEvents_Entry,
   PBTextShape,
+  TextureUnion,
 } from '@dcl/ecs/dist-cjs/index.js'
 import { Color, MathUtils, Matrix4, Quaternion, SRGBColorSpace, Vector3 } from 'three'
+import { CAMERA_ENTITY } from '../../../crdt/entity.js'
 import { components, type SceneView } from '../../index.js'
 import { type Profile, profileOf } from '../player/profile.js'
 import { readerOf } from '../reader.js'
 import type { Target } from '../selection.js'
 import type { Solid } from './batches.js'
+import { colliderOutline, triggerOutlines } from './outlines.js'
 
 export interface Thing extends Target {
   readonly parent: number
@@ -23,10 +31,20 @@ export interface Thing extends Target {
   readonly childrenVisible: boolean | undefined
   /** The bits of `BillboardMode`. */
   readonly billboard: number
+  /** The entity that a billboard faces. */
+  readonly facing: number
   readonly solid: Solid | undefined
-  /** The horizontal scale of a cylinder, whose `solid` has its radii normalised to at most 0.5. Otherwise 1. */
-  readonly girth: number
-  readonly model: string | undefined
+  /** Present if the solid has a texture, and so is drawn by itself. */
+  readonly textured: { material: PBMaterial; uvs: readonly number[]; castsShadow: boolean } | undefined
+  /** Its `MeshCollider` and its `TriggerArea`. */
+  readonly outlines: readonly Solid[]
+  readonly model: PBGltfContainer | undefined
+  readonly modifiers: readonly PBGltfNodeModifiers_GltfNodeModifier[]
+  readonly animator: PBAnimator | undefined
+  readonly attachment: PBAvatarAttach | undefined
+  readonly sound: PBAudioSource | undefined
+  /** The name of a component that this page cannot play. */
+  readonly unplayable: string | undefined
   readonly text: PBTextShape | undefined
   readonly avatar: PBAvatarShape | undefined
   /** What an avatar's player has chosen to be called and to wear. */
@@ -37,7 +55,9 @@ export interface Thing extends Target {
 }
 
 const ALL_AXES = 7
-const PLACEHOLDER: Solid = { shape: 'box', colour: new Color('#9fb4d8'), opacity: 0.4 }
+const UNPLAYABLE = [components.AudioStream, components.VideoPlayer, components.NftShape]
+/** A box has the most: two for each corner of six faces. */
+const MOST_UVS = 48
 /** The values of `MaterialTransparencyMode` with which alpha blends. */
 const BLENDING = [2, 3, 4]
 
@@ -46,6 +66,27 @@ export const within = (value: number, most: number): number => MathUtils.clamp(v
 
 export function colourFrom({ r, g, b }: { r: number; g: number; b: number } = { r: 1, g: 1, b: 1 }): Color {
   return new Color().setRGB(within(r, 1), within(g, 1), within(b, 1), SRGBColorSpace)
+}
+
+const widened = new Matrix4()
+const widths = new Vector3()
+
+/** The matrix with which a solid is drawn. The result is valid until the next call. */
+export function matrixOf(solid: Solid, world: Matrix4): Matrix4 {
+  return solid.girth ? widened.copy(world).scale(widths.set(solid.girth, 1, solid.girth)) : world
+}
+
+export function texturesOf({ material }: PBMaterial): TextureUnion[] {
+  const pbr = material?.$case === 'pbr' ? material.pbr : undefined
+  const { texture, alphaTexture } = (material?.$case === 'unlit' ? material.unlit : pbr) ?? {}
+  return [texture, alphaTexture, pbr?.emissiveTexture, pbr?.bumpTexture].flatMap((it) => (it?.tex ? it : []))
+}
+
+function texturedOf(mesh: PBMeshRenderer['mesh'], value: PBMaterial | undefined): Thing['textured'] {
+  if (!mesh || !value?.material || texturesOf(value).length === 0) return undefined
+  const { castShadows = true } = value.material.$case === 'pbr' ? value.material.pbr : value.material.unlit
+  const uvs = mesh.$case === 'box' ? mesh.box.uvs : mesh.$case === 'plane' ? mesh.plane.uvs : []
+  return { material: value, uvs: uvs.slice(0, MOST_UVS), castsShadow: castShadows }
 }
 
 function paintOf({ material }: PBMaterial = {}): Omit<Solid, 'shape'> {
@@ -58,8 +99,8 @@ function paintOf({ material }: PBMaterial = {}): Omit<Solid, 'shape'> {
   return { colour: colourFrom(albedoColor), opacity }
 }
 
-function formOf(mesh: NonNullable<PBMeshRenderer['mesh']>): Pick<Solid, 'shape' | 'radii'> & { girth: number } {
-  if (mesh.$case !== 'cylinder') return { shape: mesh.$case, girth: 1 }
+function formOf(mesh: NonNullable<PBMeshRenderer['mesh']>): Pick<Solid, 'shape' | 'radii' | 'girth'> {
+  if (mesh.$case !== 'cylinder') return { shape: mesh.$case }
   const { radiusTop = 0.5, radiusBottom = 0.5 } = mesh.cylinder
   const [top, bottom] = [within(radiusTop, 1e6), within(radiusBottom, 1e6)]
   const girth = 2 * Math.max(top, bottom, 1e-6)
@@ -70,14 +111,20 @@ function formOf(mesh: NonNullable<PBMeshRenderer['mesh']>): Pick<Solid, 'shape' 
 export function readThing(view: SceneView, { scene, entity }: Target): Thing | undefined {
   const read = readerOf(view, entity)
   const transform = read(components.Transform)
-  const model = read(components.GltfContainer)?.src
+  const model = read(components.GltfContainer)
   const text = read(components.TextShape)
   const avatar = read(components.AvatarShape) as PBAvatarShape | undefined
   const pointerEvents = read(components.PointerEvents)?.pointerEvents ?? []
   const drawn = read(components.MeshRenderer)?.mesh
-  const mesh = drawn ?? (pointerEvents.length > 0 && !model ? read(components.MeshCollider)?.mesh : undefined)
+  const collider = read(components.MeshCollider)?.mesh as PBMeshRenderer['mesh']
+  const mesh = drawn ?? (pointerEvents.length > 0 ? collider : undefined)
+  const trigger = read(components.TriggerArea)
+  const attachment = read(components.AvatarAttach)
+  const sound = read(components.AudioSource)
+  const unplayable = UNPLAYABLE.find((component) => view.has(entity, component))?.componentName
   const visibility = read(components.VisibilityComponent)
-  if (!transform && !mesh && !text && !avatar && !model && !visibility) return undefined
+  const parts = [transform, mesh, text, avatar, model, visibility, collider, trigger, attachment, sound, unplayable]
+  if (!parts.some(Boolean)) return undefined
 
   const local = new Matrix4()
   if (transform) {
@@ -89,19 +136,23 @@ export function readThing(view: SceneView, { scene, entity }: Target): Thing | u
     )
   }
   const form = mesh && formOf(mesh as NonNullable<PBMeshRenderer['mesh']>)
-  const paint = form && paintOf(read(components.Material))
+  const material = form && (read(components.Material) as PBMaterial | undefined)
   const billboard = read(components.Billboard)
   const visible = visibility && (visibility.visible ?? true)
   return {
-    ...{ scene, entity, local, model, text, avatar, pointerEvents, visible },
+    ...{ scene, entity, local, model, text, avatar, pointerEvents, visible, attachment, sound, unplayable },
     parent: transform?.parent ?? 0,
     world: new Matrix4(),
     isShown: true,
     childrenVisible: visibility?.propagateToChildren ? visible : undefined,
     billboard: billboard ? (billboard.billboardMode ?? ALL_AXES) : 0,
-    solid: form && paint ? { ...form, ...paint, ...(!drawn && { opacity: 0 }) } : model ? PLACEHOLDER : undefined,
+    facing: billboard?.targetEntity ?? CAMERA_ENTITY,
+    solid: form && { ...form, ...paintOf(material), ...(!drawn && { opacity: 0 }) },
+    textured: texturedOf(drawn as PBMeshRenderer['mesh'], material),
+    outlines: [...(collider ? [colliderOutline(formOf(collider))] : []), ...(trigger ? triggerOutlines(trigger.mesh) : [])],
+    modifiers: ((model && read(components.GltfNodeModifiers)?.modifiers) ?? []) as Thing['modifiers'],
+    animator: model && (read(components.Animator) as PBAnimator | undefined),
     hasCollider: view.has(entity, components.MeshCollider),
-    girth: form?.girth ?? 1,
     profile: avatar && profileOf(read(components.Presence)),
     teleports: (avatar && read(components.AvatarMotion)?.teleports) ?? 0,
   }
