@@ -83,7 +83,7 @@ async function compile() {
     entryPoints: ['dist/kernel/runtime/guest/encoding.js'],
     outfile: 'dist/kernel/runtime/encoding.bundle.js',
   }
-  await build({ ...encoding, bundle: true, minify: true, target: 'es2020' })
+  await build({ ...encoding, bundle: true, platform: 'neutral', format: 'iife', minify: true, target: 'es2020' })
   // A scene's process may read no file, so its program is one.
   const child = {
     entryPoints: ['dist/kernel/runtime/process/child/main.js'],

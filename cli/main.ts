@@ -18,8 +18,7 @@ process.stderr.on('error', () => {})
 
 const program = new Command('scenelink').description(description).version(version).exitOverride()
 const commands = [runCommand, pulseCommand, botsCommand, initCommand, exportCommand, dataCommand, testCommand]
-for (const command of commands.map((describe) => describe()))
-  program.addCommand(command.exitOverride())
+for (const command of commands.map((describe) => describe())) program.addCommand(command.exitOverride())
 
 try {
   await program.parseAsync()

@@ -1,6 +1,7 @@
 import { createRpcClient, type Transport } from '@dcl/rpc'
 import { loadService, type RpcClientModule } from '@dcl/rpc/dist/codegen.js'
 import { messageOf } from '../platform/rpc-transport.js'
+import { type FileDetail, FileSummary } from '../proto/generated/scenelink/file_summary.js'
 import { type PullResponse, RendererServiceDefinition } from '../proto/generated/scenelink/renderer.js'
 import { type SceneInfo, sceneInfoOf } from '../scenes/contract/scene-info.js'
 import { findInBatches, type SceneUpdate, updatesOf } from './pulls.js'
@@ -30,6 +31,10 @@ export interface RendererConnection {
   readFile(scene: string, path: string): Promise<Uint8Array>
   /** For each path, whether `readFile` would find it. */
   findFiles(scene: string, paths: readonly string[]): Promise<boolean[]>
+  /** @internal What the stub needs to know of a model, a sound or a video. */
+  summarize?(scene: string, path: string, detail: FileDetail): Promise<FileSummary>
+  /** @internal Writes lines to the log of a scene that this renderer may drive. */
+  warn?(scene: string, lines: string[]): Promise<unknown>
   close(): void
 }
 
@@ -115,6 +120,11 @@ export async function connectRenderer(
     findFiles: (scene, all) =>
       findInBatches(all, PATHS_PER_CALL, (paths) => use(({ service }) => service.findFiles({ scene, paths }))),
     readFile: (scene, path) => use(async ({ service }) => (await service.readFile({ scene, path, offset: 0 })).content),
+    summarize: (scene, path, summary) =>
+      use(async ({ service }) =>
+        FileSummary.decode((await service.readFile({ scene, path, offset: 0, summary })).content),
+      ),
+    warn: (scene, lines) => use(({ service }) => service.push({ scene, data: new Uint8Array(), warnings: { lines } })),
     close() {
       isClosed = true
       session.transport.close()

@@ -12,6 +12,18 @@ export type News = Changes['changed']
 
 export const NO_NEWS: News = new Map()
 
+/** The components on which poses and colliders depend. */
+const LAYOUT_IDS = [
+  ecs.Transform,
+  ecs.MeshCollider,
+  ecs.GltfContainer,
+  ecs.Billboard,
+  ecs.AvatarAttach,
+  ecs.PlayerIdentityData,
+].map(({ componentId }) => componentId)
+const MOST_WARNINGS = 100
+const LONGEST_WARNING = 2000
+
 export function joinNews(earlier: News, later: News): News {
   const joined = new Map(earlier)
   for (const [componentId, entities] of later)
@@ -26,6 +38,8 @@ export class StubScene {
   layout = 0
   private readonly unsent = new MessageWriter()
   private readonly scratch = new MessageWriter()
+  private readonly warned = new Set<string>()
+  private readonly warnings: string[] = []
 
   /** A player's writes are input and no part of the scene, so with `isPlayers` they are sent and not kept. */
   constructor(
@@ -40,7 +54,7 @@ export class StubScene {
   receive(bytes: Uint8Array): News {
     this.engine.replica.feed(bytes)
     const news = this.takeNews()
-    if (news.has(ecs.Transform.componentId) || news.has(ecs.MeshCollider.componentId)) this.layout++
+    if (LAYOUT_IDS.some((componentId) => news.has(componentId))) this.layout++
     return news
   }
 
@@ -50,6 +64,29 @@ export class StubScene {
 
   read<T>(entity: number, component: Component<T>): T | undefined {
     return this.engine.replica.tryRead(entity, component)
+  }
+
+  /** Whether any entity has or had this component. */
+  uses({ componentId }: Component): boolean {
+    return this.engine.replica.columns.has(componentId)
+  }
+
+  /** The whole state, as if it were new. */
+  everything(): News {
+    const { replica } = this.engine
+    return new Map(Array.from(replica.columns.keys(), (id) => [id, new Set(replica.entitiesWith(id))]))
+  }
+
+  /** Has a line written to the scene's log, once. */
+  warn(fullText: string): void {
+    const text = fullText.slice(0, LONGEST_WARNING)
+    if (this.warned.has(text) || this.warned.size >= MOST_WARNINGS) return
+    this.warned.add(text)
+    this.warnings.push(this.warned.size < MOST_WARNINGS ? text : 'The stub has more warnings than it shows.')
+  }
+
+  takeWarnings(): string[] {
+    return this.warnings.splice(0)
   }
 
   /** The entities that have this component or once had it. */
@@ -68,8 +105,12 @@ export class StubScene {
     if (this.engine.replica.has(entity, componentId)) this.write(entity, componentId, undefined)
   }
 
-  append<T>(entity: number, { componentId, schema }: Component<T>, value: T): void {
-    this.record(this.scratch.append(entity, componentId, encode(schema, value)).take())
+  /** `moreFields` are encoded fields for the kernel, which the component's schema lacks. */
+  append<T>(entity: number, { componentId, schema }: Component<T>, value: T, moreFields?: Uint8Array): void {
+    const bytes = encode(schema, value)
+    this.record(
+      this.scratch.append(entity, componentId, moreFields ? Uint8Array.of(...bytes, ...moreFields) : bytes).take(),
+    )
   }
 
   takeUnsent(): Uint8Array {

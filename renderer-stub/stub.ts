@@ -9,15 +9,23 @@ import type { PlayerConnection } from './player-connection.js'
 import type { SceneUpdate } from './pulls.js'
 import { type SceneDump, SceneView } from './scene-view.js'
 import { EYES, type Viewpoint } from './simulation/camera.js'
-import { Driver } from './simulation/driver.js'
+import { Colliders } from './simulation/colliders.js'
+import { Crowd } from './simulation/crowd.js'
+import { Driver, type SceneModel } from './simulation/driver.js'
+import { Space } from './simulation/geometry/space.js'
+import { Files, Reads } from './simulation/media/files.js'
 import { PlayerViewpoint } from './simulation/player-viewpoint.js'
 import { type ClickOptions, Pointer } from './simulation/pointer.js'
-import { Space } from './simulation/space.js'
 import { joinNews, type News, NO_NEWS, StubScene } from './stub-scene.js'
 
 export interface StubOptions {
   /** With false, the stub only watches and clicks, and leaves the simulation to another renderer. Default: true. */
   drive?: boolean
+  /**
+   * With false, frames go on while models and sounds are read, and those are loading meanwhile. By default a frame waits
+   * for them, so that a run can be repeated.
+   */
+  waitsForFiles?: boolean
   /** @internal For a stub on a kernel's thread, where its work for a scene counts against that scene. */
   budget?: {
     measure<T>(scene: string, work: () => T): T
@@ -62,9 +70,7 @@ export interface RendererStub {
   dump(): Record<string, SceneDump>
 }
 
-interface RenderedScene {
-  readonly scene: StubScene
-  readonly space: Space
+interface RenderedScene extends SceneModel {
   readonly pointer: Pointer
   readonly playerViewpoint: PlayerViewpoint | undefined
   driver: Driver | undefined
@@ -74,20 +80,24 @@ interface RenderedScene {
 
 export function createRendererStub(
   connection: RendererConnection,
-  { drive = true, budget }: StubOptions = {},
+  { drive = true, waitsForFiles = true, budget }: StubOptions = {},
 ): RendererStub {
   const scenes = new Map<string, RenderedScene>()
   const listeners = new Set<(change: SceneChange) => void>()
   const player = 'address' in connection ? (connection as PlayerConnection) : undefined
+  const crowd = new Crowd(() => scenes.get(AVATARS)?.scene)
+  const reads = new Reads(connection)
   let viewpoint: Viewpoint = {}
 
   function createRendered(info: SceneInfo): RenderedScene {
     const scene = new StubScene(info, !!player)
-    const space = new Space(scene)
+    const space = new Space(scene, crowd)
+    const files = new Files(scene, reads)
+    const colliders = new Colliders(scene, space, files, crowd)
     const eyesAt = ({ x, y, z }: Vector): Vector => viewpoint.camera?.position ?? { x, y: y + EYES[1], z }
-    const pointer = new Pointer(scene, space, player && (() => eyesAt(player.position)))
+    const pointer = new Pointer(scene, space, colliders, player && (() => eyesAt(player.position)))
     const playerViewpoint = player && info.name !== AVATARS ? new PlayerViewpoint(scene) : undefined
-    return { scene, space, pointer, playerViewpoint, driver: undefined }
+    return { scene, space, files, colliders, pointer, playerViewpoint, driver: undefined }
   }
 
   function renderedNamed(name: string): RenderedScene {
@@ -103,12 +113,15 @@ export function createRendererStub(
     throw new Error(`"${name}" renders no ${control.componentName} on entity ${entity}.`)
   }
 
-  async function simulate(
-    rendered: RenderedScene,
-    { name, loaded }: SceneInfo,
-    news: News,
-    dt: number,
-  ): Promise<boolean> {
+  /** As in explorers, only the rays of a scene without parcels meet other scenes. */
+  function collidersBeyond({ name, parcels }: SceneInfo): Colliders[] {
+    if (parcels.length > 0) return []
+    return [...scenes].flatMap(([other, { colliders }]) => (other === name || other === AVATARS ? [] : colliders))
+  }
+
+  function simulate(info: SceneInfo, news: News, dt: number): boolean {
+    const { name, loaded } = info
+    const rendered = renderedNamed(name)
     if (!drive || !loaded || !connection.mayDrive(name)) {
       rendered.driver = undefined
       return false
@@ -117,44 +130,74 @@ export function createRendererStub(
     const due = skipped ? { news: joinNews(skipped.news, news), dt: skipped.dt + dt } : { news, dt }
     rendered.skipped = budget?.debtOf(name) ? due : undefined
     if (rendered.skipped) return true
-    if (rendered.driver) return rendered.driver.update(due.news, due.dt, viewpoint)
-    rendered.driver = new Driver(rendered.scene, rendered.space, (paths) => connection.findFiles(name, paths))
-    // A new driver has read the whole state, which includes this frame's changes.
-    return rendered.driver.update(NO_NEWS, dt, viewpoint)
+    rendered.driver ??= new Driver(rendered, crowd, () => collidersBeyond(info))
+    return rendered.driver.update(due.news, due.dt, viewpoint)
   }
 
-  async function runScene(info: SceneInfo, update: SceneUpdate | undefined, dt: number): Promise<boolean> {
-    const { name } = info
-    if (update?.reset) scenes.set(name, createRendered(info))
-    const rendered = renderedNamed(name)
-    const news = update ? rendered.scene.receive(update.bytes) : NO_NEWS
-    if (info.loaded) rendered.playerViewpoint?.update(viewpoint, dt)
-    const isClicking = rendered.pointer.update(dt)
-    const isSimulating = await simulate(rendered, info, news, dt)
-    const unsent = rendered.scene.takeUnsent()
-    if (!update && unsent.length === 0) return isClicking || isSimulating
+  function forget(name: string): void {
+    scenes.get(name)?.files.close()
+    scenes.delete(name)
+  }
 
-    const written = rendered.scene.takeNews()
+  function receive(info: SceneInfo, update: SceneUpdate | undefined): News {
+    if (update?.reset) {
+      forget(info.name)
+      scenes.set(info.name, createRendered(info))
+    }
+    return update ? renderedNamed(info.name).scene.receive(update.bytes) : NO_NEWS
+  }
+
+  /** Returns whether anything came or went. */
+  async function send({ name }: SceneInfo, update: SceneUpdate | undefined, news: News): Promise<boolean> {
+    const { scene } = renderedNamed(name)
+    const [unsent, warnings] = [scene.takeUnsent(), scene.takeWarnings()]
+    if (!update && unsent.length === 0 && warnings.length === 0) return false
+
+    const written = scene.takeNews()
     if (listeners.size > 0) {
       const entities = new Set([...news.values(), ...written.values()].flatMap((some) => [...some]))
       for (const listener of listeners) listener({ scene: name, reset: update?.reset ?? false, entities })
     }
     if (unsent.length > 0) await connection.push(name, unsent)
+    if (warnings.length > 0) await connection.warn?.(name, warnings)
     return true
   }
 
   async function frame(dt: number): Promise<boolean> {
     if (!(dt >= 0 && Number.isFinite(dt))) throw new RangeError(`update() takes the seconds since the last, not ${dt}.`)
     const updates = new Map((await connection.pull()).map((update) => [update.scene, update]))
-    const names = new Set(connection.scenes.map(({ name }) => name))
-    for (const name of scenes.keys()) if (!names.has(name)) scenes.delete(name)
+    const infos = connection.scenes
+    const names = new Set(infos.map(({ name }) => name))
+    for (const name of scenes.keys()) if (!names.has(name)) forget(name)
+
     // Every scene gets its turn before a failure is passed on, since what was pulled does not come again.
-    const runs = connection.scenes.map((info) => {
-      const run = (): Promise<boolean> => runScene(info, updates.get(info.name), dt)
-      return budget ? budget.measure(info.name, run) : run()
+    const failures: unknown[] = []
+    const fail = (error: unknown): undefined => void failures.push(error)
+    const forEach = <T>(work: (info: SceneInfo, index: number) => T): (T | undefined)[] =>
+      infos.map((info, index) => {
+        try {
+          return budget ? budget.measure(info.name, () => work(info, index)) : work(info, index)
+        } catch (error) {
+          return fail(error)
+        }
+      })
+
+    // All scenes are brought up to date first, since one's rays and areas can meet another's entities.
+    const news = forEach((info) => receive(info, updates.get(info.name)))
+    const clicking = forEach(({ name, loaded }) => {
+      const { playerViewpoint, pointer } = renderedNamed(name)
+      if (loaded) playerViewpoint?.update(viewpoint, dt)
+      return pointer.update(dt)
     })
-    await Promise.allSettled(runs)
-    return (await Promise.all(runs)).includes(true)
+    let simulating = forEach((info, index) => simulate(info, news[index] ?? NO_NEWS, dt))
+    while (waitsForFiles && reads.isBusy && failures.length === 0) {
+      await reads.finish().catch(fail)
+      simulating = forEach((info) => simulate(info, NO_NEWS, 0))
+    }
+    const sends = forEach((info, index) => send(info, updates.get(info.name), news[index] ?? NO_NEWS).catch(fail))
+    const sent = await Promise.all(sends)
+    if (failures.length > 0) throw failures[0]
+    return [clicking, simulating, sent].some((flags) => flags.includes(true))
   }
 
   const view = (name: string): SceneView => new SceneView(() => renderedNamed(name).scene.engine)

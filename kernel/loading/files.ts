@@ -21,7 +21,12 @@ async function findInAnySpelling(root: string, route: string): Promise<string | 
   for (const name of route.split(sep).map(fold)) {
     const matches = found.map(async (folder) => {
       const names = await readdir(folder).catch(() => [])
-      return Promise.all(names.filter((it) => fold(it) === name).sort().map((it) => realpathOf(join(folder, it))))
+      return Promise.all(
+        names
+          .filter((it) => fold(it) === name)
+          .sort()
+          .map((it) => realpathOf(join(folder, it))),
+      )
     })
     const paths = (await Promise.all(matches)).flat()
     found = [...new Set(paths)].filter((it): it is string => it !== undefined && isInside(root, it))

@@ -109,8 +109,11 @@ export class RendererSession {
   }
 
   async readFile({ scene, path, summary }: ReadFileRequest): Promise<ReadFileResponse> {
-    if (summary !== undefined)
-      return { content: await this.world.sceneNamed(scene).summaries.read(path, summary), hasMore: false }
+    if (summary !== undefined) {
+      // An empty summary says that the file was not found, which holds for a scene that has just been unloaded.
+      const content = await this.world.scenes.get(scene.normalize())?.summaries.read(path, summary)
+      return { content: content ?? new Uint8Array(), hasMore: false }
+    }
     const folder = this.world.sceneNamed(scene).hosted?.definition.folder
     return { content: await readAsset(folder, path, this.world.settings.limits), hasMore: false }
   }

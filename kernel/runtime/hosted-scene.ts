@@ -8,6 +8,7 @@ import { type FromGuest, NETWORK, PLAYER_ACTIONS, pack, SCENE_FACTORY, sizeOf, t
 import { Calls } from './calls.js'
 import { type Runner, type RunSpec, SLOW_START, type TickInput, type TickOutput } from './runner.js'
 import { Broken, type CreateSandbox, Exhausted, type Sandbox, type SandboxOptions } from './sandbox/sandbox.js'
+import { withPlace } from './syntax-errors.js'
 import { createSystemModules } from './system/modules.js'
 import { MAX_ANSWER_BYTES, TOO_LARGE } from './timings.js'
 
@@ -94,7 +95,9 @@ export class HostedScene implements Runner {
       const told = { ...limits, mirrorBytes: this.spec.sandbox === 'trusted' ? undefined : limits.mirrorBytes }
       await this.send({ type: 'setup', setup: { scene: info, roles, limits: told, modules, seed, virtualNow } })
       const factory = `globalThis.${SCENE_FACTORY} = function () {\n${code}\n}`
-      await this.enter((sandbox, ms) => sandbox.evaluate(factory, BUNDLE_NAME, ms))
+      await this.enter((sandbox, ms) => sandbox.evaluate(factory, BUNDLE_NAME, ms)).catch(async (error) => {
+        throw await withPlace(error, factory)
+      })
       await this.turn({ type: 'start' })
     })
   }

@@ -81,7 +81,12 @@ export function registerPlayerServices(
     const isValid = position && isInScene(position) && Number.isFinite(targets + duration)
     if (!isValid || !inbox || local()?.userId !== GUEST.address) return { success: false }
     const [avatar, camera] = [PLAYER_ENTITY, CAMERA_ENTITY].map((entity) => store.read(entity, ecs.Transform))
-    const to = { position, avatarTarget, cameraTarget, rotations: { avatar: avatar?.rotation, camera: camera?.rotation } }
+    const to = {
+      position,
+      avatarTarget,
+      cameraTarget,
+      rotations: { avatar: avatar?.rotation, camera: camera?.rotation },
+    }
     inbox.glide = avatar && duration > 0 ? new Glide(avatar.position, to, duration) : undefined
     if (!inbox.glide) gate.admit(KERNEL, standingAt(to))
     return { success: true }

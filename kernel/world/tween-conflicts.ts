@@ -47,7 +47,9 @@ export function conflictOfRenderer(store: Store, write: Write, source: number, s
   const tween = store.cell(entity, Tween.componentId)
   const own = tween && (tween.changedAt > since || store.has(entity, Tween.componentId)) && copyOf(store, entity)
   if (!own) return undefined
-  return cell.changedAt > since || changesOtherFields(store, entity, own, step) ? { entity, own, step, since } : undefined
+  return cell.changedAt > since || changesOtherFields(store, entity, own, step)
+    ? { entity, own, step, since }
+    : undefined
 }
 
 /** Call it after the commit. */

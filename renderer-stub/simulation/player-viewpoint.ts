@@ -3,7 +3,7 @@ import { CAMERA_ENTITY, ROOT_ENTITY } from '../../crdt/entity.js'
 import { ecs } from '../../scenes/components.js'
 import type { StubScene } from '../stub-scene.js'
 import type { Viewpoint } from './camera.js'
-import { fromQuat, fromVec, toQuat, toVec } from './space.js'
+import { fromQuat, fromVec, toQuat, toVec } from './geometry/space.js'
 
 /** A camera moves in every frame, and each near scene is told of it, so that is done less often. */
 const CAMERA_SECONDS = 0.1

@@ -54,7 +54,7 @@ export class Feed {
     const isDrawing = (): boolean => !player && role === this.role
     if (this.session?.role !== role) {
       const connection = await connectRenderer(socketUrl(''), { token, player })
-      const stub = createRendererStub(connection, { drive: player !== undefined })
+      const stub = createRendererStub(connection, { drive: player !== undefined, waitsForFiles: false })
       stub.onChange((change) => isDrawing() && stage.apply(connection, change, stub.scene(change.scene)))
       this.session?.connection.close()
       this.session = { connection, stub, role }

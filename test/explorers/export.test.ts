@@ -48,7 +48,7 @@ test("an export has the thin script and the media, and nothing else of the scene
 test('its script gets in, and with --draw-players draws the others', async () => {
   const { port, enter, until } = await hosting([hosted('hall')])
   const { exported, read } = inProject()
-  expect((await exported(port.url, 'thin', '--draw-players')).stderr).toContain('a deployment needs a wss:// address')
+  expect((await exported(port.url, 'thin', '--draw-players')).stdout).toContain('a deployment needs a wss:// address')
 
   const script = read('thin/src/thin.js')
   const [ada, bob] = [await enter('hall', { script }), await enter('hall', { script })]

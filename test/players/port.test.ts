@@ -51,7 +51,15 @@ test("the port has nothing of the operator's", async () => {
   const upgradeOf = async (path) => (await once(new WebSocket(port.url + path), 'error'))[0].message
 
   expect([await statusOf('health'), await statusOf('metrics')]).toEqual([200, 404])
-  for (const path of ['/', '/inspector', '/pulse']) expect(await upgradeOf(path)).toContain('404')
+  for (const path of ['/inspector', '/pulse']) expect(await upgradeOf(path)).toContain('404')
+  // The renderers' path is that of the realm's hot reload here, which ends a socket that keeps talking.
+  const socket = new WebSocket(port.url)
+  const answers = []
+  socket.on('message', (data) => answers.push(data))
+  await once(socket, 'open')
+  for (let count = 0; count < 5000; count++) socket.send(Uint8Array.of(0x0d, 1, 0, 0, 0x50, 0x22, 1, 0x72))
+  await new Promise((resolve) => socket.on('error', () => {}).on('close', resolve))
+  expect(answers).toEqual([])
 })
 
 test('a second login replaces the first, as the same player, and the first does not win the wallet back', async () => {

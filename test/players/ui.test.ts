@@ -1,6 +1,6 @@
 import { describe, expect, test } from 'vitest'
 import { SANDBOXES } from '../runtime/probe.js'
-import { scene, worldOf } from '../worlds.js'
+import { IN, scene, worldOf } from '../worlds.js'
 
 const IMPORTS = `
   import ReactEcs, { Button, Dropdown, Input, Label, ReactEcsRenderer, UiEntity } from '@dcl/sdk/react-ecs'
@@ -268,7 +268,7 @@ test('UIs with an input field come and go without filling the memory of a scene'
       stop = uiFor(() => <Input onChange={() => {}} />)
     })`
   const limits = { memoryBytes: 16 * 2 ** 20 }
-  const world = await worldOf([scene('game', IMPORTS + source)], { trusted: false, limits })
+  const world = await worldOf([scene('game', IMPORTS + source)], { ...IN.wasm, limits })
   const ada = await world.join()
 
   await world.step(300)

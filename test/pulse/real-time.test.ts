@@ -26,9 +26,10 @@ test("in real time a mirror has a player's move in the same frame as a renderer"
 
   const frames = []
   for (let frame = 0; frame < 20; frame++) {
+    const { ticks } = kernel.scenes.at(-1)
     player.move({ position: at(frame, 1) })
     clock.advance(34)
-    await new Promise(setImmediate)
+    await expect.poll(() => kernel.scenes.at(-1).ticks, { interval: 1, timeout: 60_000 }).toBeGreaterThan(ticks)
     await stub.update(0)
     const [[, { position }]] = stub.scene('avatars').getEntitiesWith(components.Transform)
     frames.push({ renderer: position.x, mirror: mirrored.at(-1) })

@@ -2,10 +2,10 @@
 import { cpSync, mkdirSync, mkdtempSync, readFileSync, rmSync, symlinkSync, writeFileSync } from 'node:fs'
 import { tmpdir } from 'node:os'
 import { join } from 'node:path'
-import { crc32, deflateSync } from 'node:zlib'
 import { afterAll, beforeAll, beforeEach, expect, test } from 'vitest'
 import { folderOf, scenelink } from '../command.js'
 import { playerAt } from '../players/sockets.js'
+import { pngOf } from '../renderer/media.js'
 import { needChromium } from '../viewer/browser.js'
 import { deploy } from './content-server.js'
 import { buildIn, GLOB_POLYFILL, installScoreboard, QUIETLY, runIn } from './sdk-project.js'
@@ -65,19 +65,6 @@ const wall = (material: string) => `
   })`
 const RED_WALL = wall('{ diffuseColor: Color4.Red() }')
 const PAPERED_WALL = wall(`{ texture: Material.Texture.Common({ src: 'images/Paper.png' }) }`)
-
-/** An image of 4 by 4 pixels in one colour. */
-function pngOf(...rgb: number[]): Buffer {
-  const word = (value: number) => Buffer.from(Uint32Array.of(value).buffer).reverse()
-  function chunk(type: string, data: Buffer) {
-    const body = Buffer.concat([Buffer.from(type), data])
-    return [word(data.length), body, word(crc32(body))]
-  }
-  const header = Buffer.concat([word(4), word(4), Buffer.from([8, 2, 0, 0, 0])])
-  const rows = Buffer.from(Array(4).fill([0, rgb, rgb, rgb, rgb]).flat(2))
-  const chunks = [chunk('IHDR', header), chunk('IDAT', deflateSync(rows)), chunk('IEND', Buffer.alloc(0))]
-  return Buffer.concat([Buffer.from('89504e470d0a1a0a', 'hex'), ...chunks.flat()])
-}
 
 async function hostWall(source: string) {
   const files = { 'scene.json': { main: 'index.ts', ...PLACE }, 'index.ts': source }

@@ -6,6 +6,7 @@ import { connectRenderer, createRendererStub } from 'scenelink/renderer'
 import { expect, onTestFinished, test, vi } from 'vitest'
 import { scene, worldOf } from '../worlds.js'
 import { listening } from './kernels.js'
+import { glbOf } from './media.js'
 
 const [NOT_FOUND, FINISHED] = [2, 4]
 const CAMERA = 2
@@ -30,7 +31,8 @@ async function gallery() {
   )
   await writeFile(join(folder, 'scene.json'), JSON.stringify({ main: 'index.ts', scene: AWAY }))
   await writeFile(join(folder, 'index.ts'), source)
-  for (const file of ['models/a.glb', 'models/599.glb', '../outside.glb']) await writeFile(join(folder, file), 'glTF')
+  for (const file of ['models/a.glb', 'models/599.glb', '../outside.glb'])
+    await writeFile(join(folder, file), await glbOf([]))
   const world = await worldOf([folder])
   return { world, stage: world.scene('gallery') }
 }
@@ -41,7 +43,8 @@ test("a model has loaded if its file is in the scene's folder, and each new mode
     await stage.call('show', src)
     await world.settle()
   }
-  expect(stage.logs).toEqual([FINISHED, FINISHED, NOT_FOUND, NOT_FOUND, NOT_FOUND, undefined].map(String))
+  const states = stage.logs.filter((line) => !line.includes('cannot be used'))
+  expect(states).toEqual([FINISHED, FINISHED, NOT_FOUND, NOT_FOUND, NOT_FOUND, undefined].map(String))
 })
 
 test('hundreds of models, and preloaded assets, are each answered', async () => {

@@ -37,7 +37,11 @@ export async function openViewer(url: string, prepare = (_page: Page): unknown =
   page.setDefaultTimeout(PATIENCE_MS)
   const faults: string[] = []
   page.on('pageerror', (error) => faults.push(error.stack))
-  page.on('request', (request) => request.url() !== url && !/^(blob|data):/.test(request.url()) && faults.push(`it asked for ${request.url()}`))
+  page.on(
+    'request',
+    (request) =>
+      request.url() !== url && !/^(blob|data):/.test(request.url()) && faults.push(`it asked for ${request.url()}`),
+  )
   page.on('console', (message) => /Security Policy|Trusted/.test(message.text()) && faults.push(message.text()))
   onTestFinished(async () => {
     await page.close()

@@ -118,7 +118,9 @@ function checkSizes(json: GLTF.IGLTF, lengthOf: (uri: string | undefined) => num
     if (packed) unpacked += Math.abs(packed.count * (packed.byteStride ?? 0))
   }
   if (!(unpacked <= MOST_GROWTH * limits.fileBytes))
-    throw new Error(`It unpacks to over ${MOST_GROWTH} times what a file may have: ${limitMessage(limits, 'fileBytes')}.`)
+    throw new Error(
+      `It unpacks to over ${MOST_GROWTH} times what a file may have: ${limitMessage(limits, 'fileBytes')}.`,
+    )
   // A triangle has three indices, and three vertices at most.
   const elements = (json.accessors ?? []).reduce((sum, { count }) => sum + Math.abs(count), 0)
   if (!(elements <= 6 * limits.modelTriangles)) throw tooManyTriangles(limits)

@@ -71,7 +71,10 @@ export class PlayerWriter implements Omit<Writer, 'onRefused'> {
     if (isViewpoint(write)) return undefined
     const { x, y, z } = this.player.position
     const position = { x: x - (info.origin?.x ?? 0), y, z: z - (info.origin?.z ?? 0) }
-    return pointerError(this.scene, entity, decode(PointerEventsResult.schema, value), { position, camera: this.camera })
+    return pointerError(this.scene, entity, decode(PointerEventsResult.schema, value), {
+      position,
+      camera: this.camera,
+    })
   }
 
   readonly route = (write: Write, commit: Input['commit']): void => {

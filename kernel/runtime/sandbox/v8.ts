@@ -26,16 +26,6 @@ function copyOf(buffer: ArrayBuffer): ArrayBuffer {
   return new Uint8Array(buffer).slice().buffer
 }
 
-/** Node puts the place of a syntax error on the first line of its stack, and here it becomes a frame. */
-function parse(source: string, filename: string): Script {
-  try {
-    return new Script(source, { filename })
-  } catch (error) {
-    const [place] = String((error as Error).stack).split('\n', 1)
-    throw Object.assign(error as Error, { stack: `    at ${place}` })
-  }
-}
-
 /** A context of the host's own engine. It is fast, but it is no security boundary. */
 export const createV8Sandbox: CreateSandbox = async (options) => {
   const { admit, onPost } = options
@@ -55,7 +45,7 @@ export const createV8Sandbox: CreateSandbox = async (options) => {
 
   const realm: Realm = {
     patience: 1,
-    evaluate: (source, filename) => parse(source, filename).runInContext(context, AS_THROWN),
+    evaluate: (source, filename) => new Script(source, { filename }).runInContext(context, AS_THROWN),
     post(parts) {
       message.push(...parts)
       DELIVER.runInContext(context, AS_THROWN)

@@ -55,7 +55,10 @@ export class Triggers {
   /** Whether `inside` was full of living areas when it was last cleared of the others. */
   private isFull = false
 
-  constructor(private readonly scene: TriggerTarget, private readonly players: TriggerPlayers) {}
+  constructor(
+    private readonly scene: TriggerTarget,
+    private readonly players: TriggerPlayers,
+  ) {}
 
   get hasWork(): boolean {
     return this.waiting.length > 0 || this.unconfirmed.size > 0

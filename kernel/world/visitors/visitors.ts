@@ -28,7 +28,10 @@ export class Visitors {
   private unannounced: Map<string, { hasLeft: boolean }> | undefined
 
   constructor(
-    private readonly scene: InputTarget & { readonly name: string; readonly inbox: { players?: PlayerFeed } | undefined },
+    private readonly scene: InputTarget & {
+      readonly name: string
+      readonly inbox: { players?: PlayerFeed } | undefined
+    },
     private readonly kicks: Kicks,
     limits: Limits,
   ) {

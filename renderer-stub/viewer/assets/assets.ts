@@ -50,7 +50,9 @@ export class Assets implements ModelSource {
 
   async read(path: string): Promise<Uint8Array> {
     if (ADDRESS.test(path)) throw new Error('This page loads nothing from other sites.')
-    return reading(() => (this.isDisposed ? Promise.reject(new Error('The scene has gone.')) : this.context.readFile(path)))
+    return reading(() =>
+      this.isDisposed ? Promise.reject(new Error('The scene has gone.')) : this.context.readFile(path),
+    )
   }
 
   async decodeImage(bytes: Uint8Array): Promise<ImageBitmap> {
@@ -60,7 +62,8 @@ export class Assets implements ModelSource {
   }
 
   charge(bytes: number): void {
-    if (this.bytes + bytes > MOST_BYTES) throw new Error(`The scene's files unpack to more than ${MOST_BYTES / 2 ** 20} MB.`)
+    if (this.bytes + bytes > MOST_BYTES)
+      throw new Error(`The scene's files unpack to more than ${MOST_BYTES / 2 ** 20} MB.`)
     this.bytes += bytes
   }
 

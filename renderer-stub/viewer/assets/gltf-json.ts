@@ -1,5 +1,5 @@
 // What is done to a model's JSON before three.js builds anything from it.
-import { colliderNameOf } from '../../simulation/collider-rules.js'
+import { colliderNameOf } from '../../../scenes/contract/collider-rules.js'
 
 interface GltfNode {
   name?: string
@@ -61,7 +61,8 @@ export function prepare(json: GltfJson): void {
   for (const node of nodes) {
     const names: string[] = []
     for (let link: GltfNode | undefined = node; link; link = parents.get(link)) {
-      if (names.unshift(link.name ?? '') > DEEPEST) throw new Error(`Its nodes form a cycle, or are over ${DEEPEST} deep.`)
+      if (names.unshift(link.name ?? '') > DEEPEST)
+        throw new Error(`Its nodes form a cycle, or are over ${DEEPEST} deep.`)
     }
     const mesh = meshes[node.mesh ?? -1]?.name
     const isCollider = colliderNameOf({ node: node.name ?? '', mesh, parent: parents.get(node)?.name }) !== undefined

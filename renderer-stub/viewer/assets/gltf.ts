@@ -63,7 +63,10 @@ function confine(parser: GLTFParser, path: string, source: ModelSource): GLTFLoa
   async function loadImage(index: number): Promise<Texture> {
     const { uri = '', bufferView, name = `number ${index}` } = json.images?.[index] ?? {}
     try {
-      const bytes = bufferView === undefined ? await read(uri) : new Uint8Array(await parser.getDependency('bufferView', bufferView))
+      const bytes =
+        bufferView === undefined
+          ? await read(uri)
+          : new Uint8Array(await parser.getDependency('bufferView', bufferView))
       return new Texture(await source.decodeImage(bytes))
     } catch (error) {
       const image = uri && !uri.startsWith('data:') ? `"${uri}"` : name

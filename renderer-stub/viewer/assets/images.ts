@@ -13,7 +13,8 @@ export async function decodeImage(bytes: Uint8Array): Promise<ImageBitmap> {
   }).finally(() => URL.revokeObjectURL(image.src))
 
   const { naturalWidth: width, naturalHeight: height } = image
-  if (width * height > MOST_PIXELS) throw new Error(`It has ${width} by ${height} pixels, and the most is 8192 by 8192.`)
+  if (width * height > MOST_PIXELS)
+    throw new Error(`It has ${width} by ${height} pixels, and the most is 8192 by 8192.`)
   return createImageBitmap(blob, {
     resizeWidth: Math.min(width, LONGEST_SIDE),
     resizeHeight: Math.min(height, LONGEST_SIDE),

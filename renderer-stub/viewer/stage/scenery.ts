@@ -1,7 +1,7 @@
 import { Euler, Matrix4, Quaternion, Vector3 } from 'three'
 import { CAMERA_ENTITY, PLAYER_ENTITY, ROOT_ENTITY } from '../../../crdt/entity.js'
 import type { SceneInfo, SceneView } from '../../index.js'
-import { anchorOffset } from '../../simulation/anchor-points.js'
+import { anchorOffset } from '../../simulation/geometry/anchor-points.js'
 import type { Assets } from '../assets/assets.js'
 import { Props } from './props/props.js'
 import { readThing, type Thing } from './thing.js'
@@ -45,7 +45,9 @@ function face({ world, billboard }: Thing, target: Matrix4): void {
 
 /** Puts an entity at an avatar's anchor point. Of its own Transform only the scale counts. */
 function attach({ world, local }: Thing, avatar: Matrix4, anchorPointId: number): void {
-  world.multiplyMatrices(avatar, offset.makeTranslation(...anchorOffset(anchorPointId))).scale(scale.setFromMatrixScale(local))
+  world
+    .multiplyMatrices(avatar, offset.makeTranslation(...anchorOffset(anchorPointId)))
+    .scale(scale.setFromMatrixScale(local))
 }
 
 /** The drawable entities of one scene, placed in world metres. Replaced when the scene is reset. */
@@ -85,7 +87,8 @@ export class Scenery {
     if (this.isPlaced) return
     this.isPlaced = true
     const frames = new Map<number, Frame>()
-    if (player) frames.set(PLAYER_ENTITY, { world: player, visible: true }).set(CAMERA_ENTITY, { world: camera, visible: true })
+    if (player)
+      frames.set(PLAYER_ENTITY, { world: player, visible: true }).set(CAMERA_ENTITY, { world: camera, visible: true })
     const ownPlayer = player ?? this.things.get(PLAYER_ENTITY)?.local.clone().premultiply(this.root.world)
 
     for (const start of this.things.values()) {

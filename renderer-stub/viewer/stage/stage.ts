@@ -1,6 +1,6 @@
 import { Euler, Matrix4, Plane, Quaternion, Vector3 } from 'three'
+import { LAYERS } from '../../../scenes/contract/collider-rules.js'
 import type { SceneChange, SceneInfo, SceneView, Viewpoint } from '../../index.js'
-import { LAYERS } from '../../simulation/collider-rules.js'
 import { Assets } from '../assets/assets.js'
 import { entityName } from '../names.js'
 import type { Walker } from '../player/walker.js'
@@ -156,7 +156,9 @@ export class Stage {
       return { pick, blocks, isInvisible }
     })
     // As in a Decentraland client, only a collider stands in the way of a click.
-    const stop = hits.find(({ pick, blocks, isInvisible }) => blocks || (!isInvisible && pick.thing?.pointerEvents.length))?.pick
+    const stop = hits.find(
+      ({ pick, blocks, isInvisible }) => blocks || (!isInvisible && pick.thing?.pointerEvents.length),
+    )?.pick
     return stop?.thing?.pointerEvents.length ? stop : hits.find(({ isInvisible }) => !isInvisible)?.pick
   }
 

@@ -149,7 +149,10 @@ export function readThing(view: SceneView, { scene, entity }: Target): Thing | u
     facing: billboard?.targetEntity ?? CAMERA_ENTITY,
     solid: form && { ...form, ...paintOf(material), ...(!drawn && { opacity: 0 }) },
     textured: texturedOf(drawn as PBMeshRenderer['mesh'], material),
-    outlines: [...(collider ? [colliderOutline(formOf(collider))] : []), ...(trigger ? triggerOutlines(trigger.mesh) : [])],
+    outlines: [
+      ...(collider ? [colliderOutline(formOf(collider))] : []),
+      ...(trigger ? triggerOutlines(trigger.mesh) : []),
+    ],
     modifiers: ((model && read(components.GltfNodeModifiers)?.modifiers) ?? []) as Thing['modifiers'],
     animator: model && (read(components.Animator) as PBAnimator | undefined),
     hasCollider: view.has(entity, components.MeshCollider),

@@ -21,7 +21,8 @@ export class Animations {
   update(animator: PBAnimator | undefined, dt: number): boolean {
     const isChanged = animator !== this.animator
     this.animator = animator
-    if (isChanged) this.apply(animator?.states ?? this.clips.slice(0, 1).map(({ name }) => ({ clip: name, playing: true })))
+    if (isChanged)
+      this.apply(animator?.states ?? this.clips.slice(0, 1).map(({ name }) => ({ clip: name, playing: true })))
     const isRunning = [...this.playing].some((action) => action.isRunning())
     if (isRunning || isChanged) this.mixer.update(isChanged ? 0 : dt)
     return isRunning
@@ -41,7 +42,12 @@ export class Animations {
       const [first, last] = speed < 0 ? [clip.duration, 0] : [0, clip.duration]
       if (!before.has(action) && (shouldReset || action.time === last)) action.reset().time = first
       Object.assign(action, { paused: false, clampWhenFinished: true, timeScale: Number.isFinite(speed) ? speed : 1 })
-      this.playing.add(action.setLoop(loop ? LoopRepeat : LoopOnce, Infinity).setEffectiveWeight(within(weight, 1)).play())
+      this.playing.add(
+        action
+          .setLoop(loop ? LoopRepeat : LoopOnce, Infinity)
+          .setEffectiveWeight(within(weight, 1))
+          .play(),
+      )
     }
 
     // A clip that has stopped holds its pose, until another plays.

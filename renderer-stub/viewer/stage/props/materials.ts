@@ -66,7 +66,11 @@ export class Materials extends Retained<string, Material> {
   }
 
   private create({ material }: PBMaterial, isForModel: boolean): Material {
-    const { texture, alphaTexture, alphaTest = 0.5 } = (material?.$case === 'unlit' ? material.unlit : material?.pbr) ?? {}
+    const {
+      texture,
+      alphaTexture,
+      alphaTest = 0.5,
+    } = (material?.$case === 'unlit' ? material.unlit : material?.pbr) ?? {}
     const main = texture?.tex?.$case === 'texture' ? texture.tex.texture : undefined
     const { offset = { x: 0, y: 0 }, tiling = { x: 1, y: 1 } } = main ?? {}
 
@@ -76,7 +80,13 @@ export class Materials extends Retained<string, Material> {
       const { wrapMode = 1, filterMode } = union.tex.texture
       const wrap = WRAPPINGS[wrapMode] ?? ClampToEdgeWrapping
       // A clone would have the image sent to the graphics card again.
-      const map = Object.assign(new Texture(), { source: image.source, version: 1, flipY: false, wrapS: wrap, wrapT: wrap })
+      const map = Object.assign(new Texture(), {
+        source: image.source,
+        version: 1,
+        flipY: false,
+        wrapS: wrap,
+        wrapT: wrap,
+      })
       map.magFilter = filterMode === POINT_FILTER ? NearestFilter : LinearFilter
       map.anisotropy = filterMode === POINT_FILTER ? 1 : 4
       if (isColour) map.colorSpace = SRGBColorSpace
@@ -91,7 +101,14 @@ export class Materials extends Retained<string, Material> {
       const cutout = maps.alphaMap ? { transparent: true } : { alphaTest: within(alphaTest, 1) }
       return new MeshBasicMaterial({ ...maps, ...cutout, color: colourFrom(diffuseColor) })
     }
-    const { albedoColor, emissiveColor, emissiveIntensity = 2, metallic = 0.5, roughness = 0.5, ...pbr } = material?.pbr ?? {}
+    const {
+      albedoColor,
+      emissiveColor,
+      emissiveIntensity = 2,
+      metallic = 0.5,
+      roughness = 0.5,
+      ...pbr
+    } = material?.pbr ?? {}
     const opacity = within(albedoColor?.a ?? 1, 1)
     const { transparencyMode: asked = AUTO } = pbr
     const mode = asked !== AUTO ? asked : maps.alphaMap || opacity < 1 ? ALPHA_BLEND : OPAQUE

@@ -1,7 +1,7 @@
 import type { PBGltfNodeModifiers_GltfNodeModifier } from '@dcl/ecs/dist-cjs/index.js'
 import { DoubleSide, Group, type Material, Mesh, MeshBasicMaterial, SkinnedMesh } from 'three'
 import { clone } from 'three/addons/utils/SkeletonUtils.js'
-import { MODEL_SCALE, maskOf } from '../../../simulation/collider-rules.js'
+import { MODEL_SCALE, maskOf } from '../../../../scenes/contract/collider-rules.js'
 import type { ModelAsset } from '../../assets/gltf.js'
 import type { NodeFacts } from '../../assets/gltf-json.js'
 import { COLLIDER_COLOUR } from '../outlines.js'

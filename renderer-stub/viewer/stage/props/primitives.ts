@@ -20,10 +20,17 @@ const BOX: readonly Face[] = [
 const HALVES: Record<string, number> = { '-': -0.5, '0': 0, '+': 0.5 }
 
 function geometryFrom(faces: readonly Face[], uvs: readonly number[]): BufferGeometry {
-  const corners = faces.flatMap(([signs]) => signs.split(' ').map((it) => new Vector3(...[...it].map((sign) => HALVES[sign]))))
+  const corners = faces.flatMap(([signs]) =>
+    signs.split(' ').map((it) => new Vector3(...[...it].map((sign) => HALVES[sign]))),
+  )
   const indices = faces.flatMap(([, , normal], face) => {
     const [a, b, c] = corners.slice(4 * face) as [Vector3, Vector3, Vector3]
-    const isOutward = b.clone().sub(a).cross(c.clone().sub(a)).dot(new Vector3(...normal)) > 0
+    const isOutward =
+      b
+        .clone()
+        .sub(a)
+        .cross(c.clone().sub(a))
+        .dot(new Vector3(...normal)) > 0
     return (isOutward ? [0, 1, 2, 0, 2, 3] : [0, 2, 1, 0, 3, 2]).map((corner) => 4 * face + corner)
   })
   const coordinates = faces.flatMap(([, defaults]) => defaults).map((fallback, at) => uvs[at] ?? fallback)

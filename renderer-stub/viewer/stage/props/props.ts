@@ -40,7 +40,8 @@ export class Props extends Group {
     this.drawn = { nodes: 0, triangles: 0 }
     let isMoving = false
     for (const thing of things) {
-      if (thing.solid && thing.isShown) this.drawPrimitive(thing, thing.solid, matrixOf(thing.solid, thing.world), frame)
+      if (thing.solid && thing.isShown)
+        this.drawPrimitive(thing, thing.solid, matrixOf(thing.solid, thing.world), frame)
       if (thing.model && this.drawModel(thing, thing.model.src, frame)) isMoving = true
     }
     for (const retained of [this.geometries, this.meshes, this.models]) retained.sweep()

@@ -1,7 +1,17 @@
 import { glMatrix, quat, vec3 } from 'gl-matrix'
-import type { Vector } from '../../crdt/transform.js'
-import type { ecs } from '../../scenes/components.js'
-import { directionTo, facing, fromQuat, fromVec, type Placement, type Rotation, toQuat, toVec, unit } from './space.js'
+import type { Vector } from '../../../crdt/transform.js'
+import type { ecs } from '../../../scenes/components.js'
+import {
+  directionTo,
+  facing,
+  fromQuat,
+  fromVec,
+  type Placement,
+  type Rotation,
+  toQuat,
+  toVec,
+  unit,
+} from '../geometry/space.js'
 
 export type Mode = ecs.PBTween['mode']
 
@@ -12,10 +22,12 @@ export function isContinuous(mode: Mode): boolean {
 
 /**
  * The Transform fields that a tween sets at an eased `progress`. Continuous modes advance `current` by `seconds`.
+ * `first` is the Transform at the tween's start, which stands in for an end that `moveRotateScale` leaves out.
  * Undefined for the texture modes, which change only what is drawn.
  */
 export function tweened(
   mode: Mode,
+  first: Placement,
   current: Placement,
   progress: number,
   seconds: number,
@@ -37,9 +49,13 @@ export function tweened(
     case 'moveRotateScale': {
       const { positionStart, positionEnd, rotationStart, rotationEnd, scaleStart, scaleEnd } = mode.moveRotateScale
       return {
-        ...(positionStart && positionEnd && { position: lerp(positionStart, positionEnd) }),
-        ...(rotationStart && rotationEnd && { rotation: slerp(rotationStart, rotationEnd) }),
-        ...(scaleStart && scaleEnd && { scale: lerp(scaleStart, scaleEnd) }),
+        ...((positionStart || positionEnd) && {
+          position: lerp(positionStart ?? first.position, positionEnd ?? first.position),
+        }),
+        ...((rotationStart || rotationEnd) && {
+          rotation: slerp(rotationStart ?? first.rotation, rotationEnd ?? first.rotation),
+        }),
+        ...((scaleStart || scaleEnd) && { scale: lerp(scaleStart ?? first.scale, scaleEnd ?? first.scale) }),
       }
     }
     case 'moveContinuous': {
@@ -48,10 +64,10 @@ export function tweened(
       return heading && { position: fromVec(vec3.scaleAndAdd([], toVec(current.position), heading, speed * seconds)) }
     }
     case 'rotateContinuous': {
-      // The quaternion gives only the axis. The speed is in degrees a second.
+      // The quaternion gives only the axis, which for the identity is up. The speed is in degrees a second.
       const { direction, speed } = mode.rotateContinuous
-      const axis = unit(toVec(direction))
-      if (!axis || speed * seconds === 0) return undefined
+      const axis = unit(toVec(direction)) ?? [0, 1, 0]
+      if (speed * seconds === 0) return undefined
       const turn = quat.setAxisAngle([], axis, glMatrix.toRadian(speed * seconds))
       return { rotation: fromQuat(quat.normalize([], quat.multiply([], turn, toQuat(current.rotation)))) }
     }

@@ -1,7 +1,7 @@
-import { ecs } from '../../scenes/components.js'
-import type { News, StubScene } from '../stub-scene.js'
+import { ecs } from '../../../scenes/components.js'
+import type { News, StubScene } from '../../stub-scene.js'
+import { type Placement, putTransform } from '../geometry/space.js'
 import { ease } from './easing.js'
-import { putTransform } from './space.js'
 import { isContinuous, tweened } from './tween-modes.js'
 
 const { Transform, Tween, TweenState } = ecs
@@ -18,6 +18,8 @@ interface Run {
   /** `Infinity` for a tween that never ends. */
   readonly durationMs: number
   elapsedMs: number
+  /** The entity's Transform when the tween first placed it. */
+  first?: Placement
 }
 
 const isPlaying = ({ playing = true }: ecs.PBTween): boolean => playing
@@ -93,10 +95,12 @@ export class Tweens {
   }
 
   /** Writes the tween's current Transform, and returns its progress from 0 to 1. */
-  private place(entity: number, { tween, durationMs, elapsedMs }: Run, ms: number): number {
+  private place(entity: number, run: Run, ms: number): number {
+    const { tween, durationMs, elapsedMs } = run
     const progress = durationMs === 0 ? 1 : elapsedMs / durationMs
     const current = this.scene.read(entity, Transform) ?? Transform.schema.create()
-    const change = tweened(tween.mode, current, ease(tween.easingFunction, progress), ms / 1000)
+    run.first ??= current
+    const change = tweened(tween.mode, run.first, current, ease(tween.easingFunction, progress), ms / 1000)
     if (change) putTransform(this.scene, entity, { ...current, ...change })
     return progress
   }

@@ -1,7 +1,7 @@
 // Ray intersection with the SDK's primitives. Each shape is one metre across and centred on its entity, so the ray is
 // transformed into the entity's frame. Its direction is not renormalised there, so distances along it stay in metres.
 import { mat3, mat4, vec3 } from 'gl-matrix'
-import type { ecs } from '../../scenes/components.js'
+import type { ecs } from '../../../scenes/components.js'
 import { fromVec, type Pose, unit } from './space.js'
 
 export type Mesh = NonNullable<ecs.PBMeshCollider['mesh']>
@@ -12,46 +12,48 @@ export interface Ray {
   direction: vec3
 }
 
-export interface Solid {
-  entity: number
-  mesh: Mesh
-  /** Transforms from the scene's frame into the entity's. */
-  inverse: mat4
-}
-
-type Triple = [x: number, y: number, z: number]
-type Contact = { at: number; normal: Triple }
+export type Triple = [x: number, y: number, z: number]
+export type Contact = { at: number; normal: Triple }
 
 const HALF = 0.5
 /** Replaces a scale of zero, as flat floors and planes often have, which would leave the matrix without an inverse. */
 const THINNEST = 1e-6
 const AXES = [0, 1, 2] as const
 
-export function solidOf(entity: number, mesh: Mesh, { matrix, rotation }: Pose): Solid | undefined {
+/** The transformation from the scene's frame into that of a pose. */
+export function inverseOf({ matrix, rotation }: Pose): mat4 | undefined {
   const thick = Array.from(matrix)
   const flat = AXES.filter((axis) => Math.hypot(...thick.slice(axis * 4, axis * 4 + 3)) === 0)
   // Scenes hide an entity by scaling it to zero, so a shape that is flat on two axes has no surface to hit.
   if (flat.length > 1) return undefined
   for (const axis of flat) thick.splice(axis * 4, 3, ...vec3.transformQuat([], along(axis, THINNEST), rotation))
-  const inverse = mat4.invert([], thick)
-  return inverse ? { entity, mesh, inverse } : undefined
+  return mat4.invert([], thick) ?? undefined
 }
 
-/** Where the ray enters the solid. A ray that starts inside the solid hits nothing. */
-export function hitOf({ entity, mesh, inverse }: Solid, { origin, direction }: Ray): ecs.RaycastHit | undefined {
-  const linear = mat3.fromMat4([], inverse)
-  const from = vec3.transformMat4([], origin, inverse) as Triple
-  const step = vec3.transformMat3([], direction, linear) as Triple
-  const [entry] = contactsOf(mesh, from, step)
+export function rayIn(inverse: mat4, { origin, direction }: Ray): [from: Triple, step: Triple] {
+  const step = vec3.transformMat3([], direction, mat3.fromMat4([], inverse))
+  return [vec3.transformMat4([], origin, inverse) as Triple, step as Triple]
+}
+
+/** Takes a normal back into the scene's frame. */
+export function normalIn(inverse: mat4, normal: vec3): vec3 | undefined {
+  return unit(vec3.transformMat3([], normal, mat3.transpose([], mat3.fromMat4([], inverse))))
+}
+
+/** Where a ray enters a primitive. One that starts inside hits nothing. */
+export function entryOf(mesh: Mesh, from: Triple, step: Triple): Contact | undefined {
+  return contactsOf(mesh, from, step)
     .filter(({ at, normal }) => at >= 0 && vec3.dot(normal, step) < 0)
-    .sort((a, b) => a.at - b.at)
-  if (!entry) return undefined
-  const normal = unit(vec3.transformMat3([], entry.normal, mat3.transpose([], linear))) ?? direction
-  return hitAt(entity, { origin, direction }, entry.at, normal)
+    .sort((a, b) => a.at - b.at)[0]
 }
 
 /** The protocol's record of a hit, `length` metres along a ray. */
-export function hitAt(entityId: number, { origin, direction }: Ray, length: number, normal: vec3): ecs.RaycastHit {
+export function hitAt(
+  entityId: number | undefined,
+  { origin, direction }: Ray,
+  length: number,
+  normal: vec3,
+): ecs.RaycastHit {
   return {
     entityId,
     length,
