@@ -13,6 +13,7 @@ const CHEST = `
   Transform.create(chest, { position: { x: 8, y: 1, z: 8 } })
   ecs.TextShape.create(key, { text: 'key' })
   showTo(key, [])
+  ecs.MeshCollider.setBox(chest)
   ecs.pointerEventsSystem.onPointerDown({ entity: chest }, () => {
     showTo(key, [actingPlayer()])
     actionsFor(actingPlayer()).triggerEmote({ predefinedEmote: 'clap' })

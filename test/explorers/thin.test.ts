@@ -36,6 +36,7 @@ test('a click, a key, typed text and a choice arrive with the wallet, also after
   const { hall, ada, until } = await inHall(`
     const heard = []
     export const hear = () => heard
+    ecs.MeshCollider.setBox(first)
     ecs.pointerEventsSystem.onPointerDown({ entity: first, opts: { button: 0 } }, () => heard.push(['click', actingPlayer()]))
     const [field, list] = [engine.addEntity(), engine.addEntity()]
     ecs.UiInput.create(field, { placeholder: '', disabled: false })

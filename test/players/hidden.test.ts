@@ -95,6 +95,7 @@ const HAND = `
   const [hand, card] = [engine.addEntity(), engine.addEntity()]
   Transform.create(hand, { position: { x: 8, y: 1, z: 8 } })
   Transform.create(card, { parent: hand })
+  ecs.MeshCollider.setBox(card)
   ecs.pointerEventsSystem.onPointerDown({ entity: card }, () => console.log('clicked by', actingPlayer()))
   export const show = (players) => showTo(hand, players)
   export const removeHand = () => engine.removeEntity(hand)

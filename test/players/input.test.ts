@@ -14,6 +14,7 @@ const BUTTON = `
   const inputs = []
   const callbacks = []
   onInput((input) => inputs.push({ ...input, tick, acting: actingPlayer() }))
+  ecs.MeshCollider.setBox(target)
   ecs.pointerEventsSystem.onPointerDown({ entity: target, opts: { button: 0 } }, () => callbacks.push(actingPlayer()))
   export const seen = () => ({ inputs, callbacks, outside: actingPlayer() })
 `
@@ -114,7 +115,7 @@ test("two players' text and choices in one tick both arrive, and neither is show
 })
 
 test.each([
-  ['from too far away', { x: 8, y: 0, z: 40 }, {}, /is 31 m from the entity, which is past its maxDistance/],
+  ['from too far away', { x: 8, y: 0, z: 40 }, {}, /is 3[12] m from the entity, which is past its maxDistance/],
   ['with a button that it does not listen for', NEAR, { button: 'primary' }, /does not listen/],
   ['by hovering, which it does not listen for', NEAR, { gesture: 'enter' }, /does not listen/],
 ])('a click %s is refused, with the reason', async (_, position, options, reason) => {

@@ -8,6 +8,7 @@ const STAGE = `
   import { triggerEmote } from '~system/RestrictedActions'
   const box = engine.addEntity()
   Transform.create(box, { position: { x: 8, y: 1, z: 8 } })
+  ecs.MeshCollider.setBox(box)
   ecs.pointerEventsSystem.onPointerDown({ entity: box }, () => triggerEmote({ predefinedEmote: 'wave' }))
   export const act = (player, name, args) => actionsFor(player)[name](args)
   export const viewOf = (player) => [PlayerCamera, ecs.UiCanvasInformation].map((it) => it.getOrNull(entityOf(player)))

@@ -16,6 +16,7 @@ const { PlayerIdentityData, PointerEventsResult, TextShape, Transform } = compon
 const COUNTER = `
   const box = engine.addEntity()
   Transform.create(box, { position: { x: 8, y: 1, z: 8 } })
+  ecs.MeshCollider.setBox(box)
   ecs.pointerEventsSystem.onPointerDown({ entity: box }, () => {})
   let [ticks, clicks] = [0, 0]
   engine.addSystem(() => ecs.TextShape.createOrReplace(box, { text: String(++ticks).padStart(1000) }))

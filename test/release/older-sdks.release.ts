@@ -112,14 +112,33 @@ describe.each(VERSIONS)('built with SDK %s', (version) => {
   })
 })
 
+test("the SDK's onEnterScene and onLeaveScene follow the parcels, and not playAs", async () => {
+  const source = `import { onEnterScene, onLeaveScene } from '@dcl/sdk/players'
+    onEnterScene(({ userId }) => console.log('enter', userId))
+    onLeaveScene((userId) => console.log('leave', userId))`
+  const world = await worldOf([{ name: 'new', base: '0,0', bundle: await bundleOf('7.28.0', source) }])
+  const ada = await world.join()
+  const heard = () => world.settle().then(() => world.scene('new').logs.filter((it) => it.endsWith(ada.address)))
+
+  for (const x of [8, 20, 8]) {
+    ada.teleport({ x, y: 0, z: 8 })
+    await heard()
+  }
+  expect(await heard()).toEqual(['enter', 'leave', 'enter'].map((it) => `${it} ${ada.address}`))
+  await world.playAs(ada)
+
+  expect((await heard()).slice(3)).not.toContain(`leave ${ada.address}`)
+})
+
 const SHARING = `
 import { engine, Schemas } from '@dcl/sdk/ecs'
 import { onInput, shareEntities } from 'scenelink/scene'
-import { PointerEvents, Transform } from '@dcl/sdk/ecs'
+import { MeshCollider, PointerEvents, Transform } from '@dcl/sdk/ecs'
 const Door = engine.defineComponent('demo::Door', { open: Schemas.Boolean })
 const door = engine.addEntity()
 Door.create(door, { open: false })
 Transform.create(door, { position: { x: 8, y: 1, z: 8 } })
+MeshCollider.setBox(door)
 PointerEvents.create(door, { pointerEvents: [{ eventType: 1, eventInfo: { button: 0 } }] })
 onInput(() => Door.createOrReplace(door, { open: true }))
 shareEntities({ components: [Door] })`
@@ -172,6 +191,5 @@ test('"scenelink test" compiles TypeScript with its tests, and gives the line th
 
   const { stdout } = await scenelink(['test', folder]).ended()
 
-  console.log(stdout)
   expect(stdout).toMatch(/pass {2}the camera moves\n {2}FAIL {2}sums\n.*index\.ts:10:\d+.*1 passed, 1 failed/s)
 })

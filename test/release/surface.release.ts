@@ -8,7 +8,7 @@ import { scenelink } from '../command.js'
 import { skip } from '../shared-folder.js'
 
 const { exports } = JSON.parse(readFileSync('package.json', 'utf8'))
-const COMMANDS = ['run', 'pulse', 'bots', 'init', 'export']
+const COMMANDS = ['run', 'pulse', 'bots', 'init', 'export', 'data', 'test']
 /** The commit of the latest release. */
 const RELEASED = 'fb6ea10'
 

@@ -1,6 +1,7 @@
 import { Quaternion, Vector3 } from '@dcl/ecs-math'
 import { expect, test } from 'vitest'
 import { scene, worldOf } from '../worlds.js'
+import { listening } from './kernels.js'
 
 const BOX = 512
 const [ACTIVE, COMPLETED, PAUSED] = [0, 1, 2]
@@ -222,4 +223,50 @@ test('an entity that is placed two ticks after its tween was removed stays there
   await stage.call('place', 0)
   await world.settle()
   expect(await stage.call('x')).toBe(0)
+})
+
+test('the identity spins about the up axis, as in explorers', async () => {
+  const spin = mode('rotateContinuous', { direction: Quaternion.Identity(), speed: 90 })
+  const { world, stage } = await playing({ mode: spin, duration: 1000, easingFunction: 0 })
+
+  await world.settle()
+
+  expect(stage.get(BOX, 'core::Transform').rotation).toEqual(near(Quaternion.fromEulerDegrees(0, 90, 0)))
+})
+
+test('an end that moveRotateScale leaves out is where the entity was', async () => {
+  const ends = mode('moveRotateScale', { positionEnd: at(5, 2, 3), scaleStart: at(4, 4, 4) })
+  const { world, stage } = await playing({ mode: ends, duration: 1000, easingFunction: 0 })
+
+  await world.step(15)
+
+  expect(stage.get(BOX, 'core::Transform')).toMatchObject({ position: near(at(3, 2, 3)), scale: near(at(3, 3, 3)) })
+})
+
+test.each([
+  ['a system', 'engine.addSystem(() => place())'],
+  ['a timer', 'ecs.timers.setInterval(place, 1)'],
+])('whichever side is ahead, spinning entities keep the positions that %s gives them', async (_, driver) => {
+  const source = `
+    const spin = { $case: 'rotateContinuous', rotateContinuous: { direction: { x: 0, y: 1, z: 0, w: 0 }, speed: 45 } }
+    const boxes = Array.from({ length: 40 }, () => engine.addEntity())
+    for (const box of boxes) Transform.create(box), ecs.Tween.create(box, { mode: spin, duration: 0, easingFunction: 0 })
+    let next = -5
+    const place = () => boxes[next++] && (Transform.getMutable(boxes[next - 1]).position.x = next)
+    export const main = () => void ${driver}
+    export const xs = () => boxes.map((box) => Transform.get(box).position.x)`
+  const { kernel, stub } = await listening([scene('stage', source)])
+  const renderer = await stub()
+  const { pull } = renderer.connection
+
+  // In real time a tick can come between a frame's pull and its push, and a frame can come twice between two ticks.
+  for (let frame = 0; frame < 90; frame++) {
+    renderer.connection.pull = frame % 3 ? pull : () => pull().finally(() => kernel.step())
+    if (frame % 4) await kernel.step()
+    await renderer.update(1 / 30)
+  }
+
+  const transforms = renderer.scene('stage').getEntitiesWith('core::Transform', 'core::Tween')
+  expect(transforms.map(([, { position }]) => position.x)).toEqual(transforms.map((_, index) => index + 1))
+  expect(transforms.filter(([, { rotation }]) => Math.abs(rotation.y) > 0.5)).toHaveLength(40)
 })

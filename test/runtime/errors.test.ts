@@ -1,7 +1,7 @@
 import { transform } from 'esbuild'
 import { describe, expect, test } from 'vitest'
 import { folderOf } from '../command.js'
-import { worldOf } from '../worlds.js'
+import { scene, worldOf } from '../worlds.js'
 import { probe, SANDBOXES } from './probe.js'
 
 const FAILING = `// A comment and a type, which the bundle does not have.

@@ -16,9 +16,9 @@ const plaza = (name = 'plaza', more = {}) => actor(name, { base: '0,0', ...more 
 const component = (name) => `engine.getComponent('core::${name}')`
 /** The players other than the local one, as the scene's own engine has them. */
 const playersIn = (scene) =>
-  scene.read(`[...engine.getEntitiesWith(${component('PlayerIdentityData')}, ${component('AvatarBase')}, Transform)]
+  scene.read(`[...engine.getEntitiesWith(${component('PlayerIdentityData')}, Transform)]
     .filter(([entity]) => entity !== engine.PlayerEntity)
-    .map(([entity, { address }, , { position, rotation }]) => ({ entity, address, position, rotation }))`)
+    .map(([entity, { address }, { position, rotation }]) => ({ entity, address, position, rotation }))`)
 const emotesOf = (scene, entity) =>
   scene.read(`[...${component('AvatarEmoteCommand')}.get(${entity})].map(({ emoteUrn, state }) => [emoteUrn, state])`)
 const STARTED = 0

@@ -10,8 +10,8 @@ export const PLACES = { near: { x: 2, y: 0, z: 2 }, far: { x: 40, y: 0, z: 2 }, 
 
 const COMPONENTS_OF_KIND = {
   plain: {},
-  button: { 'core::PointerEvents': true },
-  bell: { 'core::PointerEvents': true },
+  button: { 'core::PointerEvents': true, 'core::MeshCollider': true },
+  bell: { 'core::PointerEvents': true, 'core::MeshCollider': true },
   field: { 'core::UiInput': true },
   menu: { 'core::UiDropdown': true },
 }

@@ -2,6 +2,7 @@
 import {
   engine,
   InputAction,
+  MeshCollider,
   PointerEventType,
   pointerEventsSystem,
   Schemas,
@@ -35,6 +36,7 @@ onInput(({ player, entity, state, hit, value }) => {
 
 function listen(entity, button, states) {
   const callback = ({ state, hit }) => note(callbacks, entity, state, hit?.meshName)
+  if (entity !== engine.RootEntity) MeshCollider.setBox(entity)
   if (states.includes(PET_DOWN)) pointerEventsSystem.onPointerDown({ entity, opts: { button } }, callback)
   if (states.includes(PET_UP)) pointerEventsSystem.onPointerUp({ entity, opts: { button } }, callback)
 }

@@ -3,7 +3,7 @@ import { join } from 'node:path'
 import { setTimeout as sleep } from 'node:timers/promises'
 import type { Limits } from 'scenelink'
 import { connectPlayer, createIdentity, createPulseServer, type Identity } from 'scenelink/pulse'
-import { components, connectRenderer } from 'scenelink/renderer'
+import { components, connectRenderer, createRendererStub } from 'scenelink/renderer'
 import { encode } from '../../../crdt/codec.js'
 import { MessageWriter } from '../../../crdt/framing.js'
 import { PLAYERS } from './players.js'
@@ -20,6 +20,25 @@ function inScene(code: string, more: Partial<Provocation> & { name?: string } = 
 
 /** For what would take the sandbox longer to prepare than a tick may last. */
 const inV8 = (code: string, more: Partial<Provocation> = {}): Provocation => inScene(code, { ...more, name: 'trusted' })
+
+/** A scene shows a model of one mesh, whose positions are the first of these accessors. */
+function withModel(fieldsOf: (amount: number) => object): Provocation {
+  const source = `import { engine, GltfContainer } from '@dcl/sdk/ecs'
+    GltfContainer.create(engine.addEntity(), { src: 'model.gltf' })`
+  const meshes = [{ primitives: [{ attributes: { POSITION: 0 } }] }]
+  const model = { asset: { version: '2.0' }, scenes: [{ nodes: [0] }], nodes: [{ mesh: 0 }], meshes }
+  return {
+    async offer({ kernel }, amount) {
+      const folder = await mkdtemp('scene-')
+      await writeFile(join(folder, 'scene.json'), '{ "main": "index.ts" }')
+      await writeFile(join(folder, 'index.ts'), source)
+      await writeFile(join(folder, 'model.gltf'), JSON.stringify({ ...model, ...fieldsOf(amount) }))
+      await kernel.load(folder)
+      await sleep(500)
+      await createRendererStub(await connectRenderer(kernel)).update(0)
+    },
+  }
+}
 
 function appending(code: string): Provocation {
   return {
@@ -95,6 +114,9 @@ export const KERNEL: Record<keyof Limits, Provocation> = {
       await kernel.load(folder).catch(refused)
     },
   },
+  modelTriangles: withModel((amount) => ({ accessors: [{ count: 3 * amount, type: 'VEC3', componentType: 5126 }] })),
+  // A mesh of zeros, in a file of a few bytes. Reading its million triangles takes some ten times the limit.
+  assetMs: { ...withModel(() => ({ accessors: [{ count: 3e6, type: 'VEC3', componentType: 5126 }] })), value: 100 },
   memoryBytes: inScene('const kept = []; while (kept.length < N / MB) kept.push(new Uint8Array(MB).fill(1))'),
   threadHeapMb: inV8('const kept = []; while (kept.length < N) kept.push(new Array(MB / 8).fill(0.5))', { value: 256 }),
   startMs: {
