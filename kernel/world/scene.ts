@@ -25,6 +25,10 @@ import { conflictsOfScene, settle } from './tween-conflicts.js'
 import type { Kicks } from './visitors/kicks.js'
 import { Visitors } from './visitors/visitors.js'
 
+const TOO_OLD = 'they are big-endian, as the first SDKs wrote them. Build the scene with SDK 7.1.16 or later'
+/** Whether a buffer starts with a big-endian put, whose second word is 1. */
+const isBigEndian = (bytes: Uint8Array): boolean => bytes.subarray(4, 8).join() === '0,0,0,1'
+
 /** What others give a scene to do lengthens its deadline by at most this many times `tickMs`. */
 const MOST_GRACE = 2
 
@@ -158,8 +162,8 @@ export class Scene {
 
     this.inbox?.players?.exclude(this.context.kicks.of(this.name))
     this.inbox?.advance(dt)
-    const events = [...this.visitors.begin(!this.hasInbox), ...(this.storage?.begin() ?? [])]
-    const frame = { dt, ...this.connection.begin(now, events) }
+    const { events, inputOf } = this.visitors.begin(!this.hasInbox)
+    const frame = { dt, inputOf, ...this.connection.begin(now, [...events, ...(this.storage?.begin() ?? [])]) }
     const inbox = this.hasInbox ? undefined : this.inbox?.pull(this.ticks, (now - this.firstTickAt) / 1000)
     this.wasActive = this.ticks === 0 || frame.hasEvents || frame.feeds.length > 0 || (!!inbox && !!this.inbox?.hadNews)
     this.context.onFeeds(this, frame.feeds)
@@ -240,7 +244,7 @@ export class Scene {
   write({ pushed, retained = [] }: Pick<TickOutput, 'pushed' | 'retained'>): void {
     if (this.inbox && pushed.length > 0) this.inbox.hasPushed = true
     const conflicts = conflictsOfScene(this.store, pushed)
-    this.gate.commitOwn(pushed, (reason) => this.reportBadBytes(reason))
+    this.gate.commitOwn(pushed, (reason) => this.reportBadBytes(pushed.some(isBigEndian) ? TOO_OLD : reason))
     settle(this.store, this.gate, conflicts)
     for (const { entity, componentId } of retained) this.store.retainLatest(entity, componentId)
   }

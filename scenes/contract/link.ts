@@ -42,6 +42,8 @@ export interface Frame {
   feeds: Feed[]
   /** The pairings whose owners have yet to take their earlier writes. Their mirrors keep new ones back for now. */
   congested?: number[]
+  /** For a scene without the library, the one player whose input comes with this tick. */
+  inputOf?: string
 }
 
 export interface TickHooks {

@@ -275,3 +275,19 @@ test('UIs with an input field come and go without filling the memory of a scene'
 
   expect(ada.scene('game').getEntitiesWith('core::UiInput')).toHaveLength(1)
 })
+
+test('a button or a field under display: none takes no input', async () => {
+  const { world, ada } = await joined(`uiFor(() => (
+    <UiEntity uiTransform={{ display: 'none' }}>
+      <Button value="Win" onMouseDown={() => console.log('won')} />
+      <Input onSubmit={() => console.log('typed')} />
+    </UiEntity>
+  ))`)
+
+  press(ada)
+  ada.scene('game').type(first(ada, 'core::UiInput'), 'text')
+  await world.settle()
+
+  expect(ada.refusals).toEqual(Array(2).fill("the entity is in a part of the UI whose display is 'none'"))
+  expect(world.scene('game').logs.join()).not.toMatch(/won|typed/)
+})

@@ -10,7 +10,7 @@ import { folderOf, scenelink } from '../command.js'
 import { SANDBOXES } from '../runtime/probe.js'
 import { scene, worldOf } from '../worlds.js'
 
-const VERSIONS = ['7.1.0', '7.3.41', '7.5.6', '7.17.0', '7.20.1', '7.22.3', '7.28.0']
+const VERSIONS = ['7.1.16', '7.3.41', '7.5.6', '7.17.0', '7.20.1', '7.22.3', '7.28.0']
 const CHECKOUT = join(import.meta.dirname, '../..')
 const GUEST = `0x${'0'.repeat(40)}`
 const scratch = mkdtempSync(join(tmpdir(), 'scenelink-sdks-'))
@@ -18,7 +18,7 @@ const run = promisify(execFile)
 const packageOf = (version, name) => join(scratch, version, 'node_modules/@dcl', name)
 
 beforeAll(async () => {
-  const packages = VERSIONS.flatMap((version) => ['sdk', 'ecs'].map((name) => ({ version, name })))
+  const packages = ['7.1.0', ...VERSIONS].flatMap((version) => ['sdk', 'ecs'].map((name) => ({ version, name })))
   const specs = packages.map(({ version, name }) => `@dcl/${name}@${version}`)
   await run('npm', ['pack', '--loglevel=error', ...specs], { cwd: scratch })
   for (const { version, name } of packages) {
@@ -91,7 +91,32 @@ describe.each(VERSIONS)('built with SDK %s', (version) => {
     expect(world.renderer.scene('old').get(512, 'core::Transform').position).toEqual({ x: 8, y: 2, z: 8 })
     expect(world.renderer.scene('old').get(512, 'core::MeshRenderer').mesh.$case).toBe('box')
     const lines = world.scene('old').logs.filter((line) => !line.includes(GUEST))
-    expect(lines.sort()).toEqual(['connected', 'disconnected', 'enter', 'leave'].map((it) => `${it} ${ada.address}`))
+    // Later SDKs tell twice of what a scene listens to under two names.
+    expect([...new Set(lines)].sort()).toEqual(
+      ['connected', 'disconnected', 'enter', 'leave'].map((it) => `${it} ${ada.address}`),
+    )
+  })
+
+  test('without the library, each action goes to the player whose click caused it', async () => {
+    const source = `${CUBE}
+      import { openExternalUrl } from '~system/RestrictedActions'
+      const boxes = [cube, engine.addEntity()]
+      for (const box of boxes) {
+        MeshCollider.createOrReplace(box, { mesh: { $case: 'box', box: {} } })
+        Transform.createOrReplace(box, { position: { x: 8, y: 1, z: 9 } })
+        PointerEvents.create(box, { pointerEvents: [{ eventType: 1, eventInfo: { button: 0 } }] })
+        engine.addSystem(() => void (inputSystem.isTriggered(0, 1, box) && openExternalUrl({ url: 'https://example.org/' + box })))
+      }
+      import { PointerEvents } from '@dcl/sdk/ecs'`
+    const world = await worldOf([{ name: 'old', base: '0,0', bundle: await bundleOf(version, source) }])
+    const players = [await world.join(), await world.join(), await world.join()]
+    await world.settle()
+
+    for (const [index, player] of players.entries()) player.scene('old').click(512 + (index % 2))
+    await world.settle()
+
+    const opened = players.map(({ actions }) => actions.map(({ args }) => args.url.slice(-3)))
+    expect(opened).toEqual([['512'], ['513'], ['512']])
   })
 
   test("no new entity gets the number of a player who has left, and the next player's does", async () => {
@@ -128,6 +153,14 @@ test("the SDK's onEnterScene and onLeaveScene follow the parcels, and not playAs
   await world.playAs(ada)
 
   expect((await heard()).slice(3)).not.toContain(`leave ${ada.address}`)
+})
+
+test('a scene of SDK 7.1.0, whose messages are big-endian, is told which SDK to use', async () => {
+  const world = await worldOf([{ name: 'old', bundle: await bundleOf('7.1.0', CUBE) }])
+
+  await world.step(2)
+
+  expect(world.logs.join()).toContain('Build the scene with SDK 7.1.16 or later')
 })
 
 const SHARING = `

@@ -5,9 +5,19 @@ import { request } from './host.js'
 
 type Actions = Record<string, (args?: object) => unknown>
 
-/** Makes `~system/RestrictedActions` go to the acting player while there is one. The scene's library says who that is. */
+/**
+ * For a scene without the library, whose input waits in its inbox, has been taken by its engine, and is being handled.
+ * The SDK takes input at the end of one update, and handles it in the next.
+ */
+export const inputOf: Record<'inbox' | 'engine' | 'update', string | undefined> = {
+  inbox: undefined,
+  engine: undefined,
+  update: undefined,
+}
+
+/** Makes `~system/RestrictedActions` go to the acting player while there is one. A scene's library says who that is. */
 export function aimActions(module: object): Omit<PlayersLink, 'roles'> {
-  let actingPlayer = (): string | null => null
+  let actingPlayer = (): string | null => inputOf.update ?? null
   const act: PlayersLink['act'] = (player, name, args = {}) =>
     request(PLAYER_ACTIONS, 'act', { player, name, json: JSON.stringify(args) }) as ReturnType<PlayersLink['act']>
 

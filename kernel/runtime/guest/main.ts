@@ -3,7 +3,7 @@
 import { seededRandom } from '../../../platform/random.js'
 import type { Link, TickHooks } from '../../../scenes/contract/link.js'
 import { GUEST_POST, GUEST_REJECTED, type GuestSetup, SCENE_FACTORY, type ToGuest, unpack } from '../bridge.js'
-import { aimActions } from './actions.js'
+import { aimActions, inputOf } from './actions.js'
 import { describe, installConsole, log, reportError } from './console.js'
 import { pollWhenSubscribed } from './events.js'
 import { fetch } from './fetch.js'
@@ -19,6 +19,8 @@ const modules = new Map<string, object>()
 const hooks: TickHooks[] = []
 const scene = { exports: {} as SceneExports }
 let inbox: Uint8Array[] = []
+/** Called once the next tick has begun, and once the engine has taken that tick's inbox. */
+const waiting = { forTick: [] as (() => void)[], forInbox: [] as (() => void)[] }
 let isBusy = false
 let pushLimit = 0
 
@@ -32,6 +34,9 @@ function push(bytes: Uint8Array, tookInbox: boolean): void {
 async function exchange(bytes: Uint8Array): Promise<{ data: Uint8Array[] }> {
   const data = inbox
   inbox = []
+  inputOf.engine ??= inputOf.inbox
+  inputOf.inbox = undefined
+  for (const resolve of waiting.forInbox.splice(0)) resolve()
   if (bytes?.length > 0 || data.length > 0) push(bytes, true)
   return { data }
 }
@@ -50,6 +55,14 @@ function setup({ scene: info, roles, limits, modules: provided, seed, virtualNow
   Object.assign(modules.get('~system/EngineApi') ?? {}, {
     crdtSendToRenderer: ({ data }: { data: Uint8Array }) => exchange(data),
     crdtGetMessageFromRenderer: () => exchange(NO_BYTES),
+  })
+  Object.assign(modules.get('~system/Testing') ?? {}, {
+    // The SDK expects the camera in its next update, so this is answered when the engine has been sent it.
+    async setCameraTransform(transform: object) {
+      await request('Testing', 'setCameraTransform', transform)
+      await new Promise<void>((resolve) => waiting.forTick.push(resolve))
+      return {}
+    },
   })
   Object.assign(modules.get('~system/SceneCommunication') ?? {}, {
     scene: info,
@@ -103,6 +116,9 @@ function start(): void {
 async function begin(message: ToGuest & { type: 'begin' }): Promise<void> {
   setVirtualNow(message.virtualNow)
   if (message.inbox.length > 0) inbox.push(message.inbox)
+  waiting.forInbox.push(...waiting.forTick.splice(0))
+  inputOf.inbox ??= message.frame.inputOf
+  if (!isBusy) Object.assign(inputOf, { update: inputOf.engine, engine: undefined })
   for (const hook of hooks) await hook.begin(message.frame).catch(reportError)
   runImmediates()
   await run('onUpdate', message.frame.dt)

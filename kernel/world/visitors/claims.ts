@@ -22,6 +22,12 @@ const DEFAULT_DISTANCE = 10
 /** For the height of the eyes, and for a pose that is a moment old. */
 const SLACK = 3
 
+/** The value of `YGDisplay`. */
+const DISPLAY_NONE = 1
+/** Following more parents than this would let a scene make each input costly. */
+const DEEPEST_UI = 256
+const NOT_DISPLAYED = "the entity is in a part of the UI whose display is 'none'"
+
 /** In the scene's frame. */
 export interface Standpoint {
   readonly position: Vector
@@ -54,6 +60,7 @@ export function pointerError(
   const states = state === UP || state === DOWN ? [UP, DOWN] : [state]
   const listeners = states.flatMap((each) => listenersOf(store, entity, button, each))
   if (listeners.length === 0) return 'the entity does not listen for that event'
+  if (state === DOWN && !isDisplayed(store, entity)) return NOT_DISPLAYED
   if (LEAVING.includes(state) || store.has(entity, UiTransform.componentId)) return undefined
   if (numberOf(entity) < FIRST_SCENE_NUMBER) return undefined
 
@@ -74,12 +81,23 @@ function isInReach(info: ecs.PBPointerEvents_Info, gaps: { player: number; camer
   return gaps.player <= (given.length > 0 ? Math.max(...given) : DEFAULT_DISTANCE) + SLACK
 }
 
+function isDisplayed(store: Store, entity: number): boolean {
+  let box = store.tryRead(entity, UiTransform)
+  for (let depth = 0; box && depth < DEEPEST_UI; depth++) {
+    if (box.display === DISPLAY_NONE) return false
+    box = box.parent ? store.tryRead(box.parent, UiTransform) : undefined
+  }
+  return true
+}
+
 export function textError(store: Store, entity: number): string | undefined {
+  if (!isDisplayed(store, entity)) return NOT_DISPLAYED
   const input = store.tryRead(entity, UiInput)
   return input && !input.disabled ? undefined : 'the entity has no UiInput that is enabled'
 }
 
 export function choiceError(store: Store, entity: number, index: number): string | undefined {
+  if (!isDisplayed(store, entity)) return NOT_DISPLAYED
   const dropdown = store.tryRead(entity, UiDropdown)
   if (!dropdown || dropdown.disabled) return 'the entity has no UiDropdown that is enabled'
   const isOption = index < dropdown.options.length && index >= (dropdown.acceptEmpty ? -1 : 0)

@@ -6,6 +6,7 @@ import { ecs } from '../../../scenes/components.js'
 import type { ToScene } from '../../../scenes/contract/link.js'
 import { type Limits, limitMessage } from '../../limits.js'
 import { FIRST_RENDERER_SOURCE, type Write } from '../../writes.js'
+import type { Turn } from './turn.js'
 
 const { PointerEventsResult } = ecs
 
@@ -61,7 +62,7 @@ export class Inputs {
   }
 
   /** Adds the events of the tick that begins. With `isEngineReady`, it also commits the inputs whose turn has come. */
-  begin(events: ToScene[], isEngineReady: boolean): void {
+  begin(events: ToScene[], isEngineReady: boolean, turn: Turn): void {
     for (const input of this.takeDue()) {
       if (input.event) events.push({ $case: 'playerInput', playerInput: input.event })
       this.queueForSdk(input)
@@ -70,10 +71,12 @@ export class Inputs {
     let room = this.limits.inputsPerTick
     for (const [entity, byPlayer] of [...this.waiting]) {
       if (room <= 0) break
-      this.waiting.delete(entity)
-      if (entity !== ROOT_ENTITY && !this.scene.store.isAlive(entity)) continue
-      if (!this.hasRendererEvent(entity)) room -= this.takeTurn(entity, byPlayer, events)
-      if (byPlayer.size > 0) this.waiting.set(entity, byPlayer)
+      const isGone = entity !== ROOT_ENTITY && !this.scene.store.isAlive(entity)
+      const served = isGone || this.hasRendererEvent(entity) ? 0 : this.takeTurn(entity, byPlayer, events, turn)
+      room -= served
+      // An entity that was served goes to the back of the queue.
+      if (isGone || served > 0) this.waiting.delete(entity)
+      if (served > 0 && byPlayer.size > 0) this.waiting.set(entity, byPlayer)
     }
     this.deliveredAt = this.scene.store.head
   }
@@ -115,9 +118,10 @@ export class Inputs {
   }
 
   /** Serves one player. Keys go to the root, where different keys of several players fit into one tick. */
-  private takeTurn(entity: number, byPlayer: Map<string, Input[]>, events: ToScene[]): number {
+  private takeTurn(entity: number, byPlayer: Map<string, Input[]>, events: ToScene[], turn: Turn): number {
     const slots = new Set<string>()
     for (const [player, inputs] of [...byPlayer]) {
+      if (!turn.admits(player)) continue
       const before = slots.size
       for (let input = inputs[0]; input && !slots.has(input.slot); input = inputs[0]) {
         slots.add(input.slot)

@@ -6,6 +6,7 @@ import { ecs } from '../../../scenes/components.js'
 import type { ToScene } from '../../../scenes/contract/link.js'
 import { WALLET } from '../../../scenes/contract/players.js'
 import type { Write } from '../../writes.js'
+import type { Turn } from './turn.js'
 
 const { TriggerAreaResult } = ecs
 
@@ -79,17 +80,17 @@ export class Triggers {
   }
 
   /** Commits the events of the tick that begins, and adds what the scene's library is told of them. */
-  begin(events: ToScene[]): void {
+  begin(events: ToScene[], turn: Turn): void {
     const counts = new Map<number, number>()
     this.isFull = false
     this.waiting = this.waiting.filter((event) => {
       const count = counts.get(event.write.entity) ?? 0
-      if (count >= EVENTS_PER_AREA) return true
+      if (count >= EVENTS_PER_AREA || (event.player && !turn.admits(event.player))) return true
       counts.set(event.write.entity, count + 1)
       this.take(event, events)
       return false
     })
-    if (this.unconfirmed.size === 0 || --this.handoverTicks > 0) return
+    if (this.unconfirmed.size === 0 || this.waiting.length > 0 || --this.handoverTicks > 0) return
     for (const key of this.unconfirmed) {
       const entered = this.inside.get(key)
       if (entered) this.waiting.push({ ...entered, result: { ...entered.result, eventType: EXIT } })

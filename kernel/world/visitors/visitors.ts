@@ -8,6 +8,7 @@ import { Audiences } from './audiences.js'
 import { Inputs, type InputTarget } from './inputs.js'
 import type { Kicks } from './kicks.js'
 import { Triggers } from './triggers.js'
+import { Turn } from './turn.js'
 
 /** A player of the players' port, as a scene near that player knows them. */
 export interface Visitor {
@@ -61,21 +62,22 @@ export class Visitors {
     else this.unannounced?.set(visitor.address, { hasLeft: true })
   }
 
-  /** The events about players for the tick that begins. A scene without the library gets none. */
-  begin(isEngineReady: boolean): ToScene[] {
+  /** The events about players for the tick that begins. A scene without the library gets none, and only the one player whose input comes. */
+  begin(isEngineReady: boolean): { events: ToScene[]; inputOf?: string } {
     const events: ToScene[] = []
     for (const [player, { hasLeft }] of this.unannounced ?? []) {
       if (hasLeft) events.push({ $case: 'visitor', visitor: { player, isPresent: false } })
       if (this.present.has(player)) events.push({ $case: 'visitor', visitor: { player, isPresent: true } })
     }
     this.unannounced?.clear()
+    const turn = new Turn(!this.unannounced)
     // The library asks for these events in the scene's first tick, so input that is there before it waits one tick.
-    if (this.inputs.hasWork && this.scene.ticks > 0) this.inputs.begin(events, isEngineReady)
     if (this.triggers.hasWork && this.scene.ticks > 0 && isEngineReady) {
       this.scene.inbox?.players?.refresh()
-      this.triggers.begin(events)
+      this.triggers.begin(events, turn)
     }
-    return this.unannounced ? events : []
+    if (this.inputs.hasWork && this.scene.ticks > 0) this.inputs.begin(events, isEngineReady, turn)
+    return this.unannounced ? { events } : { events: [], inputOf: turn.player }
   }
 
   receive(event: FromScene): void {
