@@ -68,6 +68,10 @@ export class Calls {
     } else this.prompt.push(call)
   }
 
+  get hasPrompt(): boolean {
+    return this.prompt.length > 0
+  }
+
   get isFetching(): boolean {
     return this.fetches.size > 0
   }

@@ -7,7 +7,14 @@ import { BUNDLE_NAME } from '../loading/bundle-name.js'
 import { type FromGuest, NETWORK, PLAYER_ACTIONS, pack, SCENE_FACTORY, sizeOf, type ToGuest, unpack } from './bridge.js'
 import { Calls } from './calls.js'
 import { type Runner, type RunSpec, SLOW_START, type TickInput, type TickOutput } from './runner.js'
-import { Broken, type CreateSandbox, Exhausted, type Sandbox, type SandboxOptions } from './sandbox/sandbox.js'
+import {
+  Broken,
+  type CreateSandbox,
+  Exhausted,
+  type Sandbox,
+  type SandboxOptions,
+  type Sequel,
+} from './sandbox/sandbox.js'
 import { withPlace } from './syntax-errors.js'
 import { createSystemModules } from './system/modules.js'
 import { MAX_ANSWER_BYTES, TOO_LARGE } from './timings.js'
@@ -16,6 +23,7 @@ import { MAX_ANSWER_BYTES, TOO_LARGE } from './timings.js'
 const PUSH_OVERHEAD = 128
 const costOf = (push: Uint8Array): number => Math.max(push.length, PUSH_OVERHEAD)
 const LOG_LEVELS: readonly LogLine['level'][] = ['log', 'error', 'exception', 'warning']
+const [END] = pack({ type: 'end' })
 
 let guestSource: string | undefined
 let encodingSource: string | undefined
@@ -118,8 +126,11 @@ export class HostedScene implements Runner {
     const output = await this.produce(async () => {
       this.hasInbox ||= inbox.length > 0
       await this.calls?.answerLate((reply) => this.send(reply))
-      await this.turn({ type: 'begin', frame, inbox, virtualNow })
-      if (this.isHooked) await this.turn({ type: 'end' })
+      let hasEnded = false
+      const end = { text: END, onDelivered: () => (hasEnded = true) }
+      const mayEndAtOnce = this.isHooked && !this.calls?.hasPrompt
+      await this.turn({ type: 'begin', frame, inbox, virtualNow }, mayEndAtOnce ? end : undefined)
+      if (this.isHooked && !hasEnded) await this.turn({ type: 'end' })
       this.awaitsTimings = timings !== undefined
       if (timings) await this.send({ type: 'timings', request: timings })
       this.awaitsTimings = false
@@ -158,15 +169,15 @@ export class HostedScene implements Runner {
     return output
   }
 
-  private async turn(message: ToGuest): Promise<void> {
-    await this.send(message)
+  private async turn(message: ToGuest, sequel?: Sequel): Promise<void> {
+    await this.send(message, sequel)
     await this.calls?.answer((reply) => this.send(reply))
   }
 
   /** Returns the size of the message. */
-  private async send(message: ToGuest): Promise<number> {
+  private async send(message: ToGuest, sequel?: Sequel): Promise<number> {
     const [text, ...buffers] = pack(message)
-    await this.enter((sandbox, ms) => sandbox.post([text, ...buffers], ms))
+    await this.enter((sandbox, ms) => sandbox.post([text, ...buffers], ms, sequel))
     return sizeOf(text, buffers)
   }
 

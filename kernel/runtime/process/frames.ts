@@ -11,6 +11,10 @@ export const [TELL, ASK] = [4, 5]
 export const ANNOUNCE = 6
 /** From the process: the milliseconds for which the code ran, or what it threw. */
 export const [DONE, FAILED] = [7, 8]
+/** From the kernel: as `DELIVER`, with the text of a `Sequel` as its last part. */
+export const DELIVER_WITH_SEQUEL = 9
+/** From the process: the guest gets the sequel. */
+export const SEQUEL = 10
 
 /** A larger frame from a process must be announced, so that the kernel never holds one that it would refuse. */
 export const UNANNOUNCED_BYTES = 1024 * 1024

@@ -2,7 +2,14 @@ import type { ChildProcessWithoutNullStreams } from 'node:child_process'
 import type { Socket } from 'node:net'
 import { stopwatch } from '../../../platform/stopwatch.js'
 import type { Post } from '../bridge.js'
-import { Broken, type CreateSandbox, Exhausted, type Sandbox, type SandboxOptions } from '../sandbox/sandbox.js'
+import {
+  Broken,
+  type CreateSandbox,
+  Exhausted,
+  type Sandbox,
+  type SandboxOptions,
+  type Sequel,
+} from '../sandbox/sandbox.js'
 import { startEngine } from './engine.js'
 import * as frames from './frames.js'
 import { Watchdog } from './watchdog.js'
@@ -15,11 +22,22 @@ const LAST_WORDS_LENGTH = 2000
 /** What V8 and Rust print before they abort for want of memory. */
 const OUT_OF_MEMORY = /out of memory|\bOOM\b|allocation.* failed|invalid (size|table size|array length)/i
 
+const SCRATCH_BYTES = 192 * 1024
+/** The memory in which frames are made. It is used again unless a pipe that was full still holds a frame in it. */
+let scratch: Buffer | undefined
+
+function allocate(length: number): Buffer {
+  if (length > SCRATCH_BYTES) return Buffer.allocUnsafe(length)
+  scratch ??= Buffer.allocUnsafe(SCRATCH_BYTES)
+  return scratch.subarray(0, length)
+}
+
 /** The kernel's end of a scene's process. Whatever the process sends is foreign input, and a wrong frame ends it. */
 export class SceneProcess implements Sandbox {
   private readonly reader = new frames.FrameReader()
   private readonly watchdog: Watchdog
   private call: { resolve(ms: number): void; reject(error: unknown): void } | undefined
+  private sequel: Sequel | undefined
   private failure: Error | undefined
   private allowedBytes = frames.UNANNOUNCED_BYTES
   private sentBytes = 0
@@ -49,9 +67,11 @@ export class SceneProcess implements Sandbox {
     return this.run(ms, frames.EVALUATE, filename, [Buffer.from(source)])
   }
 
-  post([text, ...buffers]: Parameters<Post>, ms: number): Promise<number> {
+  post([text, ...buffers]: Parameters<Post>, ms: number, sequel?: Sequel): Promise<number> {
     const parts = buffers.map((buffer) => new Uint8Array(buffer))
-    return this.run(ms, frames.DELIVER, text, parts)
+    this.sequel = sequel
+    if (!sequel) return this.run(ms, frames.DELIVER, text, parts)
+    return this.run(ms, frames.DELIVER_WITH_SEQUEL, text, [...parts, Buffer.from(sequel.text)])
   }
 
   close(): void {
@@ -76,9 +96,10 @@ export class SceneProcess implements Sandbox {
       this.fail(new Broken('its process does not read what it is sent'))
       return
     }
-    const frame = frames.encodeFrame(type, text, parts, Buffer.allocUnsafe)
+    const frame = frames.encodeFrame(type, text, parts, allocate)
     this.sentBytes = frame.length
     stdin?.write(frame)
+    if (stdin?.writableLength > 0) scratch = undefined
   }
 
   private read(chunk: Uint8Array): void {
@@ -122,8 +143,10 @@ export class SceneProcess implements Sandbox {
       const refusal = refusalOf(() => admit(size))
       if (!refusal) this.allowedBytes += size * UTF8_BYTES_PER_UNIT
       this.send(frames.VERDICT, refusal)
+    } else if (type === frames.SEQUEL) {
+      this.sequel?.onDelivered()
     } else if (type === frames.DONE) {
-      this.call?.resolve(Math.max(amountIn(text), this.watchdog.end()))
+      this.call?.resolve(this.watchdog.end(amountIn(text)))
       this.call = undefined
     } else if (type === frames.FAILED) {
       this.fail(Object(JSON.parse(text)))

@@ -45,15 +45,15 @@ export class Watchdog {
     if (this.call) this.call.kernelMs += kernelMs
   }
 
-  /** Returns how long the call was seen to run, which for a short one is 0. */
-  end(): number {
+  /** Returns how long the call ran: by the process's own word, which leaves out its wait for a core, or as it was seen. */
+  end(reportedMs: number): number {
     const { call } = this
-    if (!call) return 0
+    if (!call) return reportedMs
     this.call = undefined
     this.timer.unref()
-    this.unwatchedMs += performance.now() - call.startedAt
+    this.unwatchedMs += reportedMs
     if (this.unwatchedMs > LOOK_MS) void this.look()
-    return (call.cpuMs ?? 0) - (call.firstCpuMs ?? 0)
+    return Math.max(reportedMs, (call.cpuMs ?? 0) - (call.firstCpuMs ?? 0))
   }
 
   close(): void {

@@ -20,6 +20,15 @@ const CLOCK_STEP_MS = 0.005
 export const coarseNow = (): number => Math.floor(performance.now() / CLOCK_STEP_MS) * CLOCK_STEP_MS
 
 /**
+ * The message that follows a post unless the guest makes a call first. A sandbox for which each post is a round trip
+ * may deliver it in the same one.
+ */
+export interface Sequel {
+  readonly text: string
+  onDelivered(): void
+}
+
+/**
  * A JavaScript realm that can reach its host through two functions, the globals `HOST_POST` and `HOST_NOW`. A call also
  * runs the promise jobs that follow, for `ms` at most, and resolves to how long it ran. It rejects with `Exhausted`,
  * with `Broken`, or with what the code threw.
@@ -28,7 +37,7 @@ export interface Sandbox {
   /** An error in the source has its line in `stack`. */
   evaluate(source: string, filename: string, ms: number): Promise<number>
   /** Calls the global `GUEST_POST`. */
-  post(message: Parameters<Post>, ms: number): Promise<number>
+  post(message: Parameters<Post>, ms: number, sequel?: Sequel): Promise<number>
   close(): void
 }
 

@@ -4,7 +4,19 @@ import { constants, createContext, Script } from 'node:vm'
 import { stopwatch } from '../../../../platform/stopwatch.js'
 import { GUEST_POST, GUEST_REJECTED, HOST_NOW, HOST_POST, isOfType } from '../../bridge.js'
 import { coarseNow } from '../../sandbox/sandbox.js'
-import { ANNOUNCE, ASK, DONE, EVALUATE, FAILED, type PipeFrame, TELL, UNANNOUNCED_BYTES, WORD } from '../frames.js'
+import {
+  ANNOUNCE,
+  ASK,
+  DELIVER_WITH_SEQUEL,
+  DONE,
+  EVALUATE,
+  FAILED,
+  type PipeFrame,
+  SEQUEL,
+  TELL,
+  UNANNOUNCED_BYTES,
+  WORD,
+} from '../frames.js'
 import { flush, receive, send } from './pipe.js'
 
 /** Passing these arguments takes more stack than a post does. */
@@ -38,6 +50,8 @@ const ContextBuffer: ArrayBufferConstructor = context.ArrayBuffer
 const byteLengthOf = Object.getOwnPropertyDescriptor(ArrayBuffer.prototype, 'byteLength')?.get as () => number
 /** A context runs its promise jobs after each script. */
 const RUN_JOBS = new Script('')
+const decoder = new TextDecoder()
+let hasAsked = false
 
 /** Returns the reason if the kernel refuses the message. A scene can make the guest pass anything. */
 function post(text: unknown, buffers: ArrayBuffer[]): string | undefined {
@@ -59,6 +73,7 @@ function post(text: unknown, buffers: ArrayBuffer[]): string | undefined {
     const refusal = receive().text
     if (refusal) return refusal
   }
+  hasAsked ||= mayBeRefused
   send(mayBeRefused ? ASK : TELL, text, parts)
   if (isUrgent) flush()
   return (mayBeRefused && receive().text) || undefined
@@ -70,13 +85,22 @@ function intoContext(part: Uint8Array): ArrayBuffer {
   return buffer
 }
 
-function run({ type, text, parts }: PipeFrame): void {
-  if (type === EVALUATE) {
-    new Script(new TextDecoder().decode(parts[0]), { filename: text }).runInContext(context, AS_THROWN)
-    return
-  }
+function deliver(text: string, parts: Uint8Array[]): void {
   Reflect.apply(context[GUEST_POST], undefined, [text, ...parts.map(intoContext)])
   RUN_JOBS.runInContext(context, AS_THROWN)
+}
+
+function run({ type, text, parts }: PipeFrame): void {
+  if (type === EVALUATE) {
+    new Script(decoder.decode(parts[0]), { filename: text }).runInContext(context, AS_THROWN)
+    return
+  }
+  const sequel = type === DELIVER_WITH_SEQUEL && decoder.decode(parts.pop())
+  hasAsked = false
+  deliver(text, parts)
+  if (!sequel || hasAsked) return
+  send(SEQUEL, '')
+  deliver(sequel, [])
 }
 
 /** The reasons of the scene's unhandled rejections. Deno tells of those only in a turn of its event loop. */
