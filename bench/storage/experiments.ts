@@ -12,7 +12,7 @@ const TICKS_A_SECOND = 30
 const TICKS = 5 * TICKS_A_SECOND
 
 const source = `
-import { engine, Transform } from '@dcl/sdk/ecs'
+import { Billboard, engine, Material, MeshRenderer, Name, TextShape, Transform, VisibilityComponent } from '@dcl/sdk/ecs'
 import { keepEntities } from 'scenelink/scene'
 let all = []
 export async function make(count, isKept) {
@@ -20,6 +20,12 @@ export async function make(count, isKept) {
   all = Array.from({ length: count }, () => (kept ? kept.add() : engine.addEntity()))
   for (const entity of all) Transform.create(entity)
   if (kept) await kept.saved()
+}
+export function furnish() {
+  for (const entity of all) {
+    for (const component of [Billboard, Material, MeshRenderer, Name, VisibilityComponent]) component.create(entity)
+    TextShape.create(entity, { text: 'crate' })
+  }
 }
 export const move = () => engine.addSystem(() => { for (const entity of all) Transform.getMutable(entity).position.x++ })
 export const restore = async () => (await keepEntities({ components: [Transform] })).saved()
@@ -66,8 +72,10 @@ async function checkRestored({ reload, call }: Stage, count: number, least: numb
   assert.ok((positions[0] as number) >= least)
 }
 
-export async function moving(isKept: boolean): Promise<Experiment> {
+/** Bare entities have a Transform alone. The others have six more components, as what a player sees has. */
+export async function moving(isKept: boolean, isBare: boolean): Promise<Experiment> {
   const stage = await stageOf(MOVING, isKept)
+  if (!isBare) await stage.call('furnish')
   await stage.call('move')
   await stage.step(2 * TICKS)
   return {

@@ -5,13 +5,13 @@ import { diskByMinute } from './experiments.js'
 
 const EXPERIMENTS = new URL('experiments.js', import.meta.url)
 
-async function tick(): Promise<Section> {
+async function tick(isBare: boolean): Promise<Section> {
   const { plain, kept } = await runTrials(
-    { plain: [EXPERIMENTS, 'moving', false], kept: [EXPERIMENTS, 'moving', true] },
+    { plain: [EXPERIMENTS, 'moving', false, isBare], kept: [EXPERIMENTS, 'moving', true, isBare] },
     30,
   )
   return {
-    title: 'A tick that moves 1,000 entities, with the CPU of all processes and threads',
+    title: `A tick that moves 1,000 entities with ${isBare ? 'a Transform alone' : 'seven components'}: CPU of all processes`,
     figures: [figureOf('not kept', 'µs', plain), figureOf('kept in a folder', 'µs', kept)],
     targets: [{ name: 'kept / not kept', value: ratioOf(kept, plain), atMost: 1.1 }],
   }
@@ -40,7 +40,8 @@ async function restore(): Promise<Section> {
 }
 
 export const suite: Suite = async function* () {
-  yield await tick()
+  yield await tick(false)
+  yield await tick(true)
   yield await disk()
   yield await restore()
 }
