@@ -83,6 +83,8 @@ export class Scene {
   private hasInbox = false
   private firstTickAt = 0
   private lastTickAt = 0
+  /** In real time, when the running tick began. */
+  private preparedAt = 0
   private readonly calls = new Map<number, { resolve(value: unknown): void; reject(error: Error): void }>()
   private lastCallId = 0
 
@@ -158,6 +160,7 @@ export class Scene {
     if (this.ticks === 0) this.firstTickAt = now
     const dt = this.ticks === 0 ? 0 : (now - this.lastTickAt) / 1000
     this.lastTickAt = now
+    this.preparedAt = performance.now()
     this.dueAt = (this.ticks > 0 && now - this.dueAt < this.intervalMs ? this.dueAt : now) + this.intervalMs
 
     this.inbox?.players?.exclude(this.context.kicks.of(this.name))
@@ -202,7 +205,7 @@ export class Scene {
     const { limits } = this.context.broker
     this.ticks++
     this.busyMs = output.busyMs ?? 0
-    const ownMs = this.busyMs - this.owner.inbound.pace.endTick(this.busyMs)
+    const ownMs = Math.max(0, this.busyMs - this.owner.inbound.pace.endTick(performance.now() - this.preparedAt))
     // The first tick runs `main()`, so it may be slow without earning a rest.
     if (this.ticks > 1) this.runner?.thread?.charge(this.name, ownMs)
     this.hasInbox = output.hasInbox ?? false
