@@ -25,7 +25,7 @@ export async function openFrames(
   { ticks, dump }: { ticks?: number; dump?: string },
 ): Promise<(signal: AbortSignal) => Promise<void>> {
   // The stub runs on this kernel's time, which a pause stops, so it drives this kernel's scenes only.
-  const connection = await connectRenderer(kernel, { standby: true, local: true })
+  const connection = await connectRenderer(kernel, { standby: true, local: true, copies: true })
   const stubs = [createRendererStub(connection, { budget: world.ticker.time, waitsForFiles: ticks !== undefined })]
   // To dump a world of several kernels, a second stub watches them all.
   if (dump && world.settings.isOneOfMany)

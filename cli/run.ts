@@ -45,8 +45,13 @@ export function runCommand(): Command {
       const publicPort = options.publicPort ?? (given.length > 0 ? undefined : options.port && EXAMPLE_PUBLIC_PORT)
       if (publicPort === undefined && (options.publicHost ?? options.publicUrl) !== undefined)
         command.error("error: --public-host and --public-url are for the players' port. Open it with --public-port.")
-      const stray = [...(options.dataName?.keys() ?? [])].find((named) => !folders.map(realFolder).includes(named))
-      if (stray) command.error(`error: --data-name names ${stray}, which is not a folder of this run.`)
+      for (const [flag, byFolder] of Object.entries({
+        '--data-name': options.dataName,
+        '--variables': options.variables,
+      })) {
+        const stray = [...(byFolder?.keys() ?? [])].find((named) => !folders.map(realFolder).includes(named))
+        if (stray) command.error(`error: ${flag} names ${stray}, which is not a folder of this run.`)
+      }
       const closers: Closer[] = []
       try {
         await run(folders, { ...options, bots, seed, nats, publicPort }, hooks, closers)
@@ -125,6 +130,12 @@ async function run(
     say(`players come in at ${open.page}`)
     for (const line of explorerLinks(world, open.page)) say(line)
   }
+
+  const perPlayer = [...world.scenes.values()].filter(({ room }) => room).map(({ name }) => name)
+  if (perPlayer.length > 0 && options.publicPort === undefined)
+    say(`only a player of the players' port gets a copy of ${perPlayer.join(', ')}. Open it with --public-port`, {
+      level: 'warning',
+    })
 
   if (page) showStatus(new RunView(world, meter, page, server && new PulseView(server.counters)), interruption.signal)
   await runFrames(interruption.signal)

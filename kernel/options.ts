@@ -29,6 +29,8 @@ export interface KernelOptions extends Permissions {
   sandbox?: 'process' | 'wasm'
   /** How many worker threads the scenes without a process share. With 0 they run on this one. Default: one for each core. */
   threads?: number
+  /** Runs a copy of each scene for each player, as explorers do, unless its `scene.json` says otherwise. Default: false. */
+  perPlayer?: boolean
   limits?: Partial<Limits>
   /** The private key that signs the scenes' `signedFetch`, as 64 hexadecimal digits. Default: a new one. */
   signingKey?: string
@@ -44,6 +46,8 @@ export const KERNEL_OPTIONS = Object.keys({
   trusted: true,
   allowedHosts: true,
   entitlements: true,
+  variables: true,
+  perPlayer: true,
   permissions: true,
   folderPermissions: true,
   clock: true,
@@ -77,10 +81,15 @@ export function worldSettingsOf(options: KernelOptions, engine: Engine): WorldSe
   const { clock = systemClock, threads = availableParallelism(), hooks = {}, seed } = options
   if (!Number.isInteger(threads) || threads < 0)
     throw new RangeError(`"threads" must be a whole number from 0, not ${threads}.`)
-  const { trusted, allowedHosts, entitlements, permissions, folderPermissions } = options
-  const policy = new PermissionPolicy({ trusted, allowedHosts, entitlements }, permissions, folderPermissions)
+  const { trusted, allowedHosts, entitlements, variables, permissions, folderPermissions } = options
+  const policy = new PermissionPolicy(
+    { trusted, allowedHosts, entitlements, variables },
+    permissions,
+    folderPermissions,
+  )
   const limits = limitsWith(options.limits)
   const sandboxes = new SandboxChoice(options.sandbox, limits)
   const signingKey = signingKeyOf(options)
-  return { clock, threads, hooks, seed, policy, engine, limits, sandboxes, signingKey, isOneOfMany: !!options.nats }
+  const how = { isOneOfMany: !!options.nats, perPlayer: !!options.perPlayer }
+  return { clock, threads, hooks, seed, policy, engine, limits, sandboxes, signingKey, ...how }
 }

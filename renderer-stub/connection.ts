@@ -16,6 +16,8 @@ export interface ConnectOptions {
   standby?: boolean
   /** In a world of several kernels, leave out the scenes that run on other kernels. */
   local?: boolean
+  /** Also list each player's copy of the scenes that run for each player, as `@WALLET/SCENE`. */
+  copies?: boolean
 }
 
 export interface RendererConnection {
@@ -51,13 +53,13 @@ interface Session {
 
 async function attach(
   kernel: KernelAddress,
-  { token = '', player = '', standby = false, local = false }: ConnectOptions,
+  { token = '', player = '', standby = false, local = false, copies }: ConnectOptions,
 ): Promise<Session> {
   const transport = typeof kernel === 'string' ? await openSocket(kernel) : kernel.openRendererTransport()
   try {
     const port = await (await createRpcClient(transport)).createPort('renderer')
     const service = loadService<object, typeof RendererServiceDefinition>(port, RendererServiceDefinition)
-    await service.attach({ token, player, standby, local })
+    await service.attach({ token, player, standby, local, copies })
     return { transport, service, first: await service.pull({}) }
   } catch (error) {
     transport.close()

@@ -2,6 +2,7 @@ import { limitFunction } from 'p-limit'
 import type { Component, Unsubscribe } from '../crdt/mirror/types.js'
 import type { Vector } from '../crdt/transform.js'
 import { ecs } from '../scenes/components.js'
+import { copyOf } from '../scenes/contract/copies.js'
 import { checkKeys } from '../scenes/contract/options.js'
 import { AVATARS, type SceneInfo } from '../scenes/contract/scene-info.js'
 import type { RendererConnection } from './connection.js'
@@ -116,7 +117,10 @@ export function createRendererStub(
   /** As in explorers, only the rays of a scene without parcels meet other scenes. */
   function collidersBeyond({ name, parcels }: SceneInfo): Colliders[] {
     if (parcels.length > 0) return []
-    return [...scenes].flatMap(([other, { colliders }]) => (other === name || other === AVATARS ? [] : colliders))
+    const own = copyOf(name)?.player
+    const isBeside = (other: string): boolean =>
+      other !== name && other !== AVATARS && (copyOf(other)?.player ?? own) === own
+    return [...scenes].flatMap(([other, { colliders }]) => (isBeside(other) ? colliders : []))
   }
 
   function simulate(info: SceneInfo, news: News, dt: number): boolean {

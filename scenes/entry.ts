@@ -1,7 +1,7 @@
 // Wraps a scene's module as an ADR-133 bundle. It behaves like the entry point that the SDK generates, except that it
 // pulls the renderer's messages before the systems run, so the scene sees them a tick sooner.
 import { engine, type Transport } from '@dcl/ecs'
-import { LAST_CORE_COMPONENT } from './contract/link.js'
+import { LAST_CORE_COMPONENT, SDK_POLL } from './contract/link.js'
 import { createCrdtTransport } from './library/crdt-transport.js'
 import { runtime } from './library/runtime.js'
 import { keepTweenedWrites } from './library/tweened-writes.js'
@@ -10,6 +10,7 @@ interface EngineApi {
   crdtGetState(request: { data: Uint8Array }): Promise<{ data: Uint8Array[] }>
   crdtGetMessageFromRenderer(request: object): Promise<{ data: Uint8Array[] }>
   crdtSendToRenderer(request: { data: Uint8Array }): Promise<{ data: Uint8Array[] }>
+  sendBatch: unknown
 }
 
 interface SceneExports {
@@ -30,6 +31,7 @@ export function asBundle(scene: SceneExports): SceneExports {
     ),
   }
   engine.addTransport(transport)
+  const globals = globalThis as { [SDK_POLL]?: (sendBatch: unknown) => Promise<void> }
   const noteUnsent = keepTweenedWrites()
 
   function receive({ data }: { data: Uint8Array[] }): void {
@@ -54,6 +56,7 @@ export function asBundle(scene: SceneExports): SceneExports {
       receive(await api.crdtGetMessageFromRenderer({}))
       noteUnsent()
       await engine.update(dt)
+      if (globals[SDK_POLL]) await globals[SDK_POLL](api.sendBatch)
       await scene.onUpdate?.(dt)
     },
   }

@@ -6,16 +6,48 @@ import { connectAsPlayer, type PlayerAction, type PlayerConnection } from '../re
 import { SceneView } from '../renderer-stub/scene-view.js'
 import type { ClickOptions } from '../renderer-stub/simulation/pointer.js'
 import { createRendererStub, type RendererStub, type TypeOptions } from '../renderer-stub/stub.js'
+import { copyName } from '../scenes/contract/copies.js'
 import type { PresenceValue } from '../scenes/contract/players.js'
+import { createEngine } from './replicas.js'
+import { TestScene, type TestSceneContext } from './test-scene.js'
 
-/** A scene as one player has it: what they are shown, and their input. The scene gets input in its next tick. */
+/**
+ * A scene as one player has it: what they are shown, and their input. The scene gets input in its next tick. If the
+ * scene runs for each player, this is that player's copy.
+ */
 export class PlayerScene extends SceneView {
+  private readonly copyName: string
+
   /** @internal */
   constructor(
     private readonly client: PlayerClient,
     readonly name: string,
+    private readonly context: TestSceneContext,
   ) {
-    super(() => client.engineOf(name))
+    const copy = copyName(name, client.connection.address)
+    const hasCopies = (): boolean => !!context.world.scenes.get(name)?.room
+    super(
+      () => (hasCopies() ? (context.replicas.storeOf(copy) ?? createEngine(name)) : client.engineOf(name)),
+      (componentId) => context.describe(copy, componentId),
+      (component) => hasCopies() && context.checkName(component),
+    )
+    this.copyName = copy
+  }
+
+  /** The log of this player's copy, with the lines of their earlier copies. */
+  get logs(): string[] {
+    this.checkHasCopies()
+    return this.context.logsOf(this.copyName)
+  }
+
+  /** Calls a function that the scene exports, in this player's copy. */
+  // biome-ignore lint/suspicious/noExplicitAny: the test knows what its scene returns.
+  async call<T = any>(name: string, ...args: unknown[]): Promise<T> {
+    const { context, copyName: copy } = this
+    this.checkHasCopies()
+    await context.world.inTurn(() => context.world.copies.update())
+    if (context.world.find(copy)) return new TestScene(context, copy).call(name, ...args)
+    throw new Error(`${this.client.connection.address} has no copy of "${this.name}". Move them near it, and step.`)
   }
 
   /** Presses and releases a button on an entity, or with the entity 0 a key. The kernel checks it as any player's. */
@@ -30,6 +62,11 @@ export class PlayerScene extends SceneView {
 
   select(entity: number, index: number): void {
     this.client.input().select(this.name, entity, index)
+  }
+
+  private checkHasCopies(): void {
+    if (!this.context.world.sceneNamed(this.name).room)
+      throw new Error(`"${this.name}" runs once, so no player has a copy. Use world.scene(), or perPlayer: true.`)
   }
 }
 

@@ -1,10 +1,11 @@
 import { setTimeout as sleep } from 'node:timers/promises'
+import { crc32 } from 'node:zlib'
 import type { ForeignEntity } from '../crdt/mirror/types.js'
 import type { Vector } from '../crdt/transform.js'
 import type { Kernel } from '../kernel/kernel.js'
 import { meetingPointOf } from '../kernel/players/pulse-link.js'
 import type { Clock } from '../platform/clock.js'
-import type { Random } from '../platform/random.js'
+import { type Random, seededRandom } from '../platform/random.js'
 import { createIdentity } from '../pulse/client/identity.js'
 import { connectPlayer, type Player } from '../pulse/client/player.js'
 import type { TicketSource } from '../pulse/client/ticket-holder.js'
@@ -18,7 +19,9 @@ import type { PlayerAction, PlayerConnection } from '../renderer-stub/player-con
 import type { Viewpoint } from '../renderer-stub/simulation/camera.js'
 import { checkKeys } from '../scenes/contract/options.js'
 import type { PresenceValue } from '../scenes/contract/players.js'
+import { createNetwork, type TestNetwork } from './network.js'
 import { type ClientSetup, PlayerClient, PlayerScene } from './player-client.js'
+import type { TestSceneContext } from './test-scene.js'
 
 export interface JoinOptions {
   /** In world metres. Default: the middle of the first scene's base parcel. */
@@ -37,6 +40,8 @@ interface Setup extends ClientSetup {
   kernel: Kernel
   clock: Clock
   random: Random
+  seed: number
+  context(): TestSceneContext
   settings: LobbySettings
   hooks: PulseHooks
   onStatus(text: string): void
@@ -57,6 +62,7 @@ export interface TestPlayer extends Pick<Player, 'address' | 'teleport' | 'emote
   readonly actions: readonly PlayerAction[]
   /** The reason for each input of this player's that the kernel has refused. */
   readonly refusals: readonly string[]
+  readonly network: TestNetwork
   setPresence(presence: PresenceValue | null): void
   setViewpoint(viewpoint: Viewpoint): void
   leave(): void
@@ -74,7 +80,8 @@ export class Players {
   /** `findAvatar` steps the world until the player has an entity. */
   async join(options: JoinOptions, findAvatar: (player: Player) => Promise<ForeignEntity>): Promise<TestPlayer> {
     checkKeys('join()', options, ['position', 'privateKey', 'entitlement', 'ticket', 'presence'])
-    const { kernel, clock, random } = this.setup
+    const { kernel, clock, random, seed } = this.setup
+    const context = this.setup.context()
     const { position = meetingPointOf(kernel.scenes), privateKey, presence } = options
     const identity = createIdentity({ clock, random, privateKey })
     const ticket = await this.ticketFor(identity.address, options)
@@ -93,6 +100,9 @@ export class Players {
     const { connection } = client
     this.connected.set(player, client)
     connection.onAction(({ name }) => name === 'movePlayerTo' && player.teleport(connection.position))
+    const { network, controls } = createNetwork(seededRandom(seed ^ crc32(player.address)))
+    context.world.networks.set(player.address, network)
+    await context.world.inTurn(() => context.world.copies.update())
     await client.update(0)
     /** Returns the connection, for a change that has to reach the kernel before the next tick. */
     const sending = (): PlayerConnection => {
@@ -115,10 +125,11 @@ export class Players {
       },
       scene(name) {
         client.engineOf(name.normalize())
-        return new PlayerScene(client, name.normalize())
+        return new PlayerScene(client, name.normalize(), context)
       },
       actions: client.actions,
       refusals: client.refusals,
+      network: controls,
       setPresence: (value) => sending().setPresence(value),
       setViewpoint: (viewpoint) => client.input().setViewpoint(viewpoint),
       emote: (id, how) => player.emote(id, how),

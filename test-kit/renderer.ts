@@ -7,7 +7,7 @@ export async function connectTestRenderer(
   kernel: Kernel,
 ): Promise<{ connection: RendererConnection; setPlayer(address: string | undefined): void }> {
   let transport: Transport
-  const options: ConnectOptions = { standby: true }
+  const options: ConnectOptions = { standby: true, copies: true }
   function openRendererTransport(): Transport {
     transport = kernel.openRendererTransport()
     return transport

@@ -24,12 +24,12 @@ export class Replicas {
   private readonly stores = new Map<string, { subscription: Subscription; engine: MirrorEngine }>()
   private readonly mirrors = new Map<string, Map<number, SeenMirror>>()
 
-  constructor(world: World) {
+  constructor(private readonly world: World) {
     this.follow(world.avatars)
     world.events.on('scene', ({ name, status }) => {
       if (status === 'running') this.follow(world.sceneNamed(name))
-      if (status === 'unloaded') this.stores.delete(name)
     })
+    world.events.on('copy', (copy) => this.follow(copy))
     world.events.on('pairing', ({ requester, id, owner, status, grant }) => {
       const mirrors = this.mirrors.get(requester)
       const former = mirrors?.get(id)
@@ -51,6 +51,7 @@ export class Replicas {
   }
 
   storeOf(name: string): MirrorEngine | undefined {
+    if (!this.world.find(name)) this.stores.delete(name)
     const { subscription, engine } = this.stores.get(name) ?? {}
     const batch = subscription?.pull()
     if (engine && batch) feed(engine, batch.bytes, batch.reset)

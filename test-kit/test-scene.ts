@@ -5,6 +5,7 @@ import type { World } from '../kernel/world/world.js'
 import type { ClickOptions } from '../renderer-stub/index.js'
 import { SceneView } from '../renderer-stub/scene-view.js'
 import type { Grant, MirrorStatus } from '../scenes/library/requester/types.js'
+import { type Difference, type DifferenceOptions, differencesOf } from './differences.js'
 import { createEngine, type Replicas, type SeenMirror } from './replicas.js'
 
 export interface TestSceneContext {
@@ -91,6 +92,21 @@ export class TestScene extends SceneView {
     const { world } = this.context
     const { returned } = await world.inTurn(() => world.sceneNamed(this.name).call(name, args))
     return this.context.stepUntil(returned as Promise<T>, `${name}() in "${this.name}"`)
+  }
+
+  /** Where the copies of a scene that runs for each player disagree on what they sync. Empty if they all agree. */
+  differences(options: DifferenceOptions = {}): Difference[] {
+    return differencesOf(this.context.world, this.name, options)
+  }
+
+  /** Ends the server's copy. The players' copies run on without it. */
+  stopServer(): void {
+    this.context.world.serverOf(this.name).end('a test has stopped its server')
+  }
+
+  /** Starts the server's copy anew, with its stored data. The players' copies run on. */
+  restartServer(): Promise<void> {
+    return this.context.world.restartServer(this.name)
   }
 
   /** Starts the scene again, from its files or from `source`. */

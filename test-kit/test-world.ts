@@ -105,6 +105,8 @@ export async function testWorldOn(
     kernel,
     clock,
     random: seededRandom(seed),
+    seed,
+    context: () => context,
     settings: pulse,
     hooks,
     onStatus,
@@ -174,12 +176,12 @@ export async function testWorldOn(
     describe(scene, componentId) {
       // Kept, so that a stale mirror can still be read when its owner is gone.
       const key = `${componentId} ${scene}`
-      const schema = world.scenes.get(scene)?.owner.shares.schemas.get(componentId)
+      const schema = world.find(scene)?.owner.shares.schemas.get(componentId)
       if (schema) described.set(key, describedComponent(schema))
       return described.get(key)
     },
     checkName(component) {
-      const all = [...world.scenes.values()]
+      const all = world.everyScene
       // A scene declares its components in its first tick.
       if (all.some(({ hosted, ticks }) => hosted && ticks === 0)) return
       const defined = all.flatMap(({ owner }) => [...owner.shares.schemas.values()].map(({ name }) => name))
@@ -215,10 +217,10 @@ export async function testWorldOn(
       let movers: string[] = []
       const isSettled = (): boolean => {
         const isMoving = quiet >= 0 && (world.isActive || rendererWasActive)
-        if (isMoving) movers = [...world.scenes.values()].flatMap((it) => (it.wasActive ? `"${it.name}"` : []))
+        if (isMoving) movers = world.everyScene.flatMap((it) => (it.wasActive ? `"${it.name}"` : []))
         quiet = isMoving ? 0 : quiet + 1
         if (quiet >= quietTicks) return true
-        for (const scene of world.scenes.values()) scene.awaitsFetches = true
+        for (const scene of world.everyScene) scene.awaitsFetches = true
         return false
       }
       const fix = 'Use step() or until() there.'

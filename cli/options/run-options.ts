@@ -1,5 +1,7 @@
+import { readFileSync } from 'node:fs'
 import { Command, InvalidArgumentError, Option } from 'commander'
 import { type Limits, limitsWith } from '../../kernel/limits.js'
+import { parseVariables, type Variables } from '../../kernel/loading/variables.js'
 import type { KernelOptions } from '../../kernel/options.js'
 import { SANDBOXES } from '../../kernel/runtime/sandbox/sandbox.js'
 import { parseHosts } from '../../kernel/runtime/system/hosts.js'
@@ -11,7 +13,7 @@ import { MAX_PEERS } from '../../pulse/protocol/limits.js'
 import { realmError } from '../../pulse/protocol/validity.js'
 import { parseSettings } from '../../pulse/server/settings.js'
 import { dialUrl } from '../../pulse/transport/dial.js'
-import { LOG_FORMATS, LOG_MEANING, type LogFormat } from '../terminal.js'
+import { LOG_FORMATS, LOG_MEANING, type LogFormat, say } from '../terminal.js'
 import { collect, type PlayerFlags } from './player-options.js'
 
 export interface RunOptions extends PlayerFlags {
@@ -42,6 +44,9 @@ export interface RunOptions extends PlayerFlags {
   data?: string
   /** By the real path of a scene's folder. */
   dataName?: Map<string, string>
+  perPlayer?: boolean
+  /** By the real path of a scene's folder. */
+  variables?: Map<string, Variables>
 }
 
 export const DEFAULT_DATA = '.scenelink'
@@ -101,6 +106,14 @@ const collectDataName = checked<Map<string, string>>((text, previous) => {
   return new Map(previous).set(realFolder(folder), checkDataName(name))
 })
 
+const collectVariables = checked<Map<string, Variables>>((text, previous) => {
+  const [, folder, file] = /^(.+)=(.+)$/.exec(text) ?? []
+  if (!folder || !file)
+    throw new Error("Give a scene's folder and a file of NAME=value lines, such as ./game=live.env.")
+  const variables = parseVariables(readFileSync(file), file, (warning) => say(warning, { level: 'warning' }))
+  return new Map(previous).set(realFolder(folder), variables)
+})
+
 /** The key is checked with the kernel's options, since commander would print a value that it refuses. */
 export function signingKeyOption(): Option {
   return new Option('--signing-key <HEX>', 'the private key that signs signedFetch (default: a new one)').env(
@@ -131,6 +144,12 @@ export function describeRunCommand(): Command {
       '--data-name <DIR=NAME>',
       "store a scene's data under this name, not its folder's; can be repeated",
       collectDataName,
+    )
+    .option('--per-player', 'run a copy of each scene for each player, for syncEntity and MessageBus')
+    .option(
+      '--variables <DIR=FILE>',
+      "variables for a scene's server, above those of its .env; can be repeated",
+      collectVariables,
     )
     .option('--watch', 'reload a scene when its files change')
     .addOption(new Option('--log <FORMAT>', LOG_MEANING).choices(LOG_FORMATS).default('auto').env('SCENELINK_LOG'))
@@ -191,6 +210,8 @@ export function kernelOptionsOf(options: RunOptions, folders: string[]): KernelO
   }
   for (const value of trust) allow(value, { trusted: true })
   for (const value of allowEntitlements) allow(value, { entitlements: true })
-  const { data, sandbox, signingKey } = options
-  return { data, seed, sandbox, signingKey, threads, trusted, allowedHosts, limits, permissions, folderPermissions }
+  for (const [folder, variables] of options.variables ?? []) allow(folder, { variables })
+  const { data, sandbox, signingKey, perPlayer } = options
+  const allowed = { trusted, allowedHosts, permissions, folderPermissions }
+  return { data, seed, sandbox, signingKey, perPlayer, threads, limits, ...allowed }
 }

@@ -1,5 +1,6 @@
 import { LRUCache } from 'lru-cache'
 import { type LogRow, RefusalRow } from '../../proto/generated/scenelink/inspector.js'
+import { copyOf } from '../../scenes/contract/copies.js'
 import type { LogEvent } from '../events.js'
 import type { World } from '../world/world.js'
 
@@ -50,7 +51,10 @@ export class Journal {
     return rows.sort((a, b) => b.timeMs - a.timeMs).slice(0, ROWS_SHOWN)
   }
 
-  private noteLine({ scene, level, text }: LogEvent): void {
+  /** The lines of players' copies are kept with their scene's. */
+  private noteLine({ scene: name, level, text: line }: LogEvent): void {
+    const { scene = name, player } = copyOf(name) ?? {}
+    const text = player ? `[${player}] ${line}` : line
     const lines = this.logs.get(scene) ?? []
     this.logs.set(scene, lines)
     lines.push({ sequence: ++this.sequence, timeMs: this.world.now(), scene, level, text: shortened(text) })

@@ -16,6 +16,7 @@ import { DEFAULT_REALM } from '../../pulse/client/player.js'
 import type { PulseLinks } from '../players/pulse-links.js'
 import type { World } from '../world/world.js'
 import { HOST } from '../writes.js'
+import { copiesDetail } from './copies.js'
 import { dataDetail } from './data.js'
 import { entityDetail, sceneDetail } from './entities.js'
 import { Journal } from './journal.js'
@@ -55,9 +56,12 @@ export class Inspector implements SocketRoute {
         inspectScene: async ({ scene, search }) => sceneDetail(world.sceneNamed(scene).owner, search),
         inspectEntity: async ({ scene, entity }) => entityDetail(world.sceneNamed(scene).owner, entity),
         inspectData: async ({ scene }) => {
-          const { storage } = world.sceneNamed(scene)
-          return storage?.isUsed ? dataDetail(world.storage, storage.data.name) : DataDetail.create()
+          const { storage, routes } = world.sceneNamed(scene)
+          return storage && (storage.isUsed || routes?.isUsed)
+            ? dataDetail(world.storage, storage.data.name)
+            : DataDetail.create()
         },
+        inspectCopies: async ({ scene }) => copiesDetail(world, scene),
         control: ({ action }) => world.inTurn(() => this.control(action)),
       }))
     })

@@ -1,8 +1,9 @@
-import { realpath } from 'node:fs/promises'
+import { readFile, realpath } from 'node:fs/promises'
 import { createRequire } from 'node:module'
 import { dirname, join, relative, resolve } from 'node:path'
 import { fileURLToPath } from 'node:url'
 import { type BuildFailure, build, type Plugin } from 'esbuild'
+import { SDK_POLL } from '../../scenes/contract/link.js'
 import { BUNDLE_NAME } from './bundle-name.js'
 import { isInside } from './files.js'
 import { LoadError } from './load-error.js'
@@ -48,6 +49,16 @@ const REFUSE_HOST_MODULES: Plugin = {
   setup(plugin) {
     plugin.onResolve({ filter: /^scenelink(\/(testing|pulse|renderer))?$/ }, ({ path }) => ({
       errors: [{ text: `"${path}" is for hosts and tests, and a scene imports "scenelink/scene"` }],
+    }))
+  },
+}
+
+/** The SDK's own entry point polls for the events of `MessageBus`. This lets ours do so, in a scene that has one. */
+const OFFER_POLL: Plugin = {
+  name: 'SDK events',
+  setup(plugin) {
+    plugin.onLoad({ filter: /[\\/]@dcl[\\/]sdk[\\/]observables\.js$/ }, async ({ path }) => ({
+      contents: `${await readFile(path, 'utf8')}\nglobalThis.${SDK_POLL} = pollEvents`,
     }))
   },
 }
@@ -114,7 +125,7 @@ export async function compile(entry: Entry, lastStaticNumber: number, hasTests =
     external: ['~system/*'],
     alias: { ...SUPPLIED, ...reactAliases(folder) },
     inject: [JSX_DEFAULTS],
-    plugins: [REFUSE_HOST_MODULES, SUPPLY_JSX, ...inline, trackInputs(folder, inputs, 'file' in entry)],
+    plugins: [REFUSE_HOST_MODULES, SUPPLY_JSX, ...inline, trackInputs(folder, inputs, 'file' in entry), OFFER_POLL],
     define: {
       // Without it, `test` of @dcl/sdk/testing does nothing.
       DEBUG: String(hasTests),

@@ -12,6 +12,7 @@ import { parseJson } from './json.js'
 import { LoadError } from './load-error.js'
 import { type Manifest, readManifest } from './manifest.js'
 import { decodeSettings, decodeText } from './text.js'
+import { parseVariables, type Variables } from './variables.js'
 
 /** A scene without a folder. */
 export type InlineScene = {
@@ -21,6 +22,8 @@ export type InlineScene = {
   parcels?: string[]
   /** The `scenelink` part of `scene.json`. */
   scenelink?: object
+  /** As in `scene.json`: gives a scene that runs for each player a server. */
+  authoritativeMultiplayer?: boolean
 } & (
   | {
       /** TypeScript, whose relative imports start from the working directory. */
@@ -43,6 +46,8 @@ export interface Definition {
   readonly code: string
   readonly sourceMap: string | undefined
   readonly mainCrdt: Uint8Array | undefined
+  /** Those of `.env`, for a scene that has a server. */
+  readonly variables?: Variables
   /** The files whose change calls for a reload. */
   readonly inputs: readonly string[]
 }
@@ -70,11 +75,12 @@ export async function readDefinition(
 }
 
 async function readInline(source: InlineScene, limits: Limits, claim: Claim): Promise<Definition> {
-  const { base, parcels, scenelink } = source
+  const { base, parcels, scenelink, authoritativeMultiplayer } = source
   const where = `The scene "${source.name}"`
   const name = checkedName(source.name, where)
   claim(name, undefined)
-  const manifest = readManifest({ main: 'inline', scene: { base, parcels }, scenelink }, where, limits)
+  const metadata = { main: 'inline', scene: { base, parcels }, scenelink, authoritativeMultiplayer }
+  const manifest = readManifest(metadata, where, limits)
   const common = { name, source, folder: undefined, manifest, mainCrdt: undefined, inputs: [] }
   if ('bundle' in source) return { ...common, code: source.bundle, sourceMap: undefined }
 
@@ -108,13 +114,17 @@ async function readFolder(path: string, limits: Limits, claim: Claim, hasTests: 
     claim((manifest?.name ?? basename(folder)).normalize(), folder)
   }
   await readAssetRules(folder, warn).catch((error) => warn(`${path}: renderers are served no file. ${error.message}`))
+  const dotenv = manifest.isAuthoritative ? await read('.env') : undefined
+  const variables = dotenv && parseVariables(dotenv, join(path, '.env'), warn)
   manifest.warnings.unshift(...warnings)
   const { main, sdk } = manifest
   const name = checkedName(manifest.name ?? basename(folder), where)
   const mainCrdt = await read('main.crdt')
   const file = await optional(findInScene(folder, main))
-  const common = { name, source: folder, folder, manifest, mainCrdt }
-  const inputs = [join(folder, 'scene.json'), join(folder, 'main.crdt')]
+  const common = { name, source: folder, folder, manifest, mainCrdt, variables }
+  const inputs = ['scene.json', 'main.crdt', ...(manifest.isAuthoritative ? ['.env'] : [])].map((it) =>
+    join(folder, it),
+  )
 
   const sdk6 = new LoadError(`${where} belongs to an SDK6 scene, and scenelink runs SDK7 only. Migrate it to SDK7.`)
   if (sdk?.startsWith('6')) throw sdk6

@@ -36,6 +36,10 @@ export interface Manifest {
   readonly shares: Declaration[]
   readonly tickRate: number
   readonly wantsPlayers: boolean
+  /** Absent if the file leaves it to the operator. */
+  readonly runs: 'once' | 'per-player' | undefined
+  /** Whether there is a server's copy, when the scene runs for each player. */
+  readonly isAuthoritative: boolean
   readonly roles: readonly Role[]
   /** The entity ids under which the scene's exported thin scene is deployed, in lower case. */
   readonly deployments: readonly string[]
@@ -98,6 +102,7 @@ const settings = z.looseObject({
   share: z.array(share, 'must be a list of shares').default([]),
   tickRate: z.number(rate).positive(rate).max(TICK_RATE, rate).default(TICK_RATE),
   players: z.boolean('must be true or false').default(true),
+  runs: z.enum(['once', 'per-player'], 'must be "once" or "per-player"').optional(),
   roles: ROLES.default([]),
   deployments: z.array(z.string('must be text').trim().toLowerCase(), 'must be a list of entity ids').default([]),
 })
@@ -132,6 +137,7 @@ const file = z.object(
     scenelink: settings.prefault({}),
     // What follows belongs to other tools, so a wrong value is ignored.
     isPortableExperience: z.boolean().catch(false),
+    authoritativeMultiplayer: z.boolean().catch(false),
     runtimeVersion: z.union([z.string(), z.number()]).optional().catch(undefined),
     spawnPoints: z.unknown().optional(),
   },
@@ -165,6 +171,8 @@ export function readManifest(metadata: unknown, where: string, limits: Limits): 
     shares: scenelink.share,
     tickRate: scenelink.tickRate,
     wantsPlayers: scenelink.players,
+    runs: scenelink.runs,
+    isAuthoritative: data.authoritativeMultiplayer,
     roles: scenelink.roles,
     deployments: scenelink.deployments,
     sdk: data.runtimeVersion?.toString().trim() || undefined,

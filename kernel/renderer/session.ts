@@ -49,9 +49,9 @@ export class RendererSession {
   ) {}
 
   pull(): PullResponse {
-    const scenes = [...this.world.scenes.values()].filter(this.shows)
+    const scenes = this.world.everyScene.filter((scene) => (this.options.copies || !scene.player) && this.shows(scene))
     for (const name of this.subscriptions.keys()) {
-      const scene = this.world.scenes.get(name)
+      const scene = this.world.find(name)
       if (!scene || !this.shows(scene)) this.subscriptions.delete(name)
       if (!scene) this.drivers.delete(name)
     }
@@ -73,7 +73,7 @@ export class RendererSession {
 
   /** Writes the renderer's messages to a scene, and returns the reasons for those that were dropped. */
   push({ scene: name, data, warnings }: PushRequest): string[] {
-    if (this.subscriptions.has(name) && !this.world.scenes.has(name)) return [UNLOADED]
+    if (this.subscriptions.has(name) && !this.world.find(name)) return [UNLOADED]
     const scene = this.world.sceneNamed(name)
     if (!scene.hosted) return ['the avatar scene is written by Pulse alone']
     // Writes that were made before the scene reloaded would land on other entities.
@@ -111,7 +111,7 @@ export class RendererSession {
   async readFile({ scene, path, summary }: ReadFileRequest): Promise<ReadFileResponse> {
     if (summary !== undefined) {
       // An empty summary says that the file was not found, which holds for a scene that has just been unloaded.
-      const content = await this.world.scenes.get(scene.normalize())?.summaries.read(path, summary)
+      const content = await this.world.find(scene.normalize())?.summaries.read(path, summary)
       return { content: content ?? new Uint8Array(), hasMore: false }
     }
     const folder = this.world.sceneNamed(scene).hosted?.definition.folder
@@ -119,7 +119,7 @@ export class RendererSession {
   }
 
   async findFiles({ scene, paths }: FindFilesRequest): Promise<FindFilesResponse> {
-    const folder = this.world.scenes.get(scene.normalize())?.hosted?.definition.folder
+    const folder = this.world.find(scene.normalize())?.hosted?.definition.folder
     const results = await Promise.allSettled(paths.map((path) => findAsset(folder, path)))
     return { found: results.map(({ status }) => status === 'fulfilled') }
   }
@@ -128,9 +128,8 @@ export class RendererSession {
     for (const [name, driver] of this.drivers) {
       if (driver !== this) continue
       this.drivers.delete(name)
-      this.world.scenes.get(name)?.visitors.triggers.changeDriver()
-      const players = this.world.scenes.get(name)?.inbox?.players
-      if (players) players.localAddress = undefined
+      this.world.find(name)?.visitors.triggers.changeDriver()
+      this.world.find(name)?.inbox?.playAs(undefined)
     }
   }
 
@@ -162,6 +161,6 @@ export class RendererSession {
     if (!this.mayDrive(scene)) return
     if (this.drivers.get(scene.name) !== this) scene.visitors.triggers.changeDriver()
     this.drivers.set(scene.name, this)
-    if (scene.inbox?.players) scene.inbox.players.localAddress = this.options.player.toLowerCase() || undefined
+    scene.inbox?.playAs(this.options.player.toLowerCase() || undefined)
   }
 }

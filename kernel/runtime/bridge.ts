@@ -3,12 +3,21 @@ import type { SceneInfo } from '../../proto/generated/scenelink/scene_info.js'
 import type { Frame, LinkLimits } from '../../scenes/contract/link.js'
 import type { Role } from '../../scenes/contract/players.js'
 import type { LogLine } from '../events.js'
+import type { Sent } from './outbox.js'
 import type { TimingsAnswer, TimingsRequest } from './timings.js'
 
+/** A message of the room. The kernel names its sender. */
+export interface Received {
+  from: string
+  data: Sent['data']
+}
+
 export interface GuestSetup {
+  /** Present for a copy of a scene that runs for each player: that player's wallet, or `SERVER`. */
+  seat: string | undefined
   scene: SceneInfo
   roles: readonly Role[]
-  limits: LinkLimits & { logLineLength: number; pushBytes: number }
+  limits: LinkLimits & { logLineLength: number; pushBytes: number; roomWaiting: number }
   /** The `~system` modules, each with the names of its functions. */
   modules: Record<string, string[]>
   seed: number | undefined
@@ -18,7 +27,7 @@ export interface GuestSetup {
 export type ToGuest =
   | { type: 'setup'; setup: GuestSetup }
   | { type: 'start' }
-  | { type: 'begin'; frame: Frame; inbox: Uint8Array; virtualNow: number | undefined }
+  | { type: 'begin'; frame: Frame; inbox: Uint8Array; received?: Received[]; virtualNow: number | undefined }
   | { type: 'end' }
   | { type: 'timings'; request: TimingsRequest }
   | { type: 'reply'; id: number; value?: unknown; error?: string; isLogged?: boolean }
@@ -27,6 +36,7 @@ export type ToGuest =
 export type FromGuest =
   | ({ type: 'log' } & LogLine)
   | { type: 'push'; bytes: Uint8Array; tookInbox: boolean }
+  | ({ type: 'room' } & Sent)
   | { type: 'request'; id: number; module: string; method: string; args: unknown }
   /** `onStart` or `onUpdate` was called, or has finished. */
   | { type: 'busy' }
@@ -51,6 +61,9 @@ export const SCENE_FACTORY = '__scenelinkScene'
 export const NETWORK = 'Network'
 /** The module behind `actionsFor`. A scene cannot require it either. */
 export const PLAYER_ACTIONS = 'PlayerActions'
+/** The module behind the SDK's `Storage` and `EnvVar`. Nor can a scene require this. */
+export const SERVER_ROUTES = 'ServerRoutes'
+export const HIDDEN_MODULES: readonly string[] = [NETWORK, PLAYER_ACTIONS, SERVER_ROUTES]
 
 /** What stands in the text for a byte array: its place among the buffers. */
 interface Placeholder {

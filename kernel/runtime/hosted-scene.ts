@@ -4,8 +4,9 @@ import { outgrows } from '../../scenes/contract/json.js'
 import type { LogLine } from '../events.js'
 import { limitMessage } from '../limits.js'
 import { BUNDLE_NAME } from '../loading/bundle-name.js'
-import { type FromGuest, NETWORK, PLAYER_ACTIONS, pack, SCENE_FACTORY, sizeOf, type ToGuest, unpack } from './bridge.js'
+import { type FromGuest, HIDDEN_MODULES, pack, SCENE_FACTORY, sizeOf, type ToGuest, unpack } from './bridge.js'
 import { Calls } from './calls.js'
+import { Outbox } from './outbox.js'
 import { type Runner, type RunSpec, SLOW_START, type TickInput, type TickOutput } from './runner.js'
 import {
   Broken,
@@ -46,6 +47,7 @@ function describeError(error: unknown): string {
 export class HostedScene implements Runner {
   private sandbox: Sandbox | undefined
   private calls: Calls | undefined
+  private outbox: Outbox | undefined
   private readonly ending = new AbortController()
   private output: TickOutput = { pushed: [] }
   private stopped: string | undefined
@@ -75,13 +77,15 @@ export class HostedScene implements Runner {
   ) {}
 
   start(): Promise<TickOutput> {
-    const { info, code, roles, limits, seed, virtualNow } = this.spec
+    const { info, seat, code, roles, limits, seed, virtualNow } = this.spec
     this.virtualNow = virtualNow
     this.mayMove = virtualNow === undefined
     return this.produce(async () => {
       const now = (): number => this.virtualNow ?? Date.now()
       const provided = await createSystemModules(this.spec, this.kernel, this.ending.signal, now)
-      this.calls = new Calls(provided, limits, (text) => this.log({ level: 'warning', text }))
+      const warn = (text: string): void => this.log({ level: 'warning', text })
+      this.calls = new Calls(provided, limits, warn)
+      if (seat) this.outbox = new Outbox(limits, warn)
       const createSandbox = await sandboxFor(this.spec)
       this.sandbox = await createSandbox({
         ...this.listener,
@@ -98,10 +102,10 @@ export class HostedScene implements Runner {
         await this.enter((sandbox, ms) => sandbox.evaluate(encodingSource as string, 'scenelink', ms))
       }
 
-      const required = Object.entries(provided).filter(([name]) => name !== NETWORK && name !== PLAYER_ACTIONS)
+      const required = Object.entries(provided).filter(([name]) => !HIDDEN_MODULES.includes(name))
       const modules = Object.fromEntries(required.map(([name, functions]) => [name, Object.keys(functions)]))
       const told = { ...limits, mirrorBytes: this.spec.sandbox === 'trusted' ? undefined : limits.mirrorBytes }
-      await this.send({ type: 'setup', setup: { scene: info, roles, limits: told, modules, seed, virtualNow } })
+      await this.send({ type: 'setup', setup: { scene: info, seat, roles, limits: told, modules, seed, virtualNow } })
       const factory = `globalThis.${SCENE_FACTORY} = function () {\n${code}\n}`
       await this.enter((sandbox, ms) => sandbox.evaluate(factory, BUNDLE_NAME, ms)).catch(async (error) => {
         throw await withPlace(error, factory)
@@ -113,6 +117,7 @@ export class HostedScene implements Runner {
   async tick({
     frame,
     inbox,
+    received,
     virtualNow,
     timings,
     graceMs = 0,
@@ -129,7 +134,7 @@ export class HostedScene implements Runner {
       let hasEnded = false
       const end = { text: END, onDelivered: () => (hasEnded = true) }
       const mayEndAtOnce = this.isHooked && !this.calls?.hasPrompt
-      await this.turn({ type: 'begin', frame, inbox, virtualNow }, mayEndAtOnce ? end : undefined)
+      await this.turn({ type: 'begin', frame, inbox, received, virtualNow }, mayEndAtOnce ? end : undefined)
       if (this.isHooked && !hasEnded) await this.turn({ type: 'end' })
       this.awaitsTimings = timings !== undefined
       if (timings) await this.send({ type: 'timings', request: timings })
@@ -140,7 +145,8 @@ export class HostedScene implements Runner {
     const pushed = this.pushes.splice(0, this.finished)
     for (const bytes of pushed) this.pushedBytes -= costOf(bytes)
     this.finished = 0
-    return { ...output, pushed, isBlocked: this.isBusy, hasInbox: this.hasInbox, isFetching: this.calls?.isFetching }
+    const { isBusy: isBlocked, hasInbox, outbox, calls } = this
+    return { ...output, pushed, sent: outbox?.take(), isBlocked, hasInbox, isFetching: calls?.isFetching }
   }
 
   call(id: number, name: string, args: unknown[]): Promise<TickOutput> {
@@ -235,6 +241,7 @@ export class HostedScene implements Runner {
     else if (message.type === 'idle') this.finishUpdate()
     else if (message.type === 'log') this.log(message)
     else if (message.type === 'request') this.calls?.add(message, size)
+    else if (message.type === 'room') this.outbox?.add(message)
     else if (message.type === 'hooked') this.isHooked = true
     else if (message.type === 'timings' && this.awaitsTimings)
       this.output.timings = size > MAX_ANSWER_BYTES ? TOO_LARGE : message.answer

@@ -3,13 +3,19 @@ import type { Frame } from '../../scenes/contract/link.js'
 import type { Role } from '../../scenes/contract/players.js'
 import type { LogLine } from '../events.js'
 import type { Limits } from '../limits.js'
+import type { Received } from './bridge.js'
 import type { Budget } from './budget.js'
+import type { Sent } from './outbox.js'
 import type { SandboxName } from './sandbox/sandbox.js'
 import type { TimingsAnswer, TimingsRequest } from './timings.js'
 
 /** Everything needed to run a scene, as plain data that can be sent to another thread. */
 export interface RunSpec {
   info: SceneInfo
+  /** Whose time the scene takes. A player's copy has an account of its own. */
+  account: string
+  /** Present for a copy of a scene that runs for each player: that player's wallet, or `SERVER`. */
+  seat: string | undefined
   code: string
   /** Absent for a scene made from inline source. */
   folder: string | undefined
@@ -36,6 +42,7 @@ export interface TickInput {
   frame: Frame
   /** What others wrote into the scene's own engine. */
   inbox: Uint8Array
+  received?: Received[]
   virtualNow: number | undefined
   /** Present about once a second, while timings are being recorded. */
   timings?: TimingsRequest
@@ -52,6 +59,7 @@ export interface TickOutput {
   pushed: Uint8Array[]
   /** Grow-only sets whose latest value describes something still in progress, which late readers must get too. */
   retained?: { entity: number; componentId: number }[]
+  sent?: Sent[]
   logs?: LogLine[]
   droppedLogs?: number
   /** `onUpdate` is waiting for something that comes in a later tick. */

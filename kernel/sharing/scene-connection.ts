@@ -43,6 +43,8 @@ export class SceneConnection implements SceneCommunicationService {
   mirrorBytes = Number.POSITIVE_INFINITY
   /** Once its mirrors have been given this much in a tick, the rest wait. A requester that copies nothing has no limit. */
   deliveryBytes = Number.POSITIVE_INFINITY
+  /** Why this requester may have no mirrors at all. */
+  denial: string | undefined
   /** The id of the first pairing that had to wait in the latest tick, or 0. */
   private nextInTurn = 0
   private incoming: ToScene[] = []
@@ -83,6 +85,7 @@ export class SceneConnection implements SceneCommunicationService {
       return RequestEntitiesUpdatesResponse.fromPartial({ refusal: error })
     }
 
+    if (this.denial) return refuse('denied', this.denial)
     const request = parseRequest(message, limits.components)
     if (typeof request === 'string') return refuse('invalid-request', request)
     if (RequestEntitiesUpdatesRequest.encode(message).len > limits.valueBytes)

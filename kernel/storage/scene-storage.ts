@@ -45,15 +45,18 @@ export class SceneStorage {
   readonly data: DataAccess
   isUsed = false
 
+  /** With a `refusal`, every call fails for that reason. */
   constructor(
     private readonly scene: StoringScene,
     private readonly context: { readonly storage: Storage; now(): number },
     definition: Definition,
+    refusal?: string,
   ) {
     this.limits = context.storage.limits
-    this.data = context.storage.accessFor(definition, () =>
-      scene.stop('another kernel or an import has taken over its data'),
-    )
+    const onLost = (): void => scene.stop('another kernel or an import has taken over its data')
+    this.data = refusal
+      ? { name: '', run: () => Promise.reject(new StorageError(refusal, 'invalid-request')), close() {} }
+      : context.storage.accessFor(definition, onLost)
   }
 
   get hasWork(): boolean {

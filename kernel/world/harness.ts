@@ -45,7 +45,7 @@ async function answerWith(handler: FetchHandler, scene: string, request: StandIn
 export function serveHarness(port: RpcServerPort<object>, scene: Scene, { fetch, tests }: Harness): void {
   if (fetch) {
     registerService(port, FetchStandInServiceDefinition, async () => ({
-      answer: (request) => answerWith(fetch, scene.name, request),
+      answer: (request) => answerWith(fetch, scene.baseName, request),
     }))
   }
   if (!tests) return

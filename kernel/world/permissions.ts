@@ -3,6 +3,7 @@ import { basename, resolve } from 'node:path'
 import { isDeepStrictEqual } from 'node:util'
 import { checkKeys } from '../../scenes/contract/options.js'
 import type { Definition } from '../loading/definition.js'
+import { checkVariables } from '../loading/variables.js'
 import { commonHosts, parseHosts } from '../runtime/system/hosts.js'
 
 /** What the operator allows a scene. A scene cannot set these for itself. */
@@ -13,12 +14,15 @@ export interface Permissions {
   allowedHosts?: readonly string[]
   /** Lets the scene call `getPlayerEntitlement`. Default: false. */
   entitlements?: boolean
+  /** What the scene's server reads with the SDK's `EnvVar`. They outrank those of its `.env`. Default: none. */
+  variables?: Readonly<Record<string, string>>
 }
 
 export const realFolder = (path: string): string => (existsSync(path) ? realpathSync.native(path) : resolve(path))
 
 function checked(where: string, permissions: Permissions): Permissions {
-  checkKeys(where, permissions, ['trusted', 'allowedHosts', 'entitlements'])
+  checkKeys(where, permissions, ['trusted', 'allowedHosts', 'entitlements', 'variables'])
+  checkVariables(permissions.variables ?? {}, '"variables"')
   parseHosts(permissions.allowedHosts ?? [])
   return structuredClone(permissions)
 }
@@ -42,7 +46,10 @@ export class PermissionPolicy {
     // A scene's name has its accents composed, however its folder spells them.
     this.byName = new Map(Object.entries(byName).map(([name, it]) => [name.normalize(), it]))
     this.byFolder = Object.entries(byFolder).map(([path, it]) => [resolve(path), checked('"folderPermissions"', it)])
-    for (const permissions of [general, ...this.byName.values()]) parseHosts(permissions?.allowedHosts ?? [])
+    for (const permissions of [general, ...this.byName.values()]) {
+      parseHosts(permissions?.allowedHosts ?? [])
+      checkVariables(permissions?.variables ?? {}, '"variables"')
+    }
   }
 
   /** Records that a scene wants this name, whether or not it goes on to load. */
@@ -88,10 +95,12 @@ export class PermissionPolicy {
     if (this.rivalsFor(definition)) {
       named.trusted &&= general.trusted
       named.entitlements &&= general.entitlements
+      named.variables = general.variables
       named.allowedHosts = commonHosts(named.allowedHosts ?? [], general.allowedHosts ?? [])
     }
     const bound = this.byFolder.filter(([path]) => folder && realFolder(path) === realFolder(folder))
     const all: Permissions = Object.assign(named, ...bound.map(([, it]) => it), this.byLoad.get(name))
-    return { trusted: !!all.trusted, allowedHosts: all.allowedHosts ?? [], entitlements: all.entitlements === true }
+    const { trusted, allowedHosts, entitlements, variables = {} } = all
+    return { trusted: !!trusted, allowedHosts: allowedHosts ?? [], entitlements: entitlements === true, variables }
   }
 }

@@ -1,5 +1,6 @@
 // The `~system` modules about players. They read the stores that feed a scene's player entities, so both agree.
 
+import { createHash } from 'node:crypto'
 import type { RpcServerPort } from '@dcl/rpc'
 import { registerService } from '@dcl/rpc/dist/codegen.js'
 import { CAMERA_ENTITY, PLAYER_ENTITY } from '../../crdt/entity.js'
@@ -46,16 +47,23 @@ function userDataOf(store: Store, entity: number, avatars: Avatars): UserData | 
   }
 }
 
-/** Returns a function that lists the scene's players. */
+/** As on Decentraland's servers, a server is a new guest at each start. The SDK names synced entities after it. */
+function serverData(start: string): UserData {
+  const userId = `0x${createHash('sha256').update(start).digest('hex').slice(0, 40)}`
+  return { userId, hasConnectedWeb3: false, displayName: GUEST.name, version: 0, avatar: undefined }
+}
+
+/** Returns a function that lists the scene's players. `start` is text that differs for each start of the scene. */
 export function registerPlayerServices(
   port: RpcServerPort<object>,
-  { store, gate, inbox, hosted }: Scene,
+  { store, gate, inbox, hosted, isServer }: Scene,
   avatars: Avatars,
+  start: string,
 ): () => PlayerStatus[] {
   if (!hosted) return () => []
   const { manifest } = hosted.definition
   const covers = areaOf(manifest)
-  const local = (): UserData | undefined => userDataOf(store, PLAYER_ENTITY, avatars)
+  const local = (): UserData | undefined => (isServer ? serverData(start) : userDataOf(store, PLAYER_ENTITY, avatars))
 
   function isInScene({ x, y, z }: Vector): boolean {
     return Number.isFinite(x + y + z) && covers({ x: x + manifest.origin.x, y, z: z + manifest.origin.z })
@@ -68,6 +76,7 @@ export function registerPlayerServices(
       isInside,
       data: () => hosted && userDataOf(hosted.avatars, avatar, avatars),
     }))
+    if (isServer) return others
     return [
       { userId: local()?.userId ?? GUEST.address, isInside: !!position && isInScene(position), data: local },
       ...others,
@@ -110,7 +119,7 @@ export function registerPlayerServices(
     everybody().map(({ userId, isInside }, index) => ({
       userId,
       isInside,
-      isLocal: index === 0,
+      isLocal: index === 0 && !isServer,
       ...avatars.statusOf(userId),
     }))
 }

@@ -5,6 +5,7 @@ import {
   PlayerActionServiceDefinition,
   SceneCommunicationServiceDefinition,
 } from '../../proto/generated/scenelink/scene_communication.js'
+import { ServerRoutesServiceDefinition } from '../../proto/generated/scenelink/storage.js'
 import type { AvatarScene } from '../../scenes/avatars/avatar-scene.js'
 import type { Limits } from '../limits.js'
 import { type Entitlements, serveEntitlements } from './entitlements.js'
@@ -26,22 +27,26 @@ export function serveScene(
   limits: Limits,
   entitlements: Entitlements | undefined,
   { avatarScene, harness }: { avatarScene: AvatarScene; harness: Harness },
+  start: string,
 ): void {
   const server = createRpcServer({})
   server.setHandler(async (port) => {
     registerService(port, SceneCommunicationServiceDefinition, async () => scene.connection)
-    const events = new SdkEvents(registerPlayerServices(port, scene, avatarScene), (text) => scene.warn(text))
+    const events = new SdkEvents(registerPlayerServices(port, scene, avatarScene, start), (text) => scene.warn(text))
     serveHarness(port, scene, harness)
     const act = scene.hosted && actionsOf(scene, scene.hosted.definition.manifest, limits)
     if (act)
       registerService(port, PlayerActionServiceDefinition, async () => ({ act: async (request) => act(request) }))
+    const { routes } = scene
+    if (routes)
+      registerService(port, ServerRoutesServiceDefinition, async () => ({ request: (it) => routes.request(it) }))
     serveEntitlements(port, scene.name, entitlements)
     registerService(port, EngineApiServiceDefinition, async () => ({
       crdtGetState: async () => ({
         hasEntities: (scene.hosted?.definition.mainCrdt?.length ?? 0) > 0,
         data: scene.inbox ? [scene.inbox.state()] : [],
       }),
-      isServer: async () => ({ isServer: false }),
+      isServer: async () => ({ isServer: scene.isServer }),
       async subscribe({ eventId }) {
         events.subscribe(eventId)
         return {}

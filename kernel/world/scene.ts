@@ -1,6 +1,7 @@
 import { NO_BYTES } from '../../crdt/bytes.js'
 import { Store } from '../../crdt/store/store.js'
 import type { SceneInfo } from '../../proto/generated/scenelink/scene_info.js'
+import { copyOf, SERVER } from '../../scenes/contract/copies.js'
 import type { Feed } from '../../scenes/contract/link.js'
 import { mayDo } from '../../scenes/contract/players.js'
 import { sceneInfoOf } from '../../scenes/contract/scene-info.js'
@@ -10,6 +11,7 @@ import type { Definition } from '../loading/definition.js'
 import { type Declaration, TICK_RATE } from '../loading/manifest.js'
 import { createStackMapper } from '../loading/stack-mapper.js'
 import { Summaries } from '../loading/summary/summaries.js'
+import { maskerOf, type Variables } from '../loading/variables.js'
 import type { Runner, RunSpec, TickInput, TickOutput } from '../runtime/runner.js'
 import type { TimingsRequest } from '../runtime/timings.js'
 import type { Broker } from '../sharing/broker.js'
@@ -17,8 +19,11 @@ import { LocalOwner, type PlayerRules } from '../sharing/owner/local-owner.js'
 import { MOST_MS_PER_BYTE } from '../sharing/owner/writer-pace.js'
 import { SceneConnection } from '../sharing/scene-connection.js'
 import { SceneStorage } from '../storage/scene-storage.js'
+import { ServerRoutes } from '../storage/server-routes.js'
 import type { Storage } from '../storage/storage.js'
 import { Gate } from '../writes.js'
+import { type Room, Seat } from './copies/room.js'
+import { isRefused, refusalFor } from './copies/rules.js'
 import { Inbox } from './inbox/inbox.js'
 import { SceneLog } from './scene-log.js'
 import { conflictsOfScene, settle } from './tween-conflicts.js'
@@ -45,6 +50,15 @@ export interface SceneContext {
   onTicked(scene: Scene, output: TickOutput): void
 }
 
+export interface Hosted {
+  readonly definition: Definition
+  readonly avatars: Store
+  /** Present if the scene runs for each player. */
+  readonly room?: Room
+  /** What a server reads with `EnvVar`. */
+  readonly variables?: Variables
+}
+
 /** A scene from one load until it stops or reloads: its store, its sharing, and the steps around each of its ticks. */
 export class Scene {
   readonly store: Store
@@ -54,9 +68,16 @@ export class Scene {
   readonly inbox: Inbox | undefined
   readonly visitors: Visitors
   readonly storage: SceneStorage | undefined
+  /** The name of the scene that was loaded. That of a player's copy has the wallet in it too. */
+  readonly baseName: string
+  /** The wallet of the player whose copy this is. */
+  readonly player: string | undefined
+  /** Present for a player's copy and for the server's. */
+  readonly seat: Seat | undefined
+  readonly routes: ServerRoutes | undefined
   readonly summaries: Summaries
   readonly intervalMs: number
-  /** Puts the author's files and lines in place of the bundle's. */
+  /** Puts the author's files and lines in place of the bundle's, and hides the values of variables. */
   readonly mapStack: (text: string) => string
   /** Why the scene has stopped. Absent while it runs. */
   stopped: string | undefined
@@ -93,10 +114,18 @@ export class Scene {
     private readonly context: SceneContext,
     readonly info: SceneInfo,
     shares: readonly Declaration[],
-    readonly hosted?: { definition: Definition; avatars: Store },
+    readonly hosted?: Hosted,
   ) {
     const { broker } = context
-    this.mapStack = hosted ? createStackMapper(hosted.definition, broker.limits.logLineLength) : (text) => text
+    const { room, variables } = hosted ?? {}
+    const { scene: baseName = info.name, player } = copyOf(info.name) ?? {}
+    const seat = player ?? (room?.hasServer ? SERVER : undefined)
+    this.baseName = baseName
+    this.player = player
+    this.seat = room && seat ? new Seat(room, seat, (text) => this.warn(text)) : undefined
+    const mask = maskerOf(variables ?? {})
+    const map = hosted && createStackMapper(hosted.definition, broker.limits.logLineLength)
+    this.mapStack = (text) => map?.(mask(text)) ?? text
     this.log = new SceneLog(broker.limits, ({ level, text }) =>
       context.onLog({ scene: info.name, level, text: this.mapStack(text) }),
     )
@@ -109,18 +138,37 @@ export class Scene {
     }
     this.owner = new LocalOwner(broker, info, this.store, this.gate, shares, rules, (text) => this.warn(text))
     this.connection = new SceneConnection(broker, info.name, this.owner)
+    if (room && player) this.connection.denial = refusalFor(room, 'mirror other scenes').replace(/\.$/, '')
     this.inbox =
       hosted &&
-      new Inbox(this.store, this.gate, hosted.definition, hosted.avatars, (reason) => this.reportBadBytes(reason))
+      new Inbox(this.store, this.gate, hosted.definition, hosted.avatars, seat, (reason) => this.reportBadBytes(reason))
     this.visitors = new Visitors(this, context.kicks, broker.limits)
-    this.storage = hosted && new SceneStorage(this, context, hosted.definition)
+    this.storage =
+      hosted && new SceneStorage(this, context, hosted.definition, room && player && refusalFor(room, 'use storage'))
+    const { storage } = context
+    const served = { storage, variables, now: () => context.now(), warn: (text: string) => this.warn(text) }
+    this.routes = this.storage && this.seat && new ServerRoutes({ ...served, data: this.storage.data })
     this.summaries = new Summaries(hosted?.definition.folder, broker.limits)
     this.intervalMs = 1000 / (hosted?.definition.manifest.tickRate ?? TICK_RATE)
-    for (const warning of hosted?.definition.manifest.warnings ?? []) this.warn(warning)
+    if (!player) for (const warning of hosted?.definition.manifest.warnings ?? []) this.warn(warning)
   }
 
   get name(): string {
     return this.info.name
+  }
+
+  get room(): Room | undefined {
+    return this.hosted?.room
+  }
+
+  get isServer(): boolean {
+    return this.seat?.name === SERVER
+  }
+
+  /** Whether the latest tick changed or delivered anything, or something is still on its way to the scene. */
+  get isActive(): boolean {
+    const parts = [this.visitors, this.storage, this.seat, this.routes]
+    return this.stopped === undefined && (this.wasActive || parts.some((part) => part?.hasWork))
   }
 
   get isIdle(): boolean {
@@ -151,6 +199,7 @@ export class Scene {
     const output = await this.work(() => runner.start())
     this.absorb(output)
     if (output.stopped !== undefined) this.end(this.mapStack(output.stopped))
+    if (this.stopped === undefined) this.seat?.enter()
     return this.stopped
   }
 
@@ -163,12 +212,16 @@ export class Scene {
     this.preparedAt = performance.now()
     this.dueAt = (this.ticks > 0 && now - this.dueAt < this.intervalMs ? this.dueAt : now) + this.intervalMs
 
-    this.inbox?.players?.exclude(this.context.kicks.of(this.name))
+    this.inbox?.players?.exclude(this.context.kicks.of(this.baseName))
+    if (this.seat) this.inbox?.connect(this.seat.isConnected)
+    this.routes?.begin()
     this.inbox?.advance(dt)
     const { events, inputOf } = this.visitors.begin(!this.hasInbox)
     const frame = { dt, inputOf, ...this.connection.begin(now, [...events, ...(this.storage?.begin() ?? [])]) }
     const inbox = this.hasInbox ? undefined : this.inbox?.pull(this.ticks, (now - this.firstTickAt) / 1000)
     this.wasActive = this.ticks === 0 || frame.hasEvents || frame.feeds.length > 0 || (!!inbox && !!this.inbox?.hadNews)
+    const received = this.seat?.take()
+    this.wasActive ||= !!received?.length
     this.context.onFeeds(this, frame.feeds)
     const timings = this.timingsRequest
     this.timingsRequest = undefined
@@ -176,7 +229,7 @@ export class Scene {
     const graceMs = Math.min(given * MOST_MS_PER_BYTE, MOST_GRACE * this.context.broker.limits.tickMs)
     const { awaitsFetches } = this
     this.awaitsFetches = false
-    return { frame, inbox: inbox ?? NO_BYTES, virtualNow, timings, graceMs, awaitsFetches }
+    return { frame, inbox: inbox ?? NO_BYTES, received, virtualNow, timings, graceMs, awaitsFetches }
   }
 
   /** Whether the scene must skip this frame, for the time that it has taken from others. Too much of that stops it. */
@@ -219,8 +272,9 @@ export class Scene {
     const head = store.head
     for (const event of this.connection.outgoing) {
       if (event.$case === 'storage') this.storage?.receive(event.storage)
-      else this.visitors.receive(event)
+      else if (!(this.player && this.room && isRefused(this.room, event))) this.visitors.receive(event)
     }
+    this.seat?.send(output.sent ?? [])
     this.write({ ...output, pushed: this.showable(output) })
     this.owner.isRestoring = this.withheld !== undefined
     this.connection.commit(this.context.now(), output.isBlocked ?? false)
@@ -275,6 +329,7 @@ export class Scene {
     this.context.broker.time.forgive(this.name)
     this.runner?.thread?.forgive(this.name)
     this.runner?.close()
+    this.seat?.leave()
     this.storage?.close()
     this.context.broker.leave(this.connection)
     this.log.flush()

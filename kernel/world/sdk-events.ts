@@ -41,7 +41,7 @@ const EVENTS = new Map<string, (before: Players, now: Players) => object[]>([
       localChange(before, now, 'profileVersion').map((it) => ({ ethAddress: it.userId, version: it.profileVersion })),
   ],
 ])
-/** Nothing that would cause these ever happens in a kernel. */
+/** The runtime in the sandbox gives out `comms` itself, and the realm never changes. */
 const QUIET = ['comms', 'onRealmChanged']
 
 /** One scene's subscriptions. Events are worked out when the scene asks, so one that never does costs nothing. */

@@ -22,7 +22,7 @@ export class Ticker {
     private readonly clock: Clock,
     private readonly scenes: () => Scene[],
     private readonly host: () => HostRequester,
-    /** A step waits for this, so that what a scene gets in which tick does not depend on the speed of a disk. */
+    /** A step waits for this, so that what happens in which tick does not depend on the speed of a disk or a start. */
     private readonly beforeStep: () => Promise<void>,
     /** Called when a frame's ticks have all been committed, or when the next frame begins while some still run. */
     private readonly afterTicks: () => void,

@@ -1,9 +1,11 @@
+import { randomUUID } from 'node:crypto'
 import { crc32 } from 'node:zlib'
 import pLimit from 'p-limit'
 import type { Clock } from '../../platform/clock.js'
 import { mitt } from '../../platform/rpc-transport.js'
 import { AvatarScene } from '../../scenes/avatars/avatar-scene.js'
 import type { KernelHooks } from '../../scenes/avatars/hooks.js'
+import { copyName } from '../../scenes/contract/copies.js'
 import type { Feed } from '../../scenes/contract/link.js'
 import { checkKeys } from '../../scenes/contract/options.js'
 import { AVATARS } from '../../scenes/contract/scene-info.js'
@@ -11,7 +13,7 @@ import type { KernelEvents, LogEvent, SceneStatus } from '../events.js'
 import { type Limits, limitMessage } from '../limits.js'
 import { type Definition, readDefinition, type SceneSource } from '../loading/definition.js'
 import { LoadError } from '../loading/load-error.js'
-import { SLOW_START, type TickOutput } from '../runtime/runner.js'
+import { type RunSpec, SLOW_START, type TickOutput } from '../runtime/runner.js'
 import type { SandboxChoice } from '../runtime/sandbox/choice.js'
 import { SUSPENDED } from '../runtime/sandbox/on-thread.js'
 import { THREAD_LOST, ThreadPool } from '../runtime/threads/pool.js'
@@ -19,11 +21,15 @@ import { Broker } from '../sharing/broker.js'
 import type { Engine } from '../storage/engine.js'
 import { checkDataName, Storage } from '../storage/storage.js'
 import { hostAvatars } from './avatars.js'
+import { Copies } from './copies/copies.js'
+import { type Network, Room } from './copies/room.js'
+import { refusalFor } from './copies/rules.js'
+import { STAND_IN } from './copies/stand-in.js'
 import { Entitlements } from './entitlements.js'
 import type { Harness } from './harness.js'
 import { HostRequester } from './host-requester.js'
 import type { PermissionPolicy, Permissions } from './permissions.js'
-import { Scene, type SceneContext } from './scene.js'
+import { type Hosted, Scene, type SceneContext } from './scene.js'
 import { serveScene } from './scene-services.js'
 import { type Start, Starts } from './starts.js'
 import { Ticker } from './ticker.js'
@@ -49,6 +55,8 @@ export interface WorldSettings {
   hooks: KernelHooks
   /** Other kernels host scenes of the same world. */
   isOneOfMany: boolean
+  /** For the scenes whose `scene.json` does not say how they run. */
+  perPlayer: boolean
   policy: PermissionPolicy
   /** Where scenes' data is stored. */
   engine: Engine
@@ -60,6 +68,8 @@ type WorldEvents = KernelEvents & {
   elsewhere: undefined
   /** A model, image or other file for players has changed in this folder of a scene. */
   media: string
+  /** A player's copy has started, or failed to. */
+  copy: Scene
   /** A kick of this wallet has begun or ended. */
   kick: string
   /** The ticks of a frame have been committed, so readers that wait may have news. */
@@ -72,6 +82,9 @@ export class World implements SceneContext {
   readonly events = mitt<WorldEvents>()
   readonly broker: Broker
   readonly scenes = new Map<string, Scene>()
+  readonly copies: Copies
+  /** By wallet, the players whose way to the rooms a test controls. */
+  readonly networks = new Map<string, Network>()
   readonly entitlements = new Entitlements()
   readonly harness: Harness = {}
   readonly kicks: Kicks
@@ -84,6 +97,9 @@ export class World implements SceneContext {
   readonly starts: Starts
   /** The scenes whose code is being started. */
   private readonly starting = new Set<Scene>()
+  /** What each running scene was allowed, which holds for its copies too. */
+  private readonly granted = new WeakMap<Scene, Required<Permissions>>()
+  private runs = 0
   private readonly ids = new Map<string, number>()
   /** Steps and changes to the list of scenes happen one at a time, in the order in which they were asked for. */
   private readonly queue = pLimit(1)
@@ -111,9 +127,9 @@ export class World implements SceneContext {
     })
     this.ticker = new Ticker(
       clock,
-      () => [...this.scenes.values()],
+      () => this.everyScene,
       () => this.host,
-      () => this.storage.idle(),
+      () => this.copies.update().then(() => this.storage.idle()),
       () => this.events.emit('frame'),
     )
     this.broker = new Broker(
@@ -128,14 +144,36 @@ export class World implements SceneContext {
     this.host = new HostRequester(this)
     this.avatars = hostAvatars(this, this.idOf(AVATARS), this.avatarScene)
     this.scenes.set(AVATARS, this.avatars)
+    this.copies = new Copies({
+      scenes: this.scenes,
+      limits,
+      avatars: () => this.avatars.store,
+      onStarted: (copy) => this.events.emit('copy', copy),
+      launch: (original, player, isAlone) => this.launchCopy(original, player, isAlone),
+    })
+    this.events.on('scene', () => this.copies.prune())
+    this.events.on('frame', () => this.ticker.isRunning && void this.copies.update())
+  }
+
+  /** The scenes, and the players' copies of them. */
+  get everyScene(): Scene[] {
+    return [...this.scenes.values(), ...this.copies.started.values()]
+  }
+
+  /** A scene, or a player's copy. */
+  find(name: string): Scene | undefined {
+    return this.scenes.get(name) ?? this.copies.started.get(name)
+  }
+
+  /** The copies of a scene that runs for each player, with the server's in front. */
+  seatedIn(name: string): Scene[] {
+    return [this.sceneNamed(name), ...this.copies.allOf(name.normalize())].filter(({ seat }) => seat)
   }
 
   /** Whether the latest tick changed or delivered anything, or something is still on its way. */
   get isActive(): boolean {
     if (this.host.wasActive || [...this.broker.connections].some(({ hasWork }) => hasWork)) return true
-    return [...this.scenes.values()].some(
-      (it) => it.stopped === undefined && (it.wasActive || it.visitors.hasWork || it.storage?.hasWork),
-    )
+    return this.everyScene.some(({ isActive }) => isActive)
   }
 
   now(): number {
@@ -151,11 +189,15 @@ export class World implements SceneContext {
   }
 
   onTicked(scene: Scene, output: TickOutput): void {
-    this.events.emit('ticked', { scene, output })
+    if (!scene.player) this.events.emit('ticked', { scene, output })
   }
 
   onStopped(scene: Scene): void {
-    const { hosted, stopped } = scene
+    const { hosted, stopped, room } = scene
+    if (scene.player) {
+      this.onCopyStopped(scene)
+      return
+    }
     if (!RESTARTED.includes(stopped) || !hosted) {
       this.events.emit('scene', scene.status)
       return
@@ -164,7 +206,7 @@ export class World implements SceneContext {
     // If the start fails, `begin` reports the scene as stopped.
     this.inTurn(async () => {
       await this.starts.ended(scene.name)
-      if (this.scenes.get(scene.name) === scene) await this.launch(hosted.definition, stopped === SLOW_START)
+      if (this.scenes.get(scene.name) === scene) await this.launch(hosted.definition, stopped === SLOW_START, room)
     }).catch(() => {})
   }
 
@@ -208,6 +250,18 @@ export class World implements SceneContext {
     })
   }
 
+  /** Starts the server's copy of a scene again, while its players' copies run on. */
+  async restartServer(name: string): Promise<void> {
+    const start = await this.inTurn(() => this.launch(this.definitionOf(name), false, this.serverOf(name).room))
+    await start.started
+  }
+
+  serverOf(name: string): Scene {
+    const scene = this.sceneNamed(name)
+    if (scene.isServer) return scene
+    throw new Error(`"${name}" has no server. It needs to run for each player, with "authoritativeMultiplayer": true.`)
+  }
+
   unload(name: string): Promise<void> {
     return this.inTurn(async () => {
       await this.starts.ended(name)
@@ -227,7 +281,7 @@ export class World implements SceneContext {
   }
 
   sceneNamed(name: string): Scene {
-    const scene = this.scenes.get(name.normalize())
+    const scene = this.find(name.normalize())
     if (scene) return scene
     throw new Error(`No scene "${name}" is loaded. There are: ${[...this.scenes.keys()].join(', ')}.`)
   }
@@ -246,7 +300,7 @@ export class World implements SceneContext {
   async close(): Promise<void> {
     this.isClosed = true
     const ticking = this.ticker.stop()
-    for (const scene of [...this.scenes.values(), ...this.starting]) scene.end('the kernel was closed')
+    for (const scene of [...this.everyScene, ...this.starting]) scene.end('the kernel was closed')
     await Promise.all([ticking, this.pool.close(), this.queue(() => this.starts.ended())])
     await this.storage.close()
     // One last pull, so that the host's messages that an owner did receive are not reported as lost.
@@ -286,18 +340,26 @@ export class World implements SceneContext {
     return id
   }
 
-  private launch(definition: Definition, isAlone = false): Promise<Start> {
-    return this.starts.follow(definition.name, this.begin(definition, isAlone))
+  /** With `room`, the players' copies stay. */
+  private launch(definition: Definition, isAlone = false, room?: Room): Promise<Start> {
+    return this.starts.follow(definition.name, this.begin(definition, isAlone, room))
   }
 
   private get processes(): number {
-    return [...this.scenes.values(), ...this.starting].filter((it) => it.sandbox === 'process' && !it.stopped).length
+    return [...this.everyScene, ...this.starting].filter((it) => it.sandbox === 'process' && !it.stopped).length
+  }
+
+  private roomFor({ name, manifest }: Definition): Room | undefined {
+    const { limits, perPlayer } = this.settings
+    if (manifest.runs ? manifest.runs === 'once' : !perPlayer) return undefined
+    const warn = (text: string): void => this.onLog({ scene: name, level: 'warning', text })
+    return new Room({ limits, networks: this.networks, now: () => this.now(), warn }, manifest.isAuthoritative)
   }
 
   /** Starts a scene, and ends the running scene of that name if there is one. `isAlone` gives it a thread to itself. */
-  private async begin(definition: Definition, isAlone: boolean): Promise<SceneStatus> {
-    const { name, code, folder, manifest } = definition
-    const { limits, seed, policy, sandboxes, signingKey } = this.settings
+  private async begin(definition: Definition, isAlone: boolean, room = this.roomFor(definition)): Promise<SceneStatus> {
+    const { name, manifest } = definition
+    const { policy } = this.settings
     if (this.admit) await this.admit(name)
     // A scene that is loaded at the same time may claim this name too.
     if (policy.byName.has(name)) await this.reading
@@ -305,27 +367,21 @@ export class World implements SceneContext {
     const former = this.scenes.get(name)
     former?.end('it was reloaded')
 
+    const warnings: string[] = []
+    const permissions = policy.grant(definition, (text) => warnings.push(text))
+    const hasCode = !room || room.hasServer
+    if (!hasCode && manifest.shares.length > 0) room.notice(refusalFor(room, 'share entities'))
     const info = { id: this.idOf(name), name, origin: manifest.origin, parcels: manifest.parcels, loaded: true }
-    const scene = new Scene(this, info, manifest.shares, { definition, avatars: this.avatars.store })
-    const warn = (text: string): void => scene.warn(text)
-    const { entitlements, trusted, allowedHosts } = policy.grant(definition, warn)
-    const sandbox = trusted ? ('trusted' as const) : sandboxes.next(this.processes, warn)
-    const repeatable = { seed: seed === undefined ? undefined : seed ^ crc32(name), virtualNow: this.ticker.virtualNow }
-    const { metadata, roles } = manifest
-    const spec = { info, code, folder, metadata, roles, limits, allowedHosts, sandbox, isAlone, ...repeatable }
-    const readable = entitlements ? this.entitlements : undefined
-    const tested = { hasFetchStandIn: !!this.harness.fetch, runsTests: !!this.harness.tests }
-    const runner = this.pool.createRunner({ ...spec, ...tested, signingKey }, (rpc) =>
-      serveScene(scene, rpc, limits, readable, this),
-    )
-    this.starting.add(scene)
-    const failure = await scene.start(runner, sandbox)
-    this.starting.delete(scene)
+    const variables = room?.hasServer ? { ...definition.variables, ...permissions.variables } : undefined
+    const hosted = { definition, avatars: this.avatars.store, room, variables }
+    const scene = new Scene(this, info, hasCode ? manifest.shares : [], hosted)
+    this.granted.set(scene, permissions)
+    for (const text of warnings) scene.warn(text)
+    const failure = await (hasCode ? this.run(scene, scene, isAlone) : scene.start(STAND_IN))
     if (failure === SLOW_START || failure === SUSPENDED) {
-      warn(`The scene starts again, because ${failure}.`)
-      return this.begin(definition, isAlone || failure === SLOW_START)
+      scene.warn(`The scene starts again, because ${failure}.`)
+      return this.begin(definition, isAlone || failure === SLOW_START, room)
     }
-    if (this.isClosed) scene.end('the kernel was closed')
 
     if (scene.stopped === undefined) this.broker.join(scene.connection)
     // A first load that fails leaves nothing behind. A reload that fails leaves the scene stopped.
@@ -335,5 +391,44 @@ export class World implements SceneContext {
     }
     if (failure !== undefined) throw new LoadError(`"${name}" (${manifest.main}) could not start, because ${failure}`)
     return scene.status
+  }
+
+  private launchCopy(original: Scene, player: string, isAlone: boolean): { copy: Scene; started: Promise<unknown> } {
+    const info = { ...original.info, name: copyName(original.name, player) }
+    const copy = new Scene(this, info, [], { ...(original.hosted as Hosted), variables: undefined })
+    const started = this.run(copy, original, isAlone).then((failure) => failure && this.onCopyStopped(copy))
+    return { copy, started }
+  }
+
+  private onCopyStopped(copy: Scene): void {
+    const { name, stopped } = copy
+    if (RESTARTED.includes(stopped)) {
+      copy.warn(`This copy starts again, because ${stopped}.`)
+      this.copies.restart(copy, stopped === SLOW_START)
+    } else if (!this.isClosed)
+      this.onLog({ scene: name, level: 'exception', text: `This copy was stopped: ${stopped}` })
+  }
+
+  /** Runs the code of `original` as `scene`, which is the same or a copy of it. Returns the reason if that fails. */
+  private async run(scene: Scene, original: Scene, isAlone: boolean): Promise<string | undefined> {
+    const { limits, seed, sandboxes, signingKey } = this.settings
+    const { code, folder, manifest } = (original.hosted as Hosted).definition
+    const { entitlements, trusted, allowedHosts } = this.granted.get(original) as Required<Permissions>
+    const sandbox = trusted ? ('trusted' as const) : sandboxes.next(this.processes, (text) => scene.warn(text))
+    const spec: RunSpec = {
+      ...{ info: original.info, account: scene.name, seat: scene.seat?.name },
+      ...{ code, folder, metadata: manifest.metadata, roles: manifest.roles },
+      ...{ limits, allowedHosts, sandbox, isAlone, signingKey },
+      ...{ seed: seed === undefined ? undefined : seed ^ crc32(scene.name), virtualNow: this.ticker.virtualNow },
+      ...{ hasFetchStandIn: !!this.harness.fetch, runsTests: !!this.harness.tests },
+    }
+    const readable = entitlements && !scene.player ? this.entitlements : undefined
+    const start = seed === undefined ? randomUUID() : `${seed} ${++this.runs}`
+    const runner = this.pool.createRunner(spec, (rpc) => serveScene(scene, rpc, limits, readable, this, start))
+    this.starting.add(scene)
+    const failure = await scene.start(runner, sandbox)
+    this.starting.delete(scene)
+    if (this.isClosed) scene.end('the kernel was closed')
+    return failure
   }
 }

@@ -2,6 +2,7 @@ import { quat, vec3, vec4 } from 'gl-matrix'
 import { CAMERA_ENTITY, PLAYER_ENTITY, ROOT_ENTITY } from '../../crdt/entity.js'
 import type { Vector } from '../../crdt/transform.js'
 import { ecs } from '../../scenes/components.js'
+import { copyOf } from '../../scenes/contract/copies.js'
 import type { News, StubScene } from '../stub-scene.js'
 import {
   directionTo,
@@ -36,6 +37,8 @@ export interface Viewpoint {
 export class Camera {
   private viewpoint: Viewpoint | undefined
   private revision = -1
+  /** In a player's copy, the camera is left to that player's client once it has placed it. */
+  private isPlayers = false
   private virtual: { entity: number; settings: ecs.PBVirtualCamera } | undefined
   private transition: { from: View; seconds: number; elapsed: number } | undefined
 
@@ -67,7 +70,9 @@ export class Camera {
     if (isSwitched) this.choose(viewpoint, isFirst)
     // The camera follows a moved player, unless the same update also placed the camera.
     const moved = news.get(Transform.componentId)
-    const follows = isSwitched || this.transition || (moved?.has(PLAYER_ENTITY) && !moved.has(CAMERA_ENTITY))
+    this.isPlayers ||= !!moved?.has(CAMERA_ENTITY) && !!copyOf(scene.info.name)
+    const follows =
+      isSwitched || this.transition || (moved?.has(PLAYER_ENTITY) && !moved.has(CAMERA_ENTITY) && !this.isPlayers)
     const view = this.virtualView() ?? (follows ? this.ownView(viewpoint) : undefined)
     if (view) this.place(this.towards(view))
     this.revision = space.revision

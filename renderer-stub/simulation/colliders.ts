@@ -3,6 +3,7 @@ import { PLAYER_ENTITY } from '../../crdt/entity.js'
 import { FileDetail } from '../../proto/generated/scenelink/file_summary.js'
 import { ecs } from '../../scenes/components.js'
 import { DEFAULT_MASK, LAYERS, maskOf } from '../../scenes/contract/collider-rules.js'
+import { copyOf } from '../../scenes/contract/copies.js'
 import type { StubScene } from '../stub-scene.js'
 import type { Crowd } from './crowd.js'
 import { Collider } from './geometry/collider.js'
@@ -13,7 +14,7 @@ import { NOT_SIMULATED } from './not-simulated.js'
 
 const { GltfContainer, MeshCollider, PlayerIdentityData } = ecs
 
-/** A scene runs once for all its players, and each is the main one in their own explorer. */
+/** Where a scene runs once, each player is the main one in their own explorer. In a copy, only its own player is. */
 export const PLAYER_LAYERS: number = LAYERS.player | LAYERS.mainPlayer
 /** A player's size in metres, as in the Bevy explorer. */
 const BODY = { radius: 0.3, height: 2 }
@@ -68,17 +69,18 @@ export class Colliders {
     return colliders.filter((it) => it !== undefined)
   }
 
-  /** The players' bodies. The first is `PlayerEntity`'s, whether that is the guest or a real player. */
+  /** The players' bodies. The first is `PlayerEntity`'s, whether that is the guest or a real player. A server's has none. */
   ofPlayers(): readonly Collider[] {
     const { scene, space, crowd } = this
     const revision = space.revision + crowd.revision
     if (this.bodies.revision === revision) return this.bodies.all
     const own = scene.read(PLAYER_ENTITY, PlayerIdentityData)?.address ?? ''
     const bodyOf = (entity: number | undefined, player: string | undefined, pose: Pose): Collider[] => {
-      const body = Collider.of({ entity, player, mask: PLAYER_LAYERS }, BODY_MESH, bodyAt(pose))
+      const mask = entity === undefined && copyOf(scene.info.name) ? LAYERS.player : PLAYER_LAYERS
+      const body = Collider.of({ entity, player, mask }, BODY_MESH, bodyAt(pose))
       return body ? [body] : []
     }
-    const all = bodyOf(PLAYER_ENTITY, crowd.players.has(own) ? own : undefined, space.poseOf(PLAYER_ENTITY))
+    const all = own ? bodyOf(PLAYER_ENTITY, crowd.players.has(own) ? own : undefined, space.poseOf(PLAYER_ENTITY)) : []
     for (const [player, stance] of crowd.players)
       if (player !== own) all.push(...bodyOf(undefined, player, space.poseAt(stance)))
     this.bodies = { revision, all }

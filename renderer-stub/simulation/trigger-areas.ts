@@ -65,7 +65,8 @@ export class TriggerAreas {
       const players = mask & PLAYER_LAYERS ? colliders.ofPlayers() : []
       // While a model is being read, the entities that were inside stay there.
       const solids = mask & ~PLAYER_LAYERS ? colliders.ofScene() : []
-      if (!solids) for (const [key, it] of before) if (it.facts.mask !== PLAYER_LAYERS) now.set(key, it)
+      if (!solids)
+        for (const [key, it] of before) if (!it.facts.player && it.facts.mask !== PLAYER_LAYERS) now.set(key, it)
       for (const it of [...players, ...(solids ?? [])]) {
         const isWanted = (it.facts.mask & mask) !== 0 && it.facts.entity !== entity && !now.has(keyOf(it))
         if (isWanted && effort.left >= 0 && it.meets(area, effort)) now.set(keyOf(it), it)

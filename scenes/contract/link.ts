@@ -17,6 +17,9 @@ export const LAST_CORE_COMPONENT = 2048
 /** The name of the component that marks an entity copied by `mapEntities`. The kernel never shares such entities. */
 export const MAPPED_NAME = 'scenelink::Mapped'
 
+/** The global under which a scene that scenelink compiles finds the SDK's `pollEvents`, if it has that. */
+export const SDK_POLL = '__scenelinkPoll'
+
 export type ToScene = NonNullable<KernelEvent['event']>
 export type FromScene = NonNullable<SceneEvent['event']>
 

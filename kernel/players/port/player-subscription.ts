@@ -84,7 +84,9 @@ export class PlayerSubscription {
     if (hasOwn) for (const bytes of [own?.withdrawn ?? NO_BYTES, shared, added]) out.framed(bytes)
     const data = hasOwn ? out.take() : shared
     const { reset = false, missedEvents = false } = batch ?? {}
-    return reset || missedEvents || data.length > 0 ? { scene: this.scene.name, reset, data, missedEvents } : undefined
+    return reset || missedEvents || data.length > 0
+      ? { scene: this.scene.baseName, reset, data, missedEvents }
+      : undefined
   }
 
   close(): void {

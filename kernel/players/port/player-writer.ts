@@ -82,7 +82,11 @@ export class PlayerWriter implements Omit<Writer, 'onRefused'> {
     const value = write.value as Uint8Array
     if (!isViewpoint(write)) {
       scene.visitors.inputs.add({ player: player.address, commit, ...this.inputOf(write, value) })
-    } else if (write.componentId === TRANSFORM_ID) {
+      return
+    }
+    // In a player's own copy the viewpoint also goes where an explorer writes it.
+    if (scene.player) commit(write)
+    if (write.componentId === TRANSFORM_ID) {
       this.camera = positionIn(value)
       const camera = encode(PlayerCamera.schema, decode(ecs.Transform.schema, value))
       scene.inbox?.players?.setOwn(player.address, PlayerCamera.componentId, camera)

@@ -114,6 +114,9 @@ export class Roster {
       for (const session of player?.sessions.keys() ?? []) session.refresh()
     }
     world.events.on('scene', () => this.players.forEach(refresh))
+    world.events.on('copy', ({ baseName, player = '' }) => {
+      for (const session of this.players.get(player)?.sessions.keys() ?? []) session.onCopy(world.sceneNamed(baseName))
+    })
     world.events.on('kick', (address) => refresh(this.players.get(address)))
   }
 

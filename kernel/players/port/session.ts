@@ -32,7 +32,9 @@ interface SessionPlayer extends WritingPlayer {
   update(update: PlayerUpdate): void
 }
 
+/** A player's hold on the scene that they are shown: the one that was loaded, or their own copy of it. */
 interface Visit {
+  readonly scene: Scene
   readonly writer: PlayerWriter
   /** Absent until the player has pulled this epoch of the scene. */
   subscription?: PlayerSubscription
@@ -51,7 +53,8 @@ export class PlayerSession implements Visitor {
   scenes: SceneInfo[] = []
   /** Called when a later login of the same wallet ends this one. */
   onReplaced: (() => void) | undefined
-  private readonly visits = new Map<Scene, Visit>()
+  /** By the scenes that are near. One whose copy has yet to start has no visit. */
+  private readonly visits = new Map<Scene, Visit | undefined>()
   private readonly toldKicks = new WeakSet<Kick>()
   private checkedAt: Vector | undefined
   private isClosed = false
@@ -72,6 +75,11 @@ export class PlayerSession implements Visitor {
     return this.player.position
   }
 
+  /** The player's copy of a scene has started. It may act on them before they have pulled it. */
+  onCopy(near: Scene): void {
+    if (this.visits.has(near)) this.visitOf(near)
+  }
+
   perform(action: PlayerAction): boolean {
     const { actions } = this.player
     return actions.length < this.world.settings.limits.pendingActions && actions.push(action) > 0
@@ -88,30 +96,40 @@ export class PlayerSession implements Visitor {
   /** Enters the scenes that are near, and leaves the others. */
   refresh(): void {
     if (this.isClosed) return
-    const { world, player } = this
+    const { world } = this
     const wanted = new Set([...world.scenes.values()].filter((scene) => this.isNear(scene) && !this.isKicked(scene)))
     for (const scene of this.visits.keys()) if (!wanted.has(scene)) this.leave(scene)
     for (const scene of wanted) {
       if (this.visits.has(scene)) continue
-      this.visits.set(scene, { writer: new PlayerWriter(scene, player, world.settings.limits, () => world.now()) })
+      this.visits.set(scene, undefined)
       scene.visitors.enter(this)
+      this.visitOf(scene)
     }
     this.checkedAt = this.position
   }
 
   pull(): PullResponse {
-    const shown = [...this.visits].filter(([scene, visit]) => this.shows(scene) || this.unsubscribe(visit))
-    const updates = shown.flatMap(([scene, visit]) => {
+    const shown = [...this.visits.keys()].flatMap((near) => {
+      const visit = this.visitOf(near)
+      return visit && (this.shows(near) || this.unsubscribe(visit)) ? visit : []
+    })
+    const updates = shown.flatMap((visit) => {
+      const { scene } = visit
       // A snapshot is none of the scene's doing.
       const payer = visit.subscription && scene.hosted && scene.name
       visit.subscription ??= new PlayerSubscription(scene, this.address, !!this.thin)
       return this.world.ticker.time.measureDelivery(payer, () => visit.subscription?.pull()) ?? []
     })
     const isSame = (info: SceneInfo, at: number): boolean =>
-      info.id === shown[at]?.[0].info.id && info.loaded === (shown[at]?.[0].stopped === undefined)
+      info.id === shown[at]?.scene.info.id && info.loaded === (shown[at]?.scene.stopped === undefined)
     const isListNew =
       updates.some(({ reset }) => reset) || shown.length !== this.scenes.length || !this.scenes.every(isSame)
-    if (isListNew) this.scenes = shown.map(([{ info, stopped }]) => ({ ...info, loaded: stopped === undefined }))
+    if (isListNew)
+      this.scenes = shown.map(({ scene }) => ({
+        ...scene.info,
+        name: scene.baseName,
+        loaded: scene.stopped === undefined,
+      }))
     const actions = this.isClosed ? [] : this.takeActions()
     return { scenes: isListNew ? this.scenes : [], updates, drivable: [], actions }
   }
@@ -127,17 +145,18 @@ export class PlayerSession implements Visitor {
 
   /** Takes the player's input, and returns the reason for each message that was refused. */
   push({ scene: name, data }: PushRequest): string[] {
-    const scene = this.world.scenes.get(name.normalize())
-    const visit = scene && this.visits.get(scene)
+    const near = this.world.scenes.get(name.normalize())
+    const visit = near && this.visits.has(near) ? this.visitOf(near) : undefined
     // Input that was made before the scene reloaded would land on other entities.
-    if (!scene || !visit?.subscription) return ['the player does not have that scene, or has yet to pull it anew']
+    if (!visit?.subscription) return ['the player does not have that scene, or has yet to pull it anew']
+    const { scene } = visit
     if (!scene.hosted || scene.stopped !== undefined) return ['that scene takes no input']
 
     const dropped: string[] = []
     const onRefused = ({ reason, write }: RefusedWrite): void => {
       if (dropped.length >= MOST_REFUSALS || dropped.push(reason) > 1) return
       const component = builtInComponent(write?.componentId ?? 0)?.componentName
-      const refusal = { requester: this.address, owner: scene.name, entity: write?.entity ?? 0, component, reason }
+      const refusal = { requester: this.address, owner: scene.baseName, entity: write?.entity ?? 0, component, reason }
       this.world.broker.onRefusedWrite(refusal)
     }
     const { principal, rightsError, valueError, route } = visit.writer
@@ -186,11 +205,31 @@ export class PlayerSession implements Visitor {
     return true
   }
 
-  private leave(scene: Scene): void {
-    this.unsubscribe(this.visits.get(scene) as Visit)
-    this.visits.delete(scene)
-    scene.visitors.leave(this)
-    if (!scene.visitors.present.has(this.address)) scene.inbox?.players?.forgetOwn(this.address)
+  /** Follows the player's copy of a scene as it starts, and starts again. */
+  private visitOf(near: Scene): Visit | undefined {
+    const { world, player } = this
+    const former = this.visits.get(near)
+    const scene = near.room ? world.copies.of(near.name, this.address) : near
+    if (former?.scene === scene) return former
+    if (former) this.end(former)
+    const visit = scene && { scene, writer: new PlayerWriter(scene, player, world.settings.limits, () => world.now()) }
+    this.visits.set(near, visit)
+    scene?.visitors.enter(this)
+    return visit
+  }
+
+  private leave(near: Scene): void {
+    const visit = this.visits.get(near)
+    this.visits.delete(near)
+    near.visitors.leave(this)
+    if (visit) this.end(visit)
+  }
+
+  private end(visit: Visit): void {
+    const { visitors, inbox } = visit.scene
+    this.unsubscribe(visit)
+    visitors.leave(this)
+    if (!visitors.present.has(this.address)) inbox?.players?.forgetOwn(this.address)
   }
 
   private unsubscribe(visit: Visit): false {

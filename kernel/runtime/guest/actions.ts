@@ -15,8 +15,11 @@ export const inputOf: Record<'inbox' | 'engine' | 'update', string | undefined> 
   update: undefined,
 }
 
-/** Makes `~system/RestrictedActions` go to the acting player while there is one. A scene's library says who that is. */
-export function aimActions(module: object): Omit<PlayersLink, 'roles'> {
+/**
+ * Makes `~system/RestrictedActions` go to the acting player while there is one. A scene's library says who that is.
+ * In a player's copy they always go to its `owner`.
+ */
+export function aimActions(module: object, owner: string | undefined): Omit<PlayersLink, 'roles'> {
   let actingPlayer = (): string | null => inputOf.update ?? null
   const act: PlayersLink['act'] = (player, name, args = {}) =>
     request(PLAYER_ACTIONS, 'act', { player, name, json: JSON.stringify(args) }) as ReturnType<PlayersLink['act']>
@@ -33,7 +36,7 @@ export function aimActions(module: object): Omit<PlayersLink, 'roles'> {
   for (const name of ACTIONS) {
     const unaimed = actions[name]
     actions[name] = (args) => {
-      const player = actingPlayer()
+      const player = owner ?? actingPlayer()
       return player === null ? unaimed?.(args) : act(player, name, args)
     }
   }

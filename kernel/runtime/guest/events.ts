@@ -1,22 +1,29 @@
+import type { RoomEnd } from './room.js'
+
 type EngineApi = Record<string, (args?: { eventId?: string }) => Promise<unknown>>
 
 /**
  * The SDK calls `sendBatch` after every update of its engine. That call reaches the kernel only once the scene has
- * subscribed to an event. Returns whether it has been called.
+ * subscribed to an event other than its room's. Returns whether it has been called.
  */
-export function pollWhenSubscribed(module: object): () => boolean {
+export function pollWhenSubscribed(module: object, room: RoomEnd): () => boolean {
   const api = module as EngineApi
-  const { subscribe, sendBatch } = api
+  const { subscribe, unsubscribe, sendBatch } = api
   let isSubscribed = false
   let hasPolled = false
   api.subscribe = async (args) => {
-    // Every scene with a MessageBus subscribes to `comms`, and its room is empty.
-    isSubscribed ||= args?.eventId !== 'comms'
+    if (args?.eventId === 'comms') room.wantsText = true
+    else isSubscribed = true
     return subscribe?.(args)
+  }
+  api.unsubscribe = async (args) => {
+    if (args?.eventId === 'comms') room.wantsText = false
+    return unsubscribe?.(args)
   }
   api.sendBatch = async () => {
     hasPolled = true
-    return isSubscribed ? sendBatch?.() : { events: [] }
+    const batch = isSubscribed ? ((await sendBatch?.()) as { events: object[] }) : undefined
+    return { events: [...(batch?.events ?? []), ...room.takeEvents()] }
   }
   return () => hasPolled
 }

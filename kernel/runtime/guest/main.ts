@@ -1,13 +1,17 @@
 // The first code in every sandbox. It gives a scene the ADR-133 runtime and drives its `onStart` and `onUpdate`.
 // It runs with the scene's own rights, so the host trusts none of its messages.
 import { seededRandom } from '../../../platform/random.js'
+import { SERVER } from '../../../scenes/contract/copies.js'
 import type { Link, TickHooks } from '../../../scenes/contract/link.js'
 import { GUEST_POST, GUEST_REJECTED, type GuestSetup, SCENE_FACTORY, type ToGuest, unpack } from '../bridge.js'
 import { aimActions, inputOf } from './actions.js'
 import { describe, installConsole, log, reportError } from './console.js'
+import { withCustomComponents } from './custom-components.js'
 import { pollWhenSubscribed } from './events.js'
 import { fetch } from './fetch.js'
 import { globals, loggedErrors, post, request, settle } from './host.js'
+import { RoomEnd } from './room.js'
+import { divertServerRoutes } from './server-routes.js'
 import { installTime, runImmediates, setVirtualNow } from './time.js'
 import { answerTimings, offerTimings } from './timings.js'
 import { WebSocket } from './websocket.js'
@@ -23,6 +27,8 @@ let inbox: Uint8Array[] = []
 const waiting = { forTick: [] as (() => void)[], forInbox: [] as (() => void)[] }
 let isBusy = false
 let pushLimit = 0
+let room: RoomEnd
+let isCopy = false
 
 function push(bytes: Uint8Array, tookInbox: boolean): void {
   const view = bytes instanceof Uint8Array ? bytes : new Uint8Array(bytes ?? 0)
@@ -41,7 +47,7 @@ async function exchange(bytes: Uint8Array): Promise<{ data: Uint8Array[] }> {
   return { data }
 }
 
-function setup({ scene: info, roles, limits, modules: provided, seed, virtualNow }: GuestSetup): void {
+function setup({ scene: info, seat, roles, limits, modules: provided, seed, virtualNow }: GuestSetup): void {
   installConsole(limits.logLineLength)
   installTime(virtualNow)
   Object.assign(globals, { fetch, WebSocket, global: globals })
@@ -52,6 +58,10 @@ function setup({ scene: info, roles, limits, modules: provided, seed, virtualNow
     const functions = methods.map((method) => [method, (args: unknown) => request(module, method, args)])
     modules.set(`~system/${module}`, Object.fromEntries(functions))
   }
+  isCopy = seat !== undefined
+  room = new RoomEnd(isCopy, limits.roomWaiting)
+  modules.set('~system/CommunicationsController', room.module)
+  if (isCopy) divertServerRoutes(modules.get('~system/SignedFetch') ?? {})
   Object.assign(modules.get('~system/EngineApi') ?? {}, {
     crdtSendToRenderer: ({ data }: { data: Uint8Array }) => exchange(data),
     crdtGetMessageFromRenderer: () => exchange(NO_BYTES),
@@ -67,14 +77,17 @@ function setup({ scene: info, roles, limits, modules: provided, seed, virtualNow
   Object.assign(modules.get('~system/SceneCommunication') ?? {}, {
     scene: info,
     limits,
-    players: { roles, ...aimActions(modules.get('~system/RestrictedActions') ?? {}) },
+    players: {
+      roles,
+      ...aimActions(modules.get('~system/RestrictedActions') ?? {}, seat === SERVER ? undefined : seat),
+    },
     joinTick(hook) {
       hooks.push(hook)
       post({ type: 'hooked' })
     },
     push: (bytes) => push(bytes, false),
     offerTimings,
-    hasSdkUpdated: pollWhenSubscribed(modules.get('~system/EngineApi') ?? {}),
+    hasSdkUpdated: pollWhenSubscribed(modules.get('~system/EngineApi') ?? {}, room),
     reportError,
     warn: (text) => log('warning', text),
   } satisfies Partial<Link>)
@@ -105,7 +118,8 @@ function start(): void {
   delete globals[SCENE_FACTORY]
   Object.assign(globals, { module: scene, exports: scene.exports, require: requireModule })
   try {
-    factory.call(scene.exports)
+    if (isCopy) withCustomComponents(() => factory.call(scene.exports))
+    else factory.call(scene.exports)
   } catch (error) {
     post({ type: 'fatal', reason: `it threw while loading: ${describe(error)}` })
     return
@@ -116,6 +130,7 @@ function start(): void {
 async function begin(message: ToGuest & { type: 'begin' }): Promise<void> {
   setVirtualNow(message.virtualNow)
   if (message.inbox.length > 0) inbox.push(message.inbox)
+  if (message.received) room.receive(message.received)
   waiting.forInbox.push(...waiting.forTick.splice(0))
   inputOf.inbox ??= message.frame.inputOf
   if (!isBusy) Object.assign(inputOf, { update: inputOf.engine, engine: undefined })

@@ -1,5 +1,6 @@
 // The `~system` modules whose answers need nothing from the rest of the kernel.
 import { subtle } from 'node:crypto'
+import { readAsset } from '../../loading/assets.js'
 import { readInScene } from '../../loading/files.js'
 import { type SystemFunction, type SystemModules, Unavailable } from '../calls.js'
 import type { RunSpec } from '../runner.js'
@@ -19,7 +20,7 @@ function unavailable(reason: string, ...methods: string[]): Record<string, Syste
   return Object.fromEntries(methods.map((method) => [method, refusal(method)]))
 }
 
-export function headlessModules({ info, folder, metadata, limits }: RunSpec, now: () => number): SystemModules {
+export function headlessModules({ info, seat, folder, metadata, limits }: RunSpec, now: () => number): SystemModules {
   const id = sceneIdOf(info)
   const metadataJson = JSON.stringify(metadata)
   const timeOfDay = (): object => ({ seconds: Math.floor(now() / 1000) % SECONDS_A_DAY })
@@ -27,7 +28,8 @@ export function headlessModules({ info, folder, metadata, limits }: RunSpec, now
 
   async function readFile({ fileName }: { fileName?: unknown }): Promise<object> {
     if (typeof fileName !== 'string') throw new Error("readFile() takes { fileName }, a path in the scene's folder.")
-    const content = await readInScene(folder, fileName, limits)
+    // A copy reads what would be deployed, as in an explorer, and so never the server's `.env`.
+    const content = await (seat ? readAsset : readInScene)(folder, fileName, limits)
     // Hashed on another thread, since this one may be the kernel's.
     const hash = await subtle.digest('SHA-256', content as Uint8Array<ArrayBuffer>)
     return { content, hash: Buffer.from(hash).toString('hex') }
@@ -36,7 +38,7 @@ export function headlessModules({ info, folder, metadata, limits }: RunSpec, now
   return {
     // A scene in a folder has not been deployed, so no content server lists its files.
     Runtime: {
-      getRealm: () => ({ realmInfo: REALM }),
+      getRealm: () => ({ realmInfo: { ...REALM, isConnectedSceneRoom: !!seat } }),
       getWorldTime: timeOfDay,
       readFile,
       getSceneInformation: () => ({ urn: id, content: [], metadataJson, baseUrl: '' }),
@@ -56,8 +58,7 @@ export function headlessModules({ info, folder, metadata, limits }: RunSpec, now
       getDecentralandTime: timeOfDay,
     },
 
-    // No other copy of the scene runs in a room with this one, so what it sends reaches nobody, and nothing arrives.
-    CommunicationsController: { send: done, sendBinary: () => ({ data: [] }) },
+    // No explorer shares a topic or a stream with the scene, so what it sends reaches nobody, and nothing arrives.
     CommsApi: {
       getActiveVideoStreams: () => ({ streams: [] }),
       subscribeToTopic: done,

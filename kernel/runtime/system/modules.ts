@@ -9,8 +9,9 @@ import {
   PlayerActionServiceDefinition,
   SceneCommunicationServiceDefinition,
 } from '../../../proto/generated/scenelink/scene_communication.js'
+import { ServerRoutesServiceDefinition } from '../../../proto/generated/scenelink/storage.js'
 import { FetchStandInServiceDefinition } from '../../../proto/generated/scenelink/testing.js'
-import { NETWORK, PLAYER_ACTIONS } from '../bridge.js'
+import { NETWORK, PLAYER_ACTIONS, SERVER_ROUTES } from '../bridge.js'
 import type { SystemFunction, SystemModules } from '../calls.js'
 import type { RunSpec } from '../runner.js'
 import { headlessModules } from './headless.js'
@@ -42,6 +43,8 @@ export async function createSystemModules(
     ? loadService<object, typeof FetchStandInServiceDefinition>(port, FetchStandInServiceDefinition).answer
     : undefined
   const { network, signedFetch } = networkModules(spec, ending, standIn)
+  const routes = spec.seat ? remote(ServerRoutesServiceDefinition) : {}
+  for (const route of Object.values(routes)) route.isSlow = true
   return {
     ...headless,
     SignedFetch: signedFetch,
@@ -53,6 +56,7 @@ export async function createSystemModules(
     UserIdentity: remote(UserIdentityServiceDefinition),
     RestrictedActions: { ...headless.RestrictedActions, ...remote(MovePlayerService) },
     [PLAYER_ACTIONS]: remote(PlayerActionServiceDefinition),
+    [SERVER_ROUTES]: routes,
     [NETWORK]: network,
   }
 }

@@ -47,7 +47,7 @@ export class ThreadPool {
     const worker = this.workerFor(spec)
     const { thread, slots } = worker
     const transport = transportOver((bytes) => thread.send({ id, type: 'rpc', bytes }))
-    const slot: SceneSlot = { name: spec.info.name, transport }
+    const slot: SceneSlot = { name: spec.account, transport }
     slots.set(id, slot)
     serve(transport)
 

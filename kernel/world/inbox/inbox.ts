@@ -4,11 +4,12 @@ import { EVERYTHING } from '../../../crdt/store/filter.js'
 import type { Store } from '../../../crdt/store/store.js'
 import { Subscription } from '../../../crdt/store/subscription.js'
 import { ecs } from '../../../scenes/components.js'
+import { SERVER } from '../../../scenes/contract/copies.js'
 import type { Definition } from '../../loading/definition.js'
 import { type Gate, KERNEL, SOURCE_KERNEL, SOURCE_SCENE } from '../../writes.js'
 import type { Glide } from './glide.js'
 import { PlayerFeed } from './player-feed.js'
-import { engineInfo, GUEST, staticValues } from './static-entities.js'
+import { engineInfo, GUEST, realmValue, staticValues } from './static-entities.js'
 
 /**
  * After this many pushes from the scene, a write delivered to it has been applied and committed. Pushes are counted and
@@ -28,6 +29,7 @@ export class Inbox {
   private readonly subscription: Subscription
   private readonly out = new MessageWriter()
   private pulls = 0
+  private isConnected = true
   /** The entities that the engine was sent writes for, with one set for each of the latest pushes, newest first. */
   private recent: [Set<number>, ...Set<number>[]] = [new Set()]
 
@@ -37,12 +39,29 @@ export class Inbox {
     private readonly gate: Gate,
     { manifest, mainCrdt }: Definition,
     avatars: Store,
+    /** For a copy, its player's wallet or `SERVER`. */
+    private readonly seat: string | undefined,
     onMessageError: (reason: string) => void,
   ) {
     this.subscription = new Subscription(store, EVERYTHING, SOURCE_SCENE)
-    this.players = manifest.wantsPlayers ? new PlayerFeed(avatars, gate, manifest) : undefined
+    this.players = manifest.wantsPlayers || seat ? new PlayerFeed(avatars, gate, manifest) : undefined
     if (mainCrdt) gate.commitOwn([mainCrdt], (reason) => onMessageError(`in main.crdt, ${reason}`), SOURCE_KERNEL)
-    gate.admit(KERNEL, staticValues(manifest.spawn))
+    gate.admit(KERNEL, staticValues(manifest.spawn, seat))
+    if (!this.players || !seat || seat === SERVER) return
+    // A bundle asks who its player is while it loads.
+    this.players.localAddress = seat
+    this.players.refresh()
+  }
+
+  /** Makes a renderer's player `PlayerEntity`, or the guest again. That of a copy never changes. */
+  playAs(address: string | undefined): void {
+    if (this.players && !this.seat) this.players.localAddress = address
+  }
+
+  /** Tells a copy whether it is connected to its room. */
+  connect(isConnected: boolean): void {
+    if (isConnected !== this.isConnected) this.gate.admit(KERNEL, realmValue(isConnected))
+    this.isConnected = isConnected
   }
 
   /** Moves the guest on. A real player who has taken the guest's place ends the move. */

@@ -8,6 +8,7 @@ import type { Component } from '../../../crdt/mirror/types.js'
 import type { Vector } from '../../../crdt/transform.js'
 import { lookOf } from '../../../scenes/avatars/look.js'
 import { ecs } from '../../../scenes/components.js'
+import { SERVER } from '../../../scenes/contract/copies.js'
 import { REALM } from '../../runtime/system/realm.js'
 
 /** Scenes expect a local player, so this guest stands at the spawn point until a renderer names a real one. */
@@ -65,16 +66,21 @@ export function standingAt({ position, cameraTarget, avatarTarget = cameraTarget
   ])
 }
 
-export function staticValues(spawn: Standing): Uint8Array {
+export function realmValue(isConnectedSceneRoom: boolean): Uint8Array {
+  return put(ROOT_ENTITY, ecs.RealmInfo, { ...REALM, isConnectedSceneRoom })
+}
+
+/** `seat` is a copy's name in its room. The server's `PlayerEntity` is nobody, and has only a Transform. */
+export function staticValues(spawn: Standing, seat: string | undefined): Uint8Array {
   return Buffer.concat([
-    put(ROOT_ENTITY, ecs.RealmInfo, REALM),
+    realmValue(seat !== undefined),
     put(ROOT_ENTITY, ecs.UiCanvasInformation, { ...CANVAS, interactableArea: NO_INSETS }),
     put(ROOT_ENTITY, ecs.PrimaryPointerInfo, {
       screenCoordinates: { x: CANVAS.width / 2, y: CANVAS.height / 2 },
       screenDelta: { x: 0, y: 0 },
       worldRayDirection: { x: 0, y: 0, z: 1 },
     }),
-    guestValues(),
+    ...(seat === SERVER ? [] : [guestValues()]),
     standingAt(spawn),
     put(CAMERA_ENTITY, ecs.CameraMode, { mode: 0 }),
     put(CAMERA_ENTITY, ecs.PointerLock, { isPointerLocked: false }),

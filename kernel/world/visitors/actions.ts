@@ -27,7 +27,7 @@ const ARGUMENTS: Record<ActionName, z.ZodType> = {
 }
 
 interface ActingScene {
-  readonly name: string
+  readonly baseName: string
   readonly visitors: Visitors
   warn(text: string): void
 }
@@ -51,7 +51,7 @@ export function actionsOf(
     if (!visitor || !covers(visitor.position)) return "that player is not in the scene's parcels"
     const to = name === 'movePlayerTo' && (data as { newRelativePosition: z.output<typeof point> }).newRelativePosition
     if (to && !covers({ x: origin.x + to.x, y: to.y, z: origin.z + to.z })) return 'the place is outside the scene'
-    const isSent = visitor.perform({ scene: scene.name, name, json: JSON.stringify(data) })
+    const isSent = visitor.perform({ scene: scene.baseName, name, json: JSON.stringify(data) })
     return isSent ? undefined : `that player has yet to take earlier ones: ${limitMessage(limits, 'pendingActions')}`
   }
 

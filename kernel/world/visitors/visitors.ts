@@ -30,7 +30,7 @@ export class Visitors {
 
   constructor(
     private readonly scene: InputTarget & {
-      readonly name: string
+      readonly baseName: string
       readonly inbox: { players?: PlayerFeed } | undefined
     },
     private readonly kicks: Kicks,
@@ -39,7 +39,8 @@ export class Visitors {
     this.audiences = new Audiences(scene.store, (text) => scene.warn(text))
     this.inputs = new Inputs(scene, limits)
     this.triggers = new Triggers(scene, {
-      isShown: (player, entity) => !kicks.of(scene.name).has(player) && this.audiences.shownTo(player).includes(entity),
+      isShown: (player, entity) =>
+        !kicks.of(scene.baseName).has(player) && this.audiences.shownTo(player).includes(entity),
       entityOf: (player) => scene.inbox?.players?.entityOf(player),
     })
   }
@@ -84,6 +85,6 @@ export class Visitors {
     if (event.$case === 'watchPlayers')
       this.unannounced ??= new Map([...this.present.keys()].map((player) => [player, { hasLeft: false }]))
     if (event.$case === 'kick' && WALLET.test(event.kick.player))
-      this.kicks.add(this.scene.name, event.kick.player.toLowerCase(), event.kick.reason)
+      this.kicks.add(this.scene.baseName, event.kick.player.toLowerCase(), event.kick.reason)
   }
 }

@@ -3,6 +3,7 @@ import { live } from 'lit-html/directives/live.js'
 import type { EntityRow, MirrorRow, ShareRow } from '../../../proto/generated/scenelink/inspector.js'
 import { LAST_CORE_COMPONENT } from '../../../scenes/contract/link.js'
 import { entityName } from '../names.js'
+import { copiesCard } from './copies.js'
 import { dataCard } from './data.js'
 import { bytesName, componentName, counted } from './format.js'
 import { badge, type Context, clauseView, sceneLink, stateOf, trafficOf } from './parts.js'
@@ -48,7 +49,7 @@ function sceneBody(context: Context, scene: string): TemplateResult {
       @input=${({ target }: InputEvent) => model.find((target as HTMLInputElement).value)} />
     ${entities.map(row)}
     ${entityCount > entities.length ? html`<p class="blank">${entityCount - entities.length} more</p>` : nothing}`
-  return html`${mirrors.slice(0, MOST_CARDS).map((mirror) => mirrorCard(context, mirror))}
+  return html`${copiesCard(model.copies)} ${mirrors.slice(0, MOST_CARDS).map((mirror) => mirrorCard(context, mirror))}
     ${shares.map((share) => shareCard(context, share))} ${dataCard(model.data)}
     ${kernel === '' ? list : html`<p class="blank">${absence}</p>`}`
 }

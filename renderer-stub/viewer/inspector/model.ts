@@ -2,6 +2,7 @@ import { createRpcClient } from '@dcl/rpc'
 import { loadService, type RpcClientModule } from '@dcl/rpc/dist/codegen.js'
 import {
   type ControlRequest_Action,
+  type CopiesDetail,
   type DataDetail,
   type EntityDetail,
   InspectorServiceDefinition,
@@ -40,6 +41,7 @@ export class Model {
   scene: SceneDetail | undefined
   /** What the selected scene has stored, or why that cannot be read. */
   data: DataDetail | string | undefined
+  copies: CopiesDetail | undefined
   entity: EntityDetail | undefined
   /** The latest tick times of each scene. */
   charts = new Map<string, number[]>()
@@ -60,6 +62,7 @@ export class Model {
     if (selection.scene !== this.selection.scene) {
       this.scene = undefined
       this.data = undefined
+      this.copies = undefined
       this.search = ''
     }
     this.selection = selection
@@ -125,11 +128,12 @@ export class Model {
     const { selection, search } = this
     const { scene, entity } = selection
     if (scene && entity === undefined) void this.readData(service, scene)
-    const [overview, sceneDetail, entityDetail] = await Promise.all([
+    const [overview, sceneDetail, entityDetail, copies] = await Promise.all([
       service.look({ logAfter: this.log.at(-1)?.sequence ?? 0, logOf: this.focus ?? '' }),
       // The selection may name a scene that is not loaded, such as one that a request waits for.
       scene && entity === undefined ? service.inspectScene({ scene, search }).catch(() => undefined) : undefined,
       scene && entity !== undefined ? service.inspectEntity({ scene, entity }).catch(() => undefined) : undefined,
+      scene && entity === undefined ? service.inspectCopies({ scene }).catch(() => undefined) : undefined,
     ])
     const answeredAt = performance.now()
     if (this.samples.length === 0 || overview.timeMs !== this.overview.timeMs) this.sample(overview)
@@ -140,6 +144,7 @@ export class Model {
       this.log = [...this.log, ...overview.log].slice(-LOG_LINES)
       this.scene = sceneDetail
       this.entity = entityDetail
+      this.copies = copies
     }
     this.onChange()
     return answeredAt
