@@ -13,7 +13,7 @@ const ORDERS = {
     'explorer',
     'library avatars thin',
     'entry.ts',
-    'examples starter lobby-example',
+    'examples starter multiplayer-starter lobby-example',
   ],
   'kernel/': [
     'limits.ts',

@@ -7,6 +7,7 @@ const SUITES: Record<string, () => Promise<{ suite: Suite }>> = {
   scale: () => import('./replication/scale-suite.js'),
   sandbox: () => import('./sandbox/suite.js'),
   storage: () => import('./storage/suite.js'),
+  copies: () => import('./copies/suite.js'),
   rays: () => import('./rays/suite.js'),
   pulse: () => import('./pulse/suite.js'),
   'end-to-end': () => import('./end-to-end/suite.js'),

@@ -1,4 +1,5 @@
 import { LIMITS } from '../../../kernel/limits.js'
+import { COPIES } from './copies.js'
 import { ENET } from './enet.js'
 import { KERNEL, OTHERS } from './kernel.js'
 import { NATS } from './nats.js'
@@ -19,6 +20,7 @@ export const PROVOCATIONS: Record<string, Provocation> = {
   ...ENET,
   ...NATS,
   ...STORAGE,
+  ...COPIES,
 }
 
 export interface Outcome {
