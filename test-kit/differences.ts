@@ -10,7 +10,7 @@ export interface DifferenceOptions {
 }
 
 export interface Difference {
-  /** `sync id 1` for an entity that `syncEntity` was given an id for, `512 of peer 77` for another, or else its id. */
+  /** `sync id 1` for an entity that `syncEntity` was given an id for, `512:0 of peer 77` for another, or else its id. */
   entity: string
   /** `core-schema::Network-Entity` if some copies lack the entity. */
   component: string

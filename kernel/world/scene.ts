@@ -22,6 +22,7 @@ import { SceneStorage } from '../storage/scene-storage.js'
 import { ServerRoutes } from '../storage/server-routes.js'
 import type { Storage } from '../storage/storage.js'
 import { Gate } from '../writes.js'
+import { Corrections } from './copies/corrections.js'
 import { type Room, Seat } from './copies/room.js'
 import { isRefused, refusalFor } from './copies/rules.js'
 import { Inbox } from './inbox/inbox.js'
@@ -98,6 +99,7 @@ export class Scene {
   /** The latest call to the runner, until it ends. The next call waits for it. */
   private working: Promise<unknown> | undefined
   private readonly log: SceneLog
+  private readonly corrections: Corrections | undefined
   /** What the scene has pushed while it waits for its kept entities. Absent once readers have been shown a tick. */
   private withheld: Uint8Array[] | undefined = []
   private faults = 0
@@ -130,6 +132,7 @@ export class Scene {
       context.onLog({ scene: info.name, level, text: this.mapStack(text) }),
     )
     this.store = new Store(broker.limits)
+    this.corrections = player && room?.hasServer ? new Corrections(this.store) : undefined
     this.gate = new Gate(this.store, broker.limits)
     const rules: PlayerRules = {
       can: (player, permission) => mayDo(hosted?.definition.manifest.roles ?? [], player, permission),
@@ -275,7 +278,7 @@ export class Scene {
       else if (!(this.player && this.room && isRefused(this.room, event))) this.visitors.receive(event)
     }
     this.seat?.send(output.sent ?? [])
-    this.write({ ...output, pushed: this.showable(output) })
+    this.write({ ...output, pushed: this.showable(output).map((bytes) => this.corrections?.apply(bytes) ?? bytes) })
     this.owner.isRestoring = this.withheld !== undefined
     this.connection.commit(this.context.now(), output.isBlocked ?? false)
     this.storage?.commit(output.isBlocked ?? false)

@@ -44,3 +44,15 @@ export const IDLE = 'exports.onUpdate = () => {}'
 
 export const SERVER = 'authoritative-server'
 export const FAR = { x: 500, y: 0, z: 500 }
+
+/** Its copies never come to agree on the tally, and a player's sends one message. */
+export const TALLY = `
+const Tally = engine.defineComponent('demo::Tally', { count: Schemas.Int })
+export function main() {
+  const entity = engine.addEntity()
+  ecs.NetworkEntity.create(entity, { networkId: 0, entityId: 1 })
+  ecs.SyncComponents.create(entity, { componentIds: [ecs.TextShape.componentId, Tally.componentId] })
+  ecs.TextShape.create(entity, { text: '<b>same</b>' })
+  Tally.create(entity, { count: Number(isServer) })
+  if (!isServer) (emit([1, 2]), console.log('joined'))
+}`

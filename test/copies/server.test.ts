@@ -56,6 +56,28 @@ test('players who come while there is no server reach it once it has started', a
   for (const copy of copies) expect(await copy.call('hear')).toEqual([[SERVER, 6]])
 })
 
+test("a correction by the server replaces a player's refused value, although its timestamp is lower", async () => {
+  const { world } = await serverOf()
+  const ada = await world.join()
+  const [PUT, CORRECTION, VISIBILITY] = [1, 8, 1081]
+  const seen = []
+  for (const [type, timestamp, isVisible] of [
+    [PUT, 5, 1],
+    [CORRECTION, 2, 0],
+    [PUT, 3, 1],
+    [PUT, 2, 0],
+  ]) {
+    const message = Buffer.concat([
+      new Uint8Array(Uint32Array.of(26, type, 600, VISIBILITY, timestamp, 2).buffer),
+      Uint8Array.of(8, isVisible),
+    ])
+    await ada.scene('game').call('run', `void api.crdtSendToRenderer({ data: Uint8Array.of(${[...message]}) })`)
+    await world.step()
+    seen.push(world.renderer.scene(`@${ada.address}/game`).get(600, 'core::VisibilityComponent').visible)
+  }
+  expect([seen, world.logs]).toEqual([[true, false, true, true], []])
+})
+
 test('a scene without a server has none to restart', async () => {
   const world = await worldOf([game()])
   await expect(world.scene('game').restartServer()).rejects.toThrow('"game" has no server')

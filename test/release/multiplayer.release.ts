@@ -97,8 +97,10 @@ describe.each(Object.keys(folders))('built by %s', (builder) => {
 
     const [{ entity, component, values }, ...more] = scene.differences()
     expect([entity, component, more]).toEqual(['sync id 1', 'demo::Counter', []])
-    expect(values).toContainEqual({ value: 'bytes 01000000', players: [ada.address] })
-    expect(values).toContainEqual({ value: 'bytes 00000000', players: [bob.address] })
+    // Only scenelink's entry point tells the kernel of a component's schema.
+    const textOf = (clicks) => (builder === 'scenelink' ? `{"clicks":${clicks}}` : `bytes 0${clicks}000000`)
+    expect(values).toContainEqual({ value: textOf(1), players: [ada.address] })
+    expect(values).toContainEqual({ value: textOf(0), players: [bob.address] })
 
     bob.network.reconnect()
     await world.settle()

@@ -1,5 +1,5 @@
 // The SDK sends a renderer only core components. Copies are compared by what they sync, which needs the custom ones too.
-import { DELETE_COMPONENT, PUT } from '../../../crdt/framing.js'
+import { APPEND } from '../../../crdt/framing.js'
 import { LAST_CORE_COMPONENT } from '../../../scenes/contract/link.js'
 
 interface Transport {
@@ -10,10 +10,9 @@ interface Transport {
 function widen(transport: Transport): void {
   const { filter, type } = transport
   if (type !== 'renderer' || typeof filter !== 'function') return
-  transport.filter = (message) => {
-    const isValue = message.type === PUT || message.type === DELETE_COMPONENT
-    return filter.call(transport, message) || (isValue && (message.componentId ?? 0) > LAST_CORE_COMPONENT)
-  }
+  // The library, in a scene that has it, pushes custom components too. That is harmless, except for an append.
+  transport.filter = (message) =>
+    filter.call(transport, message) || (message.type !== APPEND && (message.componentId ?? 0) > LAST_CORE_COMPONENT)
 }
 
 /**

@@ -25,7 +25,8 @@ function comparablesOf(store: Store, unsynced: readonly number[]): Map<string, {
   const found = new Map<string, { entity: number; ids: number[] }>()
   for (const entity of store.entitiesWith(NetworkEntity.componentId)) {
     const name = store.tryRead(entity, NetworkEntity)
-    if (!name) continue
+    // The SDK sends no change of a reserved entity.
+    if (!name || (name.networkId !== 0 && numberOf(name.entityId) < FIRST_SCENE_NUMBER)) continue
     const label =
       name.networkId === 0 ? `sync id ${name.entityId}` : `${formatEntity(name.entityId)} of peer ${name.networkId}`
     const synced = store.tryRead(entity, SyncComponents)?.componentIds ?? []
