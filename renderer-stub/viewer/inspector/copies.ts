@@ -11,7 +11,7 @@ function comparedRow({ entity, component, values, variants, differs }: ComparedR
   const countOf = (variant: number): number => variants.filter((it) => it === variant).length
   const [usual] = [...variants].sort((a, b) => countOf(b) - countOf(a))
   return html`<tr class=${differs ? 'differs' : ''}>
-    <th scope="row">${entity} <span class="faint">${componentName(component)}</span></th>
+    <th scope="row" title=${`${entity}, ${component}`}>${entity} <span class="faint">${componentName(component)}</span></th>
     ${values.map((value, at) => html`<td class=${variants[at] === usual ? '' : 'odd'} title=${value}>${value}</td>`)}
   </tr>`
 }
