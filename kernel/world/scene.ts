@@ -26,6 +26,7 @@ import { Corrections } from './copies/corrections.js'
 import { type Room, Seat } from './copies/room.js'
 import { isRefused, refusalFor } from './copies/rules.js'
 import { Inbox } from './inbox/inbox.js'
+import type { Permissions } from './permissions.js'
 import { SceneLog } from './scene-log.js'
 import { conflictsOfScene, settle } from './tween-conflicts.js'
 import type { Kicks } from './visitors/kicks.js'
@@ -36,7 +37,7 @@ const TOO_OLD = 'they are big-endian, as the first SDKs wrote them. Build the sc
 const isBigEndian = (bytes: Uint8Array): boolean => bytes.subarray(4, 8).join() === '0,0,0,1'
 
 /** What others give a scene to do lengthens its deadline by at most this many times `tickMs`. */
-const MOST_GRACE = 2
+const MOST_GRACE = 5
 
 export interface SceneContext {
   readonly broker: Broker
@@ -54,6 +55,7 @@ export interface SceneContext {
 export interface Hosted {
   readonly definition: Definition
   readonly avatars: Store
+  readonly permissions: Required<Permissions>
   /** Present if the scene runs for each player. */
   readonly room?: Room
   /** What a server reads with `EnvVar`. */

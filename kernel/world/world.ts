@@ -1,4 +1,3 @@
-import { randomUUID } from 'node:crypto'
 import { crc32 } from 'node:zlib'
 import pLimit from 'p-limit'
 import type { Clock } from '../../platform/clock.js'
@@ -10,13 +9,12 @@ import type { Feed } from '../../scenes/contract/link.js'
 import { checkKeys } from '../../scenes/contract/options.js'
 import { AVATARS } from '../../scenes/contract/scene-info.js'
 import type { KernelEvents, LogEvent, SceneStatus } from '../events.js'
-import { type Limits, limitMessage } from '../limits.js'
+import { limitMessage } from '../limits.js'
 import { type Definition, readDefinition, type SceneSource } from '../loading/definition.js'
 import { LoadError } from '../loading/load-error.js'
-import { type RunSpec, SLOW_START, type TickOutput } from '../runtime/runner.js'
-import type { SandboxChoice } from '../runtime/sandbox/choice.js'
+import { SLOW_START, type TickOutput } from '../runtime/runner.js'
 import { SUSPENDED } from '../runtime/sandbox/on-thread.js'
-import { THREAD_LOST, ThreadPool } from '../runtime/threads/pool.js'
+import { THREAD_LOST } from '../runtime/threads/pool.js'
 import { Broker } from '../sharing/broker.js'
 import type { Engine } from '../storage/engine.js'
 import { checkDataName, Storage } from '../storage/storage.js'
@@ -28,9 +26,9 @@ import { STAND_IN } from './copies/stand-in.js'
 import { Entitlements } from './entitlements.js'
 import type { Harness } from './harness.js'
 import { HostRequester } from './host-requester.js'
+import { Launcher, type LaunchSettings } from './launcher.js'
 import type { PermissionPolicy, Permissions } from './permissions.js'
 import { type Hosted, Scene, type SceneContext } from './scene.js'
-import { serveScene } from './scene-services.js'
 import { type Start, Starts } from './starts.js'
 import { Ticker } from './ticker.js'
 import { Kicks } from './visitors/kicks.js'
@@ -45,13 +43,8 @@ export interface LoadOptions {
   dataName?: string
 }
 
-export interface WorldSettings {
+export interface WorldSettings extends LaunchSettings {
   clock: Clock
-  limits: Limits
-  threads: number
-  sandboxes: SandboxChoice
-  seed: number | undefined
-  signingKey: string
   hooks: KernelHooks
   /** Other kernels host scenes of the same world. */
   isOneOfMany: boolean
@@ -93,13 +86,8 @@ export class World implements SceneContext {
   readonly avatars: Scene
   readonly host: HostRequester
   readonly ticker: Ticker
-  private readonly pool: ThreadPool
+  private readonly launcher: Launcher
   readonly starts: Starts
-  /** The scenes whose code is being started. */
-  private readonly starting = new Set<Scene>()
-  /** What each running scene was allowed, which holds for its copies too. */
-  private readonly granted = new WeakMap<Scene, Required<Permissions>>()
-  private runs = 0
   private readonly ids = new Map<string, number>()
   /** Steps and changes to the list of scenes happen one at a time, in the order in which they were asked for. */
   private readonly queue = pLimit(1)
@@ -110,7 +98,7 @@ export class World implements SceneContext {
   admit: ((name: string) => Promise<void>) | undefined
 
   constructor(readonly settings: WorldSettings) {
-    const { clock, limits, threads, hooks } = settings
+    const { clock, limits, hooks } = settings
     this.storage = new Storage(settings.engine, limits)
     this.kicks = new Kicks(
       limits,
@@ -138,7 +126,7 @@ export class World implements SceneContext {
       (event) => this.isClosed || this.events.emit('pairing', event),
       (event) => this.events.emit('refusedWrite', event),
     )
-    this.pool = new ThreadPool(threads, limits, this.ticker.time)
+    this.launcher = new Launcher(this)
     // A scene that was loaded meanwhile may have claimed the name of the one that was starting.
     this.starts = new Starts(clock, () => void this.inTurn(() => this.restartRevoked()).catch(() => {}))
     this.host = new HostRequester(this)
@@ -300,8 +288,8 @@ export class World implements SceneContext {
   async close(): Promise<void> {
     this.isClosed = true
     const ticking = this.ticker.stop()
-    for (const scene of [...this.everyScene, ...this.starting]) scene.end('the kernel was closed')
-    await Promise.all([ticking, this.pool.close(), this.queue(() => this.starts.ended())])
+    for (const scene of [...this.everyScene, ...this.launcher.starting]) scene.end('the kernel was closed')
+    await Promise.all([ticking, this.launcher.close(), this.queue(() => this.starts.ended())])
     await this.storage.close()
     // One last pull, so that the host's messages that an owner did receive are not reported as lost.
     await this.host.pull()
@@ -345,10 +333,6 @@ export class World implements SceneContext {
     return this.starts.follow(definition.name, this.begin(definition, isAlone, room))
   }
 
-  private get processes(): number {
-    return [...this.everyScene, ...this.starting].filter((it) => it.sandbox === 'process' && !it.stopped).length
-  }
-
   private roomFor({ name, manifest }: Definition): Room | undefined {
     const { limits, perPlayer } = this.settings
     if (manifest.runs ? manifest.runs === 'once' : !perPlayer) return undefined
@@ -373,11 +357,10 @@ export class World implements SceneContext {
     if (!hasCode && manifest.shares.length > 0) room.notice(refusalFor(room, 'share entities'))
     const info = { id: this.idOf(name), name, origin: manifest.origin, parcels: manifest.parcels, loaded: true }
     const variables = room?.hasServer ? { ...definition.variables, ...permissions.variables } : undefined
-    const hosted = { definition, avatars: this.avatars.store, room, variables }
+    const hosted = { definition, avatars: this.avatars.store, permissions, room, variables }
     const scene = new Scene(this, info, hasCode ? manifest.shares : [], hosted)
-    this.granted.set(scene, permissions)
     for (const text of warnings) scene.warn(text)
-    const failure = await (hasCode ? this.run(scene, scene, isAlone) : scene.start(STAND_IN))
+    const failure = await (hasCode ? this.launcher.run(scene, isAlone) : scene.start(STAND_IN))
     if (failure === SLOW_START || failure === SUSPENDED) {
       scene.warn(`The scene starts again, because ${failure}.`)
       return this.begin(definition, isAlone || failure === SLOW_START, room)
@@ -396,7 +379,7 @@ export class World implements SceneContext {
   private launchCopy(original: Scene, player: string, isAlone: boolean): { copy: Scene; started: Promise<unknown> } {
     const info = { ...original.info, name: copyName(original.name, player) }
     const copy = new Scene(this, info, [], { ...(original.hosted as Hosted), variables: undefined })
-    const started = this.run(copy, original, isAlone).then((failure) => failure && this.onCopyStopped(copy))
+    const started = this.launcher.run(copy, isAlone).then((failure) => failure && this.onCopyStopped(copy))
     return { copy, started }
   }
 
@@ -407,28 +390,5 @@ export class World implements SceneContext {
       this.copies.restart(copy, stopped === SLOW_START)
     } else if (!this.isClosed)
       this.onLog({ scene: name, level: 'exception', text: `This copy was stopped: ${stopped}` })
-  }
-
-  /** Runs the code of `original` as `scene`, which is the same or a copy of it. Returns the reason if that fails. */
-  private async run(scene: Scene, original: Scene, isAlone: boolean): Promise<string | undefined> {
-    const { limits, seed, sandboxes, signingKey } = this.settings
-    const { code, folder, manifest } = (original.hosted as Hosted).definition
-    const { entitlements, trusted, allowedHosts } = this.granted.get(original) as Required<Permissions>
-    const sandbox = trusted ? ('trusted' as const) : sandboxes.next(this.processes, (text) => scene.warn(text))
-    const spec: RunSpec = {
-      ...{ info: original.info, account: scene.name, seat: scene.seat?.name },
-      ...{ code, folder, metadata: manifest.metadata, roles: manifest.roles },
-      ...{ limits, allowedHosts, sandbox, isAlone, signingKey },
-      ...{ seed: seed === undefined ? undefined : seed ^ crc32(scene.name), virtualNow: this.ticker.virtualNow },
-      ...{ hasFetchStandIn: !!this.harness.fetch, runsTests: !!this.harness.tests },
-    }
-    const readable = entitlements && !scene.player ? this.entitlements : undefined
-    const start = seed === undefined ? randomUUID() : `${seed} ${++this.runs}`
-    const runner = this.pool.createRunner(spec, (rpc) => serveScene(scene, rpc, limits, readable, this, start))
-    this.starting.add(scene)
-    const failure = await scene.start(runner, sandbox)
-    this.starting.delete(scene)
-    if (this.isClosed) scene.end('the kernel was closed')
-    return failure
   }
 }
