@@ -20,6 +20,7 @@ import { PlayerSockets } from './server/player-route.js'
 import type { PlayersEndpoint, PlayersListenOptions } from './server/players-port.js'
 import { createPorts } from './server/ports.js'
 import type { Usage } from './sharing/broker.js'
+import { importAll } from './storage/archive.js'
 import { type LoadOptions, World } from './world/world.js'
 
 export interface Kernel {
@@ -83,7 +84,9 @@ export interface OpenKernel {
 /** `usualData` stands in for `data`, and unlike that is left alone until a scene uses storage. */
 export function openKernel(options: KernelOptions, usualData?: string): OpenKernel {
   const nats = options.nats && natsSettingsOf(options.nats)
-  const engine = engineFor(options.data ?? (nats ? undefined : usualData), nats, 'kernel')
+  const archive = typeof options.data === 'object' && options.data ? options.data : undefined
+  const folder = archive ? undefined : (options.data as string | undefined)
+  const engine = engineFor(folder ?? (nats ? undefined : usualData), nats, 'kernel')
   const world = new World(worldSettingsOf(options, engine))
   const renderers = new RendererService(world)
   const pulses = new PulseLinks(world, (): SceneInfo[] => [...kernel.scenes, ...(membership?.scenes ?? [])])
@@ -99,7 +102,8 @@ export function openKernel(options: KernelOptions, usualData?: string): OpenKern
     meter,
     elsewhere: () => membership?.survey() ?? [],
   })
-  const ready = Promise.all([membership?.ready, options.data && engine.scenes()]).then(() => {})
+  const imported = archive && world.inTurn(() => importAll(world.storage, archive, false))
+  const ready = Promise.all([membership?.ready, folder && engine.scenes(), imported]).then(() => {})
   // Not an unhandled rejection: a failure reaches whoever awaits `ready`, or uses what has failed.
   ready.catch(() => {})
   let closing: Promise<void> | undefined

@@ -7,6 +7,7 @@ import { JetStreamEngine } from './cluster/jetstream-engine.js'
 import type { NatsOptions, NatsSettings } from './cluster/options.js'
 import { type Limits, limitsWith } from './limits.js'
 import { SandboxChoice } from './runtime/sandbox/choice.js'
+import type { Archive } from './storage/archive.js'
 import type { Engine } from './storage/engine.js'
 import { LmdbEngine } from './storage/engines/lmdb.js'
 import { MemoryEngine } from './storage/engines/memory.js'
@@ -36,8 +37,11 @@ export interface KernelOptions extends Permissions {
   signingKey?: string
   /** Makes this kernel one of several that host a world together. Default: a kernel on its own. */
   nats?: NatsOptions
-  /** The folder for scenes' stored data, made at the first write. Default: JetStream with `nats`, or else memory. */
-  data?: string
+  /**
+   * The folder for scenes' stored data, made at the first write. Default: JetStream with `nats`, or else memory. Data
+   * that is given here, as the `scenes` of an export, is imported into that default before any scene starts.
+   */
+  data?: string | Archive
   /** Your own code about players: their profiles, and what their entitlements give them. */
   hooks?: KernelHooks
 }

@@ -79,10 +79,9 @@ interface RenderedScene extends SceneModel {
   skipped?: { news: News; dt: number }
 }
 
-export function createRendererStub(
-  connection: RendererConnection,
-  { drive = true, waitsForFiles = true, budget }: StubOptions = {},
-): RendererStub {
+export function createRendererStub(connection: RendererConnection, { drive }?: StubOptions): RendererStub
+export function createRendererStub(connection: RendererConnection, options: StubOptions = {}): RendererStub {
+  const { drive = true, waitsForFiles = true, budget } = options
   const scenes = new Map<string, RenderedScene>()
   const listeners = new Set<(change: SceneChange) => void>()
   const player = 'address' in connection ? (connection as PlayerConnection) : undefined

@@ -4,7 +4,6 @@ import { type Kernel, type OpenKernel, openKernel } from '../kernel/kernel.js'
 import type { SceneSource } from '../kernel/loading/definition.js'
 import { type Hooks, loadHooks } from '../kernel/loading/hooks-file.js'
 import { KERNEL_OPTIONS, type KernelOptions } from '../kernel/options.js'
-import { type Archive, importAll } from '../kernel/storage/archive.js'
 import type { FetchHandler } from '../kernel/world/harness.js'
 import { FRAME_MS } from '../kernel/world/ticker.js'
 import type { LoadOptions } from '../kernel/world/world.js'
@@ -22,15 +21,13 @@ import { createEngine, Replicas } from './replicas.js'
 import { type TestStorage, testStorageOf } from './storage.js'
 import { TestScene, type TestSceneContext } from './test-scene.js'
 
-export interface TestWorldOptions extends Omit<KernelOptions, 'clock' | 'hooks' | 'nats' | 'data'> {
+export interface TestWorldOptions extends Omit<KernelOptions, 'clock' | 'hooks' | 'nats'> {
   /** Folders, or scenes given as text. */
   scenes?: readonly SceneSource[]
   /** Lets scenes throw and be stopped without failing the test. */
   allowErrors?: boolean
   /** The hooks of the kernel and of its Pulse server, or the path of a file that exports them. */
   hooks?: Hooks | string
-  /** What scenes have stored at the start, as `storage.export()` gives it, or a folder to store in. Default: nothing. */
-  data?: Archive | string
   /** How the Pulse server checks the tickets given to `join`. */
   pulse?: LobbySettings
   /** Answers the scenes' `fetch` and `signedFetch`, for any host. With `undefined`, the request goes to the network. */
@@ -88,7 +85,7 @@ export async function createTestWorld(options: TestWorldOptions = {}): Promise<T
 /** `open` is there for this project's own tests, which also run on several kernels behind one interface. */
 export async function testWorldOn(
   open: (options: KernelOptions) => OpenKernel | Promise<OpenKernel>,
-  { scenes = [], allowErrors = false, pulse = {}, data, fetch, ...options }: TestWorldOptions,
+  { scenes = [], allowErrors = false, pulse = {}, fetch, ...options }: TestWorldOptions,
 ): Promise<TestWorld> {
   if (!Array.isArray(scenes)) throw new TypeError('"scenes" must be an array of folders, or of { name, source }.')
   if (fetch !== undefined && typeof fetch !== 'function')
@@ -96,8 +93,7 @@ export async function testWorldOn(
   const clock = createVirtualClock()
   const { seed = 1, threads = 0 } = options
   const hooks = typeof options.hooks === 'string' ? await loadHooks(options.hooks) : (options.hooks ?? {})
-  const folder = typeof data === 'string' ? data : undefined
-  const { kernel, world, players: port } = await open({ ...options, seed, threads, clock, hooks, data: folder })
+  const { kernel, world, players: port } = await open({ ...options, seed, threads, clock, hooks })
   if (fetch) world.harness.fetch = fetch
   const replicas = new Replicas(world)
   const onStatus = (text: string): void => world.onLog({ scene: AVATARS, level: 'warning', text })
@@ -258,7 +254,6 @@ export async function testWorldOn(
 
   try {
     await kernel.ready
-    if (data !== undefined && folder === undefined) await importAll(world.storage, data, false)
     await Promise.all(scenes.map((scene) => kernel.load(scene)))
     await stub.update(0)
     checkFailures()

@@ -9,7 +9,7 @@ export class StorageError extends Error {
 
   constructor(
     message: string,
-    readonly code: ErrorCode | 'changed' = 'storage',
+    readonly code: ErrorCode | 'changed' | 'storage' = 'storage',
   ) {
     super(message)
   }

@@ -1,5 +1,5 @@
 export type ErrorCode =
-  'denied' | 'unknown-scene' | 'invalid-request' | 'schema-mismatch' | 'timeout' | 'limit' | 'unsupported' | 'storage'
+  'denied' | 'unknown-scene' | 'invalid-request' | 'schema-mismatch' | 'timeout' | 'limit' | 'unsupported'
 
 /** Why a request, a share, a message or a storage call failed. */
 export class ScenelinkError extends Error {
@@ -11,6 +11,12 @@ export class ScenelinkError extends Error {
   ) {
     super(message)
   }
+}
+
+/** Storage itself has failed, as on a full disk. The call was in order, and may succeed later. */
+export class StorageFailure extends Error {
+  override readonly name = 'StorageFailure'
+  readonly code = 'storage'
 }
 
 export function invalid(message: string): ScenelinkError {

@@ -8,7 +8,7 @@ import type { Mirror, RequestOptions } from './requester/types.js'
 import { hasKernel, needKernel, runtime } from './runtime.js'
 
 export type { Component, ForeignEntity, MirrorComponent } from '../../crdt/mirror/types.js'
-export { type ErrorCode, ScenelinkError } from '../contract/errors.js'
+export { type ErrorCode, ScenelinkError, StorageFailure } from '../contract/errors.js'
 export type { AvatarMotionValue } from '../contract/motion.js'
 export type { PlayerCameraValue, PresenceValue } from '../contract/players.js'
 export type { SceneInfo } from '../contract/scene-info.js'

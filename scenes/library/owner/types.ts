@@ -60,4 +60,5 @@ export interface Share {
   /** Sends JSON to every scene that mirrors this share now, or to one of them. A wallet stands for that player's. */
   send(channel: string, value?: unknown, scene?: string): void
   onMessage<T = unknown>(channel: string, callback: (value: T, scene: string, player?: string) => void): Unsubscribe
+  onMessage<T = unknown>(channel: string, callback: (value: T, scene: string) => void): Unsubscribe
 }

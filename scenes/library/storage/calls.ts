@@ -1,5 +1,5 @@
 import type { StorageCall, StorageReply } from '../../../proto/generated/scenelink/storage.js'
-import { type ErrorCode, ScenelinkError } from '../../contract/errors.js'
+import { type ErrorCode, ScenelinkError, StorageFailure } from '../../contract/errors.js'
 import type { ToScene } from '../../contract/link.js'
 import type { KernelConnection, Role } from '../kernel-connection.js'
 import { needKernel } from '../runtime.js'
@@ -7,6 +7,10 @@ import { needKernel } from '../runtime.js'
 /** One tick sends this many calls and bytes at most, which leaves room for its sharing events. The rest go with the next. */
 const CALLS_PER_TICK = 1024
 const BYTES_PER_TICK = 2 * 1024 * 1024
+
+function errorOf({ code, error }: StorageReply): Error {
+  return code === 'storage' ? new StorageFailure(error) : new ScenelinkError(code as ErrorCode, error)
+}
 
 /** Sends a scene's storage calls with its ticks, and hands each its answer. */
 export class StorageCalls implements Role {
@@ -25,9 +29,7 @@ export class StorageCalls implements Role {
     const id = ++this.lastId
     this.unsent.push({ id, player, call })
     return new Promise((resolve, reject) => {
-      this.waiting.set(id, (reply) =>
-        reply.code ? reject(new ScenelinkError(reply.code as ErrorCode, reply.error)) : resolve(reply),
-      )
+      this.waiting.set(id, (reply) => (reply.code ? reject(errorOf(reply)) : resolve(reply)))
     })
   }
 

@@ -10,7 +10,7 @@ export interface ListOptions {
   limit?: number
 }
 
-/** JSON values by key. A failure rejects with a `ScenelinkError`, and never looks like a missing key. */
+/** JSON values by key. A failure rejects with a `ScenelinkError` or a `StorageFailure`, and never looks like a missing key. */
 export interface Values {
   /** `undefined` if the key has no value. */
   get<T = unknown>(key: string): Promise<T | undefined>
