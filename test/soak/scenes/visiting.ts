@@ -20,7 +20,11 @@ function mirrored(mirror: Mirror): View {
 /** Two mirrors of one owner: one that writes, holds and talks for good, and a slow one that is often opened anew. */
 export async function startVisiting(owner: string, isMapped: boolean) {
   const request = { scene: owner, timeoutMs: Number.POSITIVE_INFINITY }
-  const openSlow = (): Promise<Mirror> => requestEntities({ ...request, maxRate: 3, threshold: { position: 4 } })
+  async function openSlow(): Promise<Mirror> {
+    const opened = await requestEntities({ ...request, maxRate: 3, threshold: { position: 4 } })
+    opened.onMessage('noise', () => {})
+    return opened
+  }
   const mirror = await requestEntities({ ...request, mode: 'write' })
   const mapping = isMapped ? mapEntities(mirror) : undefined
   let slow = await openSlow()
