@@ -335,7 +335,8 @@ export class World implements SceneContext {
 
   private roomFor({ name, manifest }: Definition): Room | undefined {
     const { limits, perPlayer } = this.settings
-    if (manifest.runs ? manifest.runs === 'once' : !perPlayer) return undefined
+    // A scene's own tests have no players, so no copy would run them.
+    if (this.harness.tests || (manifest.runs ? manifest.runs === 'once' : !perPlayer)) return undefined
     const warn = (text: string): void => this.onLog({ scene: name, level: 'warning', text })
     return new Room({ limits, networks: this.networks, now: () => this.now(), warn }, manifest.isAuthoritative)
   }
