@@ -1,5 +1,5 @@
 // The variables that a scene's server reads with the SDK's `EnvVar`. No message here may quote a value.
-import { parseEnv } from 'node:util'
+import { parse } from 'dotenv'
 import { LoadError } from './load-error.js'
 import { decodeSettings } from './text.js'
 
@@ -26,9 +26,9 @@ export function checkVariables(variables: unknown, where: string): Variables {
   return variables as Variables
 }
 
-/** Reads a file of `NAME=value` lines. */
+/** Reads a file of `NAME=value` lines. Node 20's own parser takes a line of spaces for part of the next name. */
 export function parseVariables(bytes: Uint8Array, file: string, warn: (text: string) => void): Variables {
-  return checkVariables({ ...parseEnv(decodeSettings(bytes, file, warn).replace(/\r\n?/g, '\n')) }, file)
+  return checkVariables(parse(decodeSettings(bytes, file, warn)), file)
 }
 
 /** Returns a function that puts each variable's name in place of its value, also where that is quoted as JSON. */

@@ -160,7 +160,7 @@ test("a player's copy gets no data and no variable, by any way", async () => {
   await expect(copy.call('get')).rejects.toThrow("A player's copy cannot use storage")
 })
 
-const DOTENV = '# Keys\nTOKEN="very \\ secret"\nexport MODE=hard # comment\nNAME=Zoë\n'
+const DOTENV = '# Keys\nTOKEN="very \\ secret"\nexport MODE=hard # comment\n  \nNAME=Zoë\n'
 
 test.each([
   ['UTF-8', DOTENV],
