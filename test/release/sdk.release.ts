@@ -3,9 +3,10 @@ import { mkdirSync, mkdtempSync, readFileSync, rmSync, writeFileSync } from 'nod
 import { tmpdir } from 'node:os'
 import { join } from 'node:path'
 import { afterAll, beforeAll, describe, expect, test } from 'vitest'
+import { parcelIndexOf } from '../../pulse/protocol/parcels.js'
 import { near } from '../pulse/stage.js'
 import { probe, SANDBOXES } from '../runtime/probe.js'
-import { scriptedPulse, wallet } from '../runtime/scripted-pulse.js'
+import { INSIDE, scriptedPulse, wallet } from '../runtime/scripted-pulse.js'
 import { scene, worldOf } from '../worlds.js'
 import { buildIn, installScoreboard, runIn } from './sdk-project.js'
 
@@ -105,10 +106,11 @@ describe.each([
       const world = await worldOf([project, GATE], chosen)
       const { join, leave } = await scriptedPulse(world)
       const [first, second] = [1, 2].map(wallet)
-      join(first, 3)
+      const inScoreboard = { ...INSIDE, parcelIndex: parcelIndexOf(10, -5) }
+      join(first, 3, inScoreboard)
       await world.settle()
       leave(3)
-      join(second, 3)
+      join(second, 3, inScoreboard)
       await world.settle()
       expect(world.scene('scoreboard').logs.slice(1)).toEqual([`enter ${first}`, `leave ${first}`, `enter ${second}`])
     })
