@@ -38,8 +38,10 @@ test("all that reaches a scene belongs to its own realm, and so leads to nothing
     found.push(...(await Promise.all([1, 2, 3].map(() => system('EngineApi').isServer({}).catch((error) => error)))))
     Error.prepareStackTrace = (_error, frames) => found.push(frames, ...frames.flatMap((it) => [it, it.getThis]))
     new Error().stack
-    const down = () => { try { down() } catch { try { system('EngineApi').sendBatch(); system('SceneCommunication').push([1]) } catch (error) { found.push(error); throw error } } }
+    const polls = []
+    const down = () => { try { down() } catch { try { polls[polls.length] = system('EngineApi').sendBatch(); system('SceneCommunication').push([1]) } catch (error) { found.push(error); throw error } } }
     down()
+    found.push(...(await Promise.all(polls.map((it) => it.catch((error) => error)))))
     return found.filter((it) => Object(it) === it && Object.getPrototypeOf(it) !== null && !(it instanceof Object)).length`)
   expect(foreign).toBe(0)
 })
