@@ -55,5 +55,5 @@ test('run --per-player gives a server the variables of --variables, and says how
   const [good, stray] = await Promise.all([run('--variables', 'game=live.env'), run('--variables', 'gaem=live.env')])
 
   expect(good).toMatchObject({ code: 0, stdout: expect.stringMatching(/--public-port\n\[game\] hard\n$/) })
-  expect(stray).toMatchObject({ code: 1, stderr: expect.stringContaining('not a folder of this run') })
+  expect(stray).toMatchObject({ code: 2, stderr: expect.stringContaining('not a folder of this run') })
 })
