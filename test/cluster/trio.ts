@@ -86,6 +86,12 @@ function asOneWorld(members) {
     get scenes() {
       return new Map(worlds.toReversed().flatMap(({ scenes }) => [...scenes]))
     },
+    get everyScene() {
+      return [...this.scenes.values()]
+    },
+    copies: worlds[0].copies,
+    networks: worlds[0].networks,
+    find: (name) => homeOf(members, name).world.find(name),
     get isActive() {
       return worlds.some(({ isActive }) => isActive)
     },

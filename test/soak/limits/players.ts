@@ -166,8 +166,9 @@ export const PLAYERS = {
     expect: /left after (9|10)\d{3} ms/,
   }),
   sceneRangeMetres: {
-    expect: /^the player has avatars$/,
+    expect: /^the player has avatars,neighbour$/,
     async offer(trial, amount) {
+      await trial.kernel.load({ name: 'far', bundle: 'exports.onUpdate = () => {}', base: '0,0' })
       const { scenes } = await playerIn(trial, { position: { x: amount, y: 0, z: 0 } })
       trial.hear(`the player has ${scenes.map(({ name }) => name)}`)
     },
