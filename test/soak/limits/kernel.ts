@@ -214,10 +214,12 @@ export const KERNEL: Record<keyof Limits, Provocation> = {
       await scene(`let go; ${share}; await new Promise((resolve) => (go = resolve)); await tick(); ${talk}`, 'trusted')
     },
   },
-  eventsPerTick: inV8(`${NEIGHBOUR} times(N, () => mirror.releaseOwnership(512))`),
+  eventsPerTick: inV8(`${NEIGHBOUR} times(N, () => mirror.releaseOwnership(512))`, {
+    limits: { callValues: 2 ** 24 },
+  }),
   pendingCalls: inV8('times(N, () => api.isServer({}))'),
   callBytes: inScene('const data = new Uint8Array(MB); times(N / MB, () => api.isServer({ data }))'),
-  callValues: inScene('await api.isServer({ list: Array(N).fill(0) })'),
+  callValues: inScene('await api.isServer({ list: Array(N).fill(0) })', { value: 100_000 }),
   callDepth: inScene(
     `const json = '['.repeat(N) + ']'.repeat(N), { stringify } = JSON
     JSON.stringify = () => ((JSON.stringify = stringify), '{"type":"request","args":' + json + '}')
