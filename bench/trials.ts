@@ -1,6 +1,6 @@
 // Runs experiments side by side. Each has a process of its own, so that they share no JIT state or garbage, and they
 // take turns, so that other load on the machine affects them equally.
-import { cpuMicrosOf, scenesOf } from '../test/processes.js'
+import { cpuMicrosOf, residentMb, scenesOf } from '../test/processes.js'
 import { type Remote, startRemote } from './remote.js'
 
 export interface Experiment {
@@ -43,6 +43,11 @@ export async function cpuOf(work: () => unknown, count = 1): Promise<number> {
   const [scenesBefore, before] = [ofScenes(), cpuMicros()]
   await work()
   return (cpuMicros() - before + ofScenes() - scenesBefore) / count
+}
+
+/** The memory of this process and its children that no file backs, which is what one more scene adds. */
+export function privateMb(): number {
+  return [process.pid, ...scenesOf(process.pid)].reduce((sum, pid) => sum + residentMb(pid), 0)
 }
 
 /** The bytes that are still in use after `work`, on the heap and in buffers. */

@@ -1,7 +1,6 @@
 import assert from 'node:assert/strict'
 import { createTestWorld } from 'scenelink/testing'
-import { residentMb, scenesOf } from '../../test/processes.js'
-import { cpuOf, type Experiment } from '../trials.js'
+import { cpuOf, type Experiment, privateMb } from '../trials.js'
 
 const COUNT = 5
 const WARM_UP = 600
@@ -19,8 +18,6 @@ export async function onUpdate() {
   count += (await sendBinary({ data: [], peerData: [{ data: [new Uint8Array(100)], address: [] }] })).data.length
 }
 export const heard = () => count`
-
-const privateMb = (): number => [process.pid, ...scenesOf(process.pid)].reduce((sum, pid) => sum + residentMb(pid), 0)
 
 /** Five players, with one scene that runs for each, or with five scenes that run once and each have one player near. */
 export async function five(perPlayer: boolean, measure: 'cpu' | 'memory'): Promise<Experiment> {

@@ -1,8 +1,7 @@
 // What a scene costs before it does anything.
 import type { KernelOptions } from 'scenelink'
-import { residentMb, scenesOf } from '../../test/processes.js'
 import { kernelWith } from '../replication/kernels.js'
-import { cpuOf } from '../trials.js'
+import { cpuOf, privateMb } from '../trials.js'
 
 const SCENES = 20
 const WARM_UP = 600
@@ -10,11 +9,6 @@ const TICKS = 300
 const SOURCE = `import { engine, Transform } from '@dcl/sdk/ecs'
   import 'scenelink/scene'
   Transform.create(engine.addEntity())`
-
-/** The memory of this process and its children that no file backs, which is what one more scene adds. */
-function privateMb(): number {
-  return [process.pid, ...scenesOf(process.pid)].reduce((sum, pid) => sum + residentMb(pid), 0)
-}
 
 export interface Costs {
   measure(): Promise<{ startMs: number; tickMicros: number; megabytes: number }>
