@@ -11,7 +11,7 @@ const ORDERS = {
     'contract',
     'components.ts',
     'explorer',
-    'library avatars thin',
+    'library avatars thin engine',
     'entry.ts',
     'examples starter multiplayer-starter lobby-example',
   ],

@@ -15,6 +15,13 @@ export interface Vector {
   z: number
 }
 
+interface TransformValue {
+  position: Vector
+  rotation: Vector & { w: number }
+  scale: Vector
+  parent?: number
+}
+
 const scratch = blockOf(memoryOf(new Uint8Array(TRANSFORM_BYTES)))
 
 /** Copies a Transform to `scratch`, valid until the next call. That is several times faster than a new `DataView`. */
@@ -39,6 +46,23 @@ export function decodeTransform({ bytes, view, floats }: Block, at: number): obj
     scale: { x: floats[index + 7], y: floats[index + 8], z: floats[index + 9] },
     parent: view.getUint32(at + PARENT_OFFSET, true),
   }
+}
+
+/** Encodes a Transform to the same bytes as the SDK's schema, but faster. They are valid until the next call of this module. */
+export function encodeTransform({ position, rotation, scale, parent }: TransformValue): Uint8Array {
+  const floats = scratch.floats as Float32Array
+  floats[0] = position.x
+  floats[1] = position.y
+  floats[2] = position.z
+  floats[3] = rotation.x
+  floats[4] = rotation.y
+  floats[5] = rotation.z
+  floats[6] = rotation.w
+  floats[7] = scale.x
+  floats[8] = scale.y
+  floats[9] = scale.z
+  scratch.view.setUint32(PARENT_OFFSET, parent || 0, true)
+  return scratch.bytes
 }
 
 export function positionAt(view: DataView, at: number): Vector {

@@ -1,10 +1,12 @@
 // Wraps a scene's module as an ADR-133 bundle. It behaves like the entry point that the SDK generates, except that it
 // pulls the renderer's messages before the systems run, so the scene sees them a tick sooner.
 import { engine, type Transport } from '@dcl/ecs'
+import { MessageWriter } from '../crdt/framing.js'
+import { prepareShortcuts } from './engine/shortcuts.js'
 import { LAST_CORE_COMPONENT, SDK_POLL } from './contract/link.js'
 import { createCrdtTransport } from './library/crdt-transport.js'
 import { runtime } from './library/runtime.js'
-import { keepTweenedWrites } from './library/tweened-writes.js'
+import { keepTweenedWrites } from './engine/tweened-writes.js'
 
 interface EngineApi {
   crdtGetState(request: { data: Uint8Array }): Promise<{ data: Uint8Array[] }>
@@ -21,6 +23,11 @@ interface SceneExports {
 
 declare const require: (name: '~system/EngineApi') => EngineApi
 
+const { addTransport } = engine
+const unsent = new MessageWriter()
+// The library has added its transport by now, and the scene's own modules have yet to run.
+let takeShortcuts: (() => void) | undefined = prepareShortcuts(unsent)
+
 export function asBundle(scene: SceneExports): SceneExports {
   const api = require('~system/EngineApi')
   const transport: Transport = {
@@ -28,9 +35,10 @@ export function asBundle(scene: SceneExports): SceneExports {
     ...createCrdtTransport(
       ({ componentId = 0 }) => componentId <= LAST_CORE_COMPONENT,
       async (data) => receive(await api.crdtSendToRenderer({ data })),
+      unsent,
     ),
   }
-  engine.addTransport(transport)
+  addTransport(transport)
   const globals = globalThis as { [SDK_POLL]?: (sendBatch: unknown) => Promise<void> }
   const noteUnsent = keepTweenedWrites()
 
@@ -53,6 +61,8 @@ export function asBundle(scene: SceneExports): SceneExports {
     },
     async onUpdate(dt) {
       engine.seal()
+      takeShortcuts?.()
+      takeShortcuts = undefined
       receive(await api.crdtGetMessageFromRenderer({}))
       noteUnsent()
       await engine.update(dt)

@@ -63,6 +63,20 @@ const OFFER_POLL: Plugin = {
   },
 }
 
+/** Shows the entry point what the engine keeps private about its components, for `scenes/engine/shortcuts.ts`. */
+const EXPOSE_COMPONENTS: Plugin = {
+  name: 'component internals',
+  setup(plugin) {
+    const wrapping = `
+      import { notingCallbacks, notingState } from ${JSON.stringify(join(DIST, 'scenes/engine/internals.js'))}
+      createGetCrdtMessagesForLww = notingState(createGetCrdtMessagesForLww)
+      createComponentDefinitionFromSchema = notingCallbacks(createComponentDefinitionFromSchema)`
+    plugin.onLoad({ filter: /[\\/]dist[\\/]engine[\\/]lww-element-set-component-definition\.js$/ }, async ({ path }) =>
+      isInside(ECS, path) ? { contents: (await readFile(path, 'utf8')) + wrapping } : undefined,
+    )
+  },
+}
+
 function inlineModule(name: string, text: string, resolveDir: string): Plugin {
   return {
     name: 'inline',
@@ -125,7 +139,7 @@ export async function compile(entry: Entry, lastStaticNumber: number, hasTests =
     external: ['~system/*'],
     alias: { ...SUPPLIED, ...reactAliases(folder) },
     inject: [JSX_DEFAULTS],
-    plugins: [REFUSE_HOST_MODULES, SUPPLY_JSX, ...inline, trackInputs(folder, inputs, 'file' in entry), OFFER_POLL],
+    plugins: [REFUSE_HOST_MODULES, SUPPLY_JSX, ...inline, trackInputs(folder, inputs, 'file' in entry), OFFER_POLL, EXPOSE_COMPONENTS],
     define: {
       // Without it, `test` of @dcl/sdk/testing does nothing.
       DEBUG: String(hasTests),

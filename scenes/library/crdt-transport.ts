@@ -20,8 +20,8 @@ export interface Outgoing {
 export function createCrdtTransport(
   wants: (message: Outgoing) => boolean,
   send: (bytes: Uint8Array) => unknown,
+  out = new MessageWriter(),
 ): Transport {
-  const out = new MessageWriter()
   const taken = new Set<Uint8Array | undefined>()
   return {
     filter(outgoing) {
