@@ -4,6 +4,7 @@ import { type Section, type Suite, textOf } from './report.js'
 
 const SUITES: Record<string, () => Promise<{ suite: Suite }>> = {
   replication: () => import('./replication/suite.js'),
+  players: () => import('./players/suite.js'),
   scale: () => import('./replication/scale-suite.js'),
   sandbox: () => import('./sandbox/suite.js'),
   storage: () => import('./storage/suite.js'),

@@ -37,9 +37,13 @@ export function cpuMicros(): number {
   return user + system
 }
 
+const ofScenes = (): number => scenesOf(process.pid).reduce((sum, pid) => sum + cpuMicrosOf(pid), 0)
+
+/** The same with the processes of its scenes. */
+export const allCpuMicros = (): number => cpuMicros() + ofScenes()
+
 /** The microseconds of CPU that the process and those of its scenes spend on `work`, or on each of its `count` steps. */
 export async function cpuOf(work: () => unknown, count = 1): Promise<number> {
-  const ofScenes = (): number => scenesOf(process.pid).reduce((sum, pid) => sum + cpuMicrosOf(pid), 0)
   const [scenesBefore, before] = [ofScenes(), cpuMicros()]
   await work()
   return (cpuMicros() - before + ofScenes() - scenesBefore) / count

@@ -2,7 +2,7 @@ import type { Transport } from '@dcl/rpc'
 import type { Unsubscribe } from '../crdt/mirror/types.js'
 import type { Vector } from '../crdt/transform.js'
 import type { PlayerUpdate, Pose } from '../proto/generated/scenelink/player.js'
-import type { PlayerAction as WireAction } from '../proto/generated/scenelink/renderer.js'
+import type { PullResponse, PlayerAction as WireAction } from '../proto/generated/scenelink/renderer.js'
 import type { Identity } from '../pulse/client/identity.js'
 import type { Motion } from '../pulse/protocol/state.js'
 import { checkKeys } from '../scenes/contract/options.js'
@@ -22,6 +22,11 @@ export interface PlayerOptions {
   presence?: PresenceValue
   /** For a kernel whose Pulse wants a ticket from its lobby. */
   ticket?: string
+  /**
+   * The kernel sends each frame as it is made, and `pull` hands over what has arrived. That costs the kernel least, and
+   * saves a round trip. Default: false, so that `pull` asks the kernel, and gives all that has happened up to then.
+   */
+  stream?: boolean
 }
 
 /** Something that a scene has asked of this player's client. */
@@ -55,12 +60,14 @@ export interface PlayerConnection extends RendererConnection {
 export type PlayersAddress = string | { openPlayerTransport(): Transport }
 
 const UPDATE_MS = 50
+/** After this long without a frame, a streaming `pull` asks the kernel, and so notices one that does not answer. */
+const QUIET_MS = 1000
 const PATHS_PER_CALL = 64
 const DEFAULT_POSITION = { x: 8, y: 0, z: 8 }
 
 /** Logs in as a player. The result is a renderer's connection, which never drives a scene. */
 export async function connectAsPlayer(kernel: PlayersAddress, options: PlayerOptions): Promise<PlayerConnection> {
-  checkKeys('connectAsPlayer()', options, ['identity', 'position', 'presence', 'ticket'])
+  checkKeys('connectAsPlayer()', options, ['identity', 'position', 'presence', 'ticket', 'stream'])
   const { identity, ticket } = options
   if (typeof identity?.signHandshake !== 'function')
     throw new TypeError('connectAsPlayer() needs an "identity". Make one with createIdentity() of scenelink/pulse.')
@@ -77,8 +84,11 @@ export async function connectAsPlayer(kernel: PlayersAddress, options: PlayerOpt
   let refusal: PlayerError | undefined
   let isClosed = false
   let scenes: SceneInfo[] = []
-  /** The first pull, made so that `scenes` is known at once, until `pull` has handed it over. */
-  let first = await line.call('pull', {})
+  // The first pull is made so that `scenes` is known at once. It stays with the line until `pull` hands it over.
+  const first = await line.call('pull', {})
+  /** What a lost line had received. Its actions still count. */
+  const leftOver: PullResponse[] = []
+  let hasPulled: PlayerLine | undefined
   let unsent: PlayerUpdate | undefined
   let timer: ReturnType<typeof setTimeout> | undefined
   const listeners = new Set<(action: PlayerAction) => void>()
@@ -91,6 +101,7 @@ export async function connectAsPlayer(kernel: PlayersAddress, options: PlayerOpt
   /** The line to use, after a new login if the last one was lost. The kernel then resets every scene. */
   async function current(): Promise<PlayerLine> {
     if (!isClosed && !line.isOpen && !finalError()) {
+      leftOver.push(...line.takePulls())
       reconnecting ??= logIn(line.session).finally(() => {
         reconnecting = undefined
       })
@@ -140,13 +151,16 @@ export async function connectAsPlayer(kernel: PlayersAddress, options: PlayerOpt
   }
 
   async function pull(): Promise<SceneUpdate[]> {
-    const latest = await (await current()).call('pull', {})
-    const early = first
+    const from = await current()
+    if (!options.stream || from !== hasPulled || performance.now() - from.heardAt > QUIET_MS)
+      await from.call('pull', {})
+    const pulls = [...leftOver.splice(0), ...from.takePulls()]
+    hasPulled = from
+    if (options.stream) from.stream()
     const before = scenes
-    first = { ...first, updates: [], actions: [] }
-    if (latest.scenes.length > 0) scenes = latest.scenes.map(sceneInfoOf)
-    for (const action of [...early.actions, ...latest.actions]) perform(action, [...scenes, ...before])
-    return updatesOf([early, latest], scenes)
+    scenes = pulls.findLast((it) => it.scenes.length > 0)?.scenes.map(sceneInfoOf) ?? scenes
+    for (const action of pulls.flatMap(({ actions }) => actions)) perform(action, [...scenes, ...before])
+    return updatesOf(pulls, scenes)
   }
 
   async function readFile(scene: string, path: string): Promise<Uint8Array> {

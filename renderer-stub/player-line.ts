@@ -1,6 +1,8 @@
 import type { Transport } from '@dcl/rpc'
+import { PatchReader } from '../crdt/patches.js'
 import type { Vector } from '../crdt/transform.js'
 import { FromPlayer, type Login, ToPlayer } from '../proto/generated/scenelink/player.js'
+import type { PullResponse } from '../proto/generated/scenelink/renderer.js'
 import type { Identity } from '../pulse/client/identity.js'
 import { PLAY_PATH, proofPath } from '../pulse/protocol/auth-chain.js'
 import { openSocket } from './socket.js'
@@ -32,6 +34,9 @@ export class PlayerError extends Error {
   }
 }
 
+/** This many frames may be on their way, which is a second's worth. They are asked for again when half have come. */
+export const WINDOW = 32
+
 /** What a proof calls a kernel in this process, which has no address. */
 const IN_PROCESS = 'localhost'
 
@@ -52,11 +57,16 @@ export class PlayerLine {
   goodbye: PlayerError | undefined
   private readonly waiting = new Map<number, { resolve(reply: Reply | undefined): void; reject(error: Error): void }>()
   private lastId = 0
+  private readonly pulls: PullResponse[] = []
+  private readonly patchReaders = new Map<string, PatchReader>()
+  private openWaits = 0
+  /** When the kernel last sent anything, by `performance.now()`. */
+  heardAt = 0
 
   static async open(
     kernel: string | { openPlayerTransport(): Transport },
     identity: Identity,
-    loginAt: (start: Vector | undefined) => Omit<Login, 'kernel' | 'authChain' | 'script'>,
+    loginAt: (start: Vector | undefined) => Omit<Login, 'kernel' | 'authChain' | 'script' | 'takesPatches'>,
   ): Promise<PlayerLine> {
     const { transport, name } =
       typeof kernel === 'string' ? await dial(kernel) : { transport: kernel.openPlayerTransport(), name: IN_PROCESS }
@@ -66,7 +76,12 @@ export class PlayerLine {
       // The nonce becomes part of what the wallet signs, so the kernel must not be free to choose any text.
       if (!/^[0-9a-f]{32}$/.test(nonce)) throw new Error('The kernel sent a challenge that is not one.')
       const authChain = new TextDecoder().decode(identity.signHandshake({ serverId: proofPath(name, nonce) }))
-      const { session, presenceBytes } = await line.call('login', { ...loginAt(start), kernel: name, authChain })
+      const { session, presenceBytes } = await line.call('login', {
+        ...loginAt(start),
+        kernel: name,
+        authChain,
+        takesPatches: true,
+      })
       return Object.assign(line, { session, presenceBytes })
     } catch (error) {
       transport.close()
@@ -101,6 +116,18 @@ export class PlayerLine {
     this.transport.sendMessage(FromPlayer.encode({ id, request }).finish())
   }
 
+  /** The pulls that have arrived since the last call, in order, whether by `call` or by `stream`. */
+  takePulls(): PullResponse[] {
+    return this.pulls.splice(0)
+  }
+
+  /** Lets the kernel send its next frames unasked. */
+  stream(): void {
+    if (this.openWaits > WINDOW / 2) return
+    this.send({ $case: 'waits', waits: WINDOW - this.openWaits })
+    this.openWaits = WINDOW
+  }
+
   /** Tells the kernel not to wait for this player's return. */
   leave(): void {
     this.send({ $case: 'leave', leave: true })
@@ -112,16 +139,31 @@ export class PlayerLine {
     let message: ToPlayer
     try {
       message = ToPlayer.decode(bytes)
+      if (message.reply?.$case === 'pull') this.keep(message.reply.pull)
     } catch {
       const goodbye = { code: 'protocol', reason: "That address does not answer as a players' port does." }
       message = { id: 0, reply: { $case: 'goodbye', goodbye } }
     }
     const { id, reply } = message
+    this.heardAt = performance.now()
+    if (id === 0) this.openWaits--
     this.waiting.get(id)?.resolve(reply)
     this.waiting.delete(id)
     if (reply?.$case !== 'goodbye') return
     this.goodbye = new PlayerError(reply.goodbye.code, reply.goodbye.reason)
     this.transport.close()
+  }
+
+  private keep(pull: PullResponse): void {
+    const { patchReaders } = this
+    for (const name of pull.scenes.length > 0 ? patchReaders.keys() : [])
+      if (!pull.scenes.some((scene) => scene.name === name)) patchReaders.delete(name)
+    for (const update of pull.updates) {
+      const reader = (!update.reset && patchReaders.get(update.scene)) || new PatchReader()
+      patchReaders.set(update.scene, reader)
+      update.data = reader.expand(update.data, update.patches)
+    }
+    this.pulls.push(pull)
   }
 
   private lossError(): Error {

@@ -2,11 +2,11 @@
 // pulls the renderer's messages before the systems run, so the scene sees them a tick sooner.
 import { engine, type Transport } from '@dcl/ecs'
 import { MessageWriter } from '../crdt/framing.js'
-import { prepareShortcuts } from './engine/shortcuts.js'
 import { LAST_CORE_COMPONENT, SDK_POLL } from './contract/link.js'
+import { prepareShortcuts } from './engine/shortcuts.js'
+import { keepTweenedWrites } from './engine/tweened-writes.js'
 import { createCrdtTransport } from './library/crdt-transport.js'
 import { runtime } from './library/runtime.js'
-import { keepTweenedWrites } from './engine/tweened-writes.js'
 
 interface EngineApi {
   crdtGetState(request: { data: Uint8Array }): Promise<{ data: Uint8Array[] }>

@@ -32,7 +32,7 @@ interface Prepared {
 }
 
 /** The batches made since each store's latest commit. Readers with the same filter and cursors share one. */
-const prepared = new WeakMap<Store, { head: number; bytes: number; byKey: Map<string, Prepared> }>()
+const prepared = new WeakMap<Store, { head: number; bytes: number; byFilter: Map<string, Map<string, Prepared>> }>()
 /** The cache is emptied at this many times its store's size, or new filters on an idle scene would grow it for ever. */
 const PREPARED_SHARE = 4
 /** About what a cached batch costs in memory beside its content. */
@@ -104,19 +104,21 @@ export class Subscription {
   private prepareOnce(): Prepared {
     let cache = prepared.get(this.store)
     if (cache?.head !== this.store.head || cache.bytes > PREPARED_SHARE * (this.store.bytes + LEAST_STORE_BYTES)) {
-      cache = { head: this.store.head, bytes: 0, byKey: new Map() }
+      cache = { head: this.store.head, bytes: 0, byFilter: new Map() }
       prepared.set(this.store, cache)
     }
-    const key = `${this.cursor} ${this.eventCursor} ${this.scope?.key ?? ''}${this.filter.key}`
-    const cached = cache.byKey.get(key)
+    // A filter's key can have kilobytes, so it is looked up by itself and not joined to the rest.
+    const byKey = cache.byFilter.get(this.filter.key) ?? new Map<string, Prepared>()
+    const key = `${this.cursor} ${this.eventCursor} ${this.scope?.key ?? ''}`
+    const cached = byKey.get(key)
     if (cached) {
       const made = cached.moves
       for (let at = 0; at < made.length; at += 2) this.known.set(made[at] as number, made[at + 1] as number)
       return cached
     }
     const batch = this.prepare()
-    cache.byKey.set(key, batch)
-    cache.bytes += PREPARED_BYTES + key.length + batch.bytes.length + 8 * batch.moves.length
+    cache.byFilter.set(this.filter.key, byKey.set(key, batch))
+    cache.bytes += PREPARED_BYTES + this.filter.key.length + batch.bytes.length + 8 * batch.moves.length
     return batch
   }
 

@@ -139,7 +139,14 @@ export async function compile(entry: Entry, lastStaticNumber: number, hasTests =
     external: ['~system/*'],
     alias: { ...SUPPLIED, ...reactAliases(folder) },
     inject: [JSX_DEFAULTS],
-    plugins: [REFUSE_HOST_MODULES, SUPPLY_JSX, ...inline, trackInputs(folder, inputs, 'file' in entry), OFFER_POLL, EXPOSE_COMPONENTS],
+    plugins: [
+      REFUSE_HOST_MODULES,
+      SUPPLY_JSX,
+      ...inline,
+      trackInputs(folder, inputs, 'file' in entry),
+      OFFER_POLL,
+      EXPOSE_COMPONENTS,
+    ],
     define: {
       // Without it, `test` of @dcl/sdk/testing does nothing.
       DEBUG: String(hasTests),

@@ -3,6 +3,7 @@ import { setTimeout as sleep } from 'node:timers/promises'
 import pLimit from 'p-limit'
 import type { WebSocket } from 'ws'
 import { networkOf } from '../../platform/http/access.js'
+import { binaryFrameOf } from '../../platform/http/binary-frame.js'
 import { heartbeat } from '../../platform/http/heartbeat.js'
 import type { SocketRoute } from '../../platform/http/routes.js'
 import { TokenBucket } from '../../pulse/protocol/token-bucket.js'
@@ -48,11 +49,10 @@ export class PlayerSockets {
     const { limits } = this
     const address = networkOf(request.socket.remoteAddress ?? '')
     let isProven = false
-    let written: Promise<unknown> | undefined
+    const { socket: stream } = request
     const connection = this.connect({
-      send(bytes) {
-        written = new Promise((resolve) => socket.send(bytes, resolve))
-      },
+      send: (bytes) => socket.readyState === socket.OPEN && stream.write(binaryFrameOf(bytes)),
+      isBackedUp: () => stream.writableLength > 0,
       close() {
         socket.close(POLICY_VIOLATION)
         setTimeout(() => socket.terminate(), GOODBYE_MS).unref()
@@ -103,7 +103,7 @@ export class PlayerSockets {
         return pastLimit('Frames come faster than their answers are read or allowed', 'pendingPlayerFrames')
       }
       void inTurn(async () => {
-        await written
+        if (stream.writableLength > 0) await new Promise((resolve) => stream.write('', resolve))
         for (let bytes = 0; bytes <= data.length; bytes += BYTES_PER_FRAME) {
           while (!rate.take(performance.now())) await sleep(1000 / limits.playerFramesPerSecond)
         }

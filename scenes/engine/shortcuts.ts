@@ -23,7 +23,11 @@ function sendTransforms({ values, timestamps, dirty, lastSent, watched }: Intern
   for (const entity of dirty) {
     const value = values.get(entity)
     const sent = lastSent.get(entity)
-    if (!value || (watched.size > 0 && watched.has(entity)) || (hasNetworkParents && NetworkParent.has(entity as Entity))) {
+    if (
+      !value ||
+      (watched.size > 0 && watched.has(entity)) ||
+      (hasNetworkParents && NetworkParent.has(entity as Entity))
+    ) {
       rest.push(entity)
       continue
     }
@@ -58,7 +62,8 @@ export function prepareShortcuts(out: MessageWriter): () => void {
       if (!internals) continue
       const { getCrdtUpdates, componentId } = component
       component.getCrdtUpdates = () => {
-        if (componentId === TRANSFORM_ID && !hasOtherTransport && internals.dirty.size > 0) sendTransforms(internals, out)
+        if (componentId === TRANSFORM_ID && !hasOtherTransport && internals.dirty.size > 0)
+          sendTransforms(internals, out)
         // The SDK allocates 10 KB to look at a component, even if nothing of it has changed.
         return internals.dirty.size > 0 ? getCrdtUpdates() : NO_MESSAGES
       }

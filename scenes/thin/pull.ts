@@ -10,6 +10,7 @@ interface Update {
   scene: string
   reset: boolean
   data: Uint8Array
+  patches: Uint8Array
 }
 
 export interface Action {
@@ -29,6 +30,7 @@ const UPDATE: Layout<Update> = {
   scene: [1, FIELD.string, ''],
   reset: [2, FIELD.bool, false],
   data: [3, FIELD.bytes, NO_BYTES],
+  patches: [5, FIELD.bytes, NO_BYTES],
 }
 const ACTION: Layout<Action> = { name: [2, FIELD.string, ''], json: [3, FIELD.string, '{}'] }
 

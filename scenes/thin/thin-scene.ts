@@ -1,4 +1,5 @@
 import { MessageReader } from '../../crdt/framing.js'
+import { PatchReader } from '../../crdt/patches.js'
 import type { ThinConfig } from '../contract/thin-config.js'
 import { type FieldWriter, REPLY, type Reply, writeMessage } from '../explorer/frames.js'
 import { ExplorerLine, type KernelAddress, type LineUser, type Loss } from '../explorer/line.js'
@@ -20,6 +21,7 @@ export class ThinScene implements LineUser {
   private readonly notice = new Notice(this.entities)
   private readonly others: OtherPlayers
   private readonly own: OwnPlayer
+  private readonly patchReaders = new Map<string, PatchReader>()
   private readonly line: ExplorerLine
   /** Why the scene is not live. Empty while it is, and absent until the first login has ended either way. */
   private trouble: string | undefined
@@ -62,6 +64,7 @@ export class ThinScene implements LineUser {
       thin.writeStringField(1, this.config.scene)
       thin.writeBooleanField(2, this.config.drawsPlayers)
     })
+    login.writeBooleanField(8, true)
   }
 
   onWelcome(): void {
@@ -81,11 +84,13 @@ export class ThinScene implements LineUser {
 
   private take({ scenes, updates, actions }: Pull): void {
     const name = this.config.scene.normalize()
-    for (const { scene, reset, data } of updates) {
+    for (const { scene, reset, data, patches } of updates) {
       const target = scene === name ? this.hosted : this.others
       if (reset) target.clear()
       if (reset && scene === name) this.onReset()
-      target.apply(data, this.line.welcome?.player ?? '')
+      const reader = (!reset && this.patchReaders.get(scene)) || new PatchReader()
+      this.patchReaders.set(scene, reader)
+      target.apply(reader.expand(data, patches), this.line.welcome?.player ?? '')
     }
     if (scenes.length > 0 && !this.isKicked)
       this.trouble = scenes.some((it) => it.name === name && it.loaded) ? '' : 'The scene has stopped on its server.'

@@ -60,8 +60,9 @@ export class WorldSession implements Session, WorldAccess {
     for (const view of this.views.values()) void view.update(update)
   }
 
-  pull(): PullResponse {
-    const { updates, drivable, actions } = this.here.pull()
+  /** Only this kernel's scenes come with patches, since a view merges what its reader has yet to pull. */
+  pull(takesPatches?: boolean): PullResponse {
+    const { updates, drivable, actions } = this.here.pull(takesPatches)
     const scenes = [...this.here.scenes]
     const own = new Set(scenes.map(({ name }) => name))
     const former = this.sources

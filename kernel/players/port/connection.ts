@@ -5,8 +5,9 @@ import {
   type Login,
   type PlayerUpdate,
   type ThinScene,
-  ToPlayer,
+  type ToPlayer,
 } from '../../../proto/generated/scenelink/player.js'
+import type { SceneUpdate } from '../../../proto/generated/scenelink/renderer.js'
 import { type Credentials, Refusal } from '../../../pulse/protocol/verify-auth-chain.js'
 import { appearanceError } from '../../../scenes/avatars/claim.js'
 import { poseError, presenceError } from '../../../scenes/contract/player-state.js'
@@ -16,6 +17,7 @@ import type { LoggedIn, Logins } from './logins.js'
 import { framesOf, Pieces } from './pieces.js'
 import { PlayerMirrors } from './player-mirrors.js'
 import { checkSigningScene, verifyProof } from './proof.js'
+import { encodeShared } from './shared-frames.js'
 import { Waits } from './waits.js'
 
 type Request = NonNullable<FromPlayer['request']>
@@ -30,6 +32,8 @@ const NOT_DUE = new Dismissal('protocol', 'That request is not known, or not due
 export interface PlayerLine {
   send(bytes: Uint8Array): void
   close(): void
+  /** Whether something that was sent has yet to leave this process. */
+  isBackedUp?(): boolean
   /** Whether a proof that names this address is meant for this kernel. */
   isOwnName(name: string): boolean
   /** Whether the realm of this port serves a scene under this entity id, which is given in lower case. */
@@ -43,8 +47,10 @@ export interface PlayerLine {
 
 /** The scene whose changes are the largest part of a reply. A snapshot is none of a scene's doing. */
 function busiestSceneOf(reply: Reply): string | undefined {
-  const updates = reply?.$case === 'pull' ? reply.pull.updates : []
-  const [largest] = [...updates].sort((a, b) => b.data.length - a.data.length)
+  const sizeOf = (update?: SceneUpdate): number => (update ? update.data.length + (update.patches?.length ?? 0) : -1)
+  let largest: SceneUpdate | undefined
+  for (const update of reply?.$case === 'pull' ? reply.pull.updates : [])
+    if (sizeOf(update) > sizeOf(largest)) largest = update
   return largest?.reset ? undefined : largest?.scene
 }
 
@@ -119,7 +125,7 @@ export class PlayerConnection {
   private send(id: number, reply: Reply): void {
     if (this.isEnded) return
     this.world.ticker.time.measureDelivery(busiestSceneOf(reply), () => {
-      const bytes = ToPlayer.encode({ id, reply }).finish()
+      const bytes = encodeShared({ id, reply })
       for (const frame of this.attempt?.script ? framesOf(bytes) : [bytes]) this.line.send(frame)
     })
   }
@@ -128,10 +134,10 @@ export class PlayerConnection {
     const { script } = this.attempt ?? {}
     // A pull cannot say so, since an empty list of scenes means that there is no change.
     if (script?.$case === 'thin' && !this.world.scenes.has(script.thin.name.normalize())) this.dismiss(ABSENT)
-    if (this.isEnded) return false
+    if (this.isEnded || this.line.isBackedUp?.()) return false
     const mirrorNews = this.mirrors?.pull(isOverdue)
     if (mirrorNews) this.send(0, { $case: 'mirrorNews', mirrorNews })
-    const pull = this.login?.session.pull()
+    const pull = this.login?.session.pull(this.attempt?.takesPatches)
     const isSent = !!pull && (isOverdue || pull.scenes.length + pull.updates.length + pull.actions.length > 0)
     if (isSent) this.send(0, { $case: 'pull', pull })
     return isSent || !!mirrorNews
@@ -146,7 +152,8 @@ export class PlayerConnection {
     const { login, mirrors } = this
     if (!login && !mirrors) throw new Dismissal('protocol', 'Send Hello, then Login, and wait for the Welcome.')
 
-    if (request?.$case === 'wait') this.waits.add()
+    if (request?.$case === 'wait') this.waits.add(1)
+    else if (request?.$case === 'waits') this.waits.add(request.waits)
     else if (request?.$case === 'piece') this.pieces.add(request.piece)
     else if (request?.$case === 'mirrorPush' && mirrors) mirrors.push(request.mirrorPush)
     else if (request && login) return this.servePlayer(request, login)
@@ -158,7 +165,7 @@ export class PlayerConnection {
     const { session } = login
     switch (request.$case) {
       case 'pull':
-        return { $case: 'pull', pull: session.pull() }
+        return { $case: 'pull', pull: session.pull(this.attempt?.takesPatches) }
       case 'push':
         return { $case: 'push', push: { dropped: await session.push(request.push) } }
       case 'readFile':

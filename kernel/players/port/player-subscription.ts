@@ -47,7 +47,7 @@ export class PlayerSubscription {
   private readonly own: Subscription
   private readonly watch: Watch
   /** The values of `PERSONAL` that the player holds. */
-  private readonly personal: (Uint8Array | undefined)[] = []
+  private readonly personal = new Map<number, Uint8Array | undefined>()
   private personalClock = 0
   /** The store's head at the latest pull. */
   private pulledAt = 0
@@ -67,25 +67,36 @@ export class PlayerSubscription {
     this.watch = audiences.watch(player)
   }
 
-  pull(): SceneUpdate | undefined {
+  /** False if a pull would surely bring nothing. A player can get their entity without a change to the store. */
+  get mayHaveNews(): boolean {
+    return this.shared.behind || PERSONAL.some(({ componentId }) => this.scene.store.columns.has(componentId))
+  }
+
+  /** `takesPatches` must be the same in every call. */
+  pull(takesPatches: boolean): SceneUpdate | undefined {
     const { store, visitors } = this.scene
     const { pulledAt } = this
     this.pulledAt = store.head
     visitors.audiences.refresh()
+    if (takesPatches) visitors.patcher.refresh()
     const batch = this.shared.pull()
     // An entity that passes between the two subscriptions has to leave the one before it enters the other.
     const own = this.watch.size > 0 ? this.own.pullOnly([...this.watch.values()]) : undefined
-    this.watch.clear()
+    if (own) this.watch.clear()
     const thinned = (bytes: Uint8Array = NO_BYTES): Uint8Array =>
       this.isThin ? withoutTweenSteps(store, bytes, pulledAt) : bytes
-    const [shared, added] = [thinned(batch?.bytes), thinned(own?.added)]
+    const [whole, added] = [thinned(batch?.bytes), thinned(own?.added)]
+    const { data: shared, patches } =
+      takesPatches && !batch?.reset && whole.length > 0
+        ? visitors.patcher.patch(whole, pulledAt, () => this.unpatchable(pulledAt))
+        : { data: whole, patches: undefined }
     this.writePersonal()
     const hasOwn = out.size > 0 || own?.withdrawn.length || added.length
     if (hasOwn) for (const bytes of [own?.withdrawn ?? NO_BYTES, shared, added]) out.framed(bytes)
     const data = hasOwn ? out.take() : shared
     const { reset = false, missedEvents = false } = batch ?? {}
-    return reset || missedEvents || data.length > 0
-      ? { scene: this.scene.baseName, reset, data, missedEvents }
+    return reset || missedEvents || patches || data.length > 0
+      ? { scene: this.scene.baseName, reset, data, patches, missedEvents }
       : undefined
   }
 
@@ -93,15 +104,22 @@ export class PlayerSubscription {
     this.scene.visitors.audiences.unwatch(this.player, this.watch)
   }
 
+  /** The client lacks the former Transform of what was hidden from it, and a thin one that of what it has tweened. */
+  private unpatchable(since: number): (entity: number) => boolean {
+    const { store, visitors } = this.scene
+    const moved = new Set(visitors.audiences.movedAfter(since))
+    return (entity) => moved.has(entity) || (this.isThin && !!store.cell(entity, ecs.Tween.componentId))
+  }
+
   private writePersonal(): void {
     const { store, inbox } = this.scene
-    const local = inbox?.players?.entityOf(this.player)
-    for (const [index, { componentId, entity }] of PERSONAL.entries()) {
+    for (const { componentId, entity } of PERSONAL) {
       if (!store.columns.has(componentId)) continue
+      const local = inbox?.players?.entityOf(this.player)
       const value =
         (local === undefined ? undefined : store.value(local, componentId)) ?? store.value(entity, componentId)
-      if (compareValues(value, this.personal[index]) === 0) continue
-      this.personal[index] = value
+      if (compareValues(value, this.personal.get(componentId)) === 0) continue
+      this.personal.set(componentId, value)
       out.write(entity, componentId, ++this.personalClock, value)
     }
   }

@@ -8,6 +8,7 @@ import type {
   PushRequest,
   ReadFileRequest,
   ReadFileResponse,
+  SceneUpdate,
 } from '../../../proto/generated/scenelink/renderer.js'
 import type { SceneInfo } from '../../../proto/generated/scenelink/scene_info.js'
 import { PARCEL_METRES } from '../../../pulse/protocol/parcels.js'
@@ -108,18 +109,21 @@ export class PlayerSession implements Visitor {
     this.checkedAt = this.position
   }
 
-  pull(): PullResponse {
-    const shown = [...this.visits.keys()].flatMap((near) => {
+  pull(takesPatches = false): PullResponse {
+    const shown: Visit[] = []
+    const updates: SceneUpdate[] = []
+    for (const near of this.visits.keys()) {
       const visit = this.visitOf(near)
-      return visit && (this.shows(near) || this.unsubscribe(visit)) ? visit : []
-    })
-    const updates = shown.flatMap((visit) => {
+      if (!visit || !(this.shows(near) || this.unsubscribe(visit))) continue
       const { scene } = visit
       // A snapshot is none of the scene's doing.
       const payer = visit.subscription && scene.hosted && scene.name
       visit.subscription ??= new PlayerSubscription(scene, this.address, !!this.thin)
-      return this.world.ticker.time.measureDelivery(payer, () => visit.subscription?.pull()) ?? []
-    })
+      shown.push(visit)
+      if (!visit.subscription.mayHaveNews) continue
+      const update = this.world.ticker.time.measureDelivery(payer, () => visit.subscription?.pull(takesPatches))
+      if (update) updates.push(update)
+    }
     const isSame = (info: SceneInfo, at: number): boolean =>
       info.id === shown[at]?.scene.info.id && info.loaded === (shown[at]?.scene.stopped === undefined)
     const isListNew =
@@ -130,7 +134,7 @@ export class PlayerSession implements Visitor {
         name: scene.baseName,
         loaded: scene.stopped === undefined,
       }))
-    const actions = this.isClosed ? [] : this.takeActions()
+    const actions = this.isClosed || this.player.actions.length === 0 ? [] : this.takeActions()
     return { scenes: isListNew ? this.scenes : [], updates, drivable: [], actions }
   }
 

@@ -1,3 +1,4 @@
+import { Patcher } from '../../../crdt/store/patcher.js'
 import type { Vector } from '../../../crdt/transform.js'
 import type { PlayerAction } from '../../../proto/generated/scenelink/renderer.js'
 import type { FromScene, ToScene } from '../../../scenes/contract/link.js'
@@ -22,6 +23,7 @@ export interface Visitor {
 /** The players who have one scene in their clients: who they are, what each is shown, and what each does. */
 export class Visitors {
   readonly audiences: Audiences
+  readonly patcher: Patcher
   readonly inputs: Inputs
   readonly triggers: Triggers
   readonly present = new Map<string, Visitor>()
@@ -37,6 +39,7 @@ export class Visitors {
     limits: Limits,
   ) {
     this.audiences = new Audiences(scene.store, (text) => scene.warn(text))
+    this.patcher = new Patcher(scene.store)
     this.inputs = new Inputs(scene, limits)
     this.triggers = new Triggers(scene, {
       isShown: (player, entity) =>

@@ -151,7 +151,7 @@ export class Guest {
   private async connect(): Promise<Session | undefined> {
     const { stage, messages, profile } = this
     const { identity, position, standsAside } = this.options
-    const login = { identity, position: position && onGrid(position), presence: profile }
+    const login = { identity, position: position && onGrid(position), presence: profile, stream: true }
     const connection = await connectAsPlayer(playersUrl(), login)
     if (this.isClosed) {
       connection.close()
