@@ -3,7 +3,7 @@
 import { spawnSync } from 'node:child_process'
 import { createHash } from 'node:crypto'
 import { chmodSync, existsSync, readdirSync, readFileSync, rmSync, statSync, writeFileSync } from 'node:fs'
-import { join } from 'node:path'
+import { join, relative, sep } from 'node:path'
 
 process.chdir(import.meta.dirname)
 
@@ -18,6 +18,7 @@ const TS_PROTO = {
     'importSuffix=.js',
     'oneof=unions',
     'outputServices=generic-definitions',
+    'outputJsonMethods=from-only',
     'useExactTypes=false',
     'emitImportedFiles=false',
   ],
@@ -70,10 +71,49 @@ function generate() {
   run(process.execPath, ['node_modules/@bufbuild/buf/bin/buf', 'generate', '--template', template])
 }
 
+/**
+ * Node takes most of a second to load the command's 900 modules one by one, so they are bundled, with the packages that
+ * have many files. Other packages stay where npm updates them, and each module still finds the files beside it.
+ */
+async function bundleCommand(build) {
+  const bundled = /^(@dcl\/|@noble\/|@protobufjs\/|(protobufjs|zod|gl-matrix|multiformats|jsonc-parser)(\/|$))/
+  const inPlace = {
+    name: 'in place',
+    setup(plugin) {
+      plugin.onResolve({ filter: /^[@a-z]/ }, ({ path, importer }) =>
+        bundled.test(path) || importer.includes('node_modules', import.meta.dirname.length)
+          ? undefined
+          : { path, external: true },
+      )
+      plugin.onLoad({ filter: /\.js$/ }, ({ path }) => {
+        const route = relative('dist/cli', path).replaceAll(sep, '/')
+        if (route.startsWith('../../')) return undefined
+        const url = `new URL(${JSON.stringify(route)}, import.meta.url).href`
+        return { contents: readFileSync(path, 'utf8').replaceAll('import.meta.url', url) }
+      })
+    },
+  }
+  await build({
+    entryPoints: ['dist/cli/main.js'],
+    outdir: 'dist/cli',
+    chunkNames: 'part-[hash]',
+    allowOverwrite: true,
+    bundle: true,
+    splitting: true,
+    minifyWhitespace: true,
+    minifySyntax: true,
+    lineLimit: 200,
+    platform: 'node',
+    mainFields: ['module', 'main'],
+    format: 'esm',
+    plugins: [inPlace],
+  })
+  chmodSync('dist/cli/main.js', 0o755)
+}
+
 async function compile() {
   rmSync('dist', { recursive: true, force: true })
   run(process.execPath, ['node_modules/typescript/bin/tsc'])
-  chmodSync('dist/cli/main.js', 0o755)
 
   // The guest runs inside each scene's sandbox, where there are no modules.
   const { build } = await import('esbuild')
@@ -119,6 +159,7 @@ async function compile() {
     external: ['ws'],
   })
   rmSync('dist/renderer-stub/viewer', { recursive: true })
+  await bundleCommand(build)
 }
 
 await step('installing dependencies', ['package-lock.json'], 'node_modules', install)

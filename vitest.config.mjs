@@ -1,3 +1,4 @@
+import { fileURLToPath } from 'node:url'
 import { defineConfig } from 'vitest/config'
 
 const BROWSER_TESTS = 'test/**/*.browser.test.ts'
@@ -11,7 +12,7 @@ export default defineConfig({
     isolate: false,
     restoreMocks: true,
     // Each scene is bundled by esbuild, a Go program that otherwise spends a third of its time collecting garbage.
-    env: { GOGC: '800' },
+    env: { GOGC: '800', SCENELINK_CACHE: fileURLToPath(new URL('node_modules/.cache/scenelink', import.meta.url)) },
     // `npm test` leaves out the tests that have a tag, and `npm run test:all` runs them too.
     tags: [
       { name: 'slow', description: 'Takes seconds, and a quicker test covers the same subject.' },

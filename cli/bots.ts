@@ -1,6 +1,6 @@
 import { Command } from 'commander'
 import { LRUCache } from 'lru-cache'
-import { z } from 'zod'
+import * as z from 'zod'
 import { SettingError } from '../platform/errors.js'
 import { seededRandom } from '../platform/random.js'
 import { type BotsOptions, startBots } from '../pulse/client/bots.js'

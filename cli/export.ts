@@ -36,7 +36,7 @@ function parseUrl(text: string): string {
 
 async function exportScene(path: string, { url, out, drawPlayers = false }: ExportOptions): Promise<void> {
   const limits = limitsWith()
-  const scene = await readDefinition(path, limits, () => {})
+  const scene = await readDefinition(path, { limits, claim() {} })
   const folder = resolve(path)
   await checkApart(folder, resolve(out))
   const faults: string[] = []

@@ -1,7 +1,7 @@
 // Writes generated files among those of a user. A record of their hashes tells which are still as they were written.
 import { copyFile, lstat, mkdir, readFile, rm, writeFile } from 'node:fs/promises'
 import { dirname, join } from 'node:path'
-import { z } from 'zod'
+import * as z from 'zod'
 import { isInside } from '../kernel/loading/files.js'
 import { hashOfBytes, hashOfFile } from '../kernel/realm/content.js'
 import { tryParseJson } from '../pulse/protocol/parsing.js'

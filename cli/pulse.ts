@@ -1,5 +1,5 @@
 import { Command } from 'commander'
-import { z } from 'zod'
+import * as z from 'zod'
 import { createPulseServer, type PulseServer } from '../pulse/server/server.js'
 import { parseSettings, SETTINGS, type Settings, textSetting, validate, whole } from '../pulse/server/settings.js'
 import { DEFAULT_PORT } from '../pulse/transport/udp.js'

@@ -27,9 +27,9 @@ import { PulseView } from './status/pulse-view.js'
 import { RunView } from './status/run-view.js'
 import { showStatus } from './status/status.js'
 import { chooseLog, complain, narrate, say } from './terminal.js'
-import { watchFolders } from './watch.js'
 
 const EXAMPLES = fileURLToPath(new URL('../../scenes/examples', import.meta.url))
+const NAMES_SHOWN = 20
 const EXAMPLE_BOTS = 8
 const EXAMPLE_PUBLIC_PORT = 7801
 
@@ -113,10 +113,11 @@ async function run(
         level: 'warning',
       })
   }
-  if (endpoint) say(`hosting ${loaded.join(', ') || 'no scene yet'}; renderers connect to ${endpoint.url}`)
+  const hosted = loaded.length > NAMES_SHOWN ? `${loaded.length} scenes` : loaded.join(', ')
+  if (endpoint) say(`hosting ${hosted || 'no scene yet'}; renderers connect to ${endpoint.url}`)
   if (page) say(`the viewer is at ${page}/${token ? '?token=YOUR_TOKEN' : ''}`)
   if (options.signingKey) say(`signed requests come from ${kernel.signer}`)
-  if (options.watch) closers.push(await watchFolders(world, folders, load))
+  if (options.watch) closers.push(await (await import('./watch.js')).watchFolders(world, folders, load))
 
   const runFrames = await openFrames(opened, options)
   const { joined, server } = await populate(kernel, options, hooks, clock, closers)

@@ -14,6 +14,8 @@ export interface SceneStatus extends SceneInfo {
   readonly faults: number
   /** Where the scene's code runs. Absent for the avatar scene, which has none. */
   readonly sandbox?: 'process' | 'wasm' | 'trusted'
+  /** Present for a `running` scene that sleeps, and so has no code loaded. */
+  readonly isAsleep?: true
 }
 
 export interface LogLine {

@@ -1,4 +1,4 @@
-import { z } from 'zod'
+import * as z from 'zod'
 
 const KB = 1024
 const MB = 1024 * KB
@@ -150,6 +150,7 @@ export const LIMITS = {
   ],
   reconnectMs: [10_000, 'The time for which a player whose socket is lost stays in the world', 'The player leaves'],
   sceneRangeMetres: [64, 'The distance from a player to the parcels of a scene that they get', 'The scene is not sent'],
+  sleepMs: [30_000, 'With `--sleep`, the time for which a scene runs on that nobody needs', 'The scene falls asleep'],
   inputsPerSecond: [
     60,
     "One player's input in all scenes of a kernel, with bursts of twice as many",

@@ -32,6 +32,8 @@ export interface KernelOptions extends Permissions {
   threads?: number
   /** Runs a copy of each scene for each player, as explorers do, unless its `scene.json` says otherwise. Default: false. */
   perPlayer?: boolean
+  /** Scenes that no player is near and nobody mirrors do not run, unless their `scene.json` forbids that. Default: false. */
+  sleep?: boolean
   limits?: Partial<Limits>
   /** The private key that signs the scenes' `signedFetch`, as 64 hexadecimal digits. Default: a new one. */
   signingKey?: string
@@ -52,6 +54,7 @@ export const KERNEL_OPTIONS = Object.keys({
   entitlements: true,
   variables: true,
   perPlayer: true,
+  sleep: true,
   permissions: true,
   folderPermissions: true,
   clock: true,
@@ -94,6 +97,6 @@ export function worldSettingsOf(options: KernelOptions, engine: Engine): WorldSe
   const limits = limitsWith(options.limits)
   const sandboxes = new SandboxChoice(options.sandbox, limits)
   const signingKey = signingKeyOf(options)
-  const how = { isOneOfMany: !!options.nats, perPlayer: !!options.perPlayer }
+  const how = { isOneOfMany: !!options.nats, perPlayer: !!options.perPlayer, sleep: !!options.sleep }
   return { clock, threads, hooks, seed, policy, engine, limits, sandboxes, signingKey, ...how }
 }

@@ -45,6 +45,7 @@ export interface RunOptions extends PlayerFlags {
   /** By the real path of a scene's folder. */
   dataName?: Map<string, string>
   perPlayer?: boolean
+  sleep?: boolean
   /** By the real path of a scene's folder. */
   variables?: Map<string, Variables>
 }
@@ -151,6 +152,7 @@ export function describeRunCommand(): Command {
       "variables for a scene's server, above those of its .env; can be repeated",
       collectVariables,
     )
+    .option('--sleep', 'do not run the scenes that no player is near and nobody mirrors')
     .option('--watch', 'reload a scene when its files change')
     .addOption(new Option('--log <FORMAT>', LOG_MEANING).choices(LOG_FORMATS).default('auto').env('SCENELINK_LOG'))
     .option('--port <N>', 'the port for the viewer and renderers; 0 takes any free one', parsePort, DEFAULT_PORT)
@@ -211,7 +213,7 @@ export function kernelOptionsOf(options: RunOptions, folders: string[]): KernelO
   for (const value of trust) allow(value, { trusted: true })
   for (const value of allowEntitlements) allow(value, { entitlements: true })
   for (const [folder, variables] of options.variables ?? []) allow(folder, { variables })
-  const { data, sandbox, signingKey, perPlayer } = options
+  const { data, sandbox, signingKey, sleep, perPlayer } = options
   const allowed = { trusted, allowedHosts, permissions, folderPermissions }
-  return { data, seed, sandbox, signingKey, perPlayer, threads, limits, ...allowed }
+  return { data, seed, sandbox, signingKey, sleep, perPlayer, threads, limits, ...allowed }
 }

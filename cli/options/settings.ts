@@ -1,5 +1,5 @@
 import { type Command, Option } from 'commander'
-import type { z } from 'zod'
+import type * as z from 'zod'
 import { SettingError } from '../../platform/errors.js'
 import { readSettingsFile } from './settings-file.js'
 

@@ -84,7 +84,7 @@ export class RunView implements View {
     const isPaused = this.world.now() > 0 && !this.world.ticker.isRunning
     const top = heading(
       isPaused ? 'scenelink (paused)' : 'scenelink',
-      [this.address, counted(this.players, 'player'), uptime()],
+      [this.address, counted(this.players, 'player'), ...this.sleepers(), uptime()],
       width,
     )
     const below = [
@@ -115,7 +115,12 @@ export class RunView implements View {
     const rows = this.rows()
     const [busiest] = rows.toSorted((a, b) => b.load - a.load)
     const live = rows.flatMap(({ mirrors }) => mirrors).filter(({ status }) => status === 'live')
-    const counts = [counted(rows.length, 'scene'), counted(players, 'player'), counted(live.length, 'live mirror')]
+    const counts = [
+      counted(rows.length, 'scene'),
+      ...this.sleepers(),
+      counted(players, 'player'),
+      counted(live.length, 'live mirror'),
+    ]
     const slowest = busiest
       ? [`busiest is ${busiest.name}, p50 ${duration(busiest.p50Ms)}, p99 ${duration(busiest.p99Ms)}`]
       : []
@@ -131,11 +136,16 @@ export class RunView implements View {
     return this.world.avatars.store.entityCount
   }
 
+  private sleepers(): string[] {
+    const count = this.world.scenes.size - this.world.awakeScenes.length
+    return count > 0 ? [`${count} asleep`] : []
+  }
+
   private rows(): Row[] {
     const mirrors = new Map<string, Row['mirrors']>()
     for (const { requester, ownerName: owner, status, canWrite } of this.world.broker.openPairings)
       mirrors.set(requester.name, [...(mirrors.get(requester.name) ?? []), { owner, status, canWrite }])
-    const scenes = [...this.world.scenes.values()].filter(({ hosted }) => hosted)
+    const scenes = this.world.awakeScenes.filter(({ hosted }) => hosted)
     return scenes.map((scene) => ({ ...this.figuresOf(scene), mirrors: mirrors.get(scene.name) ?? [] }))
   }
 

@@ -6,7 +6,7 @@ import { numberOf } from '../../crdt/entity.js'
 import { MessageReader } from '../../crdt/framing.js'
 import type { Limits } from '../limits.js'
 import { readAssetRules } from './assets.js'
-import { type Compiled, compile } from './compile.js'
+import { type Compiled, compile, packSourceMap } from './compile.js'
 import { findInScene, readInScene, unlessMissing } from './files.js'
 import { parseJson } from './json.js'
 import { LoadError } from './load-error.js'
@@ -43,8 +43,10 @@ export interface Definition {
   readonly source: SceneSource
   readonly folder: string | undefined
   readonly manifest: Manifest
-  readonly code: string
-  readonly sourceMap: string | undefined
+  /** Absent for a scene that sleeps. */
+  readonly code: string | undefined
+  /** Deflated. */
+  readonly sourceMap: Uint8Array | undefined
   readonly mainCrdt: Uint8Array | undefined
   /** Those of `.env`, for a scene that has a server. */
   readonly variables?: Variables
@@ -52,29 +54,35 @@ export interface Definition {
   readonly inputs: readonly string[]
 }
 
-/** Is told the name that a scene wants as soon as that is known, even if the scene then fails to load. */
-type Claim = (name: string, folder: string | undefined) => void
-
 const TYPESCRIPT = /\.[cm]?tsx?$/i
 const LEAST_MANIFEST = '{ "main": "index.ts" }'
 const LONGEST_NAME = 100
 /** Tests load the same text again and again, and compiling is most of what a load costs. */
 const compiledInline = new LRUCache<string, Compiled>({ max: 32 })
 
-/** With `hasTests`, a folder's TypeScript keeps its `@dcl/sdk/testing` tests. */
-export async function readDefinition(
-  source: SceneSource,
-  limits: Limits,
-  claim: Claim,
-  hasTests = false,
-): Promise<Definition> {
-  if (typeof source === 'string') return readFolder(source, limits, claim, hasTests)
+export interface ReadOptions {
+  readonly limits: Limits
+  /** Is told the name that a scene wants as soon as that is known, even if the scene then fails to load. */
+  claim(name: string, folder: string | undefined): void
+  /** A folder's TypeScript keeps its `@dcl/sdk/testing` tests. */
+  readonly hasTests?: boolean
+  /** The code of a scene that may sleep is not read. */
+  readonly startsAsleep?: boolean
+}
+
+export async function readDefinition(source: SceneSource, options: ReadOptions): Promise<Definition> {
+  if (typeof source === 'string') return readFolder(source, options)
   const isInline = typeof source?.name === 'string' && ('source' in source || 'bundle' in source)
-  if (isInline) return readInline(source, limits, claim)
+  if (isInline) return readInline(source, options)
   throw new LoadError('A scene is the path of its folder, or { name, source } with its TypeScript as text.')
 }
 
-async function readInline(source: InlineScene, limits: Limits, claim: Claim): Promise<Definition> {
+/** What is kept of a scene while it sleeps. */
+export function withoutCode(definition: Omit<Definition, 'code' | 'sourceMap'>): Definition {
+  return { ...definition, code: undefined, sourceMap: undefined, mainCrdt: undefined }
+}
+
+async function readInline(source: InlineScene, { limits, claim, startsAsleep }: ReadOptions): Promise<Definition> {
   const { base, parcels, scenelink, authoritativeMultiplayer } = source
   const where = `The scene "${source.name}"`
   const name = checkedName(source.name, where)
@@ -82,16 +90,21 @@ async function readInline(source: InlineScene, limits: Limits, claim: Claim): Pr
   const metadata = { main: 'inline', scene: { base, parcels }, scenelink, authoritativeMultiplayer }
   const manifest = readManifest(metadata, where, limits)
   const common = { name, source, folder: undefined, manifest, mainCrdt: undefined, inputs: [] }
+  if (startsAsleep && manifest.maySleep) return withoutCode(common)
   if ('bundle' in source) return { ...common, code: source.bundle, sourceMap: undefined }
 
   const key = `${name}\n${source.source}`
-  const compiled = compiledInline.get(key) ?? (await compile({ folder: process.cwd(), name, text: source.source }, 0))
+  const entry = { folder: process.cwd(), name, text: source.source }
+  const compiled = compiledInline.get(key) ?? (await compile(entry, 0, false, (text) => manifest.warnings.push(text)))
   // Text that imports files is not cached, since those may change.
   if (compiled.inputs.length === 0) compiledInline.set(key, compiled)
   return { ...common, code: compiled.code, sourceMap: compiled.sourceMap }
 }
 
-async function readFolder(path: string, limits: Limits, claim: Claim, hasTests: boolean): Promise<Definition> {
+async function readFolder(
+  path: string,
+  { limits, claim, hasTests = false, startsAsleep }: ReadOptions,
+): Promise<Definition> {
   const folder = resolve(path)
   const where = join(path, 'scene.json')
   if (!(await stat(folder).catch(() => undefined))?.isDirectory()) {
@@ -138,8 +151,11 @@ async function readFolder(path: string, limits: Limits, claim: Claim, hasTests: 
     throw new LoadError(`${where} names "${main}" as its main, but there is no such file. ${fix}`)
   }
 
+  if (startsAsleep && manifest.maySleep) return withoutCode({ ...common, inputs })
   if (TYPESCRIPT.test(main)) {
-    const compiled = await compile({ folder, file }, lastNumberIn(mainCrdt), hasTests)
+    const compiled = await compile({ folder, file }, lastNumberIn(mainCrdt), hasTests, (text) =>
+      manifest.warnings.push(text),
+    )
     return { ...common, ...compiled, inputs: [...inputs, ...compiled.inputs] }
   }
   const code = decodeText((await read(main)) ?? NO_BYTES)
@@ -150,7 +166,7 @@ async function readFolder(path: string, limits: Limits, claim: Claim, hasTests: 
     )
   }
   const mapFile = await read(`${main}.map`).catch(() => undefined)
-  return { ...common, code, sourceMap: mapFile && decodeText(mapFile), inputs: [...inputs, file] }
+  return { ...common, code, sourceMap: mapFile && packSourceMap(decodeText(mapFile)), inputs: [...inputs, file] }
 }
 
 /** Accents are composed, since macOS stores a folder's name decomposed and an author types it composed. */

@@ -1,10 +1,9 @@
 import { stat } from 'node:fs/promises'
 import { dirname, resolve, sep } from 'node:path'
 import { pathToFileURL } from 'node:url'
-import { type BuildFailure, build, type Plugin } from 'esbuild'
+import type { BuildFailure, Plugin } from 'esbuild'
 import type { PulseHooks } from '../../pulse/entitlements/hooks.js'
 import type { KernelHooks } from '../../scenes/avatars/hooks.js'
-import { describeBuildFailure, SUPPLIED } from './compile.js'
 import { LoadError } from './load-error.js'
 
 /** One object can be given to both a Pulse server and a kernel. Each uses only its own hooks. */
@@ -19,19 +18,20 @@ const OUR_OWN: Record<string, string> = {
 const isInstalled = (path: string): boolean => path.split(sep).includes('node_modules')
 
 /** The author's packages stay out of the bundle. It is run from a data: URL, so it imports them by file URL. */
-const packagesInPlace: Plugin = {
+const packagesInPlace = (supplied: object): Plugin => ({
   name: 'packages',
   setup(plugin) {
     plugin.onResolve({ filter: /^[@a-z]/ }, async ({ path, kind, importer, resolveDir, pluginData }) => {
       if (Object.hasOwn(OUR_OWN, path)) return { path: OUR_OWN[path], external: true }
-      if (pluginData || Object.hasOwn(SUPPLIED, path) || isInstalled(importer)) return undefined
+      if (pluginData || Object.hasOwn(supplied, path) || isInstalled(importer)) return undefined
       const found = await plugin.resolve(path, { kind, resolveDir, pluginData: true })
       return isInstalled(found.path) ? { path: pathToFileURL(found.path).href, external: true } : undefined
     })
   },
-}
+})
 
 async function bundle(file: string): Promise<string> {
+  const [{ build }, { describeBuildFailure, SUPPLIED }] = await Promise.all([import('esbuild'), import('./bundler.js')])
   const { outputFiles } = await build({
     entryPoints: [file],
     write: false,
@@ -41,7 +41,7 @@ async function bundle(file: string): Promise<string> {
     conditions: [],
     logLevel: 'silent',
     alias: SUPPLIED,
-    plugins: [packagesInPlace],
+    plugins: [packagesInPlace(SUPPLIED)],
     define: {
       'import.meta.url': JSON.stringify(pathToFileURL(file).href),
       'import.meta.dirname': JSON.stringify(dirname(file)),

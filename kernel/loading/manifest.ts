@@ -1,4 +1,5 @@
-import { z } from 'zod'
+import * as z from 'zod'
+import { toDotPath } from 'zod/v4/core'
 import { LAST_NUMBER } from '../../crdt/entity.js'
 import { GROW_ONLY } from '../../crdt/mirror/types.js'
 import type { Vector } from '../../crdt/transform.js'
@@ -36,6 +37,7 @@ export interface Manifest {
   readonly shares: Declaration[]
   readonly tickRate: number
   readonly wantsPlayers: boolean
+  readonly maySleep: boolean
   /** Absent if the file leaves it to the operator. */
   readonly runs: 'once' | 'per-player' | undefined
   /** Whether there is a server's copy, when the scene runs for each player. */
@@ -102,6 +104,7 @@ const settings = z.looseObject({
   share: z.array(share, 'must be a list of shares').default([]),
   tickRate: z.number(rate).positive(rate).max(TICK_RATE, rate).default(TICK_RATE),
   players: z.boolean('must be true or false').default(true),
+  sleep: z.boolean('must be true or false').default(true),
   runs: z.enum(['once', 'per-player'], 'must be "once" or "per-player"').optional(),
   roles: ROLES.default([]),
   deployments: z.array(z.string('must be text').trim().toLowerCase(), 'must be a list of entity ids').default([]),
@@ -158,7 +161,7 @@ export function readManifest(metadata: unknown, where: string, limits: Limits): 
   const warnings = unknown.map((key) => `${where}: "scenelink.${key}" is ignored. The settings there are ${known}.`)
   const { data: spawnPoints = [], error: spawnError } = z.array(spawnPoint).safeParse(data.spawnPoints ?? [])
   if (spawnError) {
-    const path = z.core.toDotPath(['spawnPoints', ...(spawnError.issues[0]?.path ?? [])])
+    const path = toDotPath(['spawnPoints', ...(spawnError.issues[0]?.path ?? [])])
     warnings.push(`${where}: "${path}" cannot be read, so the guest stands at 0, 0, 0.`)
   }
   return {
@@ -171,6 +174,7 @@ export function readManifest(metadata: unknown, where: string, limits: Limits): 
     shares: scenelink.share,
     tickRate: scenelink.tickRate,
     wantsPlayers: scenelink.players,
+    maySleep: scenelink.sleep,
     runs: scenelink.runs,
     isAuthoritative: data.authoritativeMultiplayer,
     roles: scenelink.roles,
@@ -202,7 +206,7 @@ function placeOf(scene: Partial<Place> | null | undefined, where: string): Place
 }
 
 function describe(issue: z.core.$ZodIssue): string {
-  const subject = issue.path.length > 0 ? `"${z.core.toDotPath(issue.path)}"` : 'the file'
+  const subject = issue.path.length > 0 ? `"${toDotPath(issue.path)}"` : 'the file'
   if (issue.code === 'unrecognized_keys') {
     // A misspelt "with" would open a share to everybody, so an unknown key in a share or a role is an error.
     const shareKeys =

@@ -1,4 +1,4 @@
-import { z } from 'zod'
+import * as z from 'zod'
 import { type Role, WALLET } from '../../scenes/contract/players.js'
 
 const EVERYONE = 'everyone'

@@ -1,5 +1,6 @@
 import { relative } from 'node:path'
 import { fileURLToPath } from 'node:url'
+import { inflateSync } from 'node:zlib'
 import { originalPositionFor, TraceMap } from '@jridgewell/trace-mapping'
 import { BUNDLE_NAME } from './bundle-name.js'
 import type { Definition } from './definition.js'
@@ -18,7 +19,7 @@ const LONGEST_PATH = 260
  * A line that grows past `longestLine` is cut.
  */
 export function createStackMapper(
-  { code, folder, sourceMap, manifest }: Definition,
+  { code = '', folder, sourceMap, manifest }: Definition,
   longestLine: number,
 ): (text: string) => string {
   let map: TraceMap | null | undefined
@@ -26,7 +27,7 @@ export function createStackMapper(
   function readMap(): TraceMap {
     const start = code.lastIndexOf(INLINE_MAP)
     const inline = start < 0 ? undefined : Buffer.from(code.slice(start + INLINE_MAP.length), 'base64').toString()
-    return new TraceMap(inline ?? sourceMap ?? '')
+    return new TraceMap(inline ?? (sourceMap ? String(inflateSync(sourceMap)) : ''))
   }
 
   /** The SDK names each source by its URL on the machine that built it. */

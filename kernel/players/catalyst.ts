@@ -1,4 +1,4 @@
-import { z } from 'zod'
+import * as z from 'zod'
 import { PlainError } from '../../platform/errors.js'
 import { HTTP_URL_FORM, isHttpUrl, requestJson } from '../../platform/http/requests.js'
 import { ADDRESS } from '../../pulse/protocol/signatures.js'

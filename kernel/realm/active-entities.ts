@@ -1,5 +1,5 @@
 import type { IncomingMessage } from 'node:http'
-import { z } from 'zod'
+import * as z from 'zod'
 import type { Page } from '../../platform/http/pages.js'
 import { tryParseJson } from '../../pulse/protocol/parsing.js'
 import { type Limits, limitMessage } from '../limits.js'

@@ -52,7 +52,7 @@ export class RendererSession {
     const scenes = this.world.everyScene.filter((scene) => (this.options.copies || !scene.player) && this.shows(scene))
     for (const name of this.subscriptions.keys()) {
       const scene = this.world.find(name)
-      if (!scene || !this.shows(scene)) this.subscriptions.delete(name)
+      if (!scene || scene.isAsleep || !this.shows(scene)) this.subscriptions.delete(name)
       if (!scene) this.drivers.delete(name)
     }
     if (this.options.player) for (const scene of scenes) this.claim(scene)
@@ -73,7 +73,7 @@ export class RendererSession {
 
   /** Writes the renderer's messages to a scene, and returns the reasons for those that were dropped. */
   push({ scene: name, data, warnings }: PushRequest): string[] {
-    if (this.subscriptions.has(name) && !this.world.find(name)) return [UNLOADED]
+    if (this.subscriptions.has(name) && (this.world.find(name)?.isAsleep ?? true)) return [UNLOADED]
     const scene = this.world.sceneNamed(name)
     if (!scene.hosted) return ['the avatar scene is written by Pulse alone']
     // Writes that were made before the scene reloaded would land on other entities.

@@ -1,4 +1,4 @@
-import { z } from 'zod'
+import * as z from 'zod'
 import { type Limits, limitMessage } from '../limits.js'
 
 /** The longest name in a room is a wallet's. */

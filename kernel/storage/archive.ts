@@ -1,5 +1,6 @@
 // A scene's data as plain JSON: for backups, for moving between engines, and for tests.
-import { z } from 'zod'
+import * as z from 'zod'
+import { toDotPath } from 'zod/v4/core'
 import { MessageWriter } from '../../crdt/framing.js'
 import { WALLET } from '../../scenes/contract/players.js'
 import type { Limits } from '../limits.js'
@@ -114,7 +115,7 @@ function check(name: string, scene: unknown, limits: Limits): Checked {
   try {
     const { data, error } = SCENE.safeParse(scene)
     const [issue] = error?.issues ?? []
-    if (!data) throw new Error(`${issue?.path.length ? `"${z.core.toDotPath(issue.path)}": ` : ''}${issue?.message}.`)
+    if (!data) throw new Error(`${issue?.path.length ? `"${toDotPath(issue.path)}": ` : ''}${issue?.message}.`)
     const areas = [['', data.values ?? {}] as const, ...Object.entries(data.players ?? {})]
     const records = areas.flatMap(([player, values]) =>
       Object.entries(values).map(([key, value]): [Place, Uint8Array] => [

@@ -1,5 +1,5 @@
 // The one record that says whose a scene's data is.
-import { z } from 'zod'
+import * as z from 'zod'
 import { AREA, type Change, type Engine, FORMAT, newerFormat } from './engine.js'
 
 const META_PLACE = { area: AREA.meta, key: '' }

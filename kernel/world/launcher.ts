@@ -45,7 +45,7 @@ export class Launcher {
     const { world } = this
     const { limits, seed, sandboxes, signingKey } = world.settings
     const { definition, permissions } = scene.hosted as Hosted
-    const { code, folder, manifest } = definition
+    const { code = '', folder, manifest } = definition
     const { entitlements, trusted, allowedHosts } = permissions
     const sandbox = trusted ? ('trusted' as const) : sandboxes.next(this.processes, (text) => scene.warn(text))
     const spec: RunSpec = {

@@ -166,6 +166,10 @@ export class Scene {
     return this.hosted?.room
   }
 
+  get isAsleep(): boolean {
+    return this.hosted !== undefined && this.hosted.definition.code === undefined
+  }
+
   get isServer(): boolean {
     return this.seat?.name === SERVER
   }
@@ -192,6 +196,7 @@ export class Scene {
       tickMs,
       faults,
       ...(this.sandbox && { sandbox: this.sandbox }),
+      ...(isRunning && this.isAsleep && { isAsleep: true }),
     }
   }
 

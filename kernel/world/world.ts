@@ -10,7 +10,7 @@ import { checkKeys } from '../../scenes/contract/options.js'
 import { AVATARS } from '../../scenes/contract/scene-info.js'
 import type { KernelEvents, LogEvent, SceneStatus } from '../events.js'
 import { limitMessage } from '../limits.js'
-import { type Definition, readDefinition, type SceneSource } from '../loading/definition.js'
+import { type Definition, readDefinition, type SceneSource, withoutCode } from '../loading/definition.js'
 import { LoadError } from '../loading/load-error.js'
 import { SLOW_START, type TickOutput } from '../runtime/runner.js'
 import { SUSPENDED } from '../runtime/sandbox/on-thread.js'
@@ -22,13 +22,14 @@ import { hostAvatars } from './avatars.js'
 import { Copies } from './copies/copies.js'
 import { type Network, Room } from './copies/room.js'
 import { refusalFor } from './copies/rules.js'
-import { STAND_IN } from './copies/stand-in.js'
 import { Entitlements } from './entitlements.js'
 import type { Harness } from './harness.js'
 import { HostRequester } from './host-requester.js'
 import { Launcher, type LaunchSettings } from './launcher.js'
 import type { PermissionPolicy, Permissions } from './permissions.js'
 import { type Hosted, Scene, type SceneContext } from './scene.js'
+import { Sleep } from './sleep.js'
+import { ASLEEP, ONLY_COPIES } from './stand-in.js'
 import { type Start, Starts } from './starts.js'
 import { Ticker } from './ticker.js'
 import { Kicks } from './visitors/kicks.js'
@@ -50,6 +51,8 @@ export interface WorldSettings extends LaunchSettings {
   isOneOfMany: boolean
   /** For the scenes whose `scene.json` does not say how they run. */
   perPlayer: boolean
+  /** Scenes that nobody needs do not run. */
+  sleep: boolean
   policy: PermissionPolicy
   /** Where scenes' data is stored. */
   engine: Engine
@@ -88,6 +91,10 @@ export class World implements SceneContext {
   readonly ticker: Ticker
   private readonly launcher: Launcher
   readonly starts: Starts
+  private readonly sleep: Sleep | undefined
+  private isSeeingToSleep = false
+  /** The scenes that do not sleep. Absent after a change to `scenes`. */
+  private awake: Scene[] | undefined
   private readonly ids = new Map<string, number>()
   /** Steps and changes to the list of scenes happen one at a time, in the order in which they were asked for. */
   private readonly queue = pLimit(1)
@@ -134,18 +141,26 @@ export class World implements SceneContext {
     this.scenes.set(AVATARS, this.avatars)
     this.copies = new Copies({
       scenes: this.scenes,
+      awake: () => this.awakeScenes,
       limits,
       avatars: () => this.avatars.store,
       onStarted: (copy) => this.events.emit('copy', copy),
       launch: (original, player, isAlone) => this.launchCopy(original, player, isAlone),
     })
+    this.sleep = settings.sleep ? new Sleep(this, limits) : undefined
     this.events.on('scene', () => this.copies.prune())
+    this.events.on('frame', () => this.ticker.isRunning && this.seeToSleepSoon())
     this.events.on('frame', () => this.ticker.isRunning && void this.copies.update())
   }
 
-  /** The scenes, and the players' copies of them. */
+  get awakeScenes(): readonly Scene[] {
+    this.awake ??= [...this.scenes.values()].filter(({ isAsleep }) => !isAsleep)
+    return this.awake
+  }
+
+  /** The scenes that are awake, and the players' copies of them. */
   get everyScene(): Scene[] {
-    return [...this.scenes.values(), ...this.copies.started.values()]
+    return [...this.awakeScenes, ...this.copies.started.values()]
   }
 
   /** A scene, or a player's copy. */
@@ -203,7 +218,7 @@ export class World implements SceneContext {
     const dataName = options.dataName === undefined ? undefined : checkDataName(options.dataName)
     const { limits, policy } = this.settings
     // Scenes are read in parallel, and started in turn.
-    const reading = readDefinition(source, limits, policy.claim, !!this.harness.tests)
+    const reading = this.read(source, !!this.sleep)
     this.reading = Promise.allSettled([this.reading, reading]).then(() => {})
     return this.inTurnWithClaim(async () => {
       const definition = await reading
@@ -226,15 +241,9 @@ export class World implements SceneContext {
 
   /** If the new code cannot be read, the old keeps running. */
   reload(name: string, source?: SceneSource): Promise<SceneStatus> {
-    const { limits, policy } = this.settings
     return this.inTurnWithClaim(async () => {
       await this.starts.ended(name)
-      const from = source ?? this.definitionOf(name).source
-      const definition = await readDefinition(from, limits, policy.claim, !!this.harness.tests)
-      if (definition.name !== this.definitionOf(name).name) {
-        throw new LoadError(`"${name}" is now named "${definition.name}". Unload it, and load it under its new name.`)
-      }
-      return this.launch(definition)
+      return this.launch(await this.reread(name, source))
     })
   }
 
@@ -256,6 +265,7 @@ export class World implements SceneContext {
       const scene = this.sceneNamed(this.definitionOf(name).name)
       scene.end('it was unloaded')
       this.scenes.delete(scene.name)
+      this.awake = undefined
       this.events.emit('scene', { ...scene.status, status: 'unloaded', reason: undefined })
     })
   }
@@ -264,6 +274,7 @@ export class World implements SceneContext {
   step(): Promise<void> {
     return this.inTurn(async () => {
       await this.starts.ended()
+      if (this.sleep?.isDue) await this.seeToSleep(this.sleep).then(() => this.starts.ended())
       await this.ticker.step()
     })
   }
@@ -288,7 +299,8 @@ export class World implements SceneContext {
   async close(): Promise<void> {
     this.isClosed = true
     const ticking = this.ticker.stop()
-    for (const scene of [...this.everyScene, ...this.launcher.starting]) scene.end('the kernel was closed')
+    for (const scene of [...this.scenes.values(), ...this.copies.started.values(), ...this.launcher.starting])
+      scene.end('the kernel was closed')
     await Promise.all([ticking, this.launcher.close(), this.queue(() => this.starts.ended())])
     await this.storage.close()
     // One last pull, so that the host's messages that an owner did receive are not reported as lost.
@@ -309,6 +321,43 @@ export class World implements SceneContext {
       const { started } = await this.launch(definition)
       started.catch((error) => scene.warn(error.message))
     }
+  }
+
+  private read(source: SceneSource, startsAsleep = false): Promise<Definition> {
+    const { limits, policy } = this.settings
+    return readDefinition(source, { limits, claim: policy.claim, hasTests: !!this.harness.tests, startsAsleep })
+  }
+
+  private async reread(name: string, source = this.definitionOf(name).source): Promise<Definition> {
+    const definition = await this.read(source)
+    if (definition.name === this.definitionOf(name).name) return definition
+    throw new LoadError(`"${name}" is now named "${definition.name}". Unload it, and load it under its new name.`)
+  }
+
+  private seeToSleepSoon(): void {
+    const { sleep } = this
+    if (!sleep?.isDue || this.isSeeingToSleep) return
+    this.isSeeingToSleep = true
+    void Promise.allSettled([this.inTurn(() => this.seeToSleep(sleep))]).then(() => {
+      this.isSeeingToSleep = false
+    })
+  }
+
+  /** A scene that wakes is read anew. One that cannot be read or started is reported as stopped. */
+  private async seeToSleep(sleep: Sleep): Promise<void> {
+    const { toWake, toRest } = sleep.look()
+    for (const { name } of toRest) {
+      const definition = this.definitionOf(name)
+      await this.launch(withoutCode({ ...definition, manifest: { ...definition.manifest, warnings: [] } }))
+    }
+    const readings = toWake.map((scene) =>
+      this.reread(scene.name).catch((error) => scene.stop(`it could not wake. ${error.message}`)),
+    )
+    for (const reading of readings) {
+      const definition = await reading
+      if (definition) await this.launch(definition)
+    }
+    if (toWake.length > 0) await this.restartRevoked()
   }
 
   private definitionOf(name: string): Definition {
@@ -333,10 +382,11 @@ export class World implements SceneContext {
     return this.starts.follow(definition.name, this.begin(definition, isAlone, room))
   }
 
-  private roomFor({ name, manifest }: Definition): Room | undefined {
+  private roomFor({ name, manifest, code }: Definition): Room | undefined {
     const { limits, perPlayer } = this.settings
     // A scene's own tests have no players, so no copy would run them.
-    if (this.harness.tests || (manifest.runs ? manifest.runs === 'once' : !perPlayer)) return undefined
+    if (code === undefined || this.harness.tests || (manifest.runs ? manifest.runs === 'once' : !perPlayer))
+      return undefined
     const warn = (text: string): void => this.onLog({ scene: name, level: 'warning', text })
     return new Room({ limits, networks: this.networks, now: () => this.now(), warn }, manifest.isAuthoritative)
   }
@@ -350,7 +400,8 @@ export class World implements SceneContext {
     if (policy.byName.has(name)) await this.reading
     this.checkOpen()
     const former = this.scenes.get(name)
-    former?.end('it was reloaded')
+    const isAsleep = definition.code === undefined
+    former?.end(isAsleep ? 'it fell asleep' : 'it was reloaded')
 
     const warnings: string[] = []
     const permissions = policy.grant(definition, (text) => warnings.push(text))
@@ -361,7 +412,9 @@ export class World implements SceneContext {
     const hosted = { definition, avatars: this.avatars.store, permissions, room, variables }
     const scene = new Scene(this, info, hasCode ? manifest.shares : [], hosted)
     for (const text of warnings) scene.warn(text)
-    const failure = await (hasCode ? this.launcher.run(scene, isAlone) : scene.start(STAND_IN))
+    const failure = await (hasCode && !isAsleep
+      ? this.launcher.run(scene, isAlone)
+      : scene.start(isAsleep ? ASLEEP : ONLY_COPIES))
     if (failure === SLOW_START || failure === SUSPENDED) {
       scene.warn(`The scene starts again, because ${failure}.`)
       return this.begin(definition, isAlone || failure === SLOW_START, room)
@@ -371,6 +424,7 @@ export class World implements SceneContext {
     // A first load that fails leaves nothing behind. A reload that fails leaves the scene stopped.
     if (failure === undefined || former) {
       this.scenes.set(name, scene)
+      this.awake = undefined
       this.events.emit('scene', scene.status)
     }
     if (failure !== undefined) throw new LoadError(`"${name}" (${manifest.main}) could not start, because ${failure}`)

@@ -3,7 +3,7 @@
 
 import { createPrivateKey, createPublicKey, type KeyObject, randomBytes, sign, verify } from 'node:crypto'
 import { ed25519 } from '@noble/curves/ed25519.js'
-import { z } from 'zod'
+import * as z from 'zod'
 import { type Clock, systemClock } from '../../platform/clock.js'
 import { tryParseJson } from '../protocol/parsing.js'
 import { ADDRESS } from '../protocol/signatures.js'

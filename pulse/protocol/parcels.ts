@@ -69,3 +69,11 @@ export function positionOf(place: Place): Vector {
     z: Math.fround(parcel.z * PARCEL_METRES + IN_PARCEL.decode(place.positionZ)),
   }
 }
+
+/** The distance from a place to the nearest of some parcels. A scene without parcels is everywhere. */
+export function metresTo(parcels: readonly { x: number; z: number }[], { x, z }: { x: number; z: number }): number {
+  const gap = (at: number, index: number): number =>
+    Math.max(0, index * PARCEL_METRES - at, at - (index + 1) * PARCEL_METRES)
+  const nearest = parcels.reduce((least, it) => Math.min(least, Math.hypot(gap(x, it.x), gap(z, it.z))), Infinity)
+  return parcels.length === 0 ? 0 : nearest
+}

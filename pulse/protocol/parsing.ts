@@ -1,4 +1,4 @@
-import type { z } from 'zod'
+import type * as z from 'zod'
 
 export function tryDecode<T>(type: { decode(bytes: Uint8Array): T }, bytes: Uint8Array): T | undefined {
   try {

@@ -7,6 +7,9 @@ const SIGNATURE = /^0x[0-9a-f]{130}$/i
 /** Ethereum adds this to the recovery bit. Some hardware wallets do not. */
 const RECOVERY_OFFSET = 27
 
+// The default window of 8 bits signs a quarter faster, but its table takes 0.1 s to make, at every start.
+secp256k1.Point.BASE.precompute(5)
+
 /** The digest of `personal_sign` (EIP-191). */
 function digestOf(text: string): Uint8Array {
   const bytes = utf8ToBytes(text)

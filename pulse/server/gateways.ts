@@ -1,4 +1,4 @@
-import { z } from 'zod'
+import * as z from 'zod'
 import { GatewayFeed } from '../../proto/generated/scenelink/gateway.js'
 import { tryParseJson } from '../protocol/parsing.js'
 import { ADDRESS } from '../protocol/signatures.js'

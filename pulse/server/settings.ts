@@ -1,4 +1,4 @@
-import { z } from 'zod'
+import * as z from 'zod'
 import { SettingError } from '../../platform/errors.js'
 import { HTTP_URL_FORM, isHttpUrl } from '../../platform/http/requests.js'
 import { isLobbyKey, LOBBY_KEY_FORM } from '../entitlements/tickets.js'

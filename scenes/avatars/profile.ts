@@ -1,4 +1,4 @@
-import { z } from 'zod'
+import * as z from 'zod'
 import { PlainError } from '../../platform/errors.js'
 
 /** Each channel is from 0 to 1. */

@@ -5,7 +5,7 @@ import { createServer, type IncomingMessage } from 'node:http'
 import type { AddressInfo } from 'node:net'
 import { LRUCache } from 'lru-cache'
 import { createTicketSigner } from 'scenelink/pulse'
-import { z } from 'zod'
+import * as z from 'zod'
 
 export interface LobbyOptions {
   /** What a wallet owns. */

@@ -1,6 +1,6 @@
 // An ordinary scene in a stand-in explorer, and a hosted one that it mirrors over the players' port.
 import { expect } from 'vitest'
-import { compile } from '../../dist/kernel/loading/compile.js'
+import { bundle as compile } from '../../dist/kernel/loading/bundler.js'
 import { scene } from '../worlds.js'
 import { runInExplorer } from './stand-in.js'
 

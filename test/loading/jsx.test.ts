@@ -1,5 +1,5 @@
 import { expect, test } from 'vitest'
-import { compile } from '../../dist/kernel/loading/compile.js'
+import { bundle as compile } from '../../dist/kernel/loading/bundler.js'
 import { folderOf } from '../command.js'
 import { scene, worldOf } from '../worlds.js'
 

@@ -1,4 +1,4 @@
-import { z } from 'zod'
+import * as z from 'zod'
 import { LOOPBACK } from '../../../platform/http/access.js'
 import type { Login } from '../../../proto/generated/scenelink/player.js'
 import { proofPath } from '../../../pulse/protocol/auth-chain.js'

@@ -11,7 +11,7 @@ import type {
   SceneUpdate,
 } from '../../../proto/generated/scenelink/renderer.js'
 import type { SceneInfo } from '../../../proto/generated/scenelink/scene_info.js'
-import { PARCEL_METRES } from '../../../pulse/protocol/parcels.js'
+import { metresTo, PARCEL_METRES } from '../../../pulse/protocol/parcels.js'
 import { builtInComponent } from '../../../scenes/components.js'
 import { findMedia, readMedia } from '../../loading/media.js'
 import type { Scene } from '../../world/scene.js'
@@ -39,13 +39,6 @@ interface Visit {
   readonly writer: PlayerWriter
   /** Absent until the player has pulled this epoch of the scene. */
   subscription?: PlayerSubscription
-}
-
-function metresTo({ parcels }: SceneInfo, { x, z }: Vector): number {
-  const gap = (at: number, index: number): number =>
-    Math.max(0, index * PARCEL_METRES - at, at - (index + 1) * PARCEL_METRES)
-  const nearest = parcels.reduce((least, it) => Math.min(least, Math.hypot(gap(x, it.x), gap(z, it.z))), Infinity)
-  return parcels.length === 0 ? 0 : nearest
 }
 
 /** One login of one player on this kernel: the scenes near that player, what they are shown of each, and their input. */
@@ -193,7 +186,7 @@ export class PlayerSession implements Visitor {
     // An explorer decides for itself which scenes to load.
     if (this.thin) return scene.hosted ? scene.name === this.thin.name : this.thin.wantsAvatars
     const range = this.world.settings.limits.sceneRangeMetres + (this.visits.has(scene) ? PARCEL_METRES : 0)
-    return metresTo(scene.info, this.position) <= range
+    return metresTo(scene.info.parcels, this.position) <= range
   }
 
   /** Tells the player of a kick, once on each login. */

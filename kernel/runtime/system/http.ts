@@ -1,4 +1,4 @@
-import { z } from 'zod'
+import * as z from 'zod'
 import { readBody } from '../../../platform/http/requests.js'
 import { type Limits, limitMessage } from '../../limits.js'
 import { parseUrl } from './hosts.js'

@@ -1,5 +1,5 @@
 import { once } from 'node:events'
-import { z } from 'zod'
+import * as z from 'zod'
 import type { StandInRequest, StandInResponse } from '../../../proto/generated/scenelink/testing.js'
 import { limitMessage } from '../../limits.js'
 import type { SystemFunction, SystemModules } from '../calls.js'

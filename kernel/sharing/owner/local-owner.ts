@@ -70,6 +70,12 @@ export class LocalOwner implements Owner {
     return { subscriptions: grants.size, heldEntities: inbound.authority.size, queued: questions.size + inbound.size }
   }
 
+  /** Whether the host, a player or a scene on another kernel has or wants a mirror. */
+  get hasOutsideRequester(): boolean {
+    for (const { requester, via } of this.grants.keys()) if (via || requester.kind !== 'scene') return true
+    return false
+  }
+
   attach(pairing: Pairing): void {
     const player = playerBehind(pairing.requester.name)
     const grant = new Grant(pairing, this.store, player ? this.rules.shownTo(player) : undefined)

@@ -81,7 +81,7 @@ export function componentNameIn(definition: Definition, componentId: number): st
   if (builtIn) return builtIn.componentName
   const literals =
     literalsByDefinition.get(definition) ??
-    new Map([...new Set(definition.code.match(LITERAL))].map((text) => [componentIdOf(text), text]))
+    new Map([...new Set(definition.code?.match(LITERAL))].map((text) => [componentIdOf(text), text]))
   literalsByDefinition.set(definition, literals)
   return literals.get(componentId) ?? `component ${componentId}`
 }

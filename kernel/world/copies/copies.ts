@@ -7,6 +7,7 @@ import type { Scene } from '../scene.js'
 export interface CopiesContext {
   readonly scenes: ReadonlyMap<string, Scene>
   readonly limits: Limits
+  awake(): readonly Scene[]
   avatars(): Store
   onStarted(copy: Scene): void
   /** Makes a copy of a scene. `started` settles when its code runs, or has failed to. */
@@ -40,7 +41,7 @@ export class Copies {
     for (const copy of this.started.values())
       if (!scenes.get(copy.baseName)?.visitors.present.has(copy.player as string)) this.end(copy, 'its player has left')
     let ready: Set<string> | undefined
-    for (const scene of scenes.values()) {
+    for (const scene of this.context.awake()) {
       for (const player of scene.room ? scene.visitors.present.keys() : []) {
         const name = copyName(scene.name, player)
         if (this.started.has(name) || this.starting.has(name)) continue

@@ -1,4 +1,4 @@
-import { z } from 'zod'
+import * as z from 'zod'
 import type { ActRequest, ActResponse } from '../../../proto/generated/scenelink/scene_communication.js'
 import type { ActionName } from '../../../scenes/contract/players.js'
 import { type Limits, limitMessage } from '../../limits.js'

@@ -1,4 +1,4 @@
-import { z } from 'zod'
+import * as z from 'zod'
 import { PlainError } from '../../../platform/errors.js'
 import { requestJson } from '../../../platform/http/requests.js'
 import type { RedeemRequest, Redemption } from '../../entitlements/hooks.js'

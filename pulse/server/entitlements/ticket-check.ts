@@ -1,4 +1,4 @@
-import { z } from 'zod'
+import * as z from 'zod'
 import { PlainError } from '../../../platform/errors.js'
 import { withDeadline } from '../../../platform/http/requests.js'
 import { describeFailure, type PulseHooks, type Redemption } from '../../entitlements/hooks.js'

@@ -1,5 +1,6 @@
 import { once } from 'node:events'
 import { setTimeout as sleep } from 'node:timers/promises'
+import { createKernel } from 'scenelink'
 import { createIdentity } from 'scenelink/pulse'
 import { components, connectAsPlayer } from 'scenelink/renderer'
 import { WebSocket } from 'ws'
@@ -171,6 +172,18 @@ export const PLAYERS = {
       await trial.kernel.load({ name: 'far', bundle: 'exports.onUpdate = () => {}', base: '0,0' })
       const { scenes } = await playerIn(trial, { position: { x: amount, y: 0, z: 0 } })
       trial.hear(`the player has ${scenes.map(({ name }) => name)}`)
+    },
+  },
+  sleepMs: {
+    value: 1000,
+    expect: /^asleep after 1\d\d\d ms$/,
+    async offer({ hear }) {
+      const kernel = createKernel({ sleep: true, limits: { sleepMs: 1000 } })
+      await kernel.load({ name: 'lonely', bundle: 'exports.onUpdate = () => {}', base: '0,0' })
+      await kernel.reload('lonely')
+      const wokeAt = Date.now()
+      kernel.on('scene', ({ isAsleep }) => isAsleep && hear(`asleep after ${Date.now() - wokeAt} ms`))
+      kernel.start()
     },
   },
   inputsPerSecond: pushing(keys),
