@@ -5,6 +5,8 @@ import { type Section, type Suite, textOf } from './report.js'
 const SUITES: Record<string, () => Promise<{ suite: Suite }>> = {
   replication: () => import('./replication/suite.js'),
   players: () => import('./players/suite.js'),
+  city: () => import('./city/suite.js'),
+  tweens: () => import('./tweens/suite.js'),
   scale: () => import('./replication/scale-suite.js'),
   sandbox: () => import('./sandbox/suite.js'),
   storage: () => import('./storage/suite.js'),
@@ -20,12 +22,10 @@ const program = new Command('npm run bench --')
   .description('Measures the built package beside its peers. Figures are medians, with their quartiles.')
   .addArgument(new Argument('[SUITE...]', 'default: all').choices(Object.keys(SUITES)))
   .option('--json', 'print one JSON document at the end')
-  .option(
-    '--cases <NAMES>',
-    'pulse: some of near,crowd,spread,town; sandbox: updates, costs, process, wasm, or offenders',
-  )
-  .option('--server <URL>', 'pulse: load this running server in place of ours, such as udp://127.0.0.1:7777')
+  .option('--cases <NAMES>', 'some cases of one suite, as docs/speed.md names them')
+  .option('--server <URL>', 'pulse: load this running server and then ours, such as udp://127.0.0.1:7777')
   .option('--pid <ID>', "pulse: that server's process, whose CPU and memory are read")
+  .option('--metrics <URL>', "pulse: that server's /metrics, for the inputs that it has read")
   .parse()
 
 const options = program.opts()

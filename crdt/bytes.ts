@@ -40,7 +40,16 @@ export function copy(source: Memory, start: number, length: number, target: Memo
 
 /** Copies a range of bytes. `slice` would not do: on a Node Buffer it returns a view. */
 export function copyOf({ bytes }: Memory, start: number, length: number): Uint8Array {
-  return new Uint8Array(bytes.subarray(start, start + length))
+  if (length > SHORT_COPY) return new Uint8Array(bytes.subarray(start, start + length))
+  const copied = new Uint8Array(length)
+  for (let index = 0; index < length; index++) copied[index] = bytes[start + index] as number
+  return copied
+}
+
+export function isEqualAt(left: Memory, leftStart: number, right: Memory, rightStart: number, length: number): boolean {
+  for (let index = 0; index < length; index++)
+    if (left.bytes[leftStart + index] !== right.bytes[rightStart + index]) return false
+  return true
 }
 
 /** ADR-117's order of values: no value, then by length, then byte by byte. Positive when `left` is greater. */

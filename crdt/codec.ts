@@ -17,10 +17,10 @@ export interface Schema<T = unknown> {
  * 10 KB to write one. This class returns only copies, so a decoded value never changes with the memory.
  */
 class SchemaBuffer implements ByteBuffer {
-  private memory = NO_MEMORY
+  memory = NO_MEMORY
   private base = 0
   private read = 0
-  private written = 0
+  written = 0
 
   over(memory: Memory, offset: number, length: number): this {
     this.memory = memory
@@ -134,6 +134,8 @@ class SchemaBuffer implements ByteBuffer {
 
 const reader = new SchemaBuffer()
 const writer = new SchemaBuffer()
+/** A small value is copied here to be decoded, since a `DataView` of its own would take several times as long. */
+const small = memoryOf(new Uint8Array(1024))
 
 /** Throws if the bytes do not fit the schema. */
 export function decodeAt<T>(schema: Schema<T>, memory: Memory, offset: number, length: number): T {
@@ -141,13 +143,21 @@ export function decodeAt<T>(schema: Schema<T>, memory: Memory, offset: number, l
 }
 
 export function decode<T>(schema: Schema<T>, bytes: Uint8Array): T {
-  return decodeAt(schema, memoryOf(bytes), 0, bytes.length)
+  if (bytes.length > small.bytes.length) return decodeAt(schema, memoryOf(bytes), 0, bytes.length)
+  small.bytes.set(bytes)
+  return decodeAt(schema, small, 0, bytes.length)
+}
+
+/** Encodes to the first `written` bytes of a memory that the next call uses again. */
+export function encodeBriefly<T>(schema: Schema<T>, value: T): { readonly memory: Memory; readonly written: number } {
+  writer.resetBuffer()
+  schema.serialize(value as never, writer)
+  return writer
 }
 
 export function encode<T>(schema: Schema<T>, value: T): Uint8Array {
-  writer.resetBuffer()
-  schema.serialize(value as never, writer)
-  return writer.toCopiedBinary()
+  const { memory, written } = encodeBriefly(schema, value)
+  return copyOf(memory, 0, written)
 }
 
 /** Fills in the schema's defaults for the fields that `value` omits, as a component's `create` does. */

@@ -1,10 +1,11 @@
 import { ABSENT, Arena, type Block, blockOf, type Span } from './arena.js'
 import { compareValues, copyOf } from './bytes.js'
-import { decode, type Schema } from './codec.js'
+import { decodeAt, type Schema } from './codec.js'
 import { entityId, LAST_NUMBER, numberOf, versionOf } from './entity.js'
 import { APPEND, DELETE_COMPONENT, DELETE_ENTITY, FORGET, MessageReader, type OnMessageError, PUT } from './framing.js'
 import { NumberMap } from './number-map.js'
 import { NumberTable } from './number-table.js'
+import { decodeTransform, TRANSFORM_ID } from './transform.js'
 
 /** The most values that an append set keeps, as in the SDK's own grow-only components. */
 const SET_LIMIT = 100
@@ -91,8 +92,10 @@ export abstract class CrdtState<C extends Cell> {
   }
 
   read<T>(entity: number, { componentId, schema }: { componentId: number; schema: Schema<T> }): T | undefined {
-    const value = this.value(entity, componentId)
-    return value && decode(schema, value)
+    const cell = this.cell(entity, componentId)
+    if (!cell || cell.length === ABSENT) return undefined
+    if (componentId === TRANSFORM_ID) return decodeTransform(cell.block, cell.offset) as T
+    return decodeAt(schema, cell.block, cell.offset, cell.length)
   }
 
   /** Like `read`, but a value that does not decode reads as absent. A scene's own bytes are unchecked. */

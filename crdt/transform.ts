@@ -1,7 +1,7 @@
 // Transform is the one component whose layout the runtime knows: ten little-endian float32 (position, rotation,
 // scale), then the parent's id as uint32.
 import { type Block, blockOf } from './arena.js'
-import { memoryOf } from './bytes.js'
+import { copy, memoryOf } from './bytes.js'
 
 export const TRANSFORM_ID = 1
 export const TRANSFORM_BYTES = 44
@@ -36,7 +36,7 @@ function borrow(transform: Uint8Array): DataView {
  */
 export function decodeTransform({ bytes, view, floats }: Block, at: number): object {
   if (!floats || at & 3) {
-    borrow(bytes.subarray(at, at + TRANSFORM_BYTES))
+    copy({ bytes, view }, at, TRANSFORM_BYTES, scratch, 0)
     return decodeTransform(scratch, 0)
   }
   const index = at >>> 2
@@ -71,6 +71,12 @@ export function positionAt(view: DataView, at: number): Vector {
 
 export function positionIn(transform: Uint8Array): Vector {
   return positionAt(borrow(transform), 0)
+}
+
+export function isFiniteTransform(transform: Uint8Array): boolean {
+  const view = borrow(transform)
+  for (let at = 0; at < PARENT_OFFSET; at += 4) if (!Number.isFinite(view.getFloat32(at, true))) return false
+  return true
 }
 
 export function parentIn(transform: Uint8Array): number {

@@ -1,12 +1,11 @@
 // The one way into a scene's store for every write that does not come from the scene itself.
-import { viewOf } from '../crdt/bytes.js'
 import { decode } from '../crdt/codec.js'
 import { DecodedLedger } from '../crdt/decoded-ledger.js'
 import { APPEND, DELETE_COMPONENT, DELETE_ENTITY, FORGET, MessageReader, MessageWriter } from '../crdt/framing.js'
 import { GROW_ONLY } from '../crdt/mirror/types.js'
 import { Ledger } from '../crdt/store/ledger.js'
 import type { Store } from '../crdt/store/store.js'
-import { TRANSFORM_ID } from '../crdt/transform.js'
+import { isFiniteTransform, TRANSFORM_ID } from '../crdt/transform.js'
 import { builtInComponent } from '../scenes/components.js'
 import { LAST_CORE_COMPONENT } from '../scenes/contract/link.js'
 import { playerBehind } from '../scenes/contract/players.js'
@@ -72,7 +71,6 @@ export const KERNEL: Writer = {
 
 /** No foreign write may jump past this timestamp, so the owner always has the upper half of the range to win with. */
 const LAST_FREE_TIMESTAMP = 2 ** 31
-const TRANSFORM_FLOATS = 10
 
 /** Guards one scene's store. Nothing else in the kernel commits to a store. */
 export class Gate {
@@ -193,7 +191,7 @@ export class Gate {
   /** Charges the principal for what the write adds to the store, or returns why it cannot pay. */
   private charge({ kind, name }: Principal, write: Write): string | undefined {
     const { ledger, limits, store } = this
-    const charge = ledger.quote(`${kind} ${name}`, write)
+    const charge = ledger.mayGrow(write) && ledger.quote(`${kind} ${name}`, write)
     if (!charge) return undefined
     if (kind !== 'kernel') {
       if (charge.accountTotal > limits.writerBytes)
@@ -221,19 +219,11 @@ function schemaError({ type, componentId, value }: Write, onDecoded: (value: unk
     return `${component.componentName} ${type === APPEND ? 'cannot be appended' : 'can only be appended'}`
   if (!value) return undefined
   if (componentId === TRANSFORM_ID)
-    return hasFiniteFloats(value) ? undefined : 'a Transform holds a number that is not finite'
+    return isFiniteTransform(value) ? undefined : 'a Transform holds a number that is not finite'
   try {
     onDecoded(decode(component.schema, value))
     return undefined
   } catch {
     return `the value does not fit the schema of ${component.componentName}`
   }
-}
-
-function hasFiniteFloats(transform: Uint8Array): boolean {
-  const view = viewOf(transform)
-  for (let index = 0; index < TRANSFORM_FLOATS; index++) {
-    if (!Number.isFinite(view.getFloat32(index * 4, true))) return false
-  }
-  return true
 }

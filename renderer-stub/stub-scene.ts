@@ -1,5 +1,5 @@
-import { compareValues } from '../crdt/bytes.js'
-import { encode, withDefaults } from '../crdt/codec.js'
+import { isEqualAt } from '../crdt/bytes.js'
+import { encode, encodeBriefly, withDefaults } from '../crdt/codec.js'
 import { MessageWriter } from '../crdt/framing.js'
 import { MirrorEngine } from '../crdt/mirror/engine.js'
 import type { Changes } from '../crdt/mirror/replica.js'
@@ -38,6 +38,7 @@ export class StubScene {
   layout = 0
   private readonly unsent = new MessageWriter()
   private readonly scratch = new MessageWriter()
+  private isGathering = false
   private readonly warned = new Set<string>()
   private readonly warnings: string[] = []
 
@@ -96,36 +97,52 @@ export class StubScene {
 
   /** Writes a last-writer-wins component. An unchanged value is skipped, unless `always` is set. */
   put<T>(entity: number, { componentId, schema }: Component<T>, value: Partial<T>, { always = false } = {}): void {
-    const bytes = encode(schema, withDefaults(schema, value))
-    const former = always ? undefined : this.engine.replica.value(entity, componentId)
-    if (!former || compareValues(bytes, former) !== 0) this.write(entity, componentId, bytes)
+    const { memory, written } = encodeBriefly(schema, withDefaults(schema, value))
+    const former = this.engine.replica.cell(entity, componentId)
+    if (!always && former?.length === written && isEqualAt(former.block, former.offset, memory, 0, written)) return
+    this.scratch.putFrom(entity, componentId, this.stamp(entity, componentId), memory, 0, written)
+    this.record()
+  }
+
+  /** Applies all the writes of `work` in one go, which is far quicker. It must neither read nor write a value again. */
+  together(work: () => void): void {
+    this.isGathering = true
+    try {
+      work()
+    } finally {
+      this.isGathering = false
+      this.record()
+    }
   }
 
   delete(entity: number, { componentId }: Component): void {
-    if (this.engine.replica.has(entity, componentId)) this.write(entity, componentId, undefined)
+    if (!this.engine.replica.has(entity, componentId)) return
+    this.scratch.write(entity, componentId, this.stamp(entity, componentId), undefined)
+    this.record()
   }
 
   /** `moreFields` are encoded fields for the kernel, which the component's schema lacks. */
   append<T>(entity: number, { componentId, schema }: Component<T>, value: T, moreFields?: Uint8Array): void {
     const bytes = encode(schema, value)
-    this.record(
-      this.scratch.append(entity, componentId, moreFields ? Uint8Array.of(...bytes, ...moreFields) : bytes).take(),
-    )
+    this.scratch.append(entity, componentId, moreFields ? Uint8Array.of(...bytes, ...moreFields) : bytes)
+    this.record()
   }
 
   takeUnsent(): Uint8Array {
     return this.unsent.take()
   }
 
-  private write(entity: number, componentId: number, bytes: Uint8Array | undefined): void {
+  /** The timestamp for a write that is about to be made. */
+  private stamp(entity: number, componentId: number): number {
     if (componentId === ecs.Transform.componentId) this.layout++
-    const timestamp = this.engine.replica.nextTimestamp(entity, componentId)
-    this.record(this.scratch.write(entity, componentId, timestamp, bytes).take())
+    return this.engine.replica.nextTimestamp(entity, componentId)
   }
 
-  /** The kernel does not echo a write, so it is applied here too. */
-  private record(message: Uint8Array): void {
-    if (!this.isPlayers) this.engine.replica.feed(message)
-    this.unsent.framed(message)
+  /** Takes the writes in `scratch`. The kernel does not echo them, so they are applied here too. */
+  private record(): void {
+    if (this.isGathering || this.scratch.size === 0) return
+    const messages = this.scratch.take()
+    if (!this.isPlayers) this.engine.replica.feed(messages)
+    this.unsent.framed(messages)
   }
 }

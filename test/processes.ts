@@ -33,6 +33,8 @@ export const isRunning = (pid: number): boolean => /\) [^Z]/.test(read(pid, 'sta
 
 export const residentMb = (pid: number): number => Number(/RssAnon:\s*(\d+)/.exec(read(pid, 'status'))?.[1] ?? 0) / 1024
 
+export const peakMb = (pid: number): number => Number(/VmHWM:\s*(\d+)/.exec(read(pid, 'status'))?.[1] ?? 0) / 1024
+
 export function cpuMicrosOf(pid: number): number {
   const nanos = threadsOf(pid).map((thread) => Number(read(pid, `task/${thread}/schedstat`).split(' ')[0]))
   return nanos.reduce((sum, it) => sum + it, 0) / 1000

@@ -5,7 +5,6 @@ import { type Figure, figureOf, percentile, type Section, type Suite } from '../
 import { type Host, type Readers, SCENES } from './host.js'
 import type { Renderer } from './renderer.js'
 import { delaysOf } from './sightings.js'
-import { startUp } from './start-up.js'
 
 interface Parts {
   players: number
@@ -84,5 +83,4 @@ async function* delays(players: number): AsyncIterable<Section> {
 
 export const suite: Suite = async function* () {
   for (const players of CROWDS) yield* delays(players)
-  yield await startUp()
 }

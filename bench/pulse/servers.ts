@@ -1,6 +1,9 @@
 // The servers that the load can be aimed at.
-import { execFileSync } from 'node:child_process'
+
+import { execFileSync, spawn } from 'node:child_process'
+import { once } from 'node:events'
 import { readFileSync } from 'node:fs'
+import { fileURLToPath } from 'node:url'
 import { createPulseServer, dialUrl, type PulseServerOptions } from 'scenelink/pulse'
 import type { PulseServer } from '../../pulse/server/server.js'
 import { cpuMicros } from '../trials.js'
@@ -17,7 +20,7 @@ export interface ServerReading {
 
 export interface Server {
   url(): string
-  read(): ServerReading
+  read(): ServerReading | Promise<ServerReading>
 }
 
 export function readThisProcess(): ServerReading {
@@ -43,11 +46,12 @@ export async function scenelink(options: PulseServerOptions): Promise<Server> {
   }
 }
 
+const INPUTS_READ = /^dcl_pulse_incoming_messages_total\{type="input"\} (\S+)/m
 /** The places of `utime`, `stime` and `rss` among the fields after the name in /proc/PID/stat. See proc(5). */
 const STAT = { user: 11, system: 12, pages: 21 }
 
-/** A server that is running already, on this Linux machine. */
-export function outside(url: string, pid: string): Server {
+/** A server that is running already, on this Linux machine. `metrics` is the address of its Prometheus text. */
+export function outside(url: string, pid: string, metrics?: string): Server {
   // Called only to validate the URL: it throws if that is malformed.
   dialUrl(url)
   function readFields(): number[] {
@@ -66,12 +70,31 @@ export function outside(url: string, pid: string): Server {
   const setting = (name: string): number => Number(execFileSync('getconf', [name], { encoding: 'utf8' }))
   const microsPerUnit = 1e6 / setting('CLK_TCK')
   const pageBytes = setting('PAGESIZE')
+  let inputsBefore = 0
+  async function readInputs(): Promise<number | undefined> {
+    if (metrics === undefined) return undefined
+    const text = await (await fetch(metrics)).text()
+    const [former, total] = [inputsBefore, Number(INPUTS_READ.exec(text)?.[1])]
+    inputsBefore = total
+    return total - former
+  }
   return {
     url: () => url,
-    read() {
+    async read() {
       const fields = readFields()
       const field = (name: keyof typeof STAT): number => fields[STAT[name]] as number
-      return { cpuMicros: (field('user') + field('system')) * microsPerUnit, rssBytes: field('pages') * pageBytes }
+      const cpuMicros = (field('user') + field('system')) * microsPerUnit
+      return { cpuMicros, rssBytes: field('pages') * pageBytes, inputs: await readInputs() }
     },
   }
+}
+
+/** `scenelink pulse`, read as any outside server is, so that its memory has nothing of the benchmark's in it. */
+export async function command(flags: string[]): Promise<Server & { kill(): void }> {
+  const main = fileURLToPath(new URL('../../dist/cli/main.js', import.meta.url))
+  const child = spawn(process.execPath, [main, 'pulse', '--port', '0', ...flags], {
+    stdio: ['ignore', 'pipe', 'inherit'],
+  })
+  const [host] = /127\.0\.0\.1:\d+/.exec(String((await once(child.stdout, 'data'))[0])) ?? []
+  return { ...outside(`udp://${host}`, String(child.pid), `http://${host}/metrics`), kill: () => child.kill('SIGKILL') }
 }

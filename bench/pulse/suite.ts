@@ -4,7 +4,7 @@ import { type Remote, startRemote } from '../remote.js'
 import { type Figure, figureOf, percentile, type Section, type Suite } from '../report.js'
 import { datagrams } from './datagrams.js'
 import type { Load } from './load.js'
-import { outside, type Server } from './servers.js'
+import { command, outside, type Server } from './servers.js'
 import { type Crowd, INPUT_MS, ONE_SPOT_METRES } from './walk.js'
 
 interface Case extends Crowd {
@@ -34,6 +34,8 @@ const CASES = {
   },
   crowd: { title: '1,000 within 20 m, with shedding', players: 1000, metres: ONE_SPOT_METRES },
   spread: { title: '4,095 over the whole map, 23 km²', players: 4095, metres: 4800 },
+  'small-crowd': { title: '150 within 20 m', players: 150, metres: ONE_SPOT_METRES },
+  'small-spread': { title: '600 over 1 km²', players: 600, metres: 1000 },
   town: { title: '4,095 over 4 km²', players: 4095, metres: 2000 },
 } satisfies Record<string, Case>
 
@@ -86,6 +88,7 @@ async function measureOwn(crowd: Crowd, module: URL, name: string, ...args: unkn
   }
 }
 
+const medianOf = (windows: Window[], of: (window: Window) => number): number => percentile(windows.map(of), 0.5)
 const microsPerDelta = ({ cores, deltas }: Window): number => (cores * 1e6) / deltas
 
 /** Figures that the server does not report are left out. */
@@ -114,13 +117,16 @@ function figuresOf(windows: Window[]): Figure[] {
 
 async function* ours({ title, settings = {}, ...crowd }: Case): AsyncIterable<Section> {
   const windows = await measureOwn(crowd, SERVERS, 'scenelink', settings)
-  const median = (of: (window: Window) => number, all = windows): number => percentile(all.map(of), 0.5)
-  const onTime = { name: 'ticks, of those due', value: median(({ ticks = 0 }) => ticks) / FULL_RATE, atLeast: ON_TIME }
+  const onTime = {
+    name: 'ticks, of those due',
+    value: medianOf(windows, ({ ticks = 0 }) => ticks) / FULL_RATE,
+    atLeast: ON_TIME,
+  }
   yield { title: `Pulse: ${title}`, figures: figuresOf(windows), targets: [onTime] }
   if (settings.observerBudget !== 0) return
 
   const baseline = await measureOwn(crowd, PLAIN, 'plain')
-  const value = median(microsPerDelta, baseline) / median(microsPerDelta)
+  const value = medianOf(baseline, microsPerDelta) / medianOf(windows, microsPerDelta)
   yield {
     title: 'The same on a plain diff and encode for each observer',
     figures: figuresOf(baseline),
@@ -135,15 +141,31 @@ function casesOf(names: string | undefined): Case[] {
   })
 }
 
-export const suite: Suite = async function* ({ cases, server, pid }) {
+/** The same load on a server that is running, and then on ours. */
+async function besideOutside(url: string, server: Server, { title, settings = {}, ...crowd }: Case): Promise<Section> {
+  const theirs = await measure(server, crowd)
+  const ourServer = await command(settings.observerBudget === 0 ? ['--observer-budget', '0'] : [])
+  const own = await measure(ourServer, crowd).finally(ourServer.kill)
+  const named = (name: string, windows: Window[]): Figure[] =>
+    figuresOf(windows).map((figure) => ({ ...figure, name: `${name}: ${figure.name}` }))
+  const ratio = (of: (window: Window) => number): number => medianOf(own, of) / medianOf(theirs, of)
+  return {
+    title: `Pulse beside the server at ${url}: ${title}`,
+    figures: [...named('that server', theirs), ...named('scenelink', own)],
+    targets: [
+      { name: 'CPU for a delta, scenelink over that server', value: ratio(microsPerDelta), atMost: 1 },
+      { name: 'memory, scenelink over that server', value: ratio(({ rssBytes }) => rssBytes), atMost: 1 },
+    ],
+  }
+}
+
+export const suite: Suite = async function* ({ cases, server, pid, metrics }) {
   if ((server === undefined) !== (pid === undefined)) throw new Error('Give --server and --pid together.')
   if (server === undefined) {
     for (const each of casesOf(cases)) yield* ours(each)
     yield await datagrams()
     return
   }
-  for (const { title, players, metres } of casesOf(cases ?? 'near')) {
-    const figures = figuresOf(await measure(outside(server, pid as string), { players, metres }))
-    yield { title: `The server at ${server}, with its own settings: ${title.split(', ')[0]}`, figures }
-  }
+  for (const each of casesOf(cases ?? 'near'))
+    yield await besideOutside(server, outside(server, pid as string, metrics), each)
 }

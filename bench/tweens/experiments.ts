@@ -2,8 +2,8 @@ import { components, connectRenderer, createRendererStub } from 'scenelink/rende
 import { kernelWith } from '../replication/kernels.js'
 import { cpuMicros, cpuOf, type Experiment } from '../trials.js'
 
-const WARM_UP = 150
-const FRAMES = 15
+const WARM_UP = 60
+const FRAMES = 10
 const DURATION_MS = 1_000_000
 
 const sceneWith = (count: number): string => `import { engine, Transform, Tween } from '@dcl/sdk/ecs'
@@ -29,9 +29,10 @@ export async function tweens(count: number, withScene: boolean): Promise<Experim
   await run(WARM_UP)
   return {
     async sample() {
+      if (withScene) return cpuOf(() => run(FRAMES), FRAMES)
       const before = cpuMicros()
-      const ofAll = await cpuOf(() => run(FRAMES), FRAMES)
-      return withScene ? ofAll : (cpuMicros() - before) / FRAMES
+      await run(FRAMES)
+      return (cpuMicros() - before) / FRAMES
     },
     async finish() {
       await kernel.step()

@@ -12,6 +12,13 @@ interface Entry {
   bytes: number
 }
 
+interface Written {
+  readonly type: number
+  readonly entity: number
+  readonly componentId: number
+  readonly value?: Uint8Array
+}
+
 export interface Charge {
   /** What the write adds to the ledger's total, and what its account would then owe. */
   readonly added: number
@@ -30,11 +37,14 @@ export class Ledger {
 
   constructor(private readonly store: Store) {}
 
+  /** A quick test: false for a write that surely has no charge. */
+  mayGrow({ type, entity, componentId, value }: Written): boolean {
+    const cell = this.store.cell(entity, componentId)
+    return !cell || (value?.length ?? 0) > (type === APPEND ? 0 : Math.max(0, cell.length))
+  }
+
   /** The charge for a write, or nothing if it does not grow its cell. */
-  quote(
-    account: string,
-    { type, entity, componentId, value }: { type: number; entity: number; componentId: number; value?: Uint8Array },
-  ): Charge | undefined {
+  quote(account: string, { type, entity, componentId, value }: Written): Charge | undefined {
     const size = this.store.bytesOf(entity, componentId)
     const length = value?.length ?? 0
     const newSize = (type === APPEND ? Math.max(size, CELL_BYTES) : CELL_BYTES) + length

@@ -6,6 +6,7 @@ import { fileURLToPath } from 'node:url'
 import { type BuildFailure, build, type Plugin } from 'esbuild'
 import { SDK_POLL } from '../../scenes/contract/link.js'
 import { BUNDLE_NAME } from './bundle-name.js'
+import { tuneEngine } from './engine-tuning.js'
 import { isInside } from './files.js'
 import { LoadError } from './load-error.js'
 import { JSX_DEFAULTS, loaderFor, REACT_PACKAGES, reactAliases, SUPPLY_JSX } from './react.js'
@@ -63,20 +64,6 @@ const OFFER_POLL: Plugin = {
     plugin.onLoad({ filter: /[\\/]@dcl[\\/]sdk[\\/]observables\.js$/ }, async ({ path }) => ({
       contents: `${await readFile(path, 'utf8')}\nglobalThis.${SDK_POLL} = pollEvents`,
     }))
-  },
-}
-
-/** Shows the entry point what the engine keeps private about its components, for `scenes/engine/shortcuts.ts`. */
-const EXPOSE_COMPONENTS: Plugin = {
-  name: 'component internals',
-  setup(plugin) {
-    const wrapping = `
-      import { notingCallbacks, notingState } from ${JSON.stringify(join(DIST, 'scenes/engine/internals.js'))}
-      createGetCrdtMessagesForLww = notingState(createGetCrdtMessagesForLww)
-      createComponentDefinitionFromSchema = notingCallbacks(createComponentDefinitionFromSchema)`
-    plugin.onLoad({ filter: /[\\/]dist[\\/]engine[\\/]lww-element-set-component-definition\.js$/ }, async ({ path }) =>
-      isInside(ECS, path) ? { contents: (await readFile(path, 'utf8')) + wrapping } : undefined,
-    )
   },
 }
 
@@ -149,7 +136,7 @@ export async function bundle(entry: Entry, lastStaticNumber: number, hasTests = 
       ...inline,
       trackInputs(folder, inputs, 'file' in entry),
       OFFER_POLL,
-      EXPOSE_COMPONENTS,
+      tuneEngine(ECS, DIST),
     ],
     define: {
       // Without it, `test` of @dcl/sdk/testing does nothing.
@@ -161,7 +148,11 @@ export async function bundle(entry: Entry, lastStaticNumber: number, hasTests = 
   const textOf = (ending: string): string => outputFiles.find(({ path }) => path.endsWith(ending))?.text ?? ''
   const read = Object.keys(metafile.inputs).map((path) => resolve(folder, path))
   const files = read.map((path) => (isInside(ECS, path) ? join(ECS, 'package.json') : path))
-  const own = [fileURLToPath(import.meta.url), require.resolve('esbuild/package.json')]
+  const own = [
+    fileURLToPath(import.meta.url),
+    join(DIST, 'kernel/loading/engine-tuning.js'),
+    require.resolve('esbuild/package.json'),
+  ]
   const real = [...new Set([...files, ...own])].filter((path) => existsSync(path))
   return {
     code: textOf('.js'),

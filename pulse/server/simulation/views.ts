@@ -26,6 +26,7 @@ export const UNCONFIRMED = 1 << 30
 const HOT = 3
 const COLD = 5
 const FIRST_CAPACITY = 16
+const MOST_SEARCHED = 16
 /** `prefetch` stores its result here, so that the compiler does not optimise its reads away. */
 const kept = new Int32Array(1)
 
@@ -42,14 +43,15 @@ export class Views {
   count = 0
   private hot: Int32Array = new Int32Array(FIRST_CAPACITY * HOT)
   private cold: Int32Array = new Int32Array(FIRST_CAPACITY * COLD)
-  private readonly rows: Int16Array
+  /** By subject id. It takes 8 KB, so a table with few rows does without, and is searched. */
+  private rows: Int16Array | undefined
 
-  constructor(maxSubjects: number) {
-    this.rows = new Int16Array(maxSubjects).fill(NONE)
-  }
+  constructor(private readonly maxSubjects: number) {}
 
   rowOf(subjectId: number): number {
-    return this.rows[subjectId] ?? NONE
+    if (this.rows) return this.rows[subjectId] ?? NONE
+    for (let row = 0; row < this.count; row++) if (this.cold[row * COLD + View.Subject - HOT] === subjectId) return row
+    return NONE
   }
 
   get(row: number, column: Column): number {
@@ -64,6 +66,7 @@ export class Views {
   /** Loads the rows of a send list into the processor's cache. In a loop this short, the cache misses overlap. */
   prefetch(sendList: SendList): void {
     const { rows, hot } = this
+    if (!rows) return
     let bits = 0
     for (let index = 0; index < sendList.count; index++) {
       const row = rows[sendList.subjectAt(index)] as number
@@ -81,15 +84,23 @@ export class Views {
     this.hot.fill(NONE, row * HOT, this.count * HOT)
     this.cold.fill(NONE, row * COLD, this.count * COLD)
     this.set(row, View.Subject, subjectId)
-    this.rows[subjectId] = row
+    if (this.rows) this.rows[subjectId] = row
+    else if (this.count > MOST_SEARCHED) this.buildIndex()
     return row
   }
 
   remove(row: number): void {
     const last = --this.count
-    this.rows[this.get(last, View.Subject)] = row
-    this.rows[this.get(row, View.Subject)] = NONE
+    if (this.rows) {
+      this.rows[this.get(last, View.Subject)] = row
+      this.rows[this.get(row, View.Subject)] = NONE
+    }
     this.hot.copyWithin(row * HOT, last * HOT, (last + 1) * HOT)
     this.cold.copyWithin(row * COLD, last * COLD, (last + 1) * COLD)
+  }
+
+  private buildIndex(): void {
+    this.rows = new Int16Array(this.maxSubjects).fill(NONE)
+    for (let row = 0; row < this.count; row++) this.rows[this.get(row, View.Subject)] = row
   }
 }

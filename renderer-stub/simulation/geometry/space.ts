@@ -151,9 +151,12 @@ export class Space {
   }
 }
 
+const fits = (value: number): boolean => Number.isFinite(Math.fround(value))
+const isFinite32 = ({ x, y, z }: Vector): boolean => fits(x) && fits(y) && fits(z)
+
 /** Writes a Transform only if it is finite. The kernel would drop any other, leaving the stub's copy out of step. */
 export function putTransform(scene: StubScene, entity: number, placement: Placement): void {
   const { position, rotation, scale } = placement
-  const numbers = [...toVec(position), ...toQuat(rotation), ...toVec(scale)]
-  if (numbers.every((it) => Number.isFinite(Math.fround(it)))) scene.put(entity, Transform, placement)
+  if (isFinite32(position) && isFinite32(scale) && isFinite32(rotation) && fits(rotation.w))
+    scene.put(entity, Transform, placement)
 }

@@ -51,10 +51,12 @@ export class Tweens {
   update(news: News, dt: number): boolean {
     const written = news.get(Tween.componentId)
     let isUnderWay = false
-    for (const [entity, run] of this.playing) {
-      if (!written?.has(entity)) this.advance(entity, run, dt * 1000)
-      isUnderWay ||= Number.isFinite(run.durationMs)
-    }
+    this.scene.together(() => {
+      for (const [entity, run] of this.playing) {
+        if (!written?.has(entity)) this.advance(entity, run, dt * 1000)
+        isUnderWay ||= Number.isFinite(run.durationMs)
+      }
+    })
     for (const entity of this.inherited.splice(0)) this.begin(entity, this.scene.read(entity, TweenState))
     for (const entity of written ?? []) this.begin(entity)
     return isUnderWay
@@ -101,7 +103,8 @@ export class Tweens {
     const current = this.scene.read(entity, Transform) ?? Transform.schema.create()
     run.first ??= current
     const change = tweened(tween.mode, run.first, current, ease(tween.easingFunction, progress), ms / 1000)
-    if (change) putTransform(this.scene, entity, { ...current, ...change })
+    const { position = current.position, rotation = current.rotation, scale = current.scale } = change ?? {}
+    if (change) putTransform(this.scene, entity, { position, rotation, scale, parent: current.parent })
     return progress
   }
 }
