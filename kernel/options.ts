@@ -12,6 +12,7 @@ import type { Engine } from './storage/engine.js'
 import { LmdbEngine } from './storage/engines/lmdb.js'
 import { MemoryEngine } from './storage/engines/memory.js'
 import { PermissionPolicy, type Permissions } from './world/permissions.js'
+import { parseIceServer } from './world/talk/ice-servers.js'
 import type { WorldSettings } from './world/world.js'
 
 export interface KernelOptions extends Permissions {
@@ -34,6 +35,8 @@ export interface KernelOptions extends Permissions {
   perPlayer?: boolean
   /** Scenes that no player is near and nobody mirrors do not run, unless their `scene.json` forbids that. Default: false. */
   sleep?: boolean
+  /** For players' calls: `stun:HOST:PORT` or `turn:USER:PASSWORD@HOST:PORT`. Default: none, so calls stay within a network. */
+  iceServers?: readonly string[]
   limits?: Partial<Limits>
   /** The private key that signs the scenes' `signedFetch`, as 64 hexadecimal digits. Default: a new one. */
   signingKey?: string
@@ -55,6 +58,7 @@ export const KERNEL_OPTIONS = Object.keys({
   variables: true,
   perPlayer: true,
   sleep: true,
+  iceServers: true,
   permissions: true,
   folderPermissions: true,
   clock: true,
@@ -97,6 +101,7 @@ export function worldSettingsOf(options: KernelOptions, engine: Engine): WorldSe
   const limits = limitsWith(options.limits)
   const sandboxes = new SandboxChoice(options.sandbox, limits)
   const signingKey = signingKeyOf(options)
+  const iceServers = [...(options.iceServers ?? [])].map(parseIceServer)
   const how = { isOneOfMany: !!options.nats, perPlayer: !!options.perPlayer, sleep: !!options.sleep }
-  return { clock, threads, hooks, seed, policy, engine, limits, sandboxes, signingKey, ...how }
+  return { clock, threads, hooks, seed, policy, engine, limits, sandboxes, signingKey, iceServers, ...how }
 }

@@ -9,8 +9,12 @@ import { checkKeys } from '../scenes/contract/options.js'
 import { poseError, presenceError } from '../scenes/contract/player-state.js'
 import type { PresenceValue } from '../scenes/contract/players.js'
 import { type SceneInfo, sceneInfoOf } from '../scenes/contract/scene-info.js'
+import { TALK } from '../scenes/contract/talk.js'
+import type { Mirror, RequestOptions } from '../scenes/library/requester/types.js'
 import type { RendererConnection } from './connection.js'
 import { PlayerError, PlayerLine } from './player-line.js'
+import { ClientMirrors } from './player-mirrors.js'
+import { JoinedTalk, type PlayerTalk } from './player-talk.js'
 import { findInBatches, type SceneUpdate, updatesOf } from './pulls.js'
 
 export interface PlayerOptions {
@@ -54,6 +58,10 @@ export interface PlayerConnection extends RendererConnection {
   setPresence(presence: PresenceValue | null): void
   /** Actions arrive with `pull`. */
   onAction(listener: (action: PlayerAction) => void): Unsubscribe
+  /** A mirror of what a scene shares with `'@players'`. Each `pull` is one tick of it. */
+  requestEntities(options: RequestOptions): Promise<Mirror>
+  /** Joins a scene's chat and call, until the result's `leave()`. Its news arrive with `pull`. */
+  joinTalk(scene: string): PlayerTalk
 }
 
 /** The address of a players' port, or a kernel in this process. */
@@ -92,6 +100,8 @@ export async function connectAsPlayer(kernel: PlayersAddress, options: PlayerOpt
   let unsent: PlayerUpdate | undefined
   let timer: ReturnType<typeof setTimeout> | undefined
   const listeners = new Set<(action: PlayerAction) => void>()
+  const mirrors = new ClientMirrors(typeof kernel === 'string' ? new URL(kernel).host : 'this process')
+  const talks = new Map<string, JoinedTalk>()
   scenes = first.scenes.map(sceneInfoOf)
 
   function finalError(): PlayerError | undefined {
@@ -101,8 +111,10 @@ export async function connectAsPlayer(kernel: PlayersAddress, options: PlayerOpt
   /** The line to use, after a new login if the last one was lost. The kernel then resets every scene. */
   async function current(): Promise<PlayerLine> {
     if (!isClosed && !line.isOpen && !finalError()) {
+      mirrors.onLoss()
+      for (const talk of talks.values()) talk.onLoss()
       leftOver.push(...line.takePulls())
-      reconnecting ??= logIn(line.session).finally(() => {
+      reconnecting ??= logIn(line.welcome.session).finally(() => {
         reconnecting = undefined
       })
       line = await reconnecting.catch((error) => {
@@ -142,6 +154,10 @@ export async function connectAsPlayer(kernel: PlayersAddress, options: PlayerOpt
 
   function perform({ scene, name, json }: WireAction, origins: readonly SceneInfo[]): void {
     const action: PlayerAction = { scene, name, args: JSON.parse(json) }
+    if (name === TALK) {
+      talks.get(scene)?.receive(action.args)
+      return
+    }
     const origin = origins.find((it) => it.name === scene)?.origin
     if (name === 'movePlayerTo' && origin) move(destinationOf(action.args, origin), pose.teleports + 1)
     for (const listener of listeners) {
@@ -152,6 +168,7 @@ export async function connectAsPlayer(kernel: PlayersAddress, options: PlayerOpt
 
   async function pull(): Promise<SceneUpdate[]> {
     const from = await current()
+    mirrors.flush(from)
     if (!options.stream || from !== hasPulled || performance.now() - from.heardAt > QUIET_MS)
       await from.call('pull', {})
     const pulls = [...leftOver.splice(0), ...from.takePulls()]
@@ -160,7 +177,13 @@ export async function connectAsPlayer(kernel: PlayersAddress, options: PlayerOpt
     const before = scenes
     scenes = pulls.findLast((it) => it.scenes.length > 0)?.scenes.map(sceneInfoOf) ?? scenes
     for (const action of pulls.flatMap(({ actions }) => actions)) perform(action, [...scenes, ...before])
-    return updatesOf(pulls, scenes)
+    const updates = updatesOf(pulls, scenes)
+    for (const [name, talk] of talks) {
+      if (!scenes.some((scene) => scene.name === name)) talk.onLoss()
+      else if (updates.some(({ scene, reset }) => reset && scene === name)) talk.join()
+    }
+    mirrors.tick(from)
+    return updates
   }
 
   async function readFile(scene: string, path: string): Promise<Uint8Array> {
@@ -195,7 +218,7 @@ export async function connectAsPlayer(kernel: PlayersAddress, options: PlayerOpt
     teleport: (position) => move(position, pose.teleports + 1),
     setPresence(value) {
       const json = value === null ? '' : (JSON.stringify(value) ?? 'undefined')
-      const error = json && presenceError(json, line.presenceBytes)
+      const error = json && presenceError(json, line.welcome.presenceBytes)
       if (error) throw new RangeError(error)
       presence = json
       update({ presence })
@@ -204,7 +227,23 @@ export async function connectAsPlayer(kernel: PlayersAddress, options: PlayerOpt
       listeners.add(listener)
       return () => void listeners.delete(listener)
     },
+    requestEntities: (request) => mirrors.request(request),
+    joinTalk(name) {
+      const scene = name.normalize()
+      const talk =
+        talks.get(scene) ??
+        new JoinedTalk(
+          async (request, data = new Uint8Array()) =>
+            (await (await current()).call('push', { scene, data, talk: JSON.stringify(request) })).dropped[0],
+          () => talks.delete(scene),
+        )
+      if (!talks.has(scene) && hasPulled && scenes.some((it) => it.name === scene)) talk.join()
+      talks.set(scene, talk)
+      return talk
+    },
     close() {
+      mirrors.close()
+      for (const talk of talks.values()) talk.onLoss()
       isClosed = true
       clearTimeout(timer)
       line.leave()

@@ -1,7 +1,7 @@
 import type { Transport } from '@dcl/rpc'
 import { PatchReader } from '../crdt/patches.js'
 import type { Vector } from '../crdt/transform.js'
-import { FromPlayer, type Login, ToPlayer } from '../proto/generated/scenelink/player.js'
+import { FromPlayer, type Login, type MirrorNews, ToPlayer, Welcome } from '../proto/generated/scenelink/player.js'
 import type { PullResponse } from '../proto/generated/scenelink/renderer.js'
 import type { Identity } from '../pulse/client/identity.js'
 import { PLAY_PATH, proofPath } from '../pulse/protocol/auth-chain.js'
@@ -37,6 +37,9 @@ export class PlayerError extends Error {
 /** This many frames may be on their way, which is a second's worth. They are asked for again when half have come. */
 export const WINDOW = 32
 
+/** What a piece's own envelope takes of a frame. */
+const PIECE_OVERHEAD = 8
+
 /** What a proof calls a kernel in this process, which has no address. */
 const IN_PROCESS = 'localhost'
 
@@ -52,12 +55,12 @@ async function dial(address: string): Promise<{ transport: Transport; name: stri
 
 /** One connection to a players' port, from its login until it is lost: requests, and their answers by id. */
 export class PlayerLine {
-  session = ''
-  presenceBytes = 0
+  welcome = Welcome.create()
   goodbye: PlayerError | undefined
   private readonly waiting = new Map<number, { resolve(reply: Reply | undefined): void; reject(error: Error): void }>()
   private lastId = 0
   private readonly pulls: PullResponse[] = []
+  private readonly news: MirrorNews[] = []
   private readonly patchReaders = new Map<string, PatchReader>()
   private openWaits = 0
   /** When the kernel last sent anything, by `performance.now()`. */
@@ -76,13 +79,13 @@ export class PlayerLine {
       // The nonce becomes part of what the wallet signs, so the kernel must not be free to choose any text.
       if (!/^[0-9a-f]{32}$/.test(nonce)) throw new Error('The kernel sent a challenge that is not one.')
       const authChain = new TextDecoder().decode(identity.signHandshake({ serverId: proofPath(name, nonce) }))
-      const { session, presenceBytes } = await line.call('login', {
+      const welcome = await line.call('login', {
         ...loginAt(start),
         kernel: name,
         authChain,
         takesPatches: true,
       })
-      return Object.assign(line, { session, presenceBytes })
+      return Object.assign(line, { welcome })
     } catch (error) {
       transport.close()
       throw error
@@ -113,12 +116,24 @@ export class PlayerLine {
   }
 
   send(request: Request, id = 0): void {
-    this.transport.sendMessage(FromPlayer.encode({ id, request }).finish())
+    const bytes = FromPlayer.encode({ id, request }).finish()
+    const size = (this.welcome.frameBytes || Infinity) - PIECE_OVERHEAD
+    if (bytes.length <= size || request.$case !== 'mirrorPush') this.transport.sendMessage(bytes)
+    else
+      for (let at = 0; at < bytes.length; at += size) {
+        const piece = bytes.subarray(at, at + size)
+        this.send(at + size < bytes.length ? { $case: 'piece', piece } : { $case: 'lastPiece', lastPiece: piece })
+      }
   }
 
   /** The pulls that have arrived since the last call, in order, whether by `call` or by `stream`. */
   takePulls(): PullResponse[] {
     return this.pulls.splice(0)
+  }
+
+  /** The same for the player's mirrors. */
+  takeNews(): MirrorNews[] {
+    return this.news.splice(0)
   }
 
   /** Lets the kernel send its next frames unasked. */
@@ -140,6 +155,7 @@ export class PlayerLine {
     try {
       message = ToPlayer.decode(bytes)
       if (message.reply?.$case === 'pull') this.keep(message.reply.pull)
+      if (message.mirrors) this.news.push(message.mirrors)
     } catch {
       const goodbye = { code: 'protocol', reason: "That address does not answer as a players' port does." }
       message = { id: 0, reply: { $case: 'goodbye', goodbye } }

@@ -16,9 +16,11 @@ import { redeemAt } from '../pulse/server/entitlements/lobby.js'
 import { createPulseServer, type PulseServer } from '../pulse/server/server.js'
 import { type LobbySettings, parseSettings } from '../pulse/server/settings.js'
 import type { PlayerAction, PlayerConnection } from '../renderer-stub/player-connection.js'
+import type { PlayerTalk } from '../renderer-stub/player-talk.js'
 import type { Viewpoint } from '../renderer-stub/simulation/camera.js'
 import { checkKeys } from '../scenes/contract/options.js'
 import type { PresenceValue } from '../scenes/contract/players.js'
+import type { Mirror, RequestOptions } from '../scenes/library/requester/types.js'
 import { createNetwork, type TestNetwork } from './network.js'
 import { type ClientSetup, PlayerClient, PlayerScene } from './player-client.js'
 import type { TestSceneContext } from './test-scene.js'
@@ -65,6 +67,10 @@ export interface TestPlayer extends Pick<Player, 'address' | 'teleport' | 'emote
   readonly network: TestNetwork
   setPresence(presence: PresenceValue | null): void
   setViewpoint(viewpoint: Viewpoint): void
+  /** The player's own mirror of what a scene shares with `'@players'`. It steps until the request is answered. */
+  requestEntities(options: RequestOptions): Promise<Mirror>
+  /** Joins a scene's chat, and steps until the player is in. */
+  joinTalk(scene: string): Promise<PlayerTalk>
   leave(): void
 }
 
@@ -135,6 +141,15 @@ export class Players {
       emote: (id, how) => player.emote(id, how),
       stopEmote: () => player.stopEmote(),
       announceProfile: (version) => player.announceProfile(version),
+      requestEntities: (request) => context.stepUntil(connection.requestEntities(request), 'the request'),
+      async joinTalk(name) {
+        const talk = connection.joinTalk(context.world.sceneNamed(name).name)
+        await context.stepUntil(
+          new Promise<void>((resolve) => (talk.isJoined ? resolve() : talk.onChange(resolve))),
+          'joining the talk',
+        )
+        return talk
+      },
       leave,
     }
   }

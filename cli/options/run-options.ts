@@ -46,6 +46,7 @@ export interface RunOptions extends PlayerFlags {
   dataName?: Map<string, string>
   perPlayer?: boolean
   sleep?: boolean
+  iceServer?: string[]
   /** By the real path of a scene's folder. */
   variables?: Map<string, Variables>
 }
@@ -165,6 +166,7 @@ export function describeRunCommand(): Command {
     )
     .option('--public-host <HOST>', 'the address on which that port listens (default: 127.0.0.1)')
     .option('--public-url <URL>', 'the address under which players reach it, if it has a name or a proxy', parseUrl)
+    .option('--ice-server <URL>', "a STUN or TURN server for players' calls; can be repeated (default: none)", collect)
     .option(
       '--pulse <URL>',
       'take players from an outside Pulse server (udp:// or ws://); repeat it for each island',
@@ -215,5 +217,16 @@ export function kernelOptionsOf(options: RunOptions, folders: string[]): KernelO
   for (const [folder, variables] of options.variables ?? []) allow(folder, { variables })
   const { data, sandbox, signingKey, sleep, perPlayer } = options
   const allowed = { trusted, allowedHosts, permissions, folderPermissions }
-  return { data, seed, sandbox, signingKey, sleep, perPlayer, threads, limits, ...allowed }
+  return {
+    data,
+    seed,
+    sandbox,
+    iceServers: options.iceServer,
+    signingKey,
+    sleep,
+    perPlayer,
+    threads,
+    limits,
+    ...allowed,
+  }
 }

@@ -21,6 +21,7 @@ export async function dataDetail(storage: Storage, name: string): Promise<DataDe
       quotas: [
         { what: "The scene's values", bytes: await transaction.bytesOf(AREA.values), limit: limits.sceneDataBytes },
         { what: 'Kept entities', bytes: await transaction.bytesOf(AREA.kept), limit: limits.keptBytes },
+        { what: 'Uploads', bytes: await transaction.bytesOf(AREA.files), limit: limits.uploadedBytes },
         { what: 'All, with players', bytes: await engine.sizeOf(name), limit: limits.allDataBytes },
       ],
     }

@@ -44,6 +44,7 @@ export const SUPPLIED: Record<string, string> = {
   '@dcl/ecs-math': MATH,
   '@dcl/sdk/math': MATH,
   'scenelink/scene': join(DIST, 'scenes/library/index.js'),
+  'scenelink/scene/text': join(DIST, 'scenes/library/text/index.js'),
   'scenelink/scene/ui': join(DIST, 'scenes/library/ui/index.js'),
 }
 

@@ -6,7 +6,7 @@ import { findAsset } from './assets.js'
 
 export const MEDIA = /\.(glb|gltf|bin|png|jpe?g|gif|webp|ktx2|svg|mp3|ogg|wav|mp4|webm|ttf|otf)$/i
 /** A file comes in pieces, so that a player who stops reading leaves the kernel holding only one. */
-const PIECE_BYTES = 256 * 1024
+export const PIECE_BYTES = 256 * 1024
 
 export async function findMedia(folder: string | undefined, path: string): Promise<string> {
   const real = MEDIA.test(path) ? await findAsset(folder, path) : ''

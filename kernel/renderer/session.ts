@@ -14,7 +14,6 @@ import type {
 import type { SceneInfo } from '../../proto/generated/scenelink/scene_info.js'
 import { AvatarMotion, ecs, Presence } from '../../scenes/components.js'
 import { LAST_CORE_COMPONENT } from '../../scenes/contract/link.js'
-import { findAsset, readAsset } from '../loading/assets.js'
 import type { Scene } from '../world/scene.js'
 import { type Conflict, conflictOfRenderer, settle } from '../world/tween-conflicts.js'
 import type { World } from '../world/world.js'
@@ -114,14 +113,11 @@ export class RendererSession {
       const content = await this.world.find(scene.normalize())?.summaries.read(path, summary)
       return { content: content ?? new Uint8Array(), hasMore: false }
     }
-    const folder = this.world.sceneNamed(scene).hosted?.definition.folder
-    return { content: await readAsset(folder, path, this.world.settings.limits), hasMore: false }
+    return { content: await this.world.sceneNamed(scene).files.readAsset(path), hasMore: false }
   }
 
   async findFiles({ scene, paths }: FindFilesRequest): Promise<FindFilesResponse> {
-    const folder = this.world.find(scene.normalize())?.hosted?.definition.folder
-    const results = await Promise.allSettled(paths.map((path) => findAsset(folder, path)))
-    return { found: results.map(({ status }) => status === 'fulfilled') }
+    return { found: (await this.world.find(scene.normalize())?.files.find(paths, false)) ?? paths.map(() => false) }
   }
 
   close(): void {

@@ -3,6 +3,7 @@ import { Filter } from '../../crdt/store/filter.js'
 import { type Clause, EntityAccessMode } from '../../proto/generated/scenelink/scene_communication.js'
 import { componentIdOf } from '../../scenes/components.js'
 import { MAPPED_NAME } from '../../scenes/contract/link.js'
+import { allowsWriting, readOnly } from '../../scenes/contract/texts.js'
 
 const MAPPED_ID = componentIdOf(MAPPED_NAME)
 
@@ -12,6 +13,8 @@ export interface Bounds {
   entityTo: number
   componentIds?: readonly number[]
   writableIds?: readonly number[]
+  /** Takes away all writing, that of texts too. */
+  isReadOnly?: boolean
 }
 
 /** The part of a share's offer within the bounds, if any. Lists are sorted, so that equal grants have equal filters. */
@@ -22,7 +25,8 @@ export function intersect(offer: Clause, bounds: Bounds): Clause | undefined {
   const isForMessagesOnly = offer.componentIds.length === 0 && offer.channels.length > 0
   if (entityFrom > entityTo || (componentIds.length === 0 && !isForMessagesOnly)) return undefined
   const writableIds = within(within(offer.writableIds, bounds.writableIds), componentIds)
-  return { ...offer, entityFrom, entityTo, componentIds, writableIds }
+  const clause = { ...offer, entityFrom, entityTo, componentIds, writableIds }
+  return bounds.isReadOnly ? readOnly(clause) : clause
 }
 
 function within(ids: readonly number[], allowed: readonly number[] | undefined): number[] {
@@ -33,8 +37,8 @@ function within(ids: readonly number[], allowed: readonly number[] | undefined):
 /** The smallest single grant that encloses all the clauses. */
 export function boundsOf(
   clauses: readonly Clause[],
-): Required<Omit<Bounds, 'writableIds'>> & { mode: EntityAccessMode } {
-  const isWritable = clauses.some(({ writableIds }) => writableIds.length > 0)
+): Required<Omit<Bounds, 'writableIds' | 'isReadOnly'>> & { mode: EntityAccessMode } {
+  const isWritable = clauses.some(allowsWriting)
   return {
     entityFrom: Math.min(...clauses.map(({ entityFrom }) => entityFrom)),
     entityTo: Math.max(...clauses.map(({ entityTo }) => entityTo)),

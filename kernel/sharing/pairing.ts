@@ -5,6 +5,7 @@ import {
 } from '../../proto/generated/scenelink/scene_communication.js'
 import type { SceneInfo } from '../../proto/generated/scenelink/scene_info.js'
 import type { Feed, ToScene } from '../../scenes/contract/link.js'
+import { allowsWriting } from '../../scenes/contract/texts.js'
 import type { PairingEvent } from '../events.js'
 import { type Limits, limitMessage } from '../limits.js'
 import type { Principal } from '../writes.js'
@@ -82,7 +83,7 @@ export class Pairing {
   }
 
   get canWrite(): boolean {
-    return this.status === 'live' && this.clauses.some(({ writableIds }) => writableIds.length > 0)
+    return this.status === 'live' && this.clauses.some(allowsWriting)
   }
 
   get isDone(): boolean {

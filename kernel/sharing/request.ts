@@ -47,7 +47,7 @@ export function parseRequest(message: RequestEntitiesUpdatesRequest, mostCompone
       entityFrom,
       entityTo,
       componentIds: message.messagesOnly ? [] : named,
-      writableIds: mode === EntityAccessMode.ACCESS_WRITE ? undefined : [],
+      isReadOnly: mode !== EntityAccessMode.ACCESS_WRITE,
     },
     schemas,
     timeoutMs: timeoutMs ?? DEFAULT_TIMEOUT_MS,

@@ -3,8 +3,10 @@ import * as z from 'zod'
 import { toDotPath } from 'zod/v4/core'
 import { MessageWriter } from '../../crdt/framing.js'
 import { WALLET } from '../../scenes/contract/players.js'
+import { UPLOAD_PATH } from '../../scenes/contract/talk.js'
 import type { Limits } from '../limits.js'
 import { AREA, type Place, StorageError } from './engine.js'
+import { isContentOf, listFiles, readFile, writeFile } from './files.js'
 import { appendKept, KeptState, readKept } from './kept-log.js'
 import { checkDataName, type Storage } from './storage.js'
 import type { Transaction } from './transaction.js'
@@ -33,6 +35,7 @@ const SCENE = z.strictObject({
   values: object.optional(),
   players: z.record(z.string().regex(WALLET), object, 'must have wallets as its keys').optional(),
   entities: ENTITIES.optional(),
+  files: z.record(z.string().regex(UPLOAD_PATH), z.string(), 'must have the paths of uploads as its keys').optional(),
 })
 
 /** One scene's data: its own values, those of each player by wallet, and its kept entities. */
@@ -44,6 +47,8 @@ export interface SceneArchive {
     live: Record<string, Record<string, string>>
     deleted: number[]
   }
+  /** The uploaded files as base64, by their paths. */
+  files?: Record<string, string>
 }
 
 /** By the name of the data. */
@@ -72,7 +77,14 @@ export async function exportScene(storage: Storage, name: string): Promise<Scene
     storage.dataOf(name).run(undefined, task)
   const players: [string, Record<string, unknown>][] = []
   for (const wallet of await playersOf(storage, name)) players.push([wallet, await read((it) => valuesIn(it, wallet))])
-  const archive = { values: await read((it) => valuesIn(it, AREA.values)), players: Object.fromEntries(players) }
+  const archive: SceneArchive = {
+    values: await read((it) => valuesIn(it, AREA.values)),
+    players: Object.fromEntries(players),
+  }
+  for (const path of await read(listFiles)) {
+    const content = await read((it) => readFile(it, path))
+    if (content) archive.files = { ...archive.files, [path]: Buffer.from(content).toString('base64') }
+  }
   for (let attempt = 1; ; attempt++) {
     try {
       const kept = await read(readKept)
@@ -109,6 +121,7 @@ interface Checked {
   name: string
   records: [Place, Uint8Array][]
   kept: KeptState | undefined
+  files: [path: string, content: Uint8Array][]
 }
 
 function check(name: string, scene: unknown, limits: Limits): Checked {
@@ -123,7 +136,13 @@ function check(name: string, scene: unknown, limits: Limits): Checked {
         bytesOfValue(JSON.stringify(value) ?? '', limits),
       ]),
     )
-    return { name: checkDataName(name), records, kept: data.entities && keptStateOf(data.entities) }
+    const files = Object.entries(data.files ?? {}).map(([path, text]): [string, Uint8Array] => [
+      path,
+      Buffer.from(text, 'base64'),
+    ])
+    const [damaged] = files.find(([path, content]) => !isContentOf(path, content)) ?? []
+    if (damaged) throw new Error(`The file "${damaged}" does not have the hash in its name.`)
+    return { name: checkDataName(name), records, files, kept: data.entities && keptStateOf(data.entities) }
   } catch (error) {
     throw new StorageError(
       `The data of ${JSON.stringify(name)} is not valid. ${(error as Error).message}`,
@@ -143,13 +162,14 @@ export async function importAll(storage: Storage, archive: unknown, replaces: bo
     if ((await areasOf(name)).length > 0)
       throw new StorageError(`"${name}" has data already, so nothing was imported. Pass --replace to replace it.`)
   }
-  for (const { name, records, kept } of scenes) {
+  for (const { name, records, kept, files } of scenes) {
     const former = await areasOf(name)
     await storage.dataOf(name).run(undefined, async (transaction) => {
       transaction.takeFromHolder()
       for (const area of former)
         for (const key of await transaction.keys(area)) await transaction.set({ area, key }, undefined)
       for (const [place, value] of records) await transaction.set(place, value)
+      for (const [path, content] of files) await writeFile(transaction, path, content)
       if (kept) await appendKept(transaction, kept.toEntities(), true)
     })
   }

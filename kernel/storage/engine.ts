@@ -15,8 +15,8 @@ export class StorageError extends Error {
   }
 }
 
-/** A scene's records fall into areas: these three, and one for each player, named by their wallet. */
-export const AREA = { meta: 'meta', values: 'values', kept: 'kept' } as const
+/** A scene's records fall into areas: these four, and one for each player, named by their wallet. */
+export const AREA = { meta: 'meta', values: 'values', kept: 'kept', files: 'files' } as const
 
 export interface Place {
   readonly area: string

@@ -1,4 +1,5 @@
 import { LRUCache } from 'lru-cache'
+import { WALLET } from '../../scenes/contract/players.js'
 import { type Limits, limitMessage } from '../limits.js'
 import { AREA, type Change, type Engine, FORMAT, type Place, StorageError } from './engine.js'
 import { metaChange } from './meta.js'
@@ -87,7 +88,9 @@ export class Transaction {
     const refuse = (whose: string, name: keyof Limits): StorageError =>
       new StorageError(`${whose} is full: ${limitMessage(limits, name)}. Delete some values.`, 'limit')
     if (area === AREA.values && areaBytes > limits.sceneDataBytes) throw refuse("The scene's storage", 'sceneDataBytes')
-    if (area !== AREA.values && areaBytes > limits.playerDataBytes)
+    if (area === AREA.files && areaBytes > limits.uploadedBytes)
+      throw new StorageError(`The scene has no room for more files: ${limitMessage(limits, 'uploadedBytes')}.`, 'limit')
+    if (WALLET.test(area) && areaBytes > limits.playerDataBytes)
       throw refuse("This player's storage", 'playerDataBytes')
     if (allBytes > limits.allDataBytes) throw refuse('The storage of the scene and all its players', 'allDataBytes')
   }

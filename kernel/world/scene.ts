@@ -3,6 +3,7 @@ import { Store } from '../../crdt/store/store.js'
 import type { SceneInfo } from '../../proto/generated/scenelink/scene_info.js'
 import { copyOf, SERVER } from '../../scenes/contract/copies.js'
 import type { Feed } from '../../scenes/contract/link.js'
+import type { Role } from '../../scenes/contract/players.js'
 import { mayDo } from '../../scenes/contract/players.js'
 import { sceneInfoOf } from '../../scenes/contract/scene-info.js'
 import type { LogEvent, LogLine, SceneStatus } from '../events.js'
@@ -27,7 +28,9 @@ import { type Room, Seat } from './copies/room.js'
 import { isRefused, refusalFor } from './copies/rules.js'
 import { Inbox } from './inbox/inbox.js'
 import type { Permissions } from './permissions.js'
+import { SceneFiles } from './scene-files.js'
 import { SceneLog } from './scene-log.js'
+import type { Talk } from './talk/talk.js'
 import { conflictsOfScene, settle } from './tween-conflicts.js'
 import type { Kicks } from './visitors/kicks.js'
 import { Visitors } from './visitors/visitors.js'
@@ -60,6 +63,8 @@ export interface Hosted {
   readonly room?: Room
   /** What a server reads with `EnvVar`. */
   readonly variables?: Variables
+  /** For a player's copy, those of the scene that was loaded. */
+  readonly files?: SceneFiles
 }
 
 /** A scene from one load until it stops or reloads: its store, its sharing, and the steps around each of its ticks. */
@@ -78,7 +83,10 @@ export class Scene {
   /** Present for a player's copy and for the server's. */
   readonly seat: Seat | undefined
   readonly routes: ServerRoutes | undefined
+  readonly files: SceneFiles
   readonly summaries: Summaries
+  /** Present once a scene that was loaded has its place in the world. */
+  talk: Talk | undefined
   readonly intervalMs: number
   /** Puts the author's files and lines in place of the bundle's, and hides the values of variables. */
   readonly mapStack: (text: string) => string
@@ -137,7 +145,7 @@ export class Scene {
     this.corrections = player && room?.hasServer ? new Corrections(this.store) : undefined
     this.gate = new Gate(this.store, broker.limits)
     const rules: PlayerRules = {
-      can: (player, permission) => mayDo(hosted?.definition.manifest.roles ?? [], player, permission),
+      can: (player, permission) => mayDo(this.roles, player, permission),
       kickOf: (player) => context.kicks.of(info.name).get(player)?.reason,
       shownTo: (player) => this.visitors.audiences.shownTo(player),
     }
@@ -153,7 +161,8 @@ export class Scene {
     const { storage } = context
     const served = { storage, variables, now: () => context.now(), warn: (text: string) => this.warn(text) }
     this.routes = this.storage && this.seat && new ServerRoutes({ ...served, data: this.storage.data })
-    this.summaries = new Summaries(hosted?.definition.folder, broker.limits)
+    this.files = hosted?.files ?? new SceneFiles(hosted?.definition.folder, this.storage?.data, broker.limits)
+    this.summaries = new Summaries(hosted?.definition.folder, broker.limits, (path) => this.files.uploaded(path))
     this.intervalMs = 1000 / (hosted?.definition.manifest.tickRate ?? TICK_RATE)
     if (!player) for (const warning of hosted?.definition.manifest.warnings ?? []) this.warn(warning)
   }
@@ -166,6 +175,14 @@ export class Scene {
     return this.hosted?.room
   }
 
+  get roles(): readonly Role[] {
+    return this.hosted?.definition.manifest.roles ?? []
+  }
+
+  get hasTicked(): boolean {
+    return this.ticks > 0
+  }
+
   get isAsleep(): boolean {
     return this.hosted !== undefined && this.hosted.definition.code === undefined
   }
@@ -176,7 +193,7 @@ export class Scene {
 
   /** Whether the latest tick changed or delivered anything, or something is still on its way to the scene. */
   get isActive(): boolean {
-    const parts = [this.visitors, this.storage, this.seat, this.routes]
+    const parts = [this.visitors, this.storage, this.seat, this.routes, this.talk]
     return this.stopped === undefined && (this.wasActive || parts.some((part) => part?.hasWork))
   }
 
@@ -227,7 +244,11 @@ export class Scene {
     this.routes?.begin()
     this.inbox?.advance(dt)
     const { events, inputOf } = this.visitors.begin(!this.hasInbox)
-    const frame = { dt, inputOf, ...this.connection.begin(now, [...events, ...(this.storage?.begin() ?? [])]) }
+    const frame = {
+      dt,
+      inputOf,
+      ...this.connection.begin(now, [...events, ...(this.storage?.begin() ?? []), ...(this.talk?.begin() ?? [])]),
+    }
     const inbox = this.hasInbox ? undefined : this.inbox?.pull(this.ticks, (now - this.firstTickAt) / 1000)
     this.wasActive = this.ticks === 0 || frame.hasEvents || frame.feeds.length > 0 || (!!inbox && !!this.inbox?.hadNews)
     const received = this.seat?.take()
@@ -282,7 +303,9 @@ export class Scene {
     const head = store.head
     for (const event of this.connection.outgoing) {
       if (event.$case === 'storage') this.storage?.receive(event.storage)
-      else if (!(this.player && this.room && isRefused(this.room, event))) this.visitors.receive(event)
+      else if (this.player && this.room && isRefused(this.room, event)) continue
+      else if (event.$case === 'talk') this.talk?.receive(event.talk)
+      else this.visitors.receive(event)
     }
     this.seat?.send(output.sent ?? [])
     this.write({ ...output, pushed: this.showable(output).map((bytes) => this.corrections?.apply(bytes) ?? bytes) })

@@ -8,6 +8,7 @@ import { copyName } from '../../scenes/contract/copies.js'
 import type { Feed } from '../../scenes/contract/link.js'
 import { checkKeys } from '../../scenes/contract/options.js'
 import { AVATARS } from '../../scenes/contract/scene-info.js'
+import type { IceServer } from '../../scenes/contract/talk.js'
 import type { KernelEvents, LogEvent, SceneStatus } from '../events.js'
 import { limitMessage } from '../limits.js'
 import { type Definition, readDefinition, type SceneSource, withoutCode } from '../loading/definition.js'
@@ -31,6 +32,7 @@ import { type Hosted, Scene, type SceneContext } from './scene.js'
 import { Sleep } from './sleep.js'
 import { ASLEEP, ONLY_COPIES } from './stand-in.js'
 import { type Start, Starts } from './starts.js'
+import { Talk } from './talk/talk.js'
 import { Ticker } from './ticker.js'
 import { Kicks } from './visitors/kicks.js'
 
@@ -53,6 +55,7 @@ export interface WorldSettings extends LaunchSettings {
   perPlayer: boolean
   /** Scenes that nobody needs do not run. */
   sleep: boolean
+  iceServers: readonly IceServer[]
   policy: PermissionPolicy
   /** Where scenes' data is stored. */
   engine: Engine
@@ -149,6 +152,9 @@ export class World implements SceneContext {
     })
     this.sleep = settings.sleep ? new Sleep(this, limits) : undefined
     this.events.on('scene', () => this.copies.prune())
+    this.events.on('frame', () => {
+      for (const { talk } of this.awakeScenes) talk?.review()
+    })
     this.events.on('frame', () => this.ticker.isRunning && this.seeToSleepSoon())
     this.events.on('frame', () => this.ticker.isRunning && void this.copies.update())
   }
@@ -423,6 +429,8 @@ export class World implements SceneContext {
     if (scene.stopped === undefined) this.broker.join(scene.connection)
     // A first load that fails leaves nothing behind. A reload that fails leaves the scene stopped.
     if (failure === undefined || former) {
+      former?.talk?.follow(scene)
+      scene.talk = former?.talk ?? new Talk(name, scene, this)
       this.scenes.set(name, scene)
       this.awake = undefined
       this.events.emit('scene', scene.status)
@@ -433,7 +441,11 @@ export class World implements SceneContext {
 
   private launchCopy(original: Scene, player: string, isAlone: boolean): { copy: Scene; started: Promise<unknown> } {
     const info = { ...original.info, name: copyName(original.name, player) }
-    const copy = new Scene(this, info, [], { ...(original.hosted as Hosted), variables: undefined })
+    const copy = new Scene(this, info, [], {
+      ...(original.hosted as Hosted),
+      variables: undefined,
+      files: original.files,
+    })
     const started = this.launcher.run(copy, isAlone).then((failure) => failure && this.onCopyStopped(copy))
     return { copy, started }
   }

@@ -67,6 +67,9 @@ export interface LinkLimits {
   mirrorBytes?: number
   decodedBytes?: number
   storedValueBytes?: number
+  chatLength?: number
+  textBytes?: number
+  textEditsPerSecond?: number
 }
 
 export interface PlayersLink {

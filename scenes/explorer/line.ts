@@ -40,6 +40,7 @@ export interface Welcome {
   frameBytes: number
   messageBytes: number
   pendingMessages: number
+  textBytes: number
 }
 
 export interface LineUser {
@@ -233,6 +234,7 @@ function readWelcome(bytes: Uint8Array): Welcome {
     frameBytes: [4, FIELD.uint, 0],
     messageBytes: [5, FIELD.uint, 0],
     pendingMessages: [6, FIELD.uint, 0],
+    textBytes: [7, FIELD.uint, 0],
   })
 }
 

@@ -42,6 +42,10 @@ export class Channels {
     return listeners.add((json, scene) => callback(JSON.parse(json), scene), waiting.splice(0))
   }
 
+  isHeard(channel: string): boolean {
+    return this.channel(channel).listeners.size > 0
+  }
+
   deliver(channel: string, json: string, scene: string): void {
     const { listeners, waiting } = this.channel(channel)
     const { pendingMessages, unheardBytes = Number.POSITIVE_INFINITY } = this.link.limits

@@ -1,9 +1,5 @@
 // Outside a kernel nobody calls the library around `onUpdate`, so two systems of the scene's own engine stand in.
 import { engine } from '@dcl/ecs'
-import type { Link, LinkLimits } from '../contract/link.js'
-
-/** The kernel's defaults, for as long as no kernel has told its own. */
-const DEFAULT_LIMITS: LinkLimits = { shares: 32, messageBytes: 64 * 1024, pendingMessages: 1024 }
 
 /** Runs `begin` before the scene's systems, and `end` after them. */
 export function aroundSystems(begin: (dt: number) => void, end: () => void): void {
@@ -12,20 +8,4 @@ export function aroundSystems(begin: (dt: number) => void, end: () => void): voi
     engine.addSystem((dt) => begin(dt), Number.MAX_SAFE_INTEGER)
     engine.addSystem(() => end(), Number.NEGATIVE_INFINITY)
   })
-}
-
-/** A link that leads nowhere: it takes all that the library sends, and never has news. */
-export function detachedLink(): Link {
-  return {
-    scene: { id: 0, name: '', origin: undefined, parcels: [], loaded: true },
-    limits: { ...DEFAULT_LIMITS },
-    requestEntitiesUpdates: () => Promise.reject(new Error('There is no kernel to ask.')),
-    pullEvents: async () => ({ events: [] }),
-    pushEvents: async () => ({}),
-    joinTick() {},
-    push() {},
-    reportError: (error) => console.error(error),
-    // The console of a scene has only `log` and `error` in every explorer.
-    warn: (text) => console.log(`scenelink: ${text}`),
-  }
 }

@@ -13,6 +13,9 @@ const KHR_MESHOPT = 'KHR_meshopt_compression'
 const MOST_GROWTH = 4
 const NO_BYTES = new Uint8Array()
 
+/** A model among a scene's assets, or one that was uploaded, which has to hold all its parts. */
+export type ModelSource = { folder: string; path: string } | { content: Uint8Array }
+
 /** Gives the library the model's own bytes, and nothing for any file that the model names. */
 class OneFileIO extends PlatformIO {
   constructor(private readonly bytes: Uint8Array) {
@@ -33,19 +36,22 @@ class OneFileIO extends PlatformIO {
 }
 
 /** `json` is the whole file. `document` has its nodes in the same order, with the positions and indices of their meshes. */
-export async function openGltf(
-  folder: string,
-  path: string,
-  limits: Limits,
-): Promise<{ json: GLTF.IGLTF; document: Document }> {
-  const io = new OneFileIO(new Uint8Array(await readAsset(folder, path, limits)))
+export async function openGltf(source: ModelSource, limits: Limits): Promise<{ json: GLTF.IGLTF; document: Document }> {
+  const io = new OneFileIO(
+    new Uint8Array('content' in source ? source.content : await readAsset(source.folder, source.path, limits)),
+  )
   const { json, resources } = await io.readAsJSON('model').catch((error) => {
     throw new Error('It is not a whole glTF or GLB file.', { cause: error })
   })
+  if (
+    'content' in source &&
+    [...(json.buffers ?? []), ...(json.images ?? [])].some(({ uri }) => uri && resources[uri] === NO_BYTES)
+  )
+    throw new Error('It names other files. Export it as one GLB, with its textures inside.')
   let size = 0
   for (const { uri } of json.buffers ?? []) {
-    if (!uri || resources[uri] !== NO_BYTES) continue
-    resources[uri] = new Uint8Array(await readAsset(folder, pathOf(uri, path), limits))
+    if (!uri || resources[uri] !== NO_BYTES || 'content' in source) continue
+    resources[uri] = new Uint8Array(await readAsset(source.folder, pathOf(uri, source.path), limits))
     size += resources[uri].length
     if (size > limits.fileBytes) throw new Error(`Its buffers are too large: ${limitMessage(limits, 'fileBytes')}.`)
   }

@@ -4,7 +4,7 @@ import { mat4, vec3 } from 'gl-matrix'
 import { FileDetail, FileSummary, ModelMesh } from '../../../proto/generated/scenelink/file_summary.js'
 import { colliderNameOf, MODEL_SCALE } from '../../../scenes/contract/collider-rules.js'
 import type { Limits } from '../../limits.js'
-import { openGltf, tooManyTriangles } from './gltf.js'
+import { type ModelSource, openGltf, tooManyTriangles } from './gltf.js'
 
 /** The values of a primitive's `mode` that have a surface. */
 const TRIANGLES = 4
@@ -19,13 +19,8 @@ interface Triangles {
   indices: Uint32Array
 }
 
-export async function summarizeModel(
-  folder: string,
-  path: string,
-  detail: FileDetail,
-  limits: Limits,
-): Promise<FileSummary> {
-  const { json, document } = await openGltf(folder, path, limits)
+export async function summarizeModel(source: ModelSource, detail: FileDetail, limits: Limits): Promise<FileSummary> {
+  const { json, document } = await openGltf(source, limits)
   const root = document.getRoot()
   const nodes = root.listNodes()
   const { animations = [] } = json

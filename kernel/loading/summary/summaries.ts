@@ -50,6 +50,11 @@ const parse = limitFunction(
   { concurrency: 1 },
 )
 
+/** Why an uploaded model cannot be used. Empty if it can. */
+export async function modelError(content: Uint8Array, limits: Limits): Promise<string> {
+  return FileSummary.decode(await parse({ model: { content }, detail: FileDetail.FILE_OUTLINE, limits })).error
+}
+
 /** The summaries of one scene's assets, from one load until it stops or reloads. */
 export class Summaries {
   private outlines: LRUCache<string, FileSummary> | undefined
@@ -58,6 +63,7 @@ export class Summaries {
   constructor(
     private readonly folder: string | undefined,
     private readonly limits: Limits,
+    private readonly uploaded: (path: string) => Promise<Uint8Array | undefined>,
   ) {}
 
   /** An encoded `FileSummary`. What is wrong with a file is in there, and is not thrown. */
@@ -84,10 +90,12 @@ export class Summaries {
 
   private async summarize(path: string, detail: FileDetail): Promise<Uint8Array> {
     const { folder = '', limits } = this
-    const real = await findAsset(this.folder, path).catch((error: Error) => error)
-    if (real instanceof Error) return failure(real.message, false)
-    const isModel = MODEL.test(path)
-    if (isModel || SOUND_OR_VIDEO.test(path)) return parse({ folder, path, real, isModel, detail, limits })
+    const find = async (): Promise<Uint8Array | string> => (await this.uploaded(path)) ?? findAsset(this.folder, path)
+    const found = await find().catch((error: Error) => error)
+    if (found instanceof Error) return failure(found.message, false)
+    if (MODEL.test(path))
+      return parse({ model: typeof found === 'string' ? { folder, path } : { content: found }, detail, limits })
+    if (typeof found === 'string' && SOUND_OR_VIDEO.test(path)) return parse({ clip: found, limits })
     return FileSummary.encode(FileSummary.create({ isFound: true })).finish()
   }
 }

@@ -2,23 +2,18 @@
 import { parentPort } from 'node:worker_threads'
 import { type FileDetail, FileSummary } from '../../../proto/generated/scenelink/file_summary.js'
 import type { Limits } from '../../limits.js'
+import type { ModelSource } from './gltf.js'
 
-export interface SummaryRequest {
-  folder: string
-  path: string
-  /** The file that `path` leads to. */
-  real: string
-  isModel: boolean
-  detail: FileDetail
-  limits: Limits
-}
+/** `clip` is the real path of a sound or a video. */
+export type SummaryRequest = { limits: Limits } & ({ model: ModelSource; detail: FileDetail } | { clip: string })
 
 const LONGEST_ERROR = 300
 
-async function summarize({ folder, path, real, isModel, detail, limits }: SummaryRequest): Promise<FileSummary> {
-  if (isModel) return (await import('./model.js')).summarizeModel(folder, path, detail, limits)
+async function summarize(request: SummaryRequest): Promise<FileSummary> {
+  if ('model' in request)
+    return (await import('./model.js')).summarizeModel(request.model, request.detail, request.limits)
   const { parseFile } = await import('music-metadata')
-  const { format } = await parseFile(real, { duration: true, skipCovers: true })
+  const { format } = await parseFile(request.clip, { duration: true, skipCovers: true })
   if (!format.container && !format.codec) throw new Error('It holds no sound or video.')
   return FileSummary.create({ isFound: true, seconds: format.duration })
 }

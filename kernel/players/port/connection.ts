@@ -3,6 +3,7 @@ import type { Vector } from '../../../crdt/transform.js'
 import {
   FromPlayer,
   type Login,
+  type MirrorNews,
   type PlayerUpdate,
   type ThinScene,
   type ToPlayer,
@@ -57,9 +58,10 @@ function busiestSceneOf(reply: Reply): string | undefined {
 /** The kernel's end of one connection to the players' port. It trusts nothing that arrives. */
 export class PlayerConnection {
   private nonce: string | undefined
+  private player = ''
   /** The request to log in, once it has come. */
   private attempt: Login | undefined
-  /** After the login, a connection has one of these two. */
+  /** After the login, a connection has one of these two. One with `login` gets `mirrors` too when it asks for some. */
   private login: LoggedIn | undefined
   private mirrors: PlayerMirrors | undefined
   private readonly waits: Waits
@@ -91,7 +93,8 @@ export class PlayerConnection {
     if (message.request?.$case === 'leave' && this.login)
       return this.dismiss(new Dismissal('closing', 'The player has left.'))
     const answered = this.serve(message.request).then(
-      (reply) => message.id > 0 && this.send(message.id, reply),
+      (reply) =>
+        message.id > 0 && this.send(message.id, reply, reply?.$case === 'pull' ? this.mirrors?.pull(false) : undefined),
       (error: Error) => {
         if (error instanceof Dismissal) this.dismiss(error)
         else if (message.id > 0) this.send(message.id, { $case: 'error', error: error.message })
@@ -122,10 +125,10 @@ export class PlayerConnection {
     this.mirrors?.close()
   }
 
-  private send(id: number, reply: Reply): void {
+  private send(id: number, reply: Reply, mirrors?: MirrorNews): void {
     if (this.isEnded) return
     this.world.ticker.time.measureDelivery(busiestSceneOf(reply), () => {
-      const bytes = encodeShared({ id, reply })
+      const bytes = encodeShared({ id, reply, mirrors })
       for (const frame of this.attempt?.script ? framesOf(bytes) : [bytes]) this.line.send(frame)
     })
   }
@@ -135,12 +138,13 @@ export class PlayerConnection {
     // A pull cannot say so, since an empty list of scenes means that there is no change.
     if (script?.$case === 'thin' && !this.world.scenes.has(script.thin.name.normalize())) this.dismiss(ABSENT)
     if (this.isEnded || this.line.isBackedUp?.()) return false
-    const mirrorNews = this.mirrors?.pull(isOverdue)
-    if (mirrorNews) this.send(0, { $case: 'mirrorNews', mirrorNews })
     const pull = this.login?.session.pull(this.attempt?.takesPatches)
-    const isSent = !!pull && (isOverdue || pull.scenes.length + pull.updates.length + pull.actions.length > 0)
-    if (isSent) this.send(0, { $case: 'pull', pull })
-    return isSent || !!mirrorNews
+    const mirrorNews = this.mirrors?.pull(isOverdue && !pull)
+    const hasNews =
+      !!mirrorNews || isOverdue || (!!pull && pull.scenes.length + pull.updates.length + pull.actions.length > 0)
+    if (pull && hasNews) this.send(0, { $case: 'pull', pull }, mirrorNews)
+    else if (mirrorNews) this.send(0, { $case: 'mirrorNews', mirrorNews })
+    return hasNews
   }
 
   private async serve(request: Request | undefined): Promise<Reply> {
@@ -164,6 +168,11 @@ export class PlayerConnection {
   private async servePlayer(request: Request, login: LoggedIn): Promise<Reply> {
     const { session } = login
     switch (request.$case) {
+      case 'mirrorPush':
+        if (this.attempt?.script) throw NOT_DUE
+        this.mirrors = new PlayerMirrors(this.world, this.player)
+        this.mirrors.push(request.mirrorPush)
+        return undefined
       case 'pull':
         return { $case: 'pull', pull: session.pull(this.attempt?.takesPatches) }
       case 'push':
@@ -196,6 +205,7 @@ export class PlayerConnection {
     const thin = script?.$case === 'thin' ? { ...script.thin, name: script.thin.name.normalize() } : undefined
     const verify = (): Credentials => this.verify(request, nonce, thin)
     const { wallet: player, key } = line.whenSpare ? await line.whenSpare(verify) : verify()
+    this.player = player
 
     if (pose && script?.$case !== 'mirrors') {
       const options = { isOnPulse: line.isOnPulse ?? false, dismiss: (why: Dismissal) => this.dismiss(why) }
@@ -207,8 +217,14 @@ export class PlayerConnection {
     }
     line.onLogin?.()
     await this.login?.session.ready
-    const { presenceBytes, playerFrameBytes: frameBytes, messageBytes, pendingMessages } = world.settings.limits
-    const limits = { presenceBytes, frameBytes, messageBytes, pendingMessages }
+    const {
+      presenceBytes,
+      playerFrameBytes: frameBytes,
+      messageBytes,
+      pendingMessages,
+      textBytes,
+    } = world.settings.limits
+    const limits = { presenceBytes, frameBytes, messageBytes, pendingMessages, textBytes }
     return { $case: 'welcome', welcome: { player, session: this.login?.id ?? '', ...limits } }
   }
 

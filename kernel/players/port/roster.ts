@@ -53,6 +53,10 @@ class Player {
     this.inputRate = new TokenBucket(inputsPerSecond, BURST_SECONDS * inputsPerSecond)
   }
 
+  get name(): string | undefined {
+    return typeof this.presenceName === 'string' ? this.presenceName : undefined
+  }
+
   update({ pose, presence, look, emote }: PlayerUpdate): void {
     const { avatarScene } = this.world
     if (presence !== undefined) {

@@ -13,8 +13,9 @@ import type {
 import type { SceneInfo } from '../../../proto/generated/scenelink/scene_info.js'
 import { metresTo, PARCEL_METRES } from '../../../pulse/protocol/parcels.js'
 import { builtInComponent } from '../../../scenes/components.js'
-import { findMedia, readMedia } from '../../loading/media.js'
+import { TALK } from '../../../scenes/contract/talk.js'
 import type { Scene } from '../../world/scene.js'
+import type { SceneFiles } from '../../world/scene-files.js'
 import type { Kick } from '../../world/visitors/kicks.js'
 import type { Visitor } from '../../world/visitors/visitors.js'
 import type { World } from '../../world/world.js'
@@ -30,6 +31,7 @@ const MOST_REFUSALS = 100
 interface SessionPlayer extends WritingPlayer {
   /** The actions that the player's client has yet to pull. */
   readonly actions: PlayerAction[]
+  readonly name: string | undefined
   update(update: PlayerUpdate): void
 }
 
@@ -65,6 +67,10 @@ export class PlayerSession implements Visitor {
     return this.player.address
   }
 
+  get name(): string | undefined {
+    return this.player.name
+  }
+
   get position(): Vector {
     return this.player.position
   }
@@ -76,7 +82,9 @@ export class PlayerSession implements Visitor {
 
   perform(action: PlayerAction): boolean {
     const { actions } = this.player
-    return actions.length < this.world.settings.limits.pendingActions && actions.push(action) > 0
+    const { pendingActions } = this.world.settings.limits
+    // A busy chat leaves room for what the scene asks of the player.
+    return actions.length < (action.name === TALK ? pendingActions / 2 : pendingActions) && actions.push(action) > 0
   }
 
   update(update: PlayerUpdate): void {
@@ -141,8 +149,13 @@ export class PlayerSession implements Visitor {
   }
 
   /** Takes the player's input, and returns the reason for each message that was refused. */
-  push({ scene: name, data }: PushRequest): string[] {
+  push({ scene: name, data, talk }: PushRequest): string[] {
     const near = this.world.scenes.get(name.normalize())
+    if (talk !== undefined) {
+      const own = near && this.visits.has(near) ? near.talk : undefined
+      const refusal = own ? own.request(this, talk, data) : 'the player does not have that scene'
+      return refusal ? [refusal] : []
+    }
     const visit = near && this.visits.has(near) ? this.visitOf(near) : undefined
     // Input that was made before the scene reloaded would land on other entities.
     if (!visit?.subscription) return ['the player does not have that scene, or has yet to pull it anew']
@@ -162,12 +175,12 @@ export class PlayerSession implements Visitor {
   }
 
   readFile({ scene, path, offset }: ReadFileRequest): Promise<ReadFileResponse> {
-    return readMedia(this.folderOf(scene), path, offset, this.world.settings.limits)
+    return this.filesOf(scene).readMedia(path, offset)
   }
 
   async findFiles({ scene, paths }: FindFilesRequest): Promise<FindFilesResponse> {
-    const results = await Promise.allSettled(paths.map(async (path) => findMedia(this.folderOf(scene), path)))
-    return { found: results.map(({ status }) => status === 'fulfilled') }
+    const near = this.world.scenes.get(scene.normalize())
+    return { found: near && this.visits.has(near) ? await near.files.find(paths, true) : paths.map(() => false) }
   }
 
   replace(): void {
@@ -235,9 +248,9 @@ export class PlayerSession implements Visitor {
     return false
   }
 
-  private folderOf(name: string): string | undefined {
+  private filesOf(name: string): SceneFiles {
     const scene = this.world.scenes.get(name.normalize())
     if (!scene || !this.visits.has(scene)) throw new Error('The player does not have that scene.')
-    return scene.hosted?.definition.folder
+    return scene.files
   }
 }

@@ -13,7 +13,7 @@ const isSame = (one: SceneUpdate, other: SceneUpdate | undefined): boolean =>
 
 /** Encodes a message. Players who are sent the same batches, and nothing besides, get the very same bytes. */
 export function encodeShared(message: ToPlayer): Uint8Array {
-  const pull = message.id === 0 && message.reply?.$case === 'pull' ? message.reply.pull : undefined
+  const pull = message.id === 0 && !message.mirrors && message.reply?.$case === 'pull' ? message.reply.pull : undefined
   const [first] = pull?.updates ?? []
   const batch = first?.patches ?? first?.data
   if (!pull || !batch?.length || pull.scenes.length + pull.actions.length > 0) return ToPlayer.encode(message).finish()

@@ -11,6 +11,7 @@ import type { SceneInfo } from '../../../proto/generated/scenelink/scene_info.js
 import type { FromScene, ToScene } from '../../../scenes/contract/link.js'
 import { playerBehind } from '../../../scenes/contract/players.js'
 import { schemaDifference } from '../../../scenes/contract/schema-diff.js'
+import { allowsWriting } from '../../../scenes/contract/texts.js'
 import { limitMessage } from '../../limits.js'
 import type { Declaration } from '../../loading/manifest.js'
 import type { Gate } from '../../writes.js'
@@ -175,13 +176,13 @@ export class LocalOwner implements Owner {
       this.reportRefusal({ ...event.refusedWrite, ...shortened })
     } else if (event.$case === 'revoke') {
       this.revoke(event.revoke)
-      this.unsettleAll()
+      this.reviewGrants()
     } else if (event.$case === 'kick') {
-      this.unsettleAll()
+      this.reviewGrants()
     } else if (event.$case === 'schema' && this.shares.schemas.size < limits.components) {
       if (!this.shares.addSchema(event.schema, limits.declarationBytes))
         this.warn(`A component's schema was ignored: ${limitMessage(limits, 'declarationBytes')}.`)
-      this.unsettleAll()
+      this.reviewGrants()
     } else if (event.$case === 'share') {
       const { componentIds = [], havingIds = [], writableIds = [], channels = [] } = event.share.offer ?? {}
       const longest = Math.max(
@@ -195,11 +196,12 @@ export class LocalOwner implements Owner {
       else if (longest > limits.components) this.warn(`A share was ignored: ${limitMessage(limits, 'components')}.`)
       else if (!this.shares.add(event.share, limits.declarationBytes))
         this.warn(`A share was ignored: ${limitMessage(limits, 'declarationBytes')}.`)
-      this.unsettleAll()
+      this.reviewGrants()
     }
   }
 
-  private unsettleAll(): void {
+  /** Has every grant decided anew, as after a kick. */
+  reviewGrants(): void {
     if (this.unsettled.size === this.grants.size) return
     for (const grant of this.grants.values()) this.unsettled.add(grant)
   }
@@ -217,7 +219,7 @@ export class LocalOwner implements Owner {
     const decision = share && grant?.decisions.get(share)
     this.questions.delete(questionId)
     if (!grant || !share || decision?.state !== 'open') return
-    const clause = answered && intersect(decision.clause, answered)
+    const clause = answered && intersect(decision.clause, { ...answered, isReadOnly: !allowsWriting(answered) })
     const reason = answered
       ? 'its onRequest() left nothing of the request'
       : denial.slice(0, this.broker.limits.logLineLength)

@@ -1,7 +1,8 @@
 import { type Clause, ComponentSchema, Share } from '../../../proto/generated/scenelink/scene_communication.js'
 import { builtInComponent } from '../../../scenes/components.js'
 import { LAST_CORE_COMPONENT } from '../../../scenes/contract/link.js'
-import { PLAYERS, playerBehind } from '../../../scenes/contract/players.js'
+import { PLAYERS, playerBehind, requesterNameOf } from '../../../scenes/contract/players.js'
+import { readOnly, textOfChannel } from '../../../scenes/contract/texts.js'
 import type { Declaration } from '../../loading/manifest.js'
 import { type Bounds, intersect } from '../clause.js'
 
@@ -70,6 +71,13 @@ export class Shares {
     return intersect(offer, { ...bounds, componentIds })
   }
 
+  /** The names of the texts that a player may ask for. */
+  textsFor(player: string): string[] {
+    const requester = requesterNameOf(player)
+    const open = this.open.filter((share) => isOpenTo(share, requester) && !share.revoked.has(requester))
+    return [...new Set(open.flatMap(({ offer }) => offer.channels.flatMap((channel) => textOfChannel(channel) ?? [])))]
+  }
+
   nameOf(componentId: number, others: readonly ComponentSchema[] = []): string {
     const described = this.schemas.get(componentId) ?? others.find((schema) => schema.componentId === componentId)
     return described?.name ?? builtInComponent(componentId)?.componentName ?? `component ${componentId}`
@@ -111,11 +119,11 @@ export class Shares {
     const player = playerBehind(requester)
     if (!player || !needs) return offer
     const barred = needs.channels.filter(({ permission }) => !this.can(player, permission))
-    return {
+    const open = {
       ...offer,
-      writableIds: needs.write === undefined || this.can(player, needs.write) ? offer.writableIds : [],
       channels: offer.channels.filter((name) => !barred.some(({ channel }) => channel === name)),
     }
+    return needs.write === undefined || this.can(player, needs.write) ? open : readOnly(open)
   }
 
   /** Only scenelink's library sends a scene's custom components, so one is available once its schema has come. */

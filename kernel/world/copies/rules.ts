@@ -12,7 +12,11 @@ export function refusalFor({ hasServer }: Room, what: string): string {
   return `A player's copy cannot ${what}. ${hasServer ? SERVER_ONLY : NO_SERVER}`
 }
 
-const FORBIDDEN: Partial<Record<FromScene['$case'], string>> = { share: 'share entities', kick: 'kick a player' }
+const FORBIDDEN: Partial<Record<FromScene['$case'], string>> = {
+  share: 'share entities',
+  kick: 'kick a player',
+  talk: 'use chat or uploads',
+}
 
 /** Whether an event of a copy's library is left undone. That is said once for the scene. */
 export function isRefused(room: Room, { $case }: FromScene): boolean {

@@ -14,6 +14,8 @@ import { Turn } from './turn.js'
 /** A player of the players' port, as a scene near that player knows them. */
 export interface Visitor {
   readonly address: string
+  /** What the player calls themselves. */
+  readonly name: string | undefined
   /** In world metres. */
   readonly position: Vector
   /** Passes an action on to the player's client. False if too many are waiting. */

@@ -5,18 +5,32 @@ import type { Answer, Clause, Needs, Question } from '../../../proto/generated/s
 import { invalid, ScenelinkError } from '../../contract/errors.js'
 import { checkKeys, idsOf, namesOf, rangeOf } from '../../contract/options.js'
 import { PLAYERS, playerBehind, requesterNameOf, WALLET } from '../../contract/players.js'
+import { allowsWriting, editChannelOf, readChannelOf, readOnly } from '../../contract/texts.js'
 import { Channels } from '../channels.js'
 import type { KernelConnection } from '../kernel-connection.js'
 import type { EntitiesRequest, Share, ShareOptions } from './types.js'
 
 const CALL = 'shareEntities()'
-const OPTIONS = ['components', 'from', 'to', 'having', 'writable', 'with', 'channels', 'needs', 'onRequest', 'guard']
+const OPTIONS = [
+  'components',
+  'from',
+  'to',
+  'having',
+  'writable',
+  'with',
+  'channels',
+  'texts',
+  'needs',
+  'onRequest',
+  'guard',
+]
 
 function offerOf(options: ShareOptions): Clause {
   checkKeys(CALL, options, OPTIONS)
   const componentIds = idsOf(CALL, 'components', options.components)
   const writableIds = idsOf(CALL, 'writable', options.writable)
-  const channels = namesOf(CALL, 'channels', options.channels)
+  const ofTexts = namesOf(CALL, 'texts', options.texts).flatMap((name) => [readChannelOf(name), editChannelOf(name)])
+  const channels = [...namesOf(CALL, 'channels', options.channels), ...ofTexts]
   if (componentIds.length === 0 && channels.length === 0) {
     throw invalid(`${CALL}: "components" must list what to share, such as [Transform].`)
   }
@@ -63,7 +77,7 @@ export class DeclaredShare implements Share {
   private readonly ownershipListeners: Listeners<[Entity, string | null]>
 
   constructor(
-    private readonly connection: KernelConnection,
+    readonly connection: KernelConnection,
     private readonly shareId: number,
     readonly options: ShareOptions,
   ) {
@@ -136,7 +150,7 @@ export class DeclaredShare implements Share {
   answer({ questionId, scene, clause }: Question): Answer {
     const { onRequest } = this.options
     if (!onRequest || !clause) return { questionId, clause, denial: '' }
-    const mode = clause.writableIds.length > 0 ? 'write' : 'read'
+    const mode = allowsWriting(clause) ? 'write' : 'read'
     const componentIds = [...clause.componentIds]
     try {
       const decision = onRequest({
@@ -168,10 +182,9 @@ function narrowed(clause: Clause, decision: Partial<EntitiesRequest>): Clause {
   const { from = clause.entityFrom, to = clause.entityTo, componentIds = clause.componentIds, mode } = decision
   if (Number.isNaN(Number(from) + Number(to))) throw invalid('onRequest() must return numbers for "from" and "to".')
   return {
-    ...clause,
+    ...(mode === 'read' ? readOnly(clause) : clause),
     entityFrom: Math.max(clause.entityFrom, Math.min(from, clause.entityTo + 1)),
     entityTo: Math.min(clause.entityTo, Math.max(to, 0)),
     componentIds: clause.componentIds.filter((id) => componentIds.includes(id)),
-    writableIds: mode === 'read' ? [] : clause.writableIds,
   }
 }

@@ -42,6 +42,8 @@ export interface ShareOptions<W extends Component = Component> {
   needs?: { write?: string; channels?: Readonly<Record<string, string>> }
   /** The message channels that a requester gets with this share. */
   channels?: readonly string[]
+  /** The names of the texts that a requester gets with this share. `sharedText` of `scenelink/scene/text` opens one. */
+  texts?: readonly string[]
   /** Returns the request, narrowed or not, or a denial. It cannot widen the request. */
   onRequest?(request: EntitiesRequest): Partial<EntitiesRequest> | { deny: string }
   /** Returns the value to apply, as it is or clamped, or `null` to drop the write. */

@@ -3,16 +3,17 @@ import { PARCEL_METRES } from '../../../pulse/protocol/parcels.js'
 import { invalid } from '../../contract/errors.js'
 import type { Link } from '../../contract/link.js'
 import { parseKernelAddress } from '../../explorer/line.js'
-import { detachedLink } from '../engine-link.js'
+import { detachedLink } from '../detached-link.js'
+import type { Requester } from '../requester/requester.js'
 import type { Mirror, RequestOptions } from '../requester/types.js'
-import { RemoteKernel } from './remote-kernel.js'
+import { remoteKernel } from './remote-kernel.js'
 
 declare const require: (name: '~system/Runtime') => {
   getSceneInformation(request: object): Promise<{ metadataJson: string }>
 }
 
 /** By address. One connection carries all of a scene's mirrors of one kernel. */
-const kernels = new Map<string, Promise<RemoteKernel>>()
+const kernels = new Map<string, Promise<Requester>>()
 
 /** This scene as far as the library needs it: `mapEntities` puts entities where they are in the world. */
 async function ownScene(): Promise<Link['scene']> {
@@ -32,7 +33,7 @@ export async function requestRemotely({ kernel, ...options }: RequestOptions): P
   }
   const key = `${address.scheme} ${address.name}`
   const remote =
-    kernels.get(key) ?? ownScene().then((scene) => new RemoteKernel(address, scene, () => engine.componentsIter()))
+    kernels.get(key) ?? ownScene().then((scene) => remoteKernel(address, scene, () => engine.componentsIter()))
   kernels.set(key, remote)
-  return (await remote).requester.request(options)
+  return (await remote).request(options)
 }

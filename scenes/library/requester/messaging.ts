@@ -2,6 +2,7 @@ import { Listeners } from '../../../crdt/mirror/listeners.js'
 import type { ForeignEntity } from '../../../crdt/mirror/types.js'
 import { ScenelinkError } from '../../contract/errors.js'
 import type { ToScene } from '../../contract/link.js'
+import { textOfChannel } from '../../contract/texts.js'
 import { Channels } from '../channels.js'
 import type { KernelConnection } from '../kernel-connection.js'
 import type { Mirror } from './types.js'
@@ -67,7 +68,11 @@ export class MirrorMessaging {
     if (this.mirror.status === 'closed') return
     if (event.$case === 'ownership' && !this.taking.get(event.ownership.entity)?.hasLeft)
       this.setHeld(event.ownership.entity, event.ownership.held)
-    if (event.$case === 'message') this.channels.deliver(event.message.channel, event.message.json, this.mirror.scene)
+    if (event.$case !== 'message') return
+    const { channel, json } = event.message
+    // A text that is opened later is sent whole.
+    if (textOfChannel(channel) === undefined || this.channels.isHeard(channel))
+      this.channels.deliver(channel, json, this.mirror.scene)
   }
 
   /** Resolves every unanswered message and ownership request to false, for when the kernel has closed. */

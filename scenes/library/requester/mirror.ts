@@ -108,7 +108,7 @@ export class PairedMirror implements Mirror {
   }
 
   send(channel: string, value?: unknown): Promise<boolean> {
-    if (!this.clauses.some(({ channels }) => channels.includes(channel))) {
+    if (!this.hasChannel(channel)) {
       const fix = `Add it to "channels" in the shareEntities() of "${this.scene}".${this.permissionHint}`
       throw new ScenelinkError('denied', `"${this.scene}" has not granted the channel "${channel}". ${fix}`)
     }
@@ -135,6 +135,10 @@ export class PairedMirror implements Mirror {
   /** Whether a message or ownership request still awaits its receipt, which comes even after the mirror closes. */
   get isWaiting(): boolean {
     return this.openMessaging?.isWaiting ?? false
+  }
+
+  hasChannel(channel: string): boolean {
+    return this.clauses.some(({ channels }) => channels.includes(channel))
   }
 
   mayWrite(entity: number, componentId: number): boolean {
