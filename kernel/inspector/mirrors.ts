@@ -70,7 +70,7 @@ function whatIsWithheld(owner: Owner, { request, clauses, canWrite }: Pairing): 
     .map((id) => request.schemas.find(({ componentId }) => componentId === id)?.name ?? owner.nameOf(id))
   if (missing.length > 0)
     return `"${name}" does not grant ${missing.join(' or ')}. Add what you need to "components" there.`
-  const wantsToWrite = request.bounds.writableIds === undefined
+  const wantsToWrite = !request.bounds.isReadOnly
   return wantsToWrite && !canWrite ? `"${name}" grants no writing. Add what you need to "writable" there.` : ''
 }
 

@@ -2,6 +2,7 @@
 
 import { html, render, type TemplateResult } from 'lit-html'
 import type { Vector } from '../../crdt/transform.js'
+import type { PlayerConnection, RendererStub } from '../index.js'
 import { BRAND } from './brand.js'
 import { middleOfParcel } from './player/actions.js'
 import { Guest } from './player/guest.js'
@@ -10,6 +11,8 @@ import { find, GUEST_HELP, stagePanel } from './player/stage-panel.js'
 import { loadProfile, loadWallet, newWallet, saveProfile } from './player/tab-storage.js'
 import { listenForInput } from './stage/input.js'
 import { Stage } from './stage/stage.js'
+import { Conversation } from './talk/conversation.js'
+import { TalkPanel } from './talk/panel.js'
 
 const BADGES = {
   connecting: { word: 'connecting', tone: 'note' },
@@ -23,6 +26,7 @@ let identity = loadWallet()
 let profile: Profile = loadProfile() ?? { colour: SHIRTS[Number(identity.address.slice(0, 6)) % SHIRTS.length] }
 let stage: Stage | undefined
 let guest: Guest | undefined
+let panel: TalkPanel | undefined
 
 /** The parcel that the address names, as in `?position=2,-1`. */
 function requestedPosition(): Vector | undefined {
@@ -31,11 +35,38 @@ function requestedPosition(): Vector | undefined {
   return x && z ? middleOfParcel(Number(x), Number(z)) : undefined
 }
 
+/** The player talks in the scene in which they stand, or stood last while they still have that one. */
+function onFrame({ connection, stub }: { connection: PlayerConnection; stub: RendererStub }): void {
+  if (!stage || !guest) return
+  const { place, messages } = guest
+  const former = panel?.conversation.scene
+  const scene = place ?? connection.scenes.find(({ name }) => name === former)?.name
+  if (scene !== former) {
+    leaveConversation()
+    const context = { connection, stub, stage, say: (text: string) => messages.say(text), onChange: () => draw() }
+    panel = scene ? new TalkPanel(new Conversation(scene, context), draw) : undefined
+    draw()
+  }
+  panel?.conversation.update(true)
+}
+
+function leaveConversation(): void {
+  panel?.conversation.close()
+  panel = undefined
+}
+
+function onChange(): void {
+  if (guest?.status.kind === 'ended') leaveConversation()
+  else if (guest?.status.kind === 'away') panel?.conversation.update(false)
+  draw()
+}
+
 function join(): void {
   if (!stage) return
+  leaveConversation()
   guest?.close()
   const position = requestedPosition()
-  guest = new Guest(stage, find('.scene-ui'), { identity, position, standsAside: true, profile, onChange: draw })
+  guest = new Guest(stage, find('.scene-ui'), { identity, position, standsAside: true, profile, onChange, onFrame })
   if (!position && new URLSearchParams(location.search).has('position'))
     guest.messages.say('The position in the address was ignored. Name a parcel, as in ?position=2,-1.')
   draw()
@@ -68,6 +99,7 @@ function toolbar(): TemplateResult {
         maxlength=${LONGEST_NAME} value=${profile.name ?? ''} />
       <input type="color" name="colour" aria-label="Your colour" value=${profile.colour ?? ''} />
     </div>
+    ${panel?.opener()}
   </header>`
 }
 
@@ -75,7 +107,8 @@ function draw(alert?: string): void {
   const remedies = html`<button @click=${joinAsAnother}>Join as a new guest</button>
     <button class="primary" @click=${join}>Join again</button>`
   render(
-    html`${toolbar()} ${stagePanel(guest, { alert, remedies })}<footer class="faint">${GUEST_HELP}</footer>`,
+    html`${toolbar()} <main>${stagePanel(guest, { alert, remedies })}${panel?.view()}</main>
+      <footer class="faint">${GUEST_HELP}</footer>`,
     document.body,
   )
 }

@@ -1,4 +1,4 @@
-// npm run simulate -- [--sharing] [--players] [--from SEED] [--count N]
+// npm run simulate -- [--sharing] [--players] [--text] [--from SEED] [--count N]
 import { parseArgs } from 'node:util'
 import { SCENARIOS, simulate } from './simulate.js'
 
@@ -8,6 +8,7 @@ const { values } = parseArgs({
     count: { type: 'string', default: '10000' },
     sharing: { type: 'boolean' },
     players: { type: 'boolean' },
+    text: { type: 'boolean' },
   },
 })
 const from = Number(values.from)

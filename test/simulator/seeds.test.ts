@@ -14,3 +14,4 @@ test.each([...KEPT, ...FIRST.slice(0, QUICK)])('seed %i keeps every guarantee', 
 test.each(FIRST.slice(QUICK))('seed %i keeps every guarantee', { tags: 'slow' }, sharing)
 test.each(FIRST.slice(0, QUICK_WITH_PLAYERS))('seed %i keeps the guarantees to players', players)
 test.each(FIRST.slice(QUICK_WITH_PLAYERS))('seed %i keeps the guarantees to players', { tags: 'slow' }, players)
+test.each(FIRST)('seed %i ends with one text, and nothing in it from a reader', (seed) => simulate('text', seed))

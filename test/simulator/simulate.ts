@@ -1,7 +1,8 @@
 import { simulatePlayers } from './players/simulate.js'
 import { simulateSharing } from './sharing.js'
+import { simulateText } from './text.js'
 
-export const SCENARIOS = { sharing: simulateSharing, players: simulatePlayers }
+export const SCENARIOS = { sharing: simulateSharing, players: simulatePlayers, text: simulateText }
 
 /** Rejects, with the seed in its message, if a guarantee is broken. */
 export async function simulate(scenario, seed) {

@@ -1,7 +1,9 @@
 import pLimit from 'p-limit'
 import { Texture } from 'three'
+import { SHARED_SCREEN } from '../../../scenes/contract/talk.js'
 import { ADDRESS, disposeModel, loadModel, type ModelAsset, type ModelSource } from './gltf.js'
 import { decodeImage } from './images.js'
+import { Screen } from './screen.js'
 
 /** An asset is `undefined` while it loads, and `null` if it cannot be used. */
 export type Loading<T> = T | null | undefined
@@ -21,6 +23,8 @@ const reading = pLimit(2)
 
 /** One scene's models, images and sounds. Each is loaded when it is first asked for, and kept until the scene resets. */
 export class Assets implements ModelSource {
+  /** Absent unless the scene has a surface for it. */
+  screen: Screen | undefined
   private readonly models = new Map<string, Loading<ModelAsset>>()
   private readonly images = new Map<string, Loading<Texture>>()
   private readonly sounds = new Map<string, Loading<AudioBuffer>>()
@@ -35,6 +39,11 @@ export class Assets implements ModelSource {
   }
 
   image(path: string): Loading<Texture> {
+    if (path === SHARED_SCREEN) {
+      if (!this.screen) this.context.onLoad()
+      this.screen ??= new Screen()
+      return this.screen.texture
+    }
     return this.cached(this.images, 'image', path, async () => {
       return Object.assign(new Texture(await this.decodeImage(await this.read(path))), { needsUpdate: true })
     })

@@ -44,6 +44,7 @@ export interface GuestOptions {
   profile?: Profile
   /** Called when the status, the place or the messages have changed. */
   onChange(): void
+  onFrame?(session: Pick<Session, 'connection' | 'stub'>): void
 }
 
 interface Session {
@@ -145,6 +146,7 @@ export class Guest {
     if (this.isClosed) return
     stage.showScenes(session.connection.scenes)
     this.lookAround(session)
+    this.options.onFrame?.(session)
   }
 
   /** Resolves to nothing if the guest has left in the meantime. */

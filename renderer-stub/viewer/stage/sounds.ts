@@ -74,6 +74,11 @@ export interface Listener {
   readonly heading: number
 }
 
+/** Turns a point of the world into the listener's frame, in place. Undefined if Web Audio could not take the result. */
+export function offsetFrom({ position, heading }: Listener, point: Vector3): Vector3 | undefined {
+  return Number.isFinite(Math.fround(point.sub(position).applyAxisAngle(UP, -heading).lengthSq())) ? point : undefined
+}
+
 /** Plays the scenes' `AudioSource`s, from the visitor's first click or key on: browsers allow no sound before. */
 export class Sounds {
   isMuted = false
@@ -106,8 +111,7 @@ export class Sounds {
       assets.warn(`Only ${MOST_PLAYING} sounds play at once.`)
       return
     }
-    place.setFromMatrixPosition(world).sub(listener.position).applyAxisAngle(UP, -listener.heading)
-    if (!Number.isFinite(Math.fround(place.lengthSq()))) return
+    if (!offsetFrom(listener, place.setFromMatrixPosition(world))) return
     const voice = this.voices.get(JSON.stringify([scene, entity, sound.audioClipUrl]), () => new Voice(output, buffer))
     voice.update(sound, place, isAudible)
     if (voice.isPlaying) this.playing++

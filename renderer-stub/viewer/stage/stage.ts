@@ -8,11 +8,11 @@ import { AVATARS, type Selection, type Target } from '../selection.js'
 import { Batches } from './batches.js'
 import { Figure } from './figure.js'
 import { boundsOf, covers, drawGround, namesOnGround } from './ground.js'
-import { type Label, showLabels } from './labels.js'
+import { type Label, type Marks, showLabels } from './labels.js'
 import { Lens, mirrored } from './lens.js'
 import type { MeshOwner } from './props/model.js'
 import { Scenery, type Surroundings } from './scenery.js'
-import { Sounds } from './sounds.js'
+import { type Listener, offsetFrom, Sounds } from './sounds.js'
 import { type Inscription, Texts } from './texts.js'
 import { matrixOf, type Thing } from './thing.js'
 import { Tools } from './tools.js'
@@ -71,6 +71,7 @@ export class Stage {
   private scenes: readonly SceneInfo[] = []
   private sceneNames: Inscription[] = []
   private selection: Selection = {}
+  private marks: ReadonlyMap<string, Marks> = new Map()
   private guest: Walker | undefined
   private isStale = true
   private readonly invalidate = (): void => {
@@ -132,6 +133,25 @@ export class Stage {
     this.isStale = true
   }
 
+  /** Replaces the marks on the avatars' labels, by wallet. */
+  mark(marks: ReadonlyMap<string, Marks>): void {
+    this.isStale ||= JSON.stringify([...marks]) !== JSON.stringify([...this.marks])
+    this.marks = marks
+  }
+
+  /** Returns whether the scene has a surface for it. */
+  showScreen(scene: string, video: HTMLVideoElement | undefined): boolean {
+    const screen = this.sceneries.get(scene)?.assets.screen
+    if (screen) screen.video = video
+    return screen !== undefined
+  }
+
+  /** Where a player is, as the visitor hears it. */
+  offsetOf(player: string): Vector3 | undefined {
+    const figure = this.wearers.get(player)
+    return figure && offsetFrom(this.listener, figure.position.clone())
+  }
+
   viewpoint(): Viewpoint {
     const { canvas, eye, pitch, heading } = this.lens
     const { x, y, z, w } = new Quaternion().setFromEuler(new Euler(pitch, heading, 0, 'YXZ'))
@@ -186,12 +206,13 @@ export class Stage {
       lens.lookAt(guest.position.clone().setY(1))
       this.isStale = true
     }
+    for (const { assets } of this.sceneries.values()) if (assets.screen?.draw()) this.isStale = true
     if (!this.isStale) return
     this.isStale = false
 
-    const { target, heading } = lens
+    const { target } = lens
     const { showsColliders, hasSound } = this.tools
-    const listener = { position: guest?.position ?? target, heading }
+    const { listener } = this
     const texts = [...this.sceneNames]
     const names: Label[] = []
     const figures = new Map<string, Figure>()
@@ -221,6 +242,10 @@ export class Stage {
 
     const labels = nearest(names, MOST_LABELS, ({ at }) => at.distanceTo(target))
     showLabels(this.overlay, lens, [...this.marker(), ...labels])
+  }
+
+  private get listener(): Listener {
+    return { position: this.guest?.position ?? this.lens.target, heading: this.lens.heading }
   }
 
   private thingAt({ scene = '', entity = 0 }: Selection): Thing | undefined {
@@ -278,6 +303,7 @@ export class Stage {
     if (!this.wearers.has(avatar.id.toLowerCase())) this.setWearer(avatar.id.toLowerCase(), figure)
     const name = (profile?.name ?? avatar.name ?? 'NPC').slice(0, 64)
     return {
+      ...(scene === AVATARS && this.marks.get(avatar.id)),
       kind: guest ? 'guest' : 'avatar',
       text: guest ? `${name} (you)` : name,
       colour: profile?.colour,

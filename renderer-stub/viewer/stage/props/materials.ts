@@ -82,11 +82,11 @@ export class Materials extends Retained<string, Material> {
       // A clone would have the image sent to the graphics card again.
       const map = Object.assign(new Texture(), {
         source: image.source,
-        version: 1,
         flipY: false,
         wrapS: wrap,
         wrapT: wrap,
       })
+      Object.defineProperty(map, 'version', { get: () => image.version })
       map.magFilter = filterMode === POINT_FILTER ? NearestFilter : LinearFilter
       map.anisotropy = filterMode === POINT_FILTER ? 1 : 4
       if (isColour) map.colorSpace = SRGBColorSpace
