@@ -7,6 +7,7 @@ import { exportCommand } from './export.js'
 import { initCommand } from './init.js'
 import { pulseCommand } from './pulse.js'
 import { runCommand } from './run.js'
+import { scenesCommand } from './scenes.js'
 import { complain } from './terminal.js'
 import { testCommand } from './test/command.js'
 
@@ -17,7 +18,16 @@ const { version, description } = createRequire(import.meta.url)('../../package.j
 process.stderr.on('error', () => {})
 
 const program = new Command('scenelink').description(description).version(version).exitOverride()
-const commands = [runCommand, pulseCommand, botsCommand, initCommand, exportCommand, dataCommand, testCommand]
+const commands = [
+  runCommand,
+  scenesCommand,
+  pulseCommand,
+  botsCommand,
+  initCommand,
+  exportCommand,
+  dataCommand,
+  testCommand,
+]
 for (const command of commands.map((describe) => describe())) program.addCommand(command.exitOverride())
 
 try {

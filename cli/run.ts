@@ -12,6 +12,7 @@ import { realFolder } from '../kernel/world/permissions.js'
 import { createVirtualClock, systemClock } from '../platform/clock.js'
 import { explorerLinks } from './explorer-links.js'
 import { checkDumpFile, openFrames } from './frames.js'
+import { reloadOnHangUp } from './hang-up.js'
 import { onInterrupt } from './interrupt.js'
 import { type Closer, populate } from './island.js'
 import { addNatsOptions, type NatsFlags, natsOptionsOrExit } from './options/nats-options.js'
@@ -23,10 +24,12 @@ import {
   kernelOptionsOf,
   type RunOptions,
 } from './options/run-options.js'
+import { applySettings, scenesIn } from './options/run-settings.js'
 import { PulseView } from './status/pulse-view.js'
 import { RunView } from './status/run-view.js'
 import { showStatus } from './status/status.js'
 import { chooseLog, complain, narrate, say } from './terminal.js'
+import { watchSharedNames } from './unknown-names.js'
 
 const EXAMPLES = fileURLToPath(new URL('../../scenes/examples', import.meta.url))
 const NAMES_SHOWN = 20
@@ -35,7 +38,17 @@ const EXAMPLE_PUBLIC_PORT = 7801
 
 export function runCommand(): Command {
   return addNatsOptions(addPlayerOptions(describeRunCommand())).action(
-    async (given: string[], options: RunOptions & NatsFlags, command: Command) => {
+    async (named: string[], { config }: RunOptions, command: Command) => {
+      const listGiven = (): string[] => (named.length === 0 && config ? scenesIn(config) : named)
+      let given: string[]
+      try {
+        if (config) applySettings(command, config)
+        given = listGiven()
+      } catch (error) {
+        return command.error(`error: ${(error as Error).message}`)
+      }
+      if (config && given.length === 0) command.error(`error: ${config} lists no folders under "scenes".`)
+      const options = command.opts<RunOptions & NatsFlags>()
       const nats = natsOptionsOrExit(command, options)
       const hooks = await hooksOrExit(command, options)
       const folders = given.length > 0 ? given : await exampleFolders()
@@ -43,8 +56,10 @@ export function runCommand(): Command {
       const seed = options.seed ?? (options.ticks === undefined ? undefined : 1)
       // `--port 0` asks for free ports, so that several runs fit on one machine.
       const publicPort = options.publicPort ?? (given.length > 0 ? undefined : options.port && EXAMPLE_PUBLIC_PORT)
-      if (publicPort === undefined && (options.publicHost ?? options.publicUrl) !== undefined)
-        command.error("error: --public-host and --public-url are for the players' port. Open it with --public-port.")
+      if (publicPort === undefined && (options.publicHost ?? options.publicUrl ?? options.proxy) !== undefined)
+        command.error(
+          "error: --proxy, --public-host and --public-url are for the players' port. Open it with --public-port.",
+        )
       for (const [flag, byFolder] of Object.entries({
         '--data-name': options.dataName,
         '--variables': options.variables,
@@ -54,7 +69,12 @@ export function runCommand(): Command {
       }
       const closers: Closer[] = []
       try {
-        await run(folders, { ...options, bots, seed, nats, publicPort }, hooks, closers)
+        await run(
+          () => (given.length > 0 ? listGiven() : folders),
+          { ...options, bots, seed, nats, publicPort },
+          hooks,
+          closers,
+        )
       } finally {
         for (const close of closers.reverse()) await close()
       }
@@ -73,33 +93,36 @@ function fail(error: Error): void {
 }
 
 async function run(
-  folders: string[],
+  listFolders: () => string[],
   options: RunOptions & { nats?: NatsOptions },
   hooks: Hooks,
   closers: Closer[],
 ): Promise<void> {
-  const { ticks, dump, host, port, token, nats } = options
+  const { ticks, dump, host, port, token, watchToken, nats } = options
+  const folders = listFolders()
   const clock = ticks === undefined ? systemClock : createVirtualClock()
   chooseLog(options.log, clock)
   if (dump) await checkDumpFile(dump)
   const interruption = new AbortController()
-  onInterrupt(() => interruption.abort())
   // The reader of the output has gone, as `head` does.
   process.stdout.on('error', () => interruption.abort())
   const usualData = ticks === undefined ? DEFAULT_DATA : undefined
   const opened = openKernel({ ...kernelOptionsOf(options, folders), clock, hooks, nats }, usualData)
   const { kernel, world, meter } = opened
+  onInterrupt(() => void kernel.drain().finally(() => interruption.abort()))
   narrate(kernel)
-  closers.push(() => kernel.close())
+  closers.push(() => kernel.close(), watchSharedNames(opened))
   kernel.on('scene', ({ status }) => {
     if (status === 'stopped') process.exitCode = 1
   })
 
-  await kernel.ready
-  const endpoint = ticks === undefined ? await kernel.listen({ host, port, token }) : undefined
-  const page = endpoint?.url.replace(/^ws/, 'http')
   const load = (folder: string): Promise<SceneStatus> =>
     kernel.load(folder, { dataName: options.dataName?.get(realFolder(folder)) })
+  if (ticks === undefined) closers.push(reloadOnHangUp(world, listFolders, load))
+
+  await kernel.ready
+  const endpoint = ticks === undefined ? await kernel.listen({ host, port, token, watchToken, load }) : undefined
+  const page = endpoint?.url.replace(/^ws/, 'http')
   const { signal } = interruption
   for (const folder of folders) load(folder).catch((error) => signal.aborted || fail(error))
   // A scene that is slow to start joins the others when it is ready.
@@ -126,8 +149,8 @@ async function run(
     interruption.abort()
   })
   if (endpoint && options.publicPort !== undefined) {
-    const { publicPort, publicHost, publicUrl } = options
-    const open = await kernel.listenForPlayers({ port: publicPort, host: publicHost, url: publicUrl })
+    const { publicPort, publicHost, publicUrl, proxy: proxies } = options
+    const open = await kernel.listenForPlayers({ port: publicPort, host: publicHost, url: publicUrl, proxies })
     say(`players come in at ${open.page}`)
     for (const line of explorerLinks(world, open.page)) say(line)
   }

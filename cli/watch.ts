@@ -1,7 +1,7 @@
+import { existsSync } from 'node:fs'
 import { resolve, sep } from 'node:path'
 import { watch } from 'chokidar'
 import { MEDIA } from '../kernel/loading/media.js'
-import type { Scene } from '../kernel/world/scene.js'
 import type { World } from '../kernel/world/world.js'
 import { complain, say } from './terminal.js'
 
@@ -17,18 +17,16 @@ export async function watchFolders(
   paths: readonly string[],
   load: (folder: string) => Promise<{ name: string }>,
 ): Promise<() => Promise<void>> {
-  const folders = paths.map((path) => resolve(path))
+  const folders = new Set(paths.map((path) => resolve(path)))
   const timers = new Map<string, NodeJS.Timeout>()
-  const sceneIn = (folder: string): Scene | undefined =>
-    [...world.scenes.values()].find((it) => it.hosted?.definition.folder === folder)
-  const inputsOf = (folder: string): readonly string[] => sceneIn(folder)?.hosted?.definition.inputs ?? []
-  const broken = new Set(folders.filter((folder) => !sceneIn(folder)))
+  const inputsOf = (folder: string): readonly string[] => world.sceneIn(folder)?.hosted?.definition.inputs ?? []
+  const broken = new Set([...folders].filter((folder) => !world.sceneIn(folder)))
 
   const isIgnored = (path: string): boolean => /[\\/](node_modules|\.git|\.scenelink)$/.test(path)
-  const watcher = watch([...folders, ...folders.flatMap(inputsOf)], { ignoreInitial: true, ignored: isIgnored })
+  const watcher = watch([...folders, ...[...folders].flatMap(inputsOf)], { ignoreInitial: true, ignored: isIgnored })
 
   async function refresh(folder: string): Promise<void> {
-    const scene = sceneIn(folder)
+    const scene = world.sceneIn(folder)
     try {
       const { name } = await (scene ? world.reload(scene.name) : load(folder))
       broken.delete(folder)
@@ -45,6 +43,28 @@ export async function watchFolders(
     timers.set(subject, setTimeout(act, QUIET_MS))
   }
 
+  /** The system's watch ends with a folder, so one that is gone is looked for until it is back. */
+  function awaitReturn(folder: string): void {
+    if (!existsSync(folder)) {
+      whenQuiet(`return of ${folder}`, () => awaitReturn(folder))
+      return
+    }
+    const paths = [folder, ...inputsOf(folder)]
+    broken.add(folder)
+    watcher.unwatch(paths).add(paths)
+    whenQuiet(folder, () => refresh(folder))
+  }
+
+  /** Follows the scenes that an operator loads and unloads. */
+  world.events.on('scene', ({ name, status }) => {
+    const { folder } = world.scenes.get(name)?.hosted?.definition ?? {}
+    if (folder && !folders.has(folder)) watcher.add([folder, ...inputsOf(folder)])
+    if (folder) folders.add(folder)
+    if (status !== 'unloaded') return
+    const failed = world.loadFailures.all.map((failure) => failure.folder)
+    for (const it of folders) if (!world.sceneIn(it) && !failed.includes(it)) folders.delete(it)
+  })
+  watcher.on('unlinkDir', (path) => folders.has(path) && awaitReturn(path))
   watcher.on('error', (error) => complain(`Files cannot be watched: ${(error as Error).message}`))
   watcher.on('all', (_event, path) => {
     for (const folder of folders) {

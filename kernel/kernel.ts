@@ -11,6 +11,7 @@ import type { KernelEvents, SceneStatus } from './events.js'
 import type { SceneSource } from './loading/definition.js'
 import { Meter } from './metrics/meter.js'
 import { engineFor, KERNEL_OPTIONS, type KernelOptions, worldSettingsOf } from './options.js'
+import { drain } from './players/port/drain.js'
 import { PlayerPort } from './players/port/port.js'
 import type { JoinPulseOptions } from './players/pulse-link.js'
 import { PulseLinks } from './players/pulse-links.js'
@@ -63,6 +64,8 @@ export interface Kernel {
   openPlayerTransport(): Transport
 
   on<Type extends keyof KernelEvents>(type: Type, listener: (event: KernelEvents[Type]) => void): Unsubscribe
+  /** Before `close`: tells the players to come back, and gives the scenes a few seconds at most to finish their saves. */
+  drain(): Promise<void>
   /** Ends every scene, thread and connection. */
   close(): Promise<void>
 }
@@ -99,6 +102,7 @@ export function openKernel(options: KernelOptions, usualData?: string): OpenKern
     renderers,
     pulses,
     players: sockets,
+    logins: players.logins,
     meter,
     elsewhere: () => membership?.survey() ?? [],
   })
@@ -174,6 +178,7 @@ export function openKernel(options: KernelOptions, usualData?: string): OpenKern
       world.events.on(type, guarded as () => void)
       return () => world.events.off(type, guarded as () => void)
     },
+    drain: () => drain(world, players.logins),
     close() {
       closing ??= close()
       return closing

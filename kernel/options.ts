@@ -12,6 +12,7 @@ import type { Engine } from './storage/engine.js'
 import { LmdbEngine } from './storage/engines/lmdb.js'
 import { MemoryEngine } from './storage/engines/memory.js'
 import { PermissionPolicy, type Permissions } from './world/permissions.js'
+import { RESTART_POLICIES } from './world/restarts.js'
 import { parseIceServer } from './world/talk/ice-servers.js'
 import type { WorldSettings } from './world/world.js'
 
@@ -35,6 +36,8 @@ export interface KernelOptions extends Permissions {
   perPlayer?: boolean
   /** Scenes that no player is near and nobody mirrors do not run, unless their `scene.json` forbids that. Default: false. */
   sleep?: boolean
+  /** With `on-failure`, a scene that had to be stopped starts again after 1 s, then 2, 4 and up to 60. Default: `never`. */
+  restart?: 'never' | 'on-failure'
   /** For players' calls: `stun:HOST:PORT` or `turn:USER:PASSWORD@HOST:PORT`. Default: none, so calls stay within a network. */
   iceServers?: readonly string[]
   limits?: Partial<Limits>
@@ -58,6 +61,7 @@ export const KERNEL_OPTIONS = Object.keys({
   variables: true,
   perPlayer: true,
   sleep: true,
+  restart: true,
   iceServers: true,
   permissions: true,
   folderPermissions: true,
@@ -89,7 +93,9 @@ export function engineFor(data: string | undefined, nats: NatsSettings | undefin
 }
 
 export function worldSettingsOf(options: KernelOptions, engine: Engine): WorldSettings {
-  const { clock = systemClock, threads = availableParallelism(), hooks = {}, seed } = options
+  const { clock = systemClock, threads = availableParallelism(), hooks = {}, seed, restart = 'never' } = options
+  if (!RESTART_POLICIES.includes(restart))
+    throw new RangeError(`"restart" must be ${RESTART_POLICIES.join(' or ')}, not ${restart}.`)
   if (!Number.isInteger(threads) || threads < 0)
     throw new RangeError(`"threads" must be a whole number from 0, not ${threads}.`)
   const { trusted, allowedHosts, entitlements, variables, permissions, folderPermissions } = options
@@ -103,5 +109,5 @@ export function worldSettingsOf(options: KernelOptions, engine: Engine): WorldSe
   const signingKey = signingKeyOf(options)
   const iceServers = [...(options.iceServers ?? [])].map(parseIceServer)
   const how = { isOneOfMany: !!options.nats, perPlayer: !!options.perPlayer, sleep: !!options.sleep }
-  return { clock, threads, hooks, seed, policy, engine, limits, sandboxes, signingKey, iceServers, ...how }
+  return { clock, threads, hooks, seed, policy, engine, limits, sandboxes, signingKey, iceServers, restart, ...how }
 }

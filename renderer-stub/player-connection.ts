@@ -48,6 +48,8 @@ export interface PlayerConnection extends RendererConnection {
   readonly address: string
   /** In world metres. `movePlayerTo` changes it too. */
   readonly position: Readonly<Vector>
+  /** Where the kernel of the latest login starts its players. */
+  readonly start: Readonly<Vector> | undefined
   /** Why the connection has ended for good, if the kernel has ended it. */
   readonly error: PlayerError | undefined
   /** Call it as often as you like: the latest motion is sent, 20 times a second at most. `yaw` stays if left out. */
@@ -81,8 +83,10 @@ export async function connectAsPlayer(kernel: PlayersAddress, options: PlayerOpt
     throw new TypeError('connectAsPlayer() needs an "identity". Make one with createIdentity() of scenelink/pulse.')
   let pose = poseOf(options.position ?? DEFAULT_POSITION, { yaw: 0, teleports: 0 })
   let presence = options.presence ? JSON.stringify(options.presence) : ''
+  let start: Vector | undefined
   const logIn = (resumes: string): Promise<PlayerLine> =>
-    PlayerLine.open(kernel, identity, (start) => {
+    PlayerLine.open(kernel, identity, (given) => {
+      start = given
       if (start && !resumes && !options.position) pose = poseOf(start, pose)
       return { state: { pose, presence }, resumes, ticket }
     })
@@ -204,6 +208,9 @@ export async function connectAsPlayer(kernel: PlayersAddress, options: PlayerOpt
     },
     get position() {
       return pose.position as Vector
+    },
+    get start() {
+      return start
     },
     get error() {
       return finalError()

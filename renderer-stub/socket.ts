@@ -2,6 +2,11 @@ import type { Transport } from '@dcl/rpc'
 import { transportOver } from '../platform/rpc-transport.js'
 
 const OPEN_MS = 10_000
+/** By the HTTP status of a refused upgrade, which only Node can read. */
+const REFUSALS: Record<string, string | undefined> = {
+  401: 'answers 401: the token is missing or wrong',
+  503: 'answers 503, as a kernel does when its limit "renderers" is reached',
+}
 
 /** Uses the browser's WebSocket in a page, and the `ws` package in Node, since Node 20 has no WebSocket. */
 async function createSocket(url: string): Promise<WebSocket> {
@@ -28,8 +33,9 @@ export async function openSocket(url: string): Promise<Transport> {
     socket.onopen = resolve
     socket.onerror = (event) => {
       const cause = (event as Partial<ErrorEvent>).message || 'the connection failed'
-      const full = `${url} answers 503, as a kernel does when its limit "renderers" is reached.`
-      reject(new Error(cause.endsWith('response: 503') ? full : `There is no kernel at ${url}: ${cause}.`))
+      const shown = url.replace(/\?.*/, '')
+      const known = REFUSALS[/response: (\d+)$/.exec(cause)?.[1] ?? '']
+      reject(new Error(known ? `${shown} ${known}.` : `There is no kernel at ${shown}: ${cause}.`))
     }
   }).finally(() => clearTimeout(deadline))
   return transport

@@ -3,7 +3,7 @@ import { type NatsOptions, natsSettingsOf, STALE_MS } from '../../kernel/cluster
 import { say } from '../terminal.js'
 
 type NatsFlag = 'nats' | 'world' | 'kernelName' | 'staleMs' | 'natsCreds' | 'natsCa' | 'natsCert' | 'natsKey'
-export type NatsFlags = Partial<Record<NatsFlag, string>>
+export type NatsFlags = Partial<Record<NatsFlag, string>> & { natsTlsFirst?: boolean }
 
 /** The flag behind each name that an error of the options can mention. */
 const FLAGS = {
@@ -14,6 +14,7 @@ const FLAGS = {
   'tls.caFile': '--nats-ca',
   'tls.certFile': '--nats-cert',
   'tls.keyFile': '--nats-key',
+  tlsFirst: '--nats-tls-first',
 }
 
 export function addNatsOptions(command: Command): Command {
@@ -33,15 +34,18 @@ export function addNatsOptions(command: Command): Command {
     .option('--nats-ca <FILE>', "the authority that signed the NATS server's certificate; insists on TLS")
     .option('--nats-cert <FILE>', "this kernel's certificate, where NATS asks for one")
     .option('--nats-key <FILE>', 'the private key of that certificate')
+    .option('--nats-tls-first', 'for a server that wants TLS before its greeting')
 }
 
 /** The flags are checked here and not by Commander, whose errors would print an address with its password. */
 export function natsOptionsOrExit(command: Command, flags: NatsFlags & { ticks?: number }): NatsOptions | undefined {
-  const { nats: servers, world, kernelName, staleMs, natsCreds, natsCa, natsCert, natsKey, ticks } = flags
+  const { nats: servers, world, kernelName, staleMs, natsCreds, natsCa, natsCert, natsKey, natsTlsFirst, ticks } = flags
   const refuse = (text: string): never => command.error(`error: ${text}`)
   const isFromEnvironment = command.getOptionValueSource('nats') === 'env'
   if (servers === undefined || (isFromEnvironment && (servers === '' || ticks !== undefined))) {
-    const given = [world, kernelName, staleMs, natsCreds, natsCa, natsCert, natsKey].findIndex((it) => it !== undefined)
+    const given = [world, kernelName, staleMs, natsCreds, natsCa, natsCert, natsKey, natsTlsFirst].findIndex(
+      (it) => it !== undefined,
+    )
     return given < 0 ? undefined : refuse(`${Object.values(FLAGS)[given]} needs --nats`)
   }
   if (ticks !== undefined) refuse('--ticks runs one kernel on a virtual clock, and cannot be used with --nats')
@@ -54,6 +58,7 @@ export function natsOptionsOrExit(command: Command, flags: NatsFlags & { ticks?:
     staleMs: staleMs === undefined ? undefined : Number(staleMs),
     credentialsFile: natsCreds,
     tls: hasTls ? { caFile: natsCa, certFile: natsCert, keyFile: natsKey } : undefined,
+    tlsFirst: natsTlsFirst,
     onStatus: (text: string) => say(`NATS: ${text}`),
   }
   try {

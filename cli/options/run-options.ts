@@ -8,6 +8,8 @@ import { parseHosts } from '../../kernel/runtime/system/hosts.js'
 import { parsePublicUrl } from '../../kernel/server/players-port.js'
 import { checkDataName } from '../../kernel/storage/storage.js'
 import { type Permissions, realFolder } from '../../kernel/world/permissions.js'
+import { RESTART_POLICIES } from '../../kernel/world/restarts.js'
+import { compileProxies } from '../../platform/http/proxies.js'
 import { DEFAULT_REALM } from '../../pulse/client/player.js'
 import { MAX_PEERS } from '../../pulse/protocol/limits.js'
 import { realmError } from '../../pulse/protocol/validity.js'
@@ -17,6 +19,10 @@ import { LOG_FORMATS, LOG_MEANING, type LogFormat, say } from '../terminal.js'
 import { collect, type PlayerFlags } from './player-options.js'
 
 export interface RunOptions extends PlayerFlags {
+  config?: string
+  watchToken?: string
+  proxy?: string[]
+  restart?: KernelOptions['restart']
   ticks?: number
   bots?: number
   dump?: string
@@ -102,6 +108,11 @@ export const collectHost = checked<string[]>((host, previous) => {
   return collect(host, previous)
 })
 
+const collectProxy = checked<string[]>((proxy, previous) => {
+  compileProxies([proxy])
+  return collect(proxy, previous)
+})
+
 const collectDataName = checked<Map<string, string>>((text, previous) => {
   const [, folder, name] = /^(.+)=(.*)$/.exec(text) ?? []
   if (!folder) throw new Error("Give a scene's folder and a name, such as ./game=chess.")
@@ -127,6 +138,7 @@ export function describeRunCommand(): Command {
   return new Command('run')
     .description('host scenes, with an embedded Pulse server and a renderer stub')
     .argument('[DIR...]', 'folders with a scene.json (default: the examples)')
+    .option('--config <FILE>', 'a JSON file with "scenes" and any of these flags, named in camelCase')
     .addOption(
       new Option('--ticks <N>', 'run N lockstep ticks of 1/30 s on a virtual clock, open no port, then exit')
         .argParser(wholeUpTo(Number.MAX_SAFE_INTEGER))
@@ -154,11 +166,22 @@ export function describeRunCommand(): Command {
       collectVariables,
     )
     .option('--sleep', 'do not run the scenes that no player is near and nobody mirrors')
+    .addOption(
+      new Option(
+        '--restart <POLICY>',
+        'on-failure starts a stopped scene again, after 1 to 60 s (default: never)',
+      ).choices(RESTART_POLICIES),
+    )
     .option('--watch', 'reload a scene when its files change')
     .addOption(new Option('--log <FORMAT>', LOG_MEANING).choices(LOG_FORMATS).default('auto').env('SCENELINK_LOG'))
     .option('--port <N>', 'the port for the viewer and renderers; 0 takes any free one', parsePort, DEFAULT_PORT)
     .option('--host <HOST>', 'the address to listen on; off loopback it needs --token', '127.0.0.1')
     .addOption(new Option('--token <TEXT>', 'what every client of that port has to present').env('SCENELINK_TOKEN'))
+    .addOption(
+      new Option('--watch-token <TEXT>', 'a second token, which sees all and changes nothing').env(
+        'SCENELINK_WATCH_TOKEN',
+      ),
+    )
     .option(
       '--public-port <N>',
       "open the players' port, for anyone (default: closed, or 7801 with the examples)",
@@ -166,6 +189,11 @@ export function describeRunCommand(): Command {
     )
     .option('--public-host <HOST>', 'the address on which that port listens (default: 127.0.0.1)')
     .option('--public-url <URL>', 'the address under which players reach it, if it has a name or a proxy', parseUrl)
+    .option(
+      '--proxy <ADDRESS>',
+      'a proxy in front of that port, whose X-Forwarded-For is believed; can be repeated',
+      collectProxy,
+    )
     .option('--ice-server <URL>', "a STUN or TURN server for players' calls; can be repeated (default: none)", collect)
     .option(
       '--pulse <URL>',
@@ -215,7 +243,7 @@ export function kernelOptionsOf(options: RunOptions, folders: string[]): KernelO
   for (const value of trust) allow(value, { trusted: true })
   for (const value of allowEntitlements) allow(value, { entitlements: true })
   for (const [folder, variables] of options.variables ?? []) allow(folder, { variables })
-  const { data, sandbox, signingKey, sleep, perPlayer } = options
+  const { data, sandbox, signingKey, sleep, perPlayer, restart } = options
   const allowed = { trusted, allowedHosts, permissions, folderPermissions }
   return {
     data,
@@ -224,6 +252,7 @@ export function kernelOptionsOf(options: RunOptions, folders: string[]): KernelO
     iceServers: options.iceServer,
     signingKey,
     sleep,
+    restart,
     perPlayer,
     threads,
     limits,

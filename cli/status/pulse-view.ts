@@ -1,6 +1,6 @@
 import { systemClock } from '../../platform/clock.js'
+import { snakeCase } from '../../platform/metrics/exposition.js'
 import { type Counters, HARDENING } from '../../pulse/server/monitoring/counters.js'
-import { snakeCase } from '../../pulse/server/monitoring/metrics.js'
 import { amount, bytesPerSecond, counted, duration, percentiles, uptime } from './figures.js'
 import { flow, heading, type Line, type Span, styled, textOf } from './layout.js'
 import type { View } from './status.js'

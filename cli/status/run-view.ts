@@ -7,6 +7,7 @@ import { amount, bytesPerSecond, counted, duration, percentiles, uptime } from '
 import { type Column, flow, heading, type Line, type Span, styled, table } from './layout.js'
 import type { PulseView } from './pulse-view.js'
 import type { View } from './status.js'
+import { TotalsView } from './totals-view.js'
 
 /** Rates and percentiles are taken over this much kernel time. */
 const RECENT_MS = 5000
@@ -56,6 +57,7 @@ export class RunView implements View {
   private endedAt = 0
   private refusedWrites = 0
   private exceptions = 0
+  private readonly totals: TotalsView
 
   constructor(
     private readonly world: World,
@@ -63,6 +65,7 @@ export class RunView implements View {
     private readonly address: string,
     private readonly pulse: PulseView | undefined,
   ) {
+    this.totals = new TotalsView(world)
     meter.onWindow = (window) => {
       this.endedAt = world.now()
       this.windows = [...this.windows.filter(({ startedAt }) => this.endedAt - startedAt <= RECENT_MS), window]
@@ -75,6 +78,7 @@ export class RunView implements View {
 
   sample(): void {
     this.pulse?.sample()
+    this.totals.sample()
   }
 
   lines(width: number, height: number): Line[] {
@@ -90,6 +94,7 @@ export class RunView implements View {
     const below = [
       ...flow('slowest', this.slowest(), width),
       ...flow('trouble', troubles, width),
+      ...this.totals.lines(width),
       ...flow('Pulse', this.pulse?.items() ?? [], width),
     ]
 

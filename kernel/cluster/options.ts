@@ -17,6 +17,8 @@ export interface NatsOptions {
   credentialsFile?: string
   /** Paths of PEM files: the authority that signed the server's certificate, and this kernel's certificate and key. */
   tls?: { caFile?: string; certFile?: string; keyFile?: string }
+  /** For a server with `handshake_first`, which wants TLS before its greeting. */
+  tlsFirst?: boolean
   /** Called with a line of text when the NATS connection changes, and when a kernel joins or leaves. */
   onStatus?(text: string): void
 }
@@ -49,6 +51,7 @@ const OPTIONS = z.strictObject({
   staleMs: z.int(staleRule).min(STALE_MS.least, staleRule).max(STALE_MS.most, staleRule).default(STALE_MS.usual),
   credentialsFile: path,
   tls: z.strictObject({ caFile: path, certFile: path, keyFile: path }).optional(),
+  tlsFirst: z.boolean().optional(),
   onStatus: z.custom<(text: string) => void>((it) => typeof it === 'function', 'must be a function').optional(),
 })
 
@@ -65,7 +68,7 @@ export function natsSettingsOf(options: NatsOptions): NatsSettings {
   if (new Set(logins.map((login) => JSON.stringify(login))).size > 1)
     throw new RangeError('NATS: the addresses hold different logins, and one has to do for all servers.')
   const servers = addresses.map(({ hostname: host, port }) => `${host}:${port || DEFAULT_PORT}`)
-  const needsTls = addresses.some(({ protocol }) => protocol === 'tls:')
+  const needsTls = data.tlsFirst || addresses.some(({ protocol }) => protocol === 'tls:')
   return { ...data, servers, login: logins[0] ?? {}, tls: tls ?? (needsTls ? {} : undefined), onStatus }
 }
 

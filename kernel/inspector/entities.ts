@@ -16,7 +16,7 @@ function rank(entity: number): number {
   return (numberOf(entity) - FIRST_SCENE_NUMBER) & LAST_NUMBER
 }
 
-export function sceneDetail(owner: LocalOwner, search: string): SceneDetail {
+export function sceneDetail(owner: LocalOwner, search: string): Omit<SceneDetail, 'players' | 'playerCount'> {
   const wanted = search.trim().toLowerCase()
   const found = new Set<number>()
   for (const componentId of owner.store.columns.keys()) {
@@ -40,7 +40,7 @@ export function sceneDetail(owner: LocalOwner, search: string): SceneDetail {
   }
 }
 
-export function entityDetail(owner: LocalOwner, entity: number): EntityDetail {
+export function entityDetail(owner: LocalOwner, entity: number): Omit<EntityDetail, 'hiddenFrom'> {
   const { store, shares, inbound } = owner
   const components = componentsOf(owner, entity).map((componentId): ComponentValue => {
     const value = store.value(entity, componentId)

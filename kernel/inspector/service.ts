@@ -1,33 +1,43 @@
+import { randomUUID } from 'node:crypto'
+import type { IncomingMessage } from 'node:http'
 import { createRpcServer } from '@dcl/rpc'
 import { registerService } from '@dcl/rpc/dist/codegen.js'
 import type { WebSocket } from 'ws'
-import type { SocketRoute } from '../../platform/http/routes.js'
+import { presents } from '../../platform/http/access.js'
+import type { Access, SocketRoute } from '../../platform/http/routes.js'
 import { transportOf } from '../../platform/http/rpc-socket.js'
 import {
   ControlRequest_Action as Action,
   DataDetail,
   InspectorServiceDefinition,
   type LookRequest,
+  ManageRequest_Action as Manage,
+  type ManageRequest,
   type Overview,
   Pace,
   type SceneRow,
 } from '../../proto/generated/scenelink/inspector.js'
 import { DEFAULT_REALM } from '../../pulse/client/player.js'
+import type { Logins } from '../players/port/logins.js'
 import type { PulseLinks } from '../players/pulse-links.js'
 import type { World } from '../world/world.js'
 import { HOST } from '../writes.js'
 import { copiesDetail } from './copies.js'
 import { dataDetail } from './data.js'
 import { entityDetail, sceneDetail } from './entities.js'
-import { Journal } from './journal.js'
+import { Journal, shortened } from './journal.js'
 import { mirrorRows } from './mirrors.js'
+import { hiddenFrom, playerRows } from './players.js'
 import { sceneRow } from './scene-row.js'
 
+const DONE = ['reloaded', 'loaded', 'unloaded']
 const MOST_UNREAD = 64 * 1024 * 1024
 
 /** Serves `InspectorService`. Each answer is computed on request, so an idle inspector costs only the journal. */
 export class Inspector implements SocketRoute {
   readonly maxPayload = 4096
+  readonly takesWatchers = true
+  private readonly runId = randomUUID()
   private readonly journal: Journal
   private connections = 0
   private hasPaused = false
@@ -35,6 +45,7 @@ export class Inspector implements SocketRoute {
   constructor(
     private readonly world: World,
     private readonly pulses: PulseLinks,
+    private readonly logins: Logins,
     private readonly elsewhere: () => SceneRow[],
   ) {
     this.journal = new Journal(world)
@@ -44,17 +55,32 @@ export class Inspector implements SocketRoute {
     return this.connections < this.world.settings.limits.renderers
   }
 
-  serve(socket: WebSocket): void {
-    const { world } = this
+  serve(socket: WebSocket, { token, load }: Access, upgrade: IncomingMessage): void {
+    const { world, logins } = this
+    const onlyWatches = !!token && !presents(upgrade, token)
+    const asOperator = async <T>(task: () => Promise<T>): Promise<T> => {
+      if (onlyWatches) throw new Error('This token may only watch.')
+      return task()
+    }
     const transport = transportOf(socket, MOST_UNREAD)
     const server = createRpcServer({})
     let ports = 0
     server.setHandler(async (port) => {
       if (++ports > 1) transport.close()
       registerService(port, InspectorServiceDefinition, async () => ({
-        look: async (request) => this.look(request),
-        inspectScene: async ({ scene, search }) => sceneDetail(world.sceneNamed(scene).owner, search),
-        inspectEntity: async ({ scene, entity }) => entityDetail(world.sceneNamed(scene).owner, entity),
+        look: async (request) => ({ ...this.look(request), onlyWatches, mayLoad: !!load && !onlyWatches }),
+        inspectScene: async ({ scene: name, search }) => {
+          const scene = world.sceneNamed(name)
+          return {
+            ...sceneDetail(scene.owner, search),
+            players: playerRows(scene, logins),
+            playerCount: scene.visitors.present.size,
+          }
+        },
+        inspectEntity: async ({ scene: name, entity }) => {
+          const scene = world.sceneNamed(name)
+          return { ...entityDetail(scene.owner, entity), hiddenFrom: hiddenFrom(scene, entity) }
+        },
         inspectData: async ({ scene }) => {
           const { storage, routes } = world.sceneNamed(scene)
           return storage && (storage.isUsed || routes?.isUsed)
@@ -62,7 +88,8 @@ export class Inspector implements SocketRoute {
             : DataDetail.create()
         },
         inspectCopies: async ({ scene }) => copiesDetail(world, scene),
-        control: ({ action }) => world.inTurn(() => this.control(action)),
+        control: ({ action }) => asOperator(() => world.inTurn(() => this.control(action))),
+        manage: (request) => asOperator(async () => ({ scene: await this.manage(request, load) })),
       }))
     })
     this.connections++
@@ -77,7 +104,7 @@ export class Inspector implements SocketRoute {
     return this.world.ticker.isRunning ? Pace.PACE_REAL_TIME : Pace.PACE_HELD
   }
 
-  private look({ logAfter, logOf }: LookRequest): Overview {
+  private look({ logAfter, logOf }: LookRequest): Omit<Overview, 'onlyWatches' | 'mayLoad'> {
     const { world, journal } = this
     const pulse = this.pulses.first
     const rows = [...[...world.scenes.values()].map(sceneRow), ...this.elsewhere()]
@@ -91,6 +118,8 @@ export class Inspector implements SocketRoute {
       log: journal.linesAfter(logAfter, logOf),
       realm: pulse && (pulse.realm ?? DEFAULT_REALM),
       serverId: pulse?.serverId ?? '',
+      failures: world.loadFailures.all.map((failure) => ({ ...failure, message: shortened(failure.message) })),
+      runId: this.runId,
     }
   }
 
@@ -113,7 +142,20 @@ export class Inspector implements SocketRoute {
     return {}
   }
 
-  /** Logs a pause or resume, since the scenes would otherwise seem to freeze for no reason in the terminal. */
+  /** Resolves with the scene's name. */
+  private async manage({ action, target }: ManageRequest, load: Access['load']): Promise<string> {
+    const { world } = this
+    let name = target
+    if (action === Manage.RELOAD) await world.reload(target)
+    else if (!load) throw new Error('The program that hosts this kernel decides which scenes it has.')
+    else if (action === Manage.LOAD) ({ name } = await load(target))
+    else if (action === Manage.UNLOAD) await world.unload(target)
+    else throw new Error('That action is not known.')
+    this.announce(`An operator has ${DONE[action]} "${name}".`)
+    return name
+  }
+
+  /** Logs what an inspector did, which would otherwise seem to happen for no reason in the terminal. */
   private announce(text: string): void {
     this.world.onLog({ scene: HOST, level: 'warning', text })
   }

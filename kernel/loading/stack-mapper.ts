@@ -10,6 +10,8 @@ const INLINE_MAP = '//# sourceMappingURL=data:application/json;base64,'
 const HAS_STACK = new RegExp(`${BUNDLE_NAME}|\\n {4}at .*scenelink:\\d`)
 /** Frames of the guest, of Node and of built-in functions, which say nothing about the scene. */
 const FOREIGN_FRAME = new RegExp(`\\n {4}at (?!.*${BUNDLE_NAME}).*`, 'g')
+/** Once mapped, the frames of scenelink's own library. */
+const LIBRARY_FRAME = /\n {4}at .*\bdist[\\/](scenes|crdt)[\\/].*\.js:\d+:\d+\)?/g
 
 /** Of a longer path, the end is shown. */
 const LONGEST_PATH = 260
@@ -57,6 +59,7 @@ export function createStackMapper(
       .slice(0, longestLine + 1)
       .replace(FOREIGN_FRAME, '')
       .replace(PLACE, locate)
+      .replace(LIBRARY_FRAME, '')
     // Copied, because V8 keeps the whole of a string for as long as a slice of it lives.
     return mapped.length > longestLine ? structuredClone(`${mapped.slice(0, longestLine)}…`) : mapped
   }

@@ -1,6 +1,7 @@
-import { counter, expose, gauge, type Labels, type Metric } from '../../platform/metrics/exposition.js'
+import { counter, expose, gauge, type Labels, type Metric, snakeCase } from '../../platform/metrics/exposition.js'
 import type { TickOutput } from '../runtime/runner.js'
 import type { Scene } from '../world/scene.js'
+import { TOTALS, type Totals } from '../world/totals.js'
 import type { World } from '../world/world.js'
 import { HOST } from '../writes.js'
 import { MAX_SERIES, OTHER } from './bounded-series.js'
@@ -88,7 +89,7 @@ export class Meter {
   }
 
   private totals(): Metric[] {
-    const { scenes, broker, avatars } = this.world
+    const { scenes, broker, avatars, copies, totals } = this.world
     const byStatus = (all: readonly string[], found: { status: string }[]): [Labels, number][] =>
       all.map((status) => [{ status }, found.filter((it) => it.status === status).length])
     const statuses = [...scenes.values()].map(({ status }) => status)
@@ -100,6 +101,11 @@ export class Meter {
         byStatus(['running', 'stopped'], statuses),
       ),
       gauge('scenelink_players', 'Players in the avatar scene.', avatars.store.entityCount),
+      gauge('scenelink_port_players', "Players of the players' port.", avatars.visitors.present.size),
+      gauge('scenelink_copies', "Players' copies of scenes.", copies.started.size),
+      ...Object.entries(TOTALS).map(([name, help]) =>
+        counter(`scenelink_${snakeCase(name)}`, help, totals[name as keyof Totals]),
+      ),
       gauge(
         'scenelink_mirrors',
         'Open mirrors, and requests that are waiting.',

@@ -22,7 +22,7 @@ export function hotReloadRoute(realm: Realm, limits: Limits, urlOf: (request: In
   return {
     maxPayload: limits.playerFrameBytes,
     isAvailable: () => true,
-    serve(socket, _token, request) {
+    serve(socket, _access, request) {
       socket.on('error', () => {})
       // Explorers have nothing to say here, and ws answers each ping.
       const rate = new TokenBucket(limits.playerFramesPerSecond, limits.playerFramesPerSecond)

@@ -2,6 +2,7 @@
 import type { IncomingMessage } from 'node:http'
 import { networkOf } from '../../platform/http/access.js'
 import { type Answer, type Page, type PageRoute, pathOf } from '../../platform/http/pages.js'
+import { clientOf } from '../../platform/http/proxies.js'
 import type { Routes } from '../../platform/http/routes.js'
 import { type Limits, limitMessage } from '../limits.js'
 import { aboutOf } from './about.js'
@@ -61,7 +62,7 @@ function limiter(limits: Limits): (answer: Answer) => Answer {
   }
 
   return (answer) => async (request, response) => {
-    const address = networkOf(request.socket.remoteAddress ?? '')
+    const address = networkOf(clientOf(request))
     if ((byAddress.get(address) ?? 0) >= limits.realmRequestsPerAddress) return refusal(429, 'realmRequestsPerAddress')
     if (total >= limits.realmRequests) return refusal(503, 'realmRequests')
     count(address, 1)

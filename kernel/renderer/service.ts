@@ -32,6 +32,7 @@ const WAITING_PUSHES = 4
 /** A renderer that comes by a socket. `account` is its name in the budget of the kernel's time. */
 interface Remote {
   token: string | undefined
+  watchToken: string | undefined
   onAttached(): void
   account: string
 }
@@ -68,13 +69,15 @@ export class RendererService {
     return {
       maxPayload: limits.pushBytes + ENVELOPE_BYTES,
       checksToken: true,
+      takesWatchers: true,
       isAvailable: () => !this.isFull,
-      serve: (socket, token) => {
+      serve: (socket, { token, watchToken }) => {
         const transport = transportOf(socket, UNREAD_ANSWERS * Math.max(limits.stateBytes, limits.fileBytes))
         const deadline = setTimeout(transport.close, ATTACH_MS)
         transport.on('close', () => clearTimeout(deadline))
         this.serve(transport, {
           token,
+          watchToken,
           onAttached: () => clearTimeout(deadline),
           account: `@renderer ${++this.lastRemote}`,
         })
@@ -82,7 +85,7 @@ export class RendererService {
     }
   }
 
-  serve(transport: Transport, { token, onAttached, account }: Partial<Remote> = {}): void {
+  serve(transport: Transport, { token, watchToken, onAttached, account }: Partial<Remote> = {}): void {
     const { limits } = this.world.settings
     if (this.isFull) throw new Error(`Too many renderers are connected: ${limitMessage(limits, 'renderers')}.`)
     let session: Session | undefined
@@ -93,8 +96,11 @@ export class RendererService {
     let waitingBytes = 0
     const { time } = this.world.ticker
 
-    const attach = async (request: AttachRequest): Promise<object> => {
-      if (token !== undefined && !isSameSecret(request.token, token)) throw new Error('The token is missing or wrong.')
+    const attach = async (asked: AttachRequest): Promise<object> => {
+      const isWatcher = watchToken !== undefined && isSameSecret(asked.token, watchToken)
+      const request = isWatcher ? { ...asked, onlyWatches: true } : asked
+      if (token !== undefined && !isWatcher && !isSameSecret(request.token, token))
+        throw new Error('The token is missing or wrong.')
       if (!/^(0x[0-9a-f]{40})?$/i.test(request.player))
         throw new Error('"player" must be a wallet address: 0x and 40 hex digits.')
       if (this.ready) await this.ready

@@ -72,6 +72,7 @@ export class RendererSession {
 
   /** Writes the renderer's messages to a scene, and returns the reasons for those that were dropped. */
   push({ scene: name, data, warnings }: PushRequest): string[] {
+    if (this.options.onlyWatches) return ['this renderer may only watch']
     if (this.subscriptions.has(name) && (this.world.find(name)?.isAsleep ?? true)) return [UNLOADED]
     const scene = this.world.sceneNamed(name)
     if (!scene.hosted) return ['the avatar scene is written by Pulse alone']
@@ -149,6 +150,7 @@ export class RendererSession {
   }
 
   private mayDrive({ name, hosted }: Scene): boolean {
+    if (this.options.onlyWatches) return false
     const driver = this.drivers.get(name)
     return !!hosted && (!driver || driver === this || (driver.options.standby && !this.options.standby))
   }

@@ -2,7 +2,7 @@ import { once } from 'node:events'
 import { type IncomingMessage, STATUS_CODES } from 'node:http'
 import { type AddressInfo, isIPv6 } from 'node:net'
 import { type WebSocket, WebSocketServer } from 'ws'
-import { LOOPBACK, refusalOf } from '../../platform/http/access.js'
+import { isSameSecret, LOOPBACK, presents, refusalOf } from '../../platform/http/access.js'
 import { closePageServer, createPageServer, pathOf } from '../../platform/http/pages.js'
 import type { Routes, SocketRoute } from '../../platform/http/routes.js'
 
@@ -13,6 +13,10 @@ export interface ListenOptions {
   port: number
   /** What every client has to present, except for `/health`. Required unless `host` is loopback. */
   token?: string
+  /** A second token, whose holders see all and change nothing. */
+  watchToken?: string
+  /** Lets the page and `scenelink scenes` load and unload scenes. It gets a folder's path: pass `kernel.load`, or check it first. */
+  load?(folder: string): Promise<{ name: string }>
 }
 
 export interface Endpoint {
@@ -27,37 +31,46 @@ interface PortOptions extends ListenOptions {
   /** Anyone may connect, from any page and under any Host. */
   isPublic?: boolean
   maxConnections?: number
+  /** Sees each request before it is routed. */
+  onRequest?(request: IncomingMessage): void
 }
 
 /** The route that takes an upgrade, or the status that refuses it. */
 function socketFor(
   request: IncomingMessage,
   { sockets }: Routes,
-  { token, isPublic }: PortOptions,
+  { token, watchToken, isPublic }: PortOptions,
 ): SocketRoute | number {
   const route = sockets.get(pathOf(request))
-  const refusal = isPublic || (token && route?.checksToken) ? undefined : refusalOf(request, token)
+  const refusal = isPublic || (token && route?.checksToken) ? undefined : refusalOf(request, token, watchToken)
   if (refusal) return refusal.status
   if (!route) return 404
+  if (watchToken && !route.takesWatchers && !presents(request, token)) return 403
   return route.isAvailable() ? route : 503
 }
 
 /** Opens the operator's port. */
-export async function listen(routes: Routes, { host = '127.0.0.1', port, token }: ListenOptions): Promise<Endpoint> {
+export async function listen(
+  routes: Routes,
+  { host = '127.0.0.1', port, token, watchToken, load }: ListenOptions,
+): Promise<Endpoint> {
   if (!LOOPBACK.test(host) && !token)
     throw new Error(`${host} can be reached from other machines, so it needs a token.`)
-  return openPort(routes, { host, port, token: token || undefined })
+  if (watchToken && (!token || isSameSecret(token, watchToken)))
+    throw new Error('A watch token needs a token beside it, and has to differ from that.')
+  return openPort(routes, { host, port, token: token || undefined, watchToken: watchToken || undefined, load })
 }
 
 export async function openPort(routes: Routes, options: PortOptions): Promise<Endpoint> {
-  const { host, port, token, isPublic, maxConnections } = options
+  const { host, port, token, watchToken, isPublic, maxConnections, onRequest } = options
   const sockets = new Set<WebSocket>()
   const server = createPageServer(
     routes.pages,
-    (request) => (isPublic ? undefined : refusalOf(request, token)),
+    (request) => (isPublic ? undefined : refusalOf(request, token, watchToken)),
     isPublic,
   )
   if (maxConnections) server.maxConnections = maxConnections
+  if (onRequest) server.prependListener('request', onRequest).on('upgrade', onRequest)
 
   server.on('upgrade', (request, stream, head) => {
     const route = socketFor(request, routes, options)
@@ -69,7 +82,7 @@ export async function openPort(routes: Routes, options: PortOptions): Promise<En
     const upgrader = new WebSocketServer({ noServer: true, maxPayload: route.maxPayload, clientTracking: false })
     upgrader.handleUpgrade(request, stream, head, (socket) => {
       sockets.add(socket.on('close', () => sockets.delete(socket)))
-      route.serve(socket, token, request)
+      route.serve(socket, options, request)
     })
   })
 

@@ -5,6 +5,7 @@ import type { WebSocket } from 'ws'
 import { networkOf } from '../../platform/http/access.js'
 import { binaryFrameOf } from '../../platform/http/binary-frame.js'
 import { heartbeat } from '../../platform/http/heartbeat.js'
+import { clientOf } from '../../platform/http/proxies.js'
 import type { SocketRoute } from '../../platform/http/routes.js'
 import { TokenBucket } from '../../pulse/protocol/token-bucket.js'
 import { type Limits, limitMessage } from '../limits.js'
@@ -41,13 +42,13 @@ export class PlayerSockets {
       // ws cuts a socket whose frame is past this. One between the limit and this is told the reason first.
       maxPayload: 2 * this.limits.playerFrameBytes,
       isAvailable: () => true,
-      serve: (socket, _token, request) => this.serve(socket, request, names),
+      serve: (socket, _access, request) => this.serve(socket, request, names),
     }
   }
 
   private serve(socket: WebSocket, request: IncomingMessage, { isOwnName, isEntityOf }: PortNames): void {
     const { limits } = this
-    const address = networkOf(request.socket.remoteAddress ?? '')
+    const address = networkOf(clientOf(request))
     let isProven = false
     const { socket: stream } = request
     const connection = this.connect({

@@ -1,14 +1,17 @@
 import type { IncomingMessage } from 'node:http'
 import { isIPv6 } from 'node:net'
 import { LOOPBACK } from '../../platform/http/access.js'
+import { believing, clientOf } from '../../platform/http/proxies.js'
 import { PLAY_PATH } from '../../pulse/protocol/auth-chain.js'
 import { checkKeys } from '../../scenes/contract/options.js'
 import { isEntityOf } from '../realm/entity-id.js'
 import { Realm } from '../realm/realm.js'
 import { realmRoutes } from '../realm/routes.js'
 import type { World } from '../world/world.js'
+import { HOST } from '../writes.js'
 import { type Endpoint, openPort } from './endpoint.js'
 import type { PlayerSockets } from './player-route.js'
+import { probesOf } from './readiness.js'
 import { PLAY_PAGE } from './viewer-page.js'
 
 export interface PlayersListenOptions {
@@ -18,6 +21,8 @@ export interface PlayersListenOptions {
   host?: string
   /** The address under which players reach the port, such as `wss://play.example.org`, if that is not its own. */
   url?: string
+  /** The addresses or ranges of the proxies in front, whose `X-Forwarded-For` is believed. Default: none. */
+  proxies?: readonly string[]
 }
 
 export interface PlayersEndpoint extends Endpoint {
@@ -47,13 +52,14 @@ function arrivalUrlOf({ socket }: IncomingMessage): string {
 }
 
 /** The public address, the one that the connection came in at, or for a client on this machine any loopback name. */
-function isOwnName(name: string, { socket }: IncomingMessage, host: string, url: URL | undefined): boolean {
+function isOwnName(name: string, request: IncomingMessage, host: string, url: URL | undefined): boolean {
+  const { socket } = request
   const local = withoutMapping(socket.localAddress)
   const direct = [local, host].map((it) => `${isIPv6(it) ? `[${it}]` : it.toLowerCase()}:${socket.localPort}`)
   const dialled = URL.canParse(`ws://${name}`) ? new URL(`ws://${name}`) : undefined
   if ((url && name === nameOf(url)) || (dialled && direct.includes(`${dialled.hostname}:${dialled.port || 80}`)))
     return true
-  return !!dialled && LOOPBACK.test(dialled.hostname) && LOOPBACK.test(withoutMapping(socket.remoteAddress))
+  return !!dialled && LOOPBACK.test(dialled.hostname) && LOOPBACK.test(withoutMapping(clientOf(request)))
 }
 
 /** Serves each route under the public address's path too, so that a proxy may pass that path on or strip it. */
@@ -70,11 +76,18 @@ export async function listenForPlayers(
   world: World,
   options: PlayersListenOptions,
 ): Promise<PlayersEndpoint> {
-  checkKeys('listenForPlayers()', options, ['port', 'host', 'url'])
+  checkKeys('listenForPlayers()', options, ['port', 'host', 'url', 'proxies'])
   const { port, host = '127.0.0.1' } = options
   const { limits } = world.settings
   const given = options.url === undefined ? undefined : parsePublicUrl(options.url)
   const publicUrl = given && socketUrlOf(given)
+  let hasWarned = false
+  const onRequest = believing(options.proxies ?? [], (address) => {
+    const fix = 'If that is your proxy, name it with --proxy, or all its players count as one address.'
+    if (!hasWarned)
+      world.onLog({ scene: HOST, level: 'warning', text: `X-Forwarded-For from ${address} is ignored. ${fix}` })
+    hasWarned = true
+  })
   const realm = new Realm(world)
   // The Host header is the client's word, and must not get into a script or an answer that a cache gives to others.
   const ofRealm = realmRoutes(realm, limits, (request) => publicUrl ?? arrivalUrlOf(request))
@@ -82,12 +95,12 @@ export async function listenForPlayers(
     isOwnName: (name, request) => isOwnName(name, request, host, given),
     isEntityOf: (scene, id) => isEntityOf(world.scenes.get(scene)?.hosted?.definition, id),
   })
-  const pages = new Map(ofRealm.pages).set('/', PLAY_PAGE).set('/health', { get: () => ({ body: 'ok\n' }) })
+  const pages = new Map([...ofRealm.pages, ['/', PLAY_PAGE], ...probesOf(world)])
   const sockets = new Map(ofRealm.sockets).set(PLAY_PATH, play)
   const routes = { pages: alsoUnder(given, pages), sockets: alsoUnder(given, sockets) }
   const maxConnections =
     limits.players + limits.unprovenPlayers + limits.realmRequests + limits.reloadSockets + SPARE_SOCKETS
-  const endpoint = await openPort(routes, { host, port, maxConnections, isPublic: true })
+  const endpoint = await openPort(routes, { host, port, maxConnections, isPublic: true, onRequest })
   const stopFollowing = realm.follow()
   const url = publicUrl ?? endpoint.url
   return {

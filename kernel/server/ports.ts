@@ -5,6 +5,7 @@ import type { SceneRow } from '../../proto/generated/scenelink/inspector.js'
 import { PLAY_PATH } from '../../pulse/protocol/auth-chain.js'
 import { Inspector } from '../inspector/service.js'
 import type { Meter } from '../metrics/meter.js'
+import type { Logins } from '../players/port/logins.js'
 import type { PulseLinks } from '../players/pulse-links.js'
 import type { RendererService } from '../renderer/service.js'
 import type { World } from '../world/world.js'
@@ -12,6 +13,7 @@ import { type Endpoint, type ListenOptions, listen } from './endpoint.js'
 import type { PlayerSockets } from './player-route.js'
 import { listenForPlayers, type PlayersEndpoint, type PlayersListenOptions } from './players-port.js'
 import { pulseRelay } from './pulse-relay.js'
+import { probesOf } from './readiness.js'
 import { VIEWER_PAGE } from './viewer-page.js'
 
 interface Served {
@@ -19,6 +21,7 @@ interface Served {
   renderers: RendererService
   pulses: PulseLinks
   players: PlayerSockets
+  logins: Logins
   meter: Meter
   elsewhere(): SceneRow[]
 }
@@ -55,15 +58,14 @@ export function createPorts(served: Served): Ports {
   }
 }
 
-function routesOf({ world, renderers, pulses, players, meter, elsewhere }: Served): Routes {
+function routesOf({ world, renderers, pulses, players, logins, meter, elsewhere }: Served): Routes {
   const sockets = new Map<string, SocketRoute>()
     .set('/', renderers.route())
     .set('/pulse', pulseRelay(pulses, world.settings.limits))
     // The viewer's guests. The port has checked their token or their Host, so the name that they dialled is its own.
     .set(PLAY_PATH, players.route({ isOwnName: () => true }))
-    .set('/inspector', new Inspector(world, pulses, elsewhere))
-  const pages = new Map<string, PageRoute>()
-    .set('/health', { isPublic: true, get: () => ({ body: 'ok\n' }) })
+    .set('/inspector', new Inspector(world, pulses, logins, elsewhere))
+  const pages = new Map<string, PageRoute>(probesOf(world))
     .set('/', VIEWER_PAGE)
     .set('/metrics', { get: async () => ({ type: METRICS_TYPE, body: await meter.scrape() }) })
   return { sockets, pages }

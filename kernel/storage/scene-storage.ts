@@ -48,7 +48,11 @@ export class SceneStorage {
   /** With a `refusal`, every call fails for that reason. */
   constructor(
     private readonly scene: StoringScene,
-    private readonly context: { readonly storage: Storage; now(): number },
+    private readonly context: {
+      readonly storage: Storage
+      readonly totals: Record<'storageCalls' | 'storageFailures', number>
+      now(): number
+    },
     definition: Definition,
     refusal?: string,
   ) {
@@ -148,6 +152,8 @@ export class SceneStorage {
 
   private answer(open: OpenCall, reply: Partial<StorageReply>): void {
     open.reply = reply
+    this.context.totals.storageCalls++
+    if (reply.code && reply.code !== CHANGED) this.context.totals.storageFailures++
     // A scene that does not await its call would never hear of the failure.
     const { code, error = '' } = reply
     if (open.call.call?.$case !== 'save' && code && code !== CHANGED && error !== this.lastFailure) {

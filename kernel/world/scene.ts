@@ -31,6 +31,7 @@ import type { Permissions } from './permissions.js'
 import { SceneFiles } from './scene-files.js'
 import { SceneLog } from './scene-log.js'
 import type { Talk } from './talk/talk.js'
+import type { Totals } from './totals.js'
 import { conflictsOfScene, settle } from './tween-conflicts.js'
 import type { Kicks } from './visitors/kicks.js'
 import { Visitors } from './visitors/visitors.js'
@@ -46,6 +47,7 @@ export interface SceneContext {
   readonly broker: Broker
   readonly kicks: Kicks
   readonly storage: Storage
+  readonly totals: Totals
   /** Kernel time, in milliseconds. */
   now(): number
   onLog(event: LogEvent): void

@@ -1,3 +1,5 @@
+import { resolve } from 'node:path'
+import { isDeepStrictEqual } from 'node:util'
 import { crc32 } from 'node:zlib'
 import pLimit from 'p-limit'
 import type { Clock } from '../../platform/clock.js'
@@ -27,13 +29,16 @@ import { Entitlements } from './entitlements.js'
 import type { Harness } from './harness.js'
 import { HostRequester } from './host-requester.js'
 import { Launcher, type LaunchSettings } from './launcher.js'
+import { LoadFailures } from './load-failures.js'
 import type { PermissionPolicy, Permissions } from './permissions.js'
+import { type RestartPolicy, Restarts } from './restarts.js'
 import { type Hosted, Scene, type SceneContext } from './scene.js'
 import { Sleep } from './sleep.js'
 import { ASLEEP, ONLY_COPIES } from './stand-in.js'
 import { type Start, Starts } from './starts.js'
 import { Talk } from './talk/talk.js'
 import { Ticker } from './ticker.js'
+import { noTotals } from './totals.js'
 import { Kicks } from './visitors/kicks.js'
 
 /** A scene that stopped for one of these reasons is not to blame, and starts again. */
@@ -55,6 +60,7 @@ export interface WorldSettings extends LaunchSettings {
   perPlayer: boolean
   /** Scenes that nobody needs do not run. */
   sleep: boolean
+  restart: RestartPolicy
   iceServers: readonly IceServer[]
   policy: PermissionPolicy
   /** Where scenes' data is stored. */
@@ -86,6 +92,9 @@ export class World implements SceneContext {
   readonly networks = new Map<string, Network>()
   readonly entitlements = new Entitlements()
   readonly harness: Harness = {}
+  readonly totals = noTotals()
+  readonly loadFailures = new LoadFailures()
+  readonly restarts: Restarts
   readonly kicks: Kicks
   readonly storage: Storage
   readonly avatarScene: AvatarScene
@@ -104,6 +113,8 @@ export class World implements SceneContext {
   /** Settles when every scene that `load` has been given so far has been read. */
   private reading: Promise<unknown> = Promise.resolve()
   isClosed = false
+  /** The kernel is about to close, and lets no player in. */
+  isDraining = false
   /** Awaited before a scene starts. Rejects if the name is taken on another kernel. */
   admit: ((name: string) => Promise<void>) | undefined
 
@@ -151,6 +162,14 @@ export class World implements SceneContext {
       launch: (original, player, isAlone) => this.launchCopy(original, player, isAlone),
     })
     this.sleep = settings.sleep ? new Sleep(this, limits) : undefined
+    this.restarts = new Restarts({
+      clock,
+      policy: settings.restart,
+      // After the event, so that the news of the stop comes first.
+      warn: (scene, text) => queueMicrotask(() => this.onLog({ scene, level: 'warning', text })),
+      restart: (name) => this.startAgain(this.sceneNamed(name), false),
+    })
+    this.events.on('scene', (status) => this.restarts.onScene(status))
     this.events.on('scene', () => this.copies.prune())
     this.events.on('frame', () => {
       for (const { talk } of this.awakeScenes) talk?.review()
@@ -172,6 +191,10 @@ export class World implements SceneContext {
   /** A scene, or a player's copy. */
   find(name: string): Scene | undefined {
     return this.scenes.get(name) ?? this.copies.started.get(name)
+  }
+
+  sceneIn(folder: string): Scene | undefined {
+    return [...this.scenes.values()].find(({ hosted }) => hosted?.definition.folder === folder)
   }
 
   /** The copies of a scene that runs for each player, with the server's in front. */
@@ -212,11 +235,7 @@ export class World implements SceneContext {
       return
     }
     scene.warn(`The scene starts again, because ${stopped}.`)
-    // If the start fails, `begin` reports the scene as stopped.
-    this.inTurn(async () => {
-      await this.starts.ended(scene.name)
-      if (this.scenes.get(scene.name) === scene) await this.launch(hosted.definition, stopped === SLOW_START, room)
-    }).catch(() => {})
+    this.startAgain(scene, stopped === SLOW_START, room)
   }
 
   async load(source: SceneSource, options: LoadOptions = {}): Promise<SceneStatus> {
@@ -226,7 +245,7 @@ export class World implements SceneContext {
     // Scenes are read in parallel, and started in turn.
     const reading = this.read(source, !!this.sleep)
     this.reading = Promise.allSettled([this.reading, reading]).then(() => {})
-    return this.inTurnWithClaim(async () => {
+    const loading = this.inTurnWithClaim(async () => {
       const definition = await reading
       const { name } = definition
       await this.starts.ended(name)
@@ -243,6 +262,10 @@ export class World implements SceneContext {
       this.storage.givenNames.set(name, dataName)
       return this.launch(definition)
     })
+    // A second load of a folder is a mistake of the caller's, and says nothing about the scene.
+    return typeof source === 'string' && this.sceneIn(resolve(source))
+      ? loading
+      : this.loadFailures.follow(source, loading)
   }
 
   /** If the new code cannot be read, the old keeps running. */
@@ -251,6 +274,18 @@ export class World implements SceneContext {
       await this.starts.ended(name)
       return this.launch(await this.reread(name, source))
     })
+  }
+
+  /** Reloads a scene if it is stopped, or if its files now give another scene. Resolves with whether it did. */
+  async reloadIfChanged(name: string): Promise<boolean> {
+    const { stopped, isAsleep } = this.sceneNamed(name)
+    const essence = ({ manifest, code, mainCrdt, variables }: Definition): unknown[] =>
+      isAsleep ? [{ ...manifest, warnings: [] }] : [manifest, code, mainCrdt, variables]
+    const present = this.definitionOf(name)
+    const read = await this.loadFailures.follow(present.source, this.read(present.source, isAsleep), name)
+    if (stopped === undefined && isDeepStrictEqual(essence(read), essence(present))) return false
+    await this.reload(name)
+    return true
   }
 
   /** Starts the server's copy of a scene again, while its players' copies run on. */
@@ -268,6 +303,7 @@ export class World implements SceneContext {
   unload(name: string): Promise<void> {
     return this.inTurn(async () => {
       await this.starts.ended(name)
+      if (this.loadFailures.forget(name) && !this.scenes.has(name)) return
       const scene = this.sceneNamed(this.definitionOf(name).name)
       scene.end('it was unloaded')
       this.scenes.delete(scene.name)
@@ -304,6 +340,7 @@ export class World implements SceneContext {
 
   async close(): Promise<void> {
     this.isClosed = true
+    this.restarts.close()
     const ticking = this.ticker.stop()
     for (const scene of [...this.scenes.values(), ...this.copies.started.values(), ...this.launcher.starting])
       scene.end('the kernel was closed')
@@ -317,6 +354,15 @@ export class World implements SceneContext {
   /** Runs a task that reads a scene. Its claim to a name may cost another scene its permissions, even if it fails. */
   private async inTurnWithClaim(task: () => Promise<Start>): Promise<SceneStatus> {
     return (await this.inTurn(() => task().finally(() => this.restartRevoked()))).started
+  }
+
+  /** Starts a stopped scene with the code that it had. If that fails, `begin` reports the scene as stopped. */
+  private startAgain(scene: Scene, isAlone: boolean, room?: Room): void {
+    const { name } = scene
+    this.inTurn(async () => {
+      await this.starts.ended(name)
+      if (this.scenes.get(name) === scene) await this.launch(this.definitionOf(name), isAlone, room)
+    }).catch(() => {})
   }
 
   private async restartRevoked(): Promise<void> {
@@ -335,7 +381,7 @@ export class World implements SceneContext {
   }
 
   private async reread(name: string, source = this.definitionOf(name).source): Promise<Definition> {
-    const definition = await this.read(source)
+    const definition = await this.loadFailures.follow(this.definitionOf(name).source, this.read(source), name)
     if (definition.name === this.definitionOf(name).name) return definition
     throw new LoadError(`"${name}" is now named "${definition.name}". Unload it, and load it under its new name.`)
   }
@@ -394,7 +440,10 @@ export class World implements SceneContext {
     if (code === undefined || this.harness.tests || (manifest.runs ? manifest.runs === 'once' : !perPlayer))
       return undefined
     const warn = (text: string): void => this.onLog({ scene: name, level: 'warning', text })
-    return new Room({ limits, networks: this.networks, now: () => this.now(), warn }, manifest.isAuthoritative)
+    return new Room(
+      { limits, totals: this.totals, networks: this.networks, now: () => this.now(), warn },
+      manifest.isAuthoritative,
+    )
   }
 
   /** Starts a scene, and ends the running scene of that name if there is one. `isAlone` gives it a thread to itself. */

@@ -8,8 +8,9 @@ export interface Refusal {
   reason: string
 }
 
+/** A `+` that is pasted into an address arrives as a space, so the two count as equal. */
 export function isSameSecret(given: string, expected: string): boolean {
-  const digest = (text: string): Buffer => createHash('sha256').update(text).digest()
+  const digest = (text: string): Buffer => createHash('sha256').update(text.replaceAll(' ', '+')).digest()
   return timingSafeEqual(digest(given), digest(expected))
 }
 
@@ -28,15 +29,23 @@ function tokensOf({ headers, url = '' }: IncomingMessage): string[] {
   return [bearer ?? '', new URLSearchParams(url.replace(/^[^?]*/, '')).get('token') ?? '']
 }
 
+export function presents(request: IncomingMessage, token: string | undefined): boolean {
+  return !!token && tokensOf(request).some((given) => isSameSecret(given, token))
+}
+
 /** Why a request is refused, if it is. The token is never in a cookie, so another site cannot forge a request. */
-export function refusalOf(request: IncomingMessage, token: string | undefined): Refusal | undefined {
+export function refusalOf(
+  request: IncomingMessage,
+  token: string | undefined,
+  watchToken?: string,
+): Refusal | undefined {
   if (!token) {
     const reason = 'Without a token, this server answers only under a loopback name, and to its own page.'
     return isFromOtherSite(request) ? { status: 403, reason } : undefined
   }
   const reason =
     'The token is missing or wrong. Add ?token=TOKEN to the address, or send "Authorization: Bearer TOKEN".'
-  return tokensOf(request).some((given) => isSameSecret(given, token)) ? undefined : { status: 401, reason }
+  return presents(request, token) || presents(request, watchToken) ? undefined : { status: 401, reason }
 }
 
 /** One subscriber has a whole /64 of IPv6, so that counts as one address. */

@@ -57,3 +57,5 @@ export async function expose(metrics: readonly Metric[]): Promise<string> {
   const families = [...metrics, ...processMetrics()].map((metric) => ({ ...metric, aggregator: 'sum' }))
   return AggregatorRegistry.aggregate([families]).metrics()
 }
+
+export const snakeCase = (name: string): string => name.replace(/[A-Z]/g, (capital) => `_${capital.toLowerCase()}`)

@@ -2,6 +2,7 @@ import type { Vector } from '../../crdt/transform.js'
 import { SceneListenerAoi } from '../../proto/generated/decentraland/pulse/pulse_client.js'
 import { MAX_MESSAGE_BYTES } from '../protocol/limits.js'
 import { GRID, type ParcelRect, placeOf } from '../protocol/parcels.js'
+import { Reason } from '../protocol/reasons.js'
 import { realmError, throwIf } from '../protocol/validity.js'
 import { EntitlementReader, type TrustOptions } from './entitlements.js'
 import type { Gateway } from './gateway.js'
@@ -33,6 +34,8 @@ export interface Island {
 const HANDSHAKE_TIMEOUT_MS = 5000
 /** The largest encoded area that leaves room in the handshake for the auth chain. */
 const MAX_AREA_BYTES = MAX_MESSAGE_BYTES - 1200
+/** What Decentraland's server lets one listener watch, unless it is set otherwise. */
+const USUAL_PARCELS = 4096
 
 function clip({ minX, minZ, maxX, maxZ }: ParcelRect): ParcelRect[] {
   if (![minX, minZ, maxX, maxZ].every(Number.isInteger) || minX > maxX || minZ > maxZ) {
@@ -72,6 +75,19 @@ export function joinAsListener(options: IslandOptions, gateway?: Gateway): Islan
 
   const entitlements = new EntitlementReader(options)
   const client = createClient(options)
+  client.onDisconnect = (reason, error) => {
+    const rects = aoi.flatMap(({ parcelRects }) => parcelRects)
+    const count = rects.reduce((sum, { minX, minZ, maxX, maxZ }) => sum + (maxX - minX + 1) * (maxZ - minZ + 1), 0)
+    if (
+      count <= USUAL_PARCELS ||
+      fallbackPlayer ||
+      (reason !== Reason.InvalidHandshake && !/parcel/i.test(error.message))
+    )
+      return
+    const fix =
+      "Raise that server's limit (SceneListener:MaxParcels, or maxListenerParcels), or share the scenes among kernels."
+    error.message += ` The listener asked for ${count} parcels, and Decentraland's server allows ${USUAL_PARCELS}. ${fix}`
+  }
   const session = new Session(client, {
     handshakeTimeoutMs: HANDSHAKE_TIMEOUT_MS,
     extension: {

@@ -9,6 +9,8 @@ export interface AuthLink {
 export const LINK_HEADER = 'x-identity-auth-chain-'
 export const TIMESTAMP_HEADER = 'x-identity-timestamp'
 export const METADATA_HEADER = 'x-identity-metadata'
+/** The `signer` in the metadata of a request that an explorer has signed for a scene. */
+export const SCENE_SIGNER = 'decentraland-kernel-scene'
 
 const DELEGATION = /^Decentraland Login\r?\nEphemeral address: (0x[0-9a-fA-F]{40})\r?\nExpiration: (.+)$/
 

@@ -6,6 +6,7 @@ import {
   LINK_HEADER,
   METADATA_HEADER,
   parseDelegation,
+  SCENE_SIGNER,
   TIMESTAMP_HEADER,
 } from './auth-chain.js'
 import { tryParseJson } from './parsing.js'
@@ -43,6 +44,7 @@ interface Expectation {
 /** Clients send three links. The number is capped because each signed link costs a slow key recovery. */
 const MAX_LINKS = 4
 const HEADERS = z.record(z.string(), z.string())
+const OF_A_SCENE = z.union([z.object({ signer: z.literal(SCENE_SIGNER) }), z.object({ sceneid: z.string() })])
 const LINK = z.object({
   type: z.string(),
   payload: z.string(),
@@ -97,6 +99,9 @@ export function verifyAuthChain(
       `The timestamp is not within ${timestampWindowMs / 1000} s of the server's time. Check your clock.`,
     )
   }
+  // Any scene can have its player's explorer sign any method and path, but not keep itself out of the metadata.
+  if (!isFetch && tryParseJson(metadata.toLowerCase(), OF_A_SCENE))
+    throw new Refusal('A handshake that a scene has had signed is no login.')
   const textFor = isFetch ? fetchText : connectText
   const fold = (text = ''): string => (isFetch ? text.toLowerCase() : text)
   const path = [serverId, otherPath].find(

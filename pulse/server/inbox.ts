@@ -71,7 +71,9 @@ export class Inbox {
       if (!limits.handshakes.take(now)) {
         counters.handshakeAttemptsExceeded++
         this.peers.drop(peer, Reason.AuthFailed)
-      } else if (!member && !held) {
+      } else if (member) {
+        this.logins.repeat(peer, request.$case === 'handshake' ? request.handshake : request.sceneListenerHandshake)
+      } else if (!held) {
         peer.held = []
         this.logins.enqueue(peer, request.$case === 'handshake' ? request.handshake : request.sceneListenerHandshake)
       }

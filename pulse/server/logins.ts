@@ -18,7 +18,10 @@ import { ListenerArea } from './simulation/listener-area.js'
 import { encodeMessage } from './simulation/messages.js'
 import type { Subject } from './simulation/subject.js'
 
-interface Login extends Partial<Pick<HandshakeRequest, 'initialState'> & Pick<SceneListenerHandshakeRequest, 'aoi'>> {
+interface Login
+  extends Partial<
+    Pick<HandshakeRequest, 'initialState' | 'profileVersion'> & Pick<SceneListenerHandshakeRequest, 'aoi'>
+  > {
   peer: Peer
   chain: string
   /** The wallet that signed for the player, if the handshake turns out to be a gateway's. */
@@ -50,6 +53,13 @@ export class Logins {
     for (const waiting of this.queue.keys()) if (!this.peers.all.has(waiting)) this.queue.delete(waiting)
     this.queue.set(peer, { ...request, peer, chain: new TextDecoder().decode(authChain) })
     if (!this.scheduled) this.schedule(0)
+  }
+
+  /** Answers a peer that is logged in and has missed the answer. Nothing changes, so nothing is verified again. */
+  repeat(peer: Peer, { authChain }: Pick<HandshakeRequest, 'authChain'>): void {
+    const wallet = peer.member?.subject?.wallet
+    if (wallet && new TextDecoder().decode(authChain).toLowerCase().includes(wallet))
+      this.respond(peer, { success: true })
   }
 
   private schedule(delay: number): void {
@@ -92,7 +102,7 @@ export class Logins {
   }
 
   private accept(
-    { peer, aoi, initialState, gateway }: Login,
+    { peer, aoi, initialState, profileVersion = 0, gateway }: Login,
     wallet: string,
     entitlement: Entitlement | undefined,
   ): void {
@@ -100,6 +110,7 @@ export class Logins {
     peer.checking = undefined
     const { subject } = this.peers.logIn(peer, wallet, { area: aoi && new ListenerArea(aoi), gateway })
     if (subject) ledger.arrive(wallet, entitlement)
+    if (profileVersion > 0) subject?.announceProfile(profileVersion)
     if (subject && initialState) this.resume(subject, initialState)
     if (aoi) sendTerms(peer.connection, wallet, settings)
     const answer = (): void => this.respond(peer, { success: true })

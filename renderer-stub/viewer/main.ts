@@ -2,7 +2,7 @@
 
 import { html, render } from 'lit-html'
 import { messageOf } from '../../platform/rpc-transport.js'
-import { Pace } from '../../proto/generated/scenelink/inspector.js'
+import { type ManageRequest_Action as Manage, Pace } from '../../proto/generated/scenelink/inspector.js'
 import { createIdentity } from '../../pulse/client/identity.js'
 import { Feed } from './feed.js'
 import { attentionPanel } from './inspector/attention.js'
@@ -21,6 +21,9 @@ import { Stage } from './stage/stage.js'
 const NOTICE_MS = 8000
 const HELP = 'Drag to turn · right-drag to move · scroll to zoom · Alt-click to select without clicking'
 
+const PAUSED = 'The kernel is paused. Your avatar appears and acts when it ticks: click Resume or Step.'
+
+let shownRun = ''
 const model = new Model(draw)
 let stage: Stage | undefined
 let feed: Feed | undefined
@@ -35,6 +38,18 @@ function showNotice(text: string, ms = NOTICE_MS): void {
 function select(selection: Selection): void {
   stage?.select(selection)
   model.select(selection)
+}
+
+function manage(action: Manage, target: string): void {
+  model.manage({ action, target }).catch((error) => showNotice(messageOf(error)))
+}
+
+/** After a restart of the kernel, a selection of a scene that is gone would leave the panels blank. */
+function followRun(): void {
+  const { runId, scenes } = model.overview
+  if (runId === shownRun) return
+  shownRun = runId
+  if (model.selection.scene && !scenes.some(({ name }) => name === model.selection.scene)) select({})
 }
 
 function becomeGuest(next: Guest | undefined): void {
@@ -57,7 +72,11 @@ const controls: Controls = {
   get isGuest() {
     return stage && guest !== undefined
   },
-  control: (action) => model.control(action).catch((error) => showNotice(messageOf(error))),
+  control(action) {
+    model.control(action).catch((error) => showNotice(messageOf(error)))
+    // The guest's next Space would otherwise press this button again.
+    if (guest) stage?.lens.canvas.focus()
+  },
   toggleGuest() {
     if (!stage || guest) return becomeGuest(undefined)
     const position = stage.lens.target.setY(0)
@@ -66,13 +85,19 @@ const controls: Controls = {
 }
 
 function draw(): void {
-  const context = { model, select }
+  const context = { model, select, manage }
   const { pace, timeMs } = model.overview
+  followRun()
   if (feed) feed.stillAt = pace === Pace.PACE_REAL_TIME ? undefined : timeMs
-  const failure = model.status === 'connected' && feed?.failure && `The stage is not connected. ${feed.failure}`
+  const isHeldUp = guest && pace !== Pace.PACE_REAL_TIME && PAUSED
+  const failure = model.absence
+    ? model.absence.advice
+    : feed?.failure
+      ? `The stage is not connected. ${feed.failure}`
+      : isHeldUp
   const alert = notice && notice.until > performance.now() ? notice.text : failure
   const page = html`${toolbar(model, controls)}
-    <main class="${model.status} ${pace === Pace.PACE_REAL_TIME ? '' : 'still'}">
+    <main class="${model.absence ? 'away' : 'connected'} ${pace === Pace.PACE_REAL_TIME ? '' : 'still'}">
       ${stagePanel(guest, { alert: alert || undefined, help: guest ? GUEST_HELP : HELP })}
       <div class="below">${graphPanel(context)} ${logPanel(context)}</div>
       <aside>${scenesPanel(context)} ${attentionPanel(context)} ${detailPanel(context)}</aside>

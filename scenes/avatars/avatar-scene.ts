@@ -256,7 +256,8 @@ export class AvatarScene implements ObserverCallbacks {
       emoteUrn: emote.id,
       loop: false,
       timestamp: ++avatar.timestamp,
-      mask: emote.mask,
+      // Pulse has 0 for the whole body and 1 for its upper half. Scenes get no mask for the one, and 0 for the other.
+      mask: emote.mask ? emote.mask - 1 : undefined,
       state: EMOTE_STATES[state],
     }
     this.out.append(avatar.entity, AvatarEmoteCommand.componentId, encode(AvatarEmoteCommand.schema, command))

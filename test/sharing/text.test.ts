@@ -11,7 +11,10 @@ const CALLS = `
   export const cursors = () => Object.fromEntries(sessionOf(text).cursors())`
 
 const board = (more = '') =>
-  scene('board', `${IMPORTS} const text = sharedText(shareEntities({ components: [], texts: ['notes'] }), 'notes'); ${CALLS}; ${more}`)
+  scene(
+    'board',
+    `${IMPORTS} const text = sharedText(shareEntities({ components: [], texts: ['notes'] }), 'notes'); ${CALLS}; ${more}`,
+  )
 
 const editor = (name, mode = 'write') =>
   scene(
@@ -108,7 +111,11 @@ test.each([
   ['no base64', [0, 1, '!?'], 'malformed'],
   ['no piece', { at: 1 }, 'malformed'],
   // One client, one item: the value 1 under the key "k" of a map "m".
-  ['an update of something else than the text', [0, 1, Buffer.from([1, 1, 7, 0, 40, 1, 1, 109, 1, 107, 1, 125, 1, 0]).toString('base64')], 'no valid Yjs update'],
+  [
+    'an update of something else than the text',
+    [0, 1, Buffer.from([1, 1, 7, 0, 40, 1, 1, 109, 1, 107, 1, 125, 1, 0]).toString('base64')],
+    'no valid Yjs update',
+  ],
 ])('%s is refused and counted, and changes nothing', async (_, value, reason) => {
   const { world, each, ada, refusals } = await open([board(), editor('ada')])
   await ada.call('insert', 0, 'whole')

@@ -30,7 +30,12 @@ export async function simulateText(seed) {
   // Small messages cut updates into pieces, and a short queue or a low rate loses some.
   const tight = { messageBytes: 160, pendingMessages: oneOf([64, 1024]), textEditsPerSecond: oneOf([3, 60]) }
   const limits = limitsWith(chance(0.5) ? tight : {})
-  const broker = new Broker(limits, new KernelTime({ frameAt: undefined }), () => {}, () => {})
+  const broker = new Broker(
+    limits,
+    new KernelTime({ frameAt: undefined }),
+    () => {},
+    () => {},
+  )
   const rules = { can: (player) => player !== walletOf(9), kickOf() {}, shownTo() {} }
   const stored = chance(0.5) ? new Map() : undefined
   const ends = new Map()
@@ -72,7 +77,12 @@ export async function simulateText(seed) {
   }
 
   async function own(end) {
-    const options = { components: [], texts: ['notes'], with: [...WRITERS.slice(0, 3), 'reader', '@players'], needs: { write: 'edit' } }
+    const options = {
+      components: [],
+      texts: ['notes'],
+      with: [...WRITERS.slice(0, 3), 'reader', '@players'],
+      needs: { write: 'edit' },
+    }
     const share = new DeclaredShare(end.library, 1, options)
     end.library.roles.push({
       begin(events) {
@@ -84,7 +94,11 @@ export async function simulateText(seed) {
       },
     })
     end.text = open(share)
-    if (stored) await keepText(end.text, { get: async (key) => stored.get(key), set: async (key, value) => void stored.set(key, value) })
+    if (stored)
+      await keepText(end.text, {
+        get: async (key) => stored.get(key),
+        set: async (key, value) => void stored.set(key, value),
+      })
   }
 
   async function mirror(end) {
@@ -98,10 +112,11 @@ export async function simulateText(seed) {
     const hasRight = !READERS.includes(name)
     const at = below(text.length + 1)
     const length = Math.min(1 + below(3), text.length - at)
-    if (chance(0.2)) {
+    const kind = oneOf(['delete', 'format', 'insert', 'insert', 'insert'])
+    if (kind === 'delete') {
       if (hasRight) for (const character of text.toString().slice(at, at + length)) due.delete(character)
       text.delete(at, length)
-    } else if (chance(0.2)) {
+    } else if (kind === 'format') {
       text.format(at, length, { [hasRight ? oneOf(['bold', 'italic']) : FORBIDDEN]: oneOf([true, null]) })
     } else if (hasRight) {
       const written = Array.from({ length: chance(0.05) ? 40 : 1 + below(3) }, () => String.fromCharCode(serial++))
@@ -130,9 +145,14 @@ export async function simulateText(seed) {
     assert.ok(!contentOf(ends.get(OWNER).text).includes(FORBIDDEN), "the owner has a reader's edit")
   }
 
-  const contentOf = (text) => JSON.stringify(text?.toDelta().map(({ insert, attributes = {} }) => [insert, Object.keys(attributes).sort()]) ?? null)
+  const contentOf = (text) =>
+    JSON.stringify(
+      text?.toDelta().map(({ insert, attributes = {} }) => [insert, Object.keys(attributes).sort()]) ?? null,
+    )
   const isSettled = () =>
-    [...ends.values()].every(({ text }) => text && sessionOf(text).isSynced && contentOf(text) === contentOf(ends.get(OWNER).text))
+    [...ends.values()].every(
+      ({ text }) => text && sessionOf(text).isSynced && contentOf(text) === contentOf(ends.get(OWNER).text),
+    )
 
   for (const name of [OWNER, ...WRITERS, ...READERS]) load(name)
   for (let count = 0; count < TICKS; count++) {
@@ -150,6 +170,10 @@ export async function simulateText(seed) {
   const final = ends.get(OWNER).text
   for (const { name, text } of ends.values()) assert.equal(contentOf(text), contentOf(final), `"${name}" differs`)
   assert.ok(isSettled(), 'a text is not in sync')
-  assert.deepEqual([...due.keys()].filter((character) => !final.toString().includes(character)), [], 'an edit was lost')
+  assert.deepEqual(
+    [...due.keys()].filter((character) => !final.toString().includes(character)),
+    [],
+    'an edit was lost',
+  )
   assert.equal(new Set(final.toString()).size, final.length, 'an edit came twice')
 }

@@ -18,7 +18,9 @@ test('signals pass between near players of the call, and between no others', asy
   expect(host.iceServers).toEqual([])
   expect(await ask(bob.signal(id, OFFER))).toMatch('no such connection')
   expect(await ask(host.signal(id, { description: { type: 'offer', sdp: 7 } }))).toMatch('malformed')
-  expect(await ask(host.signal(id, { description: { type: 'offer', sdp: 'v=0'.repeat(12_000) } }))).toMatch('"signalBytes"')
+  expect(await ask(host.signal(id, { description: { type: 'offer', sdp: 'v=0'.repeat(12_000) } }))).toMatch(
+    '"signalBytes"',
+  )
   expect([heard.length, refusals.length]).toEqual([1, 3])
 
   ada.player.teleport({ x: 60, y: 0, z: 8 })

@@ -26,8 +26,11 @@ export async function talking(source, count = 3, options = {}) {
 
   /** Steps until a request has ended and its effects have arrived. Gives its result, or why it was refused. */
   async function ask(request) {
-    let outcome
-    request.then((value) => (outcome = { value }), ({ message }) => (outcome = { value: message }))
+    let outcome: { value: unknown } | undefined
+    request.then(
+      (value) => (outcome = { value }),
+      ({ message }) => (outcome = { value: message }),
+    )
     await world.until(() => outcome, { maxTicks: 5000 })
     await world.step(4)
     return outcome.value
@@ -49,6 +52,10 @@ export function picture(colour = [255, 0, 255], side = 1) {
   }
   const header = Buffer.from([0, 0, 0, 0, 0, 0, 0, 0, 8, 2, 0, 0, 0])
   for (const at of [0, 4]) header.writeUInt32BE(side, at)
-  const chunks = [chunk('IHDR', header), chunk('IDAT', deflateSync(Buffer.from([0, ...colour]))), chunk('IEND', Buffer.alloc(0))]
+  const chunks = [
+    chunk('IHDR', header),
+    chunk('IDAT', deflateSync(Buffer.from([0, ...colour]))),
+    chunk('IEND', Buffer.alloc(0)),
+  ]
   return Buffer.concat([Buffer.from('89504e470d0a1a0a', 'hex'), ...chunks])
 }

@@ -1,7 +1,7 @@
 import { sessionOf, sharedText } from 'scenelink/scene/text'
 import { expect, test } from 'vitest'
-import { readDefinition } from '../../dist/kernel/loading/definition.js'
 import { limitsWith } from '../../dist/kernel/limits.js'
+import { readDefinition } from '../../dist/kernel/loading/definition.js'
 import { room, talking } from './room.js'
 
 const BOARD = room(`import { sharedText } from 'scenelink/scene/text'
@@ -25,6 +25,8 @@ test('a player with the role edits, and one without it reads', async () => {
 
 test('only a scene that imports texts bundles Yjs', async () => {
   const hasYjs = async (source) =>
-    JSON.stringify(await readDefinition(source, { limits: limitsWith(), claim() {} })).includes('Yjs was already imported')
+    JSON.stringify(await readDefinition(source, { limits: limitsWith(), claim() {} })).includes(
+      'Yjs was already imported',
+    )
   expect([await hasYjs(room('onChat(() => {})')), await hasYjs(BOARD)]).toEqual([false, true])
 })

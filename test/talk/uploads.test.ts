@@ -10,7 +10,9 @@ const TAKING = room(`onUpload(({ kind, src }) => console.log(kind, src)); export
 function model() {
   const document = new Document()
   const positions = document.createAccessor().setBuffer(document.createBuffer()).setType('VEC3')
-  const triangle = document.createPrimitive().setAttribute('POSITION', positions.setArray(Float32Array.of(0, 0, 0, 1, 0, 0, 0, 1, 0)))
+  const triangle = document
+    .createPrimitive()
+    .setAttribute('POSITION', positions.setArray(Float32Array.of(0, 0, 0, 1, 0, 0, 0, 1, 0)))
   document.createScene().addChild(document.createNode().setMesh(document.createMesh().addPrimitive(triangle)))
   return new NodeIO().writeBinary(document)
 }
@@ -18,7 +20,9 @@ function model() {
 test('a file is stored by its hash, and players can read it until it is removed', async () => {
   const { world, players, ask } = await talking(TAKING, 1)
   const files = { png: Buffer.concat([picture(), Buffer.alloc(40_000)]), glb: await model() }
-  const paths = Object.entries(files).map(([type, it]) => `uploads/${createHash('sha256').update(it).digest('hex')}.${type}`)
+  const paths = Object.entries(files).map(
+    ([type, it]) => `uploads/${createHash('sha256').update(it).digest('hex')}.${type}`,
+  )
   expect([await ask(players[0].upload(files.png)), await ask(players[0].upload(files.glb))]).toEqual(paths)
   expect(world.scene('room').logs).toEqual([`picture ${paths[0]}`, `model ${paths[1]}`])
 

@@ -17,7 +17,12 @@ let browser: Promise<Browser> | undefined
 /** One for each test, so that none inherits another's storage or load. */
 function testsBrowser(): Promise<Browser> {
   if (browser) return browser
-  const args = ['--disable-quic', '--use-angle=swiftshader', '--enable-unsafe-swiftshader', '--disable-accelerated-2d-canvas']
+  const args = [
+    '--disable-quic',
+    '--use-angle=swiftshader',
+    '--enable-unsafe-swiftshader',
+    '--disable-accelerated-2d-canvas',
+  ]
   // A made-up microphone beeps, and a made-up screen is green.
   args.push('--use-fake-device-for-media-stream', '--use-fake-ui-for-media-stream', '--mute-audio')
   // Otherwise calls would look for their peers' addresses by multicast.

@@ -1,10 +1,7 @@
-import { createRpcClient } from '@dcl/rpc'
-import { loadService } from '@dcl/rpc/dist/codegen.js'
 import { createKernel, type KernelOptions, type SceneSource } from 'scenelink'
 import { createIdentity, createPulseServer } from 'scenelink/pulse'
 import { onTestFinished } from 'vitest'
-import { InspectorServiceDefinition } from '../../proto/generated/scenelink/inspector.js'
-import { openSocket } from '../../renderer-stub/socket.js'
+import { openInspector } from '../../renderer-stub/inspector-client.js'
 
 type Options = KernelOptions & { port?: number; token?: string }
 
@@ -40,10 +37,8 @@ export async function playing(scenes: SceneSource[], options: Options = {}) {
 }
 
 /** The inspector's RPC, as the page calls it. */
-export async function inspectorOf({ url }: { url: string }) {
-  const transport = await openSocket(`${url}/inspector`)
+export async function inspectorOf({ url }: { url: string }, token = '') {
+  const { service, transport } = await openInspector(`${url}/inspector${token ? `?token=${token}` : ''}`)
   onTestFinished(() => transport.close())
-  const port = await (await createRpcClient(transport)).createPort('inspector')
-  const service = loadService(port, InspectorServiceDefinition)
   return { ...service, look: (request = {}) => service.look({ logAfter: 0, logOf: '', ...request }) }
 }

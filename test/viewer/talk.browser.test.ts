@@ -27,7 +27,8 @@ function eavesdrop() {
   const { connect, disconnect } = AudioNode.prototype
   const taps = new Map()
   AudioNode.prototype.connect = function (to) {
-    if (to instanceof AudioDestinationNode) taps.set(this, connect.call(this, new AnalyserNode(this.context, { fftSize: 32768 })))
+    if (to instanceof AudioDestinationNode)
+      taps.set(this, connect.call(this, new AnalyserNode(this.context, { fftSize: 32768 })))
     return connect.call(this, to)
   }
   AudioNode.prototype.disconnect = function () {
@@ -66,7 +67,9 @@ async function say(page: Page, text: string) {
   await page.keyboard.press('Enter')
 }
 
-test('three pages chat, edit one text, and hear and see each other, until a host mutes and kicks', { timeout: 400_000 }, async () => {
+test('three pages chat, edit one text, and hear and see each other, until a host mutes and kicks', {
+  timeout: 400_000,
+}, async () => {
   const { page: address } = await playing([ROOM])
   const pages: Page[] = []
   for (const name of ['Hosty', 'Ada', '<i>Bo']) {
@@ -90,7 +93,9 @@ test('three pages chat, edit one text, and hear and see each other, until a host
   for (const page of pages) await openTab(page, 'board')
   await Promise.all(pages.map((page, index) => boardOf(page).pressSequentially(`${index}`.repeat(3))))
   const written = () => Promise.all(pages.map((page) => boardOf(page).textContent()))
-  await eventually(async () => [...new Set(await written())].map((text) => [...text].sort().join(''))).toEqual(['000111222'])
+  await eventually(async () => [...new Set(await written())].map((text) => [...text].sort().join(''))).toEqual([
+    '000111222',
+  ])
   await host.locator('.caret[data-name="Ada"]').waitFor({ state: 'attached' })
   await ada.keyboard.press('Control+a')
   await ada.keyboard.press('Control+b')
@@ -108,7 +113,8 @@ test('three pages chat, edit one text, and hear and see each other, until a host
   for (const page of [host, bo]) await eventually(showsScreen(page)).toBe(true)
 
   await openTab(host, 'People')
-  const act = (name: string, button: string) => host.locator('.people li', { hasText: name }).getByRole('button', { name: button }).click()
+  const act = (name: string, button: string) =>
+    host.locator('.people li', { hasText: name }).getByRole('button', { name: button }).click()
   await act('Ada', 'Mute')
   await eventually(voicesOf(pages)).toEqual([1, 2, 1])
   await eventually(showsScreen(host)).toBe(false)
@@ -137,7 +143,9 @@ test('the meeting room has its board and an uploaded picture after a restart', {
   const first = await visit()
   await openTab(first.page, 'board')
   await boardOf(first.page).pressSequentially('Agenda')
-  await first.page.locator('[type=file]').setInputFiles({ name: 'a.png', mimeType: 'image/png', buffer: picture(MAGENTA) })
+  await first.page
+    .locator('[type=file]')
+    .setInputFiles({ name: 'a.png', mimeType: 'image/png', buffer: picture(MAGENTA) })
   await eventually(hasPicture(first.page)).toBe(true)
   first.command.child.kill('SIGTERM')
   await first.command.exitCode

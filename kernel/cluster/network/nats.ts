@@ -1,4 +1,4 @@
-import { readFile } from 'node:fs/promises'
+import { readFileSync } from 'node:fs'
 import { isIP } from 'node:net'
 import { type ConnectionOptions, checkServerIdentity, type PeerCertificate } from 'node:tls'
 import {
@@ -14,17 +14,21 @@ import { type Bus, subjectRoot } from './bus.js'
 
 const CONNECT_MS = 10_000
 const RECONNECT_MS = 200
+const RESUBSCRIBE_MS = 1000
+const REFUSED = 'PermissionViolationError'
 const USER_SEED = /\bSU[A-Z2-7]{56}\b/
 
-async function read(path: string): Promise<string> {
-  const bytes = await readFile(path).catch((error: NodeJS.ErrnoException) => {
-    throw new Error(`${path} cannot be read (${error.code})`)
-  })
-  return new TextDecoder().decode(bytes)
+/** A file is read for each attempt to connect, so that rotated credentials count. The client cannot await that. */
+function read(path: string): string {
+  try {
+    return new TextDecoder().decode(readFileSync(path))
+  } catch (error) {
+    throw new Error(`${path} cannot be read (${(error as NodeJS.ErrnoException).code})`)
+  }
 }
 
-async function authenticatorFrom(path: string): Promise<Authenticator> {
-  const text = (await read(path)).replace(/\r\n?/g, '\n')
+function credentialsIn(path: string): Authenticator {
+  const text = read(path).replace(/\r\n?/g, '\n')
   const seed = USER_SEED.exec(text)?.[0]
   if (!seed) throw new Error(`${path} is neither a .creds file nor an NKey seed of a user`)
   return text.includes('NATS USER JWT')
@@ -32,29 +36,64 @@ async function authenticatorFrom(path: string): Promise<Authenticator> {
     : nkeyAuthenticator(Buffer.from(seed))
 }
 
+/** Throws unless `load` works now. Later it gives the latest value that it could load, as a file may be half replaced. */
+function latestOf<T>(load: () => T, onStatus: NatsSettings['onStatus']): () => T {
+  let latest = load()
+  let lastFault = ''
+  return () => {
+    try {
+      latest = load()
+      lastFault = ''
+    } catch (error) {
+      const { message } = error as Error
+      if (message !== lastFault) onStatus(`${message}, so the former one is used`)
+      lastFault = message
+    }
+    return latest
+  }
+}
+
+function authenticatorFrom(path: string, { onStatus }: NatsSettings): Authenticator {
+  const credentials = latestOf(() => credentialsIn(path), onStatus)
+  return (nonce) => credentials()(nonce)
+}
+
 /**
  * TLS options, which the NATS client passes to Node. For a server reached by IP address the client passes no host name,
  * and Node would expect a certificate for "localhost". So accept one for any of the configured addresses.
  */
-async function tlsFrom(
+function tlsFrom(
   files: NonNullable<NatsSettings['tls']>,
-  servers: string[],
-): Promise<TlsOptions & ConnectionOptions> {
-  const paths = [files.caFile, files.certFile, files.keyFile]
-  const [ca, cert, key] = await Promise.all(paths.map((path) => path && read(path)))
+  { servers, tlsFirst, onStatus }: NatsSettings,
+): TlsOptions & ConnectionOptions {
+  const pems = latestOf(() => [files.caFile, files.certFile, files.keyFile].map((path) => path && read(path)), onStatus)
   const addresses = servers.map((server) => server.replace(/^\[|\]?:\d+$/g, '')).filter((host) => isIP(host))
   function check(host: string, certificate: PeerCertificate): Error | undefined {
     const errors = (isIP(host) ? addresses : [host]).map((name) => checkServerIdentity(name, certificate))
     return errors.includes(undefined) ? undefined : errors[0]
   }
-  return { ca, cert, key, ...(addresses.length > 0 && { host: addresses[0], checkServerIdentity: check }) }
+  return {
+    get ca() {
+      return pems()[0]
+    },
+    get cert() {
+      return pems()[1]
+    },
+    get key() {
+      return pems()[2]
+    },
+    handshakeFirst: tlsFirst,
+    ...(addresses.length > 0 && { host: addresses[0], checkServerIdentity: check }),
+  }
 }
 
-function hintFor(cause: string, { tls }: NatsSettings): string {
+function hintFor(cause: string, { tls, tlsFirst }: NatsSettings): string {
   if (/self.signed|unable to (verify|get)/.test(cause)) return " Give the certificate of the server's authority."
   if (cause.includes('PEM routines')) return ' The certificate and the key have to be PEM files, each in its own place.'
   // With TLS 1.3 a server rejects a client's certificate after the handshake, which the client sees as a timeout.
-  return cause === 'timeout' && tls ? " The server may want a certificate of the kernel's that it was not given." : ''
+  if (cause !== 'timeout') return ''
+  const certificate = tls ? " The server may want a certificate of the kernel's that it was not given." : ''
+  return certificate + (tlsFirst ? '' : ' If it wants TLS before its greeting, add --nats-tls-first.')
 }
 
 export async function connectNats(settings: NatsSettings): Promise<Bus> {
@@ -68,8 +107,8 @@ export async function dialNats(settings: NatsSettings): Promise<NatsConnection> 
     return await connect({
       servers,
       ...login,
-      ...(credentialsFile && { authenticator: await authenticatorFrom(credentialsFile) }),
-      ...(tls && { tls: await tlsFrom(tls, servers) }),
+      ...(credentialsFile && { authenticator: authenticatorFrom(credentialsFile, settings) }),
+      ...(tls && { tls: tlsFrom(tls, settings) }),
       name: `scenelink ${name}`,
       // Replies also go under the world's prefix, so one NATS permission covers every subject.
       inboxPrefix: `${subjectRoot(world)}.inbox`,
@@ -116,8 +155,11 @@ class NatsBus implements Bus {
   subscribe(subject: string, receive: Parameters<Bus['subscribe']>[1]): void {
     this.connection.subscribe(subject, {
       callback: (error, message) => {
-        if (error) this.report(error)
-        else receive(message.data, (bytes) => message.reply && this.publish(message.reply, bytes))
+        if (!error) return void receive(message.data, (bytes) => message.reply && this.publish(message.reply, bytes))
+        this.report(error)
+        // The client has ended the subscription, and the permission may be given back.
+        if (error.name === REFUSED)
+          setTimeout(() => this.connection.isClosed() || this.subscribe(subject, receive), RESUBSCRIBE_MS).unref()
       },
     })
   }
@@ -126,12 +168,9 @@ class NatsBus implements Bus {
     try {
       return (await this.connection.request(subject, undefined, { timeout })).data
     } catch (error) {
-      const { name, message } = ((error as Error).cause ?? error) as Error
-      if (name !== 'PermissionViolationError') return undefined
-      const needed = `${subjectRoot(this.settings.world)}.>`
-      throw new Error(
-        `NATS refuses this login the world's subjects (${message}). Let it publish and subscribe to "${needed}".`,
-      )
+      const cause = ((error as Error).cause ?? error) as Error
+      if (cause.name !== REFUSED) return undefined
+      throw new Error(this.explained(cause))
     }
   }
 
@@ -163,8 +202,15 @@ class NatsBus implements Bus {
     }
   }
 
-  private report({ message }: Error): void {
-    if (message !== this.lastError) this.settings.onStatus(message)
-    this.lastError = message
+  private explained({ name, message }: Error): string {
+    const fix = `Let it publish and subscribe to "${subjectRoot(this.settings.world)}.>".`
+    return name === REFUSED ? `NATS refuses this login the world's subjects (${message}). ${fix}` : message
+  }
+
+  /** Refusals count as one error, whatever their subject, since they recur until the permission is back. */
+  private report(error: Error): void {
+    const kind = error.name === REFUSED ? REFUSED : error.message
+    if (kind !== this.lastError) this.settings.onStatus(this.explained(error))
+    this.lastError = kind
   }
 }

@@ -81,6 +81,8 @@ export class PlayerConnection {
   /** Resolves when the next message may be handled. */
   async receive(bytes: Uint8Array): Promise<void> {
     if (this.isEnded) return
+    this.world.totals.playerReceivedBytes += bytes.length
+    if (this.login) this.login.traffic.receivedBytes += bytes.length
     let message: FromPlayer
     try {
       message = FromPlayer.decode(bytes)
@@ -129,6 +131,8 @@ export class PlayerConnection {
     if (this.isEnded) return
     this.world.ticker.time.measureDelivery(busiestSceneOf(reply), () => {
       const bytes = encodeShared({ id, reply, mirrors })
+      this.world.totals.playerSentBytes += bytes.length
+      if (this.login) this.login.traffic.sentBytes += bytes.length
       for (const frame of this.attempt?.script ? framesOf(bytes) : [bytes]) this.line.send(frame)
     })
   }

@@ -2,6 +2,7 @@ import { randomUUID } from 'node:crypto'
 import type { PlayerAttach } from '../../../proto/generated/scenelink/cluster.js'
 import { type Emote, type Login, Look, type PlayerUpdate, Pose } from '../../../proto/generated/scenelink/player.js'
 import type { PushRequest } from '../../../proto/generated/scenelink/renderer.js'
+import { playerBehind, WALLET } from '../../../scenes/contract/players.js'
 import { limitMessage } from '../../limits.js'
 import type { World } from '../../world/world.js'
 import type { PulseLinks } from '../pulse-links.js'
@@ -19,7 +20,7 @@ export interface WorldAccess
 }
 
 const REPLACED = new Dismissal('replaced', 'This wallet has logged in somewhere else.')
-const CLOSING = new Dismissal('closing', 'The kernel is closing.')
+const CLOSING = new Dismissal('closing', 'The kernel is closing. Come back in a moment.')
 
 /** Pulse puts a player who is off its grid at the grid's edge, where nobody stands. */
 const NOWHERE = stateOf(Pose.fromPartial({ position: { x: -1e6, y: 0, z: -1e6 } }))
@@ -29,10 +30,20 @@ const NO_EMOTE: Emote = { urn: '', isCancelled: true }
 const dismissalFor = ({ isFinal, message }: RelayError): Dismissal =>
   new Dismissal(isFinal ? 'refused' : 'limit', message)
 
+/** What one wallet has cost this kernel since it came. */
+export interface PlayerTraffic {
+  sentBytes: number
+  receivedBytes: number
+  refusals: number
+}
+
+const noTraffic = (): PlayerTraffic => ({ sentBytes: 0, receivedBytes: 0, refusals: 0 })
+
 /** One login through this kernel, whether its connection is up or has just been lost. */
 export interface LoggedIn {
   readonly id: string
   readonly session: WorldAccess
+  readonly traffic: PlayerTraffic
   update(update: PlayerUpdate): void
   /** Keeps the player in the world for `reconnectMs`, in case they come back. */
   suspend(): void
@@ -42,6 +53,7 @@ export interface LoggedIn {
 /** The logins of one wallet, and its one presence on Pulse. */
 interface Account {
   readonly logins: Map<LoggedIn, LoginScope>
+  readonly traffic: PlayerTraffic
   relay: Relay | undefined
 }
 
@@ -57,7 +69,19 @@ export class Logins {
     private readonly world: World,
     private readonly roster: Roster,
     private readonly pulses: PulseLinks,
-  ) {}
+  ) {
+    world.events.on('refusedWrite', ({ requester }) => {
+      const player = playerBehind(requester) ?? requester
+      if (!WALLET.test(player)) return
+      world.totals.playerRefusals++
+      this.trafficOf(player).refusals++
+    })
+  }
+
+  /** All zero for a player who is logged in through another kernel. */
+  trafficOf(address: string): PlayerTraffic {
+    return this.accounts.get(address)?.traffic ?? noTraffic()
+  }
 
   /** `dismiss` ends the player's connection. With `isOnPulse` their avatar is the one that Pulse has. */
   async open(
@@ -81,7 +105,8 @@ export class Logins {
       throw error
     }
 
-    const account = this.accounts.get(address) ?? { logins: new Map(), relay: undefined }
+    const account = this.accounts.get(address) ?? { logins: new Map(), traffic: noTraffic(), relay: undefined }
+    this.world.totals.playerLogins++
     this.accounts.set(address, account)
     if (fresh) this.adoptRelay(account, fresh)
     // An explorer may tell only the scene in which its player stands where that is, so a further thin scene moves nobody.
@@ -100,6 +125,7 @@ export class Logins {
     }
     const login: LoggedIn = {
       id: randomUUID(),
+      traffic: account.traffic,
       get session() {
         return session
       },
@@ -131,7 +157,7 @@ export class Logins {
   /** For a wallet that wants mirrors and no avatar: rejects unless it is logged in, or Pulse would let it in. */
   async checkWelcome(address: string): Promise<void> {
     await this.ready
-    if (this.world.isClosed) throw CLOSING
+    if (this.world.isClosed || this.world.isDraining) throw CLOSING
     if (this.accounts.has(address)) return
     const relay = await this.openRelay({ address, state: NOWHERE, teleports: 0, ticket: undefined, isResuming: false })
     relay.close()
@@ -147,7 +173,7 @@ export class Logins {
 
   private checkAdmission(scope: LoginScope, resumes: string, isOnPulse: boolean): void {
     const account = this.accounts.get(scope.player)
-    if (this.world.isClosed) throw CLOSING
+    if (this.world.isClosed || this.world.isDraining) throw CLOSING
     // A client that missed the news of its replacement must not win the wallet back by reconnecting.
     const isResumable = [...(account?.logins.keys() ?? [])].some(({ id }) => id === resumes)
     if (resumes && !isResumable && this.roster.latestRivalOf(scope) !== undefined) throw REPLACED

@@ -1,15 +1,13 @@
 import * as z from 'zod'
 import { LOOPBACK } from '../../../platform/http/access.js'
 import type { Login } from '../../../proto/generated/scenelink/player.js'
-import { proofPath } from '../../../pulse/protocol/auth-chain.js'
+import { proofPath, SCENE_SIGNER } from '../../../pulse/protocol/auth-chain.js'
 import { tryParseJson } from '../../../pulse/protocol/parsing.js'
 import { type Credentials, Refusal, verifyAuthChain } from '../../../pulse/protocol/verify-auth-chain.js'
 
 /** The nonce makes a proof fresh, so this only has to allow for a player's clock. */
 const TIMESTAMP_WINDOW_MS = 60_000
 
-/** What explorers put in the metadata of a request that a scene has them sign (ADR-289). */
-const SCENE_SIGNER = 'decentraland-kernel-scene'
 /** The keys are in lower case, as in the text that is signed. */
 const METADATA = z.object({ signer: z.string().optional(), sceneid: z.string().optional() })
 /** An id of this form may be quoted in a refusal. */

@@ -1,6 +1,7 @@
 // The headers of a signed fetch (ADR-44), with the metadata that explorers give a scene's request (ADR-289).
 import { createHash } from 'node:crypto'
 import { createRequestSigner, type RequestSigner } from '../../../pulse/client/identity.js'
+import { SCENE_SIGNER } from '../../../pulse/protocol/auth-chain.js'
 import { PARCEL_METRES } from '../../../pulse/protocol/parcels.js'
 import type { RunSpec } from '../runner.js'
 import { type HttpRequest, IDENTITY_HEADERS } from './http.js'
@@ -14,7 +15,7 @@ export function signerFor({ info, signingKey }: RunSpec): (url: URL, request: Ht
   let sign: RequestSigner | undefined
   const { x = 0, z = 0 } = info.origin ?? {}
   const scene = {
-    signer: 'decentraland-kernel-scene',
+    signer: SCENE_SIGNER,
     sceneId: sceneIdOf(info),
     parcel: `${x / PARCEL_METRES},${z / PARCEL_METRES}`,
     tld: 'org',

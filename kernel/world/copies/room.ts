@@ -3,6 +3,7 @@ import { SERVER } from '../../../scenes/contract/copies.js'
 import { type Limits, limitMessage } from '../../limits.js'
 import type { Received } from '../../runtime/bridge.js'
 import { type Sent, sizeOfData } from '../../runtime/outbox.js'
+import type { Totals } from '../totals.js'
 
 /** One player's way to every room, which a test can make slow or cut. */
 export interface Network {
@@ -13,6 +14,7 @@ export interface Network {
 
 export interface RoomContext {
   readonly limits: Limits
+  readonly totals: Totals
   /** By wallet. A player who has none is connected, and has no delay. */
   readonly networks: ReadonlyMap<string, Network>
   now(): number
@@ -87,12 +89,14 @@ export class Seat {
 
   send(messages: readonly Sent[]): void {
     const { room, traffic } = this
-    const { limits, now } = room.context
+    const { limits, now, totals } = room.context
     // The SDK addresses nobody in such a scene, and leaves it to the host to keep the players apart.
     const isForServer = room.hasServer && this.name !== SERVER
     for (const { data, to } of messages) {
       traffic.sent++
       traffic.sentBytes += sizeOfData(data)
+      totals.roomMessages++
+      totals.roomBytes += sizeOfData(data)
       if (isForServer && typeof data === 'string') room.notice(TEXT_NOTICE)
       if (isForServer && !this.rate.take(now())) {
         const limit = limitMessage(limits, 'roomMessagesPerSecond')
@@ -108,7 +112,7 @@ export class Seat {
   /** The messages for the tick that begins. */
   take(): Received[] {
     const { traffic } = this
-    if (!this.isConnected) traffic.lost += this.waiting.splice(0).length
+    if (!this.isConnected) this.lose(this.waiting.splice(0).length)
     if (this.waiting.length === 0) return []
     const now = this.room.context.now()
     const due = this.waiting.filter(({ dueAt }) => dueAt <= now).sort((a, b) => a.dueAt - b.dueAt)
@@ -122,13 +126,18 @@ export class Seat {
     return this.room.context.networks.get(this.name)
   }
 
+  private lose(count: number): void {
+    this.traffic.lost += count
+    this.room.context.totals.roomLosses += count
+  }
+
   private accept(sender: Seat, data: Sent['data'], arrivesAt: number): void {
     const { limits } = this.room.context
     const isFull = this.waiting.length >= limits.roomWaiting
     if (isFull)
       this.warn(`Messages were dropped, because too many are waiting: ${limitMessage(limits, 'roomWaiting')}.`)
     if (isFull || !this.isConnected || !sender.isConnected) {
-      this.traffic.lost++
+      this.lose(1)
       return
     }
     const dueAt = Math.max(arrivesAt + (this.network?.delayMs() ?? 0), this.lastDueAt.get(sender) ?? 0)

@@ -1,4 +1,4 @@
-import { counter, gauge, histogram, type Labels, type Metric } from '../../../platform/metrics/exposition.js'
+import { counter, gauge, histogram, type Labels, type Metric, snakeCase } from '../../../platform/metrics/exposition.js'
 import { type Counters, HARDENING, OURS, THEIRS, type Traffic } from './counters.js'
 
 const BY_TRANSPORT: readonly (readonly [count: keyof Traffic, name: string, help: string])[] = [
@@ -24,8 +24,6 @@ const OUTGOING = [
   'emote_stopped',
   'teleported',
 ]
-
-export const snakeCase = (name: string): string => name.replace(/[A-Z]/g, (capital) => `_${capital.toLowerCase()}`)
 
 export function pulseMetrics(counters: Readonly<Counters>, queuedLogins: number): Metric[] {
   const byTransport = (read: (traffic: Traffic) => number): [Labels, number][] =>

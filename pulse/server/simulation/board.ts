@@ -3,6 +3,9 @@ import { IdSet } from './interest/id-set.js'
 
 const KEPT_TICKS = 8
 
+/** What a subject's latest snapshot is: that of a move, a repeat of the last move's, or any other. */
+export const Motion = { None: 0, Moving: 1, Settled: 2 } as const
+
 /** What a tick reads, by subject id. Flat arrays stay in the processor's cache, where thousands of objects would not. */
 export class Board {
   /** The number of the running tick or, between ticks, of the next. */
@@ -11,6 +14,7 @@ export class Board {
   readonly z = new Float32Array(MAX_PEERS)
   readonly parcel = new Int32Array(MAX_PEERS)
   readonly sequence = new Int32Array(MAX_PEERS)
+  readonly motion = new Uint8Array(MAX_PEERS)
   /** The tick of each subject's latest event: a login, teleport, emote or profile version. */
   readonly eventAt = new Int32Array(MAX_PEERS)
   /** For each of the latest ticks, the subjects that had a new snapshot or an event in that tick. */

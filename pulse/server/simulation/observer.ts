@@ -2,7 +2,7 @@ import { MAX_INT32 } from '../../protocol/validity.js'
 import { type Connection, sendBatch } from '../../transport/connection.js'
 import type { Counters } from '../monitoring/counters.js'
 import type { Settings } from '../settings.js'
-import type { Board } from './board.js'
+import { type Board, Motion } from './board.js'
 import { type Deltas, TIER_FIELDS, type Tier } from './deltas.js'
 import { IdSet } from './interest/id-set.js'
 import type { SendList } from './interest/send-list.js'
@@ -134,7 +134,7 @@ export class Observer {
       return true
     }
     const waited = board.tick - servedAt
-    if (views.get(row, View.Sequence) !== board.sequence[id]) {
+    if (this.isBehind(row, id)) {
       const isDue = isTurn || waited >= 1 << tier
       if (isDue) this.sendChange(row, id, tier)
       return isDue
@@ -142,14 +142,24 @@ export class Observer {
     const owed = views.get(row, View.Owed)
     if (owed === 0 && this.crowdedAt === board.tick) this.settled.add(id)
     // A resting subject sends no more deltas, so a full state makes up for omitted fields and for a lost last delta.
+    if (board.motion[id] === Motion.Moving) return false
     const isDue = (owed & TIER_FIELDS[tier]) !== 0 || (owed !== 0 && waited >= this.settleTicks)
     if (isDue) this.sendFull(row, this.subjectOf(id))
     return isDue
   }
 
+  /** A settled subject's repeat is no news to an observer that has the state before it for certain. */
+  private isBehind(row: number, id: number): boolean {
+    const { board } = this.shared
+    const behind = (board.sequence[id] as number) - this.views.get(row, View.Sequence)
+    return (
+      behind !== 0 && !(behind === 1 && board.motion[id] === Motion.Settled && this.views.get(row, View.Owed) === 0)
+    )
+  }
+
   private sendChange(row: number, id: number, tier: Tier): void {
     const cameNearer = this.views.get(row, View.Owed) & TIER_FIELDS[tier]
-    if (cameNearer) this.sendFull(row, this.subjectOf(id))
+    if (cameNearer || this.shared.board.motion[id] === Motion.Settled) this.sendFull(row, this.subjectOf(id))
     else this.sendDelta(row, id, this.views.get(row, View.Sequence), tier, false)
   }
 
@@ -165,7 +175,7 @@ export class Observer {
     if (this.sendEmote(row, subject) || snapped) return
 
     if (known === NONE) {
-      if (views.get(row, View.Sequence) !== ring.latest) this.sendChange(row, subject.id, tier)
+      if (this.isBehind(row, subject.id)) this.sendChange(row, subject.id, tier)
     } else if (this.shared.settings.resyncWithDelta && known < ring.latest && ring.has(known)) {
       this.sendDelta(row, subject.id, known, tier, true)
     } else {

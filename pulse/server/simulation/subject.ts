@@ -2,7 +2,7 @@ import { EmoteStopReason } from '../../../proto/generated/decentraland/pulse/pul
 import type { PlayerState } from '../../../proto/generated/decentraland/pulse/pulse_shared.js'
 import type { Place } from '../../protocol/parcels.js'
 import { afterTeleport } from '../../protocol/state.js'
-import type { Board } from './board.js'
+import { type Board, Motion } from './board.js'
 import { SnapshotRing, withoutStrayPoint } from './snapshot-ring.js'
 
 export interface Emote {
@@ -33,6 +33,8 @@ export class Subject {
   emote?: Emote
   /** The sequence at which the running emote started or, if none is running, at which the last emote stopped. */
   emoteSequence = NONE
+  /** When the latest snapshot was taken, if it is that of a move and so went out as a delta. */
+  private movedAt: number | undefined
   stopReason = EmoteStopReason.COMPLETED
 
   constructor(
@@ -48,7 +50,18 @@ export class Subject {
   move(input: PlayerState, now: number): void {
     const state = withoutStrayPoint(input)
     // Clients take the first input after a teleport as the teleport's end, so it is published even if unchanged.
-    if (this.teleportSequence === this.ring.latest || !this.ring.isLatest(state)) this.publish(now, state)
+    if (this.teleportSequence !== this.ring.latest && this.ring.isLatest(state)) return
+    this.publish(now, state)
+    this.movedAt = now
+    this.board.motion[this.id] = Motion.Moving
+  }
+
+  /** Repeats the latest snapshot once the subject rests, since explorers drop a full state that is no newer than a delta. */
+  settleIfDue(now: number, settleMs: number): void {
+    if (this.movedAt === undefined || now - this.movedAt < settleMs) return
+    if (settleMs > 0) this.publish(now)
+    this.movedAt = undefined
+    this.board.motion[this.id] = settleMs > 0 ? Motion.Settled : Motion.None
   }
 
   teleport(place: Place, now: number): void {
@@ -85,6 +98,8 @@ export class Subject {
 
   private publish(now: number, state?: PlayerState): number {
     if (this.encoded.size > 0) this.encoded.clear()
+    this.movedAt = undefined
+    this.board.motion[this.id] = Motion.None
     this.ring.push(now, state)
     this.board.noteSnapshot(this.id, this.ring.latest)
     return this.ring.latest

@@ -94,7 +94,10 @@ export class World {
   /** Listeners are updated first and never deferred, since the scenes of a kernel depend on them. */
   tick(now: number, allowance: Allowance): void {
     const { interest, realms } = this
-    for (const { subject } of this.members) subject?.completeEmoteIfDue(now)
+    for (const { subject } of this.members) {
+      subject?.completeEmoteIfDue(now)
+      subject?.settleIfDue(now, this.shared.settings.settleMs)
+    }
     for (const { observer, area, vouchesAs } of this.members) {
       if (area) interest.updateListener(observer, area.realms, realms, vouchesAs)
     }

@@ -1,8 +1,14 @@
 import { html, nothing, type TemplateResult } from 'lit-html'
-import { MirrorState, type Overview, type RefusalRow } from '../../../proto/generated/scenelink/inspector.js'
+import {
+  type LoadFailureRow,
+  ManageRequest_Action as Manage,
+  MirrorState,
+  type Overview,
+  type RefusalRow,
+} from '../../../proto/generated/scenelink/inspector.js'
 import { entityName } from '../names.js'
 import { componentName, timeName } from './format.js'
-import { badge, type Context, sceneLink, stateOf, type Tone } from './parts.js'
+import { badge, type Context, manageButton, sceneLink, stateOf, type Tone } from './parts.js'
 
 const MOST_CARDS = 50
 const MOST_NAMES = 4
@@ -18,6 +24,26 @@ interface Finding {
   owner?: string
   reason: string
   aside?: string
+  remedies?: [label: string, action: Manage, target: string][]
+}
+
+function failureFinding({ scene, folder, message, isReload }: LoadFailureRow, { scenes }: Overview): Finding {
+  const isRunning = isReload && scenes.some(({ name, stopped }) => name === scene && stopped === undefined)
+  const retry: Finding['remedies'] = folder ? [['Try again', Manage.LOAD, folder]] : []
+  return {
+    ...{ tone: 'bad', scenes: [scene], reason: message },
+    word: isReload ? 'not reloaded' : 'not loaded',
+    aside: isRunning ? 'the old code still runs' : 'nothing of it runs',
+    remedies: isReload ? [['Try again', Manage.RELOAD, scene]] : [...retry, ['Forget it', Manage.UNLOAD, scene]],
+  }
+}
+
+/** A scene asks once, so after its owner is repaired the refusal stands until the scene is reloaded. */
+function adviceFor({ requester, owner, code }: RefusalRow, { scenes }: Overview): Partial<Finding> {
+  const runs = (scene: string): boolean => scenes.some(({ name, stopped }) => name === scene && stopped === undefined)
+  if (!code || !runs(requester) || !runs(owner)) return {}
+  const reason = `"${owner}" was not there in time, and runs now. Reload "${requester}", so that it asks again.`
+  return { remedies: [[`Reload ${requester}`, Manage.RELOAD, requester]], ...(code === 'unknown-scene' && { reason }) }
 }
 
 function refusalFinding({ requester, owner, code, reason, component, entity, count, timeMs }: RefusalRow): Finding {
@@ -45,18 +71,33 @@ function mirrorFindings({ mirrors }: Overview): Finding[] {
 
 function findingsOf(overview: Overview): Finding[] {
   const stops = overview.scenes.flatMap(({ name, stopped }): Finding[] =>
-    stopped === undefined ? [] : [{ word: 'stopped', tone: 'bad', scenes: [name], reason: stopped }],
+    stopped === undefined
+      ? []
+      : [
+          {
+            word: 'stopped',
+            tone: 'bad',
+            scenes: [name],
+            reason: stopped,
+            remedies: [['Start again', Manage.RELOAD, name]],
+          },
+        ],
   )
   // Refusals that keep recurring count as equally old, or their cards would keep changing places.
   const ageOf = ({ timeMs }: RefusalRow): number => Math.max(ONGOING_MS, overview.timeMs - timeMs)
   const nameOf = ({ requester, owner, component, reason }: RefusalRow): string => requester + owner + component + reason
   const refusals = overview.refusals.toSorted((a, b) => ageOf(a) - ageOf(b) || nameOf(a).localeCompare(nameOf(b)))
-  const all = [...stops, ...refusals.map(refusalFinding), ...mirrorFindings(overview)]
+  const all = [
+    ...overview.failures.map((it) => failureFinding(it, overview)),
+    ...stops,
+    ...refusals.map((it) => ({ ...refusalFinding(it), ...adviceFor(it, overview) })),
+    ...mirrorFindings(overview),
+  ]
   return all.sort((a, b) => URGENCY.indexOf(a.tone) - URGENCY.indexOf(b.tone))
 }
 
 function card(context: Context, finding: Finding): TemplateResult {
-  const { tone, scenes, verb, owner, reason, aside } = finding
+  const { tone, scenes, verb, owner, reason, aside, remedies = [] } = finding
   return html`<article class="card finding ${tone}">
     <header>
       ${badge(finding)} ${scenes.slice(0, MOST_NAMES).map((scene) => sceneLink(context, scene))}
@@ -65,10 +106,11 @@ function card(context: Context, finding: Finding): TemplateResult {
       <span class="aside">${aside}</span>
     </header>
     <p>${reason}</p>
+    ${remedies.map((remedy) => manageButton(context, ...remedy))}
   </article>`
 }
 
-/** Lists stopped scenes, refusals and mirrors that are not fully live. The selected scene's findings come first. */
+/** Lists failed loads, stopped scenes, refusals and mirrors that are not fully live. The selected scene's findings come first. */
 export function attentionPanel(context: Context): TemplateResult {
   const { overview, selection } = context.model
   const isOwn = ({ scenes }: Finding): number => Number(scenes.includes(selection.scene ?? ''))

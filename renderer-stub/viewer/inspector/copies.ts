@@ -1,10 +1,10 @@
 import { html, nothing, type TemplateResult } from 'lit-html'
 import type { ComparedRow, CopiesDetail, CopyRow } from '../../../proto/generated/scenelink/inspector.js'
 import { SERVER } from '../../../scenes/contract/copies.js'
-import { bytesName, componentName, counted } from './format.js'
+import { bytesName, componentName, counted, walletName } from './format.js'
 import { badge } from './parts.js'
 
-const titleOf = ({ name }: CopyRow): string => (name === SERVER ? 'server' : `${name.slice(0, 6)}…${name.slice(-4)}`)
+const titleOf = ({ name }: CopyRow): string => (name === SERVER ? 'server' : walletName(name))
 
 /** The cells that differ from the most common value of their row are marked. */
 function comparedRow({ entity, component, values, variants, differs }: ComparedRow): TemplateResult {

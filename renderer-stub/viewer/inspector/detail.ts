@@ -1,12 +1,19 @@
 import { html, nothing, type TemplateResult } from 'lit-html'
 import { live } from 'lit-html/directives/live.js'
-import type { EntityRow, MirrorRow, ShareRow } from '../../../proto/generated/scenelink/inspector.js'
+import {
+  type EntityRow,
+  ManageRequest_Action as Manage,
+  type MirrorRow,
+  type ShareRow,
+} from '../../../proto/generated/scenelink/inspector.js'
 import { LAST_CORE_COMPONENT } from '../../../scenes/contract/link.js'
 import { entityName } from '../names.js'
+import { AVATARS } from '../selection.js'
 import { copiesCard } from './copies.js'
 import { dataCard } from './data.js'
-import { bytesName, componentName, counted } from './format.js'
-import { badge, type Context, clauseView, sceneLink, stateOf, trafficOf } from './parts.js'
+import { bytesName, componentName, counted, walletName } from './format.js'
+import { badge, type Context, clauseView, manageButton, sceneLink, stateOf, trafficOf } from './parts.js'
+import { playersCard } from './players.js'
 import { componentView } from './values.js'
 
 const MOST_CARDS = 50
@@ -49,7 +56,10 @@ function sceneBody(context: Context, scene: string): TemplateResult {
       @input=${({ target }: InputEvent) => model.find((target as HTMLInputElement).value)} />
     ${entities.map(row)}
     ${entityCount > entities.length ? html`<p class="blank">${entityCount - entities.length} more</p>` : nothing}`
-  return html`${copiesCard(model.copies)} ${mirrors.slice(0, MOST_CARDS).map((mirror) => mirrorCard(context, mirror))}
+  const buttons = html`<p class="actions">
+    ${manageButton(context, 'Reload', Manage.RELOAD, scene)} ${manageButton(context, 'Unload', Manage.UNLOAD, scene)}
+  </p>`
+  return html`${kernel === '' && scene !== AVATARS ? buttons : nothing} ${playersCard(model.scene)} ${copiesCard(model.copies)} ${mirrors.slice(0, MOST_CARDS).map((mirror) => mirrorCard(context, mirror))}
     ${shares.map((share) => shareCard(context, share))} ${dataCard(model.data)}
     ${kernel === '' ? list : html`<p class="blank">${absence}</p>`}`
 }
@@ -57,7 +67,7 @@ function sceneBody(context: Context, scene: string): TemplateResult {
 /** Custom components come first, since they say most about what an entity is. */
 function entityBody(context: Context): TemplateResult | typeof nothing {
   if (!context.model.entity) return nothing
-  const { components, holder } = context.model.entity
+  const { components, holder, hiddenFrom } = context.model.entity
   const custom = components.filter(({ componentId }) => componentId > LAST_CORE_COMPONENT)
   const core = components.filter(({ componentId }) => componentId <= LAST_CORE_COMPONENT)
   const cards = [...custom, ...core].map(
@@ -67,7 +77,16 @@ function entityBody(context: Context): TemplateResult | typeof nothing {
     </article>`,
   )
   return html`${holder ? html`<p class="holder">Held by ${sceneLink(context, holder)}</p>` : nothing}
+    ${hiddenFrom.length > 0 ? html`<p class="holder">Hidden from ${hiddenFrom.map(walletName).join(', ')}</p>` : nothing}
     ${cards.length > 0 ? cards : html`<p class="blank">This entity is gone.</p>`}`
+}
+
+function loadForm({ manage }: Context): TemplateResult {
+  function load({ key, target }: KeyboardEvent): void {
+    const folder = (target as HTMLInputElement).value.trim()
+    if (key === 'Enter' && folder) manage(Manage.LOAD, folder)
+  }
+  return html`<input type="search" maxlength="1000" aria-label="Load a scene" placeholder="Load a scene: its folder, then Enter" @keydown=${load} />`
 }
 
 export function detailPanel(context: Context): TemplateResult {
@@ -75,7 +94,8 @@ export function detailPanel(context: Context): TemplateResult {
   if (scene === undefined) {
     return html`<section class="detail" aria-label="Details">
       <h2>Details</h2>
-      <p class="blank">Select a scene for its mirrors and shares, or click an entity for its components.</p>
+      <p class="blank">Select a scene for its players, mirrors and shares, or click an entity for its components.</p>
+      ${context.model.overview.mayLoad ? loadForm(context) : nothing}
     </section>`
   }
   return html`<section class="detail" aria-label="Details">

@@ -22,3 +22,14 @@ export function timeName(ms: number): string {
 export function counted(count: number, one: string, many = `${one}s`): string {
   return `${count.toLocaleString('en')} ${count === 1 ? one : many}`
 }
+
+export function walletName(address: string): string {
+  return `${address.slice(0, 6)}…${address.slice(-4)}`
+}
+
+/** The shortest text that reads back as this value, which for most components is a 32-bit float. */
+export function numberName(value: number): string {
+  if (Number.isInteger(value) || Math.fround(value) !== value) return String(value)
+  const candidates = Array.from({ length: 9 }, (_, digits) => Number(value.toPrecision(digits + 1)))
+  return String(candidates.find((it) => Math.fround(it) === value))
+}

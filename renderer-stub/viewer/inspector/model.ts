@@ -1,29 +1,28 @@
-import { createRpcClient } from '@dcl/rpc'
-import { loadService, type RpcClientModule } from '@dcl/rpc/dist/codegen.js'
 import {
   type ControlRequest_Action,
   type CopiesDetail,
   type DataDetail,
   type EntityDetail,
-  InspectorServiceDefinition,
   type LogRow,
+  type ManageRequest,
   type MirrorRow,
   Overview,
   type SceneDetail,
 } from '../../../proto/generated/scenelink/inspector.js'
-import { openSocket } from '../../socket.js'
+import { type InspectorClient, openInspector } from '../../inspector-client.js'
 import { socketUrl } from '../address.js'
 import { delay } from '../delay.js'
 import { colourOf } from '../palette.js'
 import type { Selection } from '../selection.js'
-
-type Service = RpcClientModule<typeof InspectorServiceDefinition>
+import { type Absence, AWAY, CONNECTING, explainRefusal, SILENT } from './absence.js'
 
 const POLL_MS = 250
 const DATA_POLL_MS = 1000
 const RETRY_MS = 500
 /** The pause after a poll is at least this many times its duration, so polls keep a kernel at most 20% busy. */
 const REST_AFTER_ANSWER = 4
+/** A poll that takes longer than this shows as no answer, and earns no pause. */
+const SILENT_MS = 3000
 const LOG_LINES = 200
 /** Traffic rates are averaged over `RATE_LOOKS` polls, and a scene's tick chart shows `CHART_LOOKS` polls. */
 const RATE_LOOKS = 8
@@ -33,7 +32,8 @@ const keyOf = ({ requester, id }: MirrorRow): string => `${id} ${requester}`
 
 /** The state that the inspector's panels show. Polls the kernel, but only while the page is visible. */
 export class Model {
-  status: 'connecting' | 'connected' | 'away' = 'connecting'
+  /** Absent while the kernel answers. */
+  absence: Absence | undefined = CONNECTING
   overview = Overview.create()
   log: LogRow[] = []
   selection: Selection = {}
@@ -46,7 +46,7 @@ export class Model {
   /** The latest tick times of each scene. */
   charts = new Map<string, number[]>()
   private samples: { timeMs: number; totals: Map<string, MirrorRow> }[] = []
-  private service: Service | undefined
+  private service: InspectorClient | undefined
   private isReadingData = false
   private wake = (): void => {}
 
@@ -82,6 +82,10 @@ export class Model {
     this.wake()
   }
 
+  async manage(request: ManageRequest): Promise<void> {
+    await this.service?.manage(request).finally(() => this.wake())
+  }
+
   /** A mirror's updates and bytes per second of kernel time, so that a pause leaves the rates unchanged. */
   rateOf(mirror: MirrorRow): { updates: number; bytes: number } {
     const key = keyOf(mirror)
@@ -94,20 +98,19 @@ export class Model {
   }
 
   async run(): Promise<never> {
-    for (;;) {
+    for (let cause = AWAY; ; ) {
       await this.follow().catch(() => {})
+      this.absence = this.service ? AWAY : cause
       this.service = undefined
-      this.status = 'away'
       this.onChange()
       await delay(RETRY_MS)
+      cause = await explainRefusal()
     }
   }
 
   private async follow(): Promise<void> {
-    const transport = await openSocket(socketUrl('inspector'))
+    const { service, transport } = await openInspector(socketUrl('inspector'))
     try {
-      const port = await (await createRpcClient(transport)).createPort('inspector')
-      const service = loadService<object, typeof InspectorServiceDefinition>(port, InspectorServiceDefinition)
       // A new connection may reach another kernel, so the log and the statistics start afresh.
       Object.assign(this, { service, log: [], samples: [], charts: new Map() })
       while (transport.isConnected) {
@@ -115,8 +118,13 @@ export class Model {
           this.wake = resolve
         })
         const askedAt = performance.now()
-        const answeredAt = document.hidden ? askedAt : await this.look(service)
-        await Promise.race([woken, delay(Math.max(POLL_MS, (answeredAt - askedAt) * REST_AFTER_ANSWER))])
+        const silence = setTimeout(() => {
+          this.absence = SILENT
+          this.onChange()
+        }, SILENT_MS)
+        const answering = document.hidden ? Promise.resolve(askedAt) : this.look(service)
+        const tookMs = (await answering.finally(() => clearTimeout(silence))) - askedAt
+        await Promise.race([woken, delay(Math.max(POLL_MS, tookMs < SILENT_MS ? tookMs * REST_AFTER_ANSWER : 0))])
       }
     } finally {
       transport.close()
@@ -124,7 +132,7 @@ export class Model {
   }
 
   /** Polls the kernel once. Resolves to the time at which its answers arrived. */
-  private async look(service: Service): Promise<number> {
+  private async look(service: InspectorClient): Promise<number> {
     const { selection, search } = this
     const { scene, entity } = selection
     if (scene && entity === undefined) void this.readData(service, scene)
@@ -139,7 +147,7 @@ export class Model {
     if (this.samples.length === 0 || overview.timeMs !== this.overview.timeMs) this.sample(overview)
     for (const { name } of overview.scenes) colourOf(name)
     this.overview = overview
-    this.status = 'connected'
+    this.absence = undefined
     if (selection === this.selection) {
       this.log = [...this.log, ...overview.log].slice(-LOG_LINES)
       this.scene = sceneDetail
@@ -151,7 +159,7 @@ export class Model {
   }
 
   /** Apart from the other polls and less often, since storage may be slow or far away. */
-  private async readData(service: Service, scene: string): Promise<void> {
+  private async readData(service: InspectorClient, scene: string): Promise<void> {
     if (this.isReadingData || !this.overview.scenes.some(({ name, kernel }) => name === scene && !kernel)) return
     this.isReadingData = true
     const data = await service.inspectData({ scene }).catch((error: Error) => error.message)

@@ -1,6 +1,11 @@
 // Every text in the inspector is bound through lit-html, which makes it a text node. Nothing is ever parsed as markup.
 import { html, nothing, type TemplateResult } from 'lit-html'
-import { type ClauseRow, type MirrorRow, MirrorState } from '../../../proto/generated/scenelink/inspector.js'
+import {
+  type ClauseRow,
+  ManageRequest_Action as Manage,
+  type MirrorRow,
+  MirrorState,
+} from '../../../proto/generated/scenelink/inspector.js'
 import { colourOf } from '../palette.js'
 import type { Selection } from '../selection.js'
 import { bytesName, componentName, rangeName } from './format.js'
@@ -9,6 +14,7 @@ import type { Model } from './model.js'
 export interface Context {
   readonly model: Model
   select(selection: Selection): void
+  manage(action: Manage, target: string): void
 }
 
 export type Tone = 'good' | 'note' | 'warn' | 'bad'
@@ -35,7 +41,14 @@ export function badge({ word, tone }: { word: string; tone: Tone }): TemplateRes
 }
 
 export function sceneLink({ select }: Context, scene: string): TemplateResult {
-  return html`<button class="link" .style=${`color: ${colourOf(scene)}`} @click=${() => select({ scene })}>${scene}</button>`
+  return html`<button class="link" title=${scene} .style=${`color: ${colourOf(scene)}`} @click=${() => select({ scene })}>${scene}</button>`
+}
+
+/** A button that loads, reloads or unloads, if this page may. */
+export function manageButton({ model, manage }: Context, label: string, action: Manage, target: string): unknown {
+  const { onlyWatches, mayLoad } = model.overview
+  if (onlyWatches || (action !== Manage.RELOAD && !mayLoad)) return nothing
+  return html`<button class="action" ?disabled=${!!model.absence} @click=${() => manage(action, target)}>${label}</button>`
 }
 
 export function clauseView({ entityFrom, entityTo, components, having, channels }: ClauseRow): TemplateResult {

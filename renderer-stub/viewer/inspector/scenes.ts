@@ -3,7 +3,7 @@ import type { SceneRow } from '../../../proto/generated/scenelink/inspector.js'
 import { colourOf } from '../palette.js'
 import { bytesName } from './format.js'
 import { CHART_LOOKS } from './model.js'
-import type { Context } from './parts.js'
+import { badge, type Context } from './parts.js'
 
 /** A chart's vertical scale is at least this many milliseconds, so that noise looks flat. */
 const LEAST_SCALE_MS = 2
@@ -18,7 +18,7 @@ function chart(times: readonly number[]): TemplateResult {
 }
 
 function row({ model, select }: Context, scene: SceneRow): TemplateResult {
-  const { name, kernel, stopped, entities, stateBytes } = scene
+  const { name, kernel, stopped, isAsleep, entities, stateBytes } = scene
   const times = model.charts.get(name) ?? []
   const latest = times.slice(-4)
   const tickMs = latest.reduce((sum, ms) => sum + ms, 0) / (latest.length || 1)
@@ -28,9 +28,9 @@ function row({ model, select }: Context, scene: SceneRow): TemplateResult {
     <span class="dot ${stopped === undefined ? '' : 'stopped'}"></span>
     <span class="name">${name}</span>
     ${
-      stopped === undefined
+      stopped === undefined && !isAsleep
         ? html`${chart(times)}<span class="figure ${tickMs > FRAME_MS ? 'bad' : ''}">${tickMs.toFixed(2)}</span>`
-        : html`<span class="badge bad">stopped</span><span></span>`
+        : html`${badge(isAsleep && !stopped ? { word: 'asleep', tone: 'note' } : { word: 'stopped', tone: 'bad' })}<span></span>`
     }
     <span class="figure">${entities}</span>
     <span class="figure faint">${bytesName(stateBytes)}</span>

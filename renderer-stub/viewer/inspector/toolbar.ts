@@ -13,28 +13,28 @@ export interface Controls {
   toggleGuest(): void
 }
 
-function statusOf({ status, overview: { pace } }: Model): { word: string; tone: Tone } {
-  if (status === 'connecting') return { word: 'connecting', tone: 'note' }
-  if (status === 'away') return { word: 'waiting for the kernel', tone: 'bad' }
+function statusOf({ absence, overview: { pace } }: Model): { word: string; tone: Tone } {
+  if (absence) return absence
   if (pace === Pace.PACE_REAL_TIME) return { word: 'running', tone: 'good' }
   return { word: pace === Pace.PACE_PAUSED ? 'paused' : 'held by its host', tone: 'warn' }
 }
 
 export function toolbar(model: Model, { isGuest, control, toggleGuest }: Controls): TemplateResult {
-  const { pace, timeMs, scenes } = model.overview
-  const isConnected = model.status === 'connected'
+  const { pace, timeMs, scenes, onlyWatches } = model.overview
+  const isConnected = !model.absence
+  const mayControl = isConnected && !onlyWatches
   const isPaused = isConnected && pace === Pace.PACE_PAUSED
   const players = scenes.find(({ name }) => name === AVATARS)?.entities ?? 0
   const time = timeName(timeMs) + (isPaused ? (Math.floor(timeMs % 1000) / 1000).toFixed(3).slice(1) : '')
   return html`<header class="toolbar">
     ${BRAND}
     <span role="status">${badge(statusOf(model))}</span>
-    <span class="summary faint">${time} · ${counted(scenes.length, 'scene')} · ${counted(players, 'player')}</span>
-    <button ?disabled=${!isConnected || pace === Pace.PACE_HELD} @click=${() => control(isPaused ? Action.RESUME : Action.PAUSE)}>
+    <span class="summary faint">${time} · ${counted(scenes.length, 'scene')} · ${counted(players, 'player')}${onlyWatches ? ' · watching only' : ''}</span>
+    <button ?disabled=${!mayControl || pace === Pace.PACE_HELD} @click=${() => control(isPaused ? Action.RESUME : Action.PAUSE)}>
       ${isPaused ? 'Resume' : 'Pause'}
     </button>
-    <button ?disabled=${!isPaused} @click=${() => control(Action.STEP)}>Step</button>
-    <button class="primary" ?disabled=${!isGuest && (!isConnected || isGuest === undefined)}
+    <button ?disabled=${!isPaused || !mayControl} @click=${() => control(Action.STEP)}>Step</button>
+    <button class="primary" ?disabled=${!isGuest && (!mayControl || isGuest === undefined)}
       title="Walk among the other players, and see what a player sees" @click=${toggleGuest}>
       ${isGuest ? 'Leave' : 'Join as a guest'}
     </button>

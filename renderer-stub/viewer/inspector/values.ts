@@ -3,7 +3,7 @@ import { decode } from '../../../crdt/codec.js'
 import type { ComponentValue } from '../../../proto/generated/scenelink/inspector.js'
 import { builtInComponent, describedComponent } from '../../../scenes/components.js'
 import { clipped } from '../names.js'
-import { bytesName } from './format.js'
+import { bytesName, numberName } from './format.js'
 
 const MOST_FIELDS = 200
 const DEEPEST = 8
@@ -36,12 +36,10 @@ function decoded({ componentId, schema }: ComponentValue, bytes: Uint8Array): un
   }
 }
 
-const rounded = (value: number): string => String(Number.isInteger(value) ? value : Number(value.toPrecision(5)))
-
 function scalarView(value: unknown): TemplateResult {
   if (typeof value === 'string')
     return html`<span class="string">${JSON.stringify(clipped(value, LONGEST_TEXT))}</span>`
-  if (typeof value === 'number') return html`<span class="number">${rounded(value)}</span>`
+  if (typeof value === 'number') return html`<span class="number">${numberName(value)}</span>`
   if (!(value instanceof Uint8Array)) return html`<span class="keyword">${String(value)}</span>`
   const hex = Array.from(value.subarray(0, BYTES_SHOWN), (byte) => byte.toString(16).padStart(2, '0')).join(' ')
   return html`<span class="faint">${bytesName(value.length)}: ${hex}${value.length > BYTES_SHOWN ? ' …' : ''}</span>`
@@ -53,7 +51,7 @@ function tupleView(fields: [string, number][]): TemplateResult {
   const swatch = r !== undefined && g !== undefined && b !== undefined && `background: color(srgb ${r} ${g} ${b})`
   return html`<span class="tuple">
     ${swatch ? html`<span class="swatch" .style=${swatch}></span>` : ''}
-    ${fields.map(([name, value]) => html`<span><i>${name}</i><span class="number">${Number(value.toFixed(3))}</span></span>`)}
+    ${fields.map(([name, value]) => html`<span><i>${name}</i><span class="number">${numberName(value)}</span></span>`)}
   </span>`
 }
 

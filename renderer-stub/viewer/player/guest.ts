@@ -71,6 +71,7 @@ export class Guest {
   /** The scenes whose UI is shown, and which get the keys: those in which the guest stands, and the portable ones. */
   private around: string[] = []
   private lastFrameAt = performance.now()
+  private hadScenes = false
   private isClosed = false
 
   constructor(
@@ -145,6 +146,7 @@ export class Guest {
     await session.stub.update((this.lastFrameAt - lastFrameAt) / 1000)
     if (this.isClosed) return
     stage.showScenes(session.connection.scenes)
+    this.followWorld(session)
     this.lookAround(session)
     this.options.onFrame?.(session)
   }
@@ -181,6 +183,14 @@ export class Guest {
     return { connection, stub, walker, hud }
   }
 
+  /** A guest who had scenes, and has none after the kernel was away, goes to where players now start. */
+  private followWorld({ connection, walker }: Session): void {
+    const hasScenes = connection.scenes.some(({ parcels }) => parcels.length > 0)
+    if (this.status.kind === 'away' && this.hadScenes && !hasScenes && connection.start)
+      walker.teleport(asideOf(connection.start))
+    this.hadScenes = hasScenes
+  }
+
   /** Finds the scenes around the guest, and takes their UI and their rules. */
   private lookAround({ connection, stub, walker, hud }: Session): void {
     const running = connection.scenes.filter(({ name, loaded }) => loaded && name !== AVATARS)
@@ -213,6 +223,5 @@ export class Guest {
 
 function statusOf(error: Error): Status {
   if (error instanceof PlayerError && error.isFinal) return { kind: 'ended', reason: error.message, code: error.code }
-  // A socket's error names its address, which may hold the token.
-  return { kind: 'away', reason: error.message.replace(/\?token=\S*(?=: )/, '') }
+  return { kind: 'away', reason: error.message }
 }

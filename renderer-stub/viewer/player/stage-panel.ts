@@ -15,6 +15,16 @@ interface Extras {
 
 export const find = <T extends HTMLElement>(selector: string): T => document.querySelector(selector) as T
 
+/** On a touch screen these stand in for keys. A tap on the ground walks there. */
+const TOUCH_KEYS = html`<div class="touch-keys">
+  ${Object.entries({ E: 'KeyE', F: 'KeyF', Jump: 'Space' }).map(([label, code]) => {
+    const send = (type: string) => (): boolean =>
+      find('canvas').dispatchEvent(new KeyboardEvent(type, { code, bubbles: true }))
+    return html`<button @pointerdown=${send('keydown')} @pointerup=${send('keyup')} @pointercancel=${send('keyup')}>${label}</button>`
+  })}
+  <p>Tap the ground to walk</p>
+</div>`
+
 function promptCard(messages: Messages, prompt: Prompt): unknown {
   const { title, quote, note, accept } = prompt
   // The second click of a double click must not accept the question that has taken this one's place.
@@ -51,6 +61,7 @@ export function stagePanel(guest: Guest | undefined, { alert, help, remedies }: 
     ${help ? html`<p class="help">${help}</p>` : nothing}
     <div class="scene-ui" ?inert=${isOffline}></div>
     <div class="tools"></div>
+    ${guest ? TOUCH_KEYS : nothing}
     <div class="hint"></div>
     <div class="messages">
       ${guest ? statusCard(guest, remedies) : nothing}

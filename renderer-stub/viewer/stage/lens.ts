@@ -103,8 +103,8 @@ export class Lens {
   }
 
   /** Fits an area into view, unless the visitor or `lookAt` has already moved the camera. */
-  frame(bounds: Box3): void {
-    if (this.isSteered) return
+  frame(bounds: Box3, evenIfSteered: boolean): void {
+    if (this.isSteered && !evenIfSteered) return
     const size = bounds.getSize(new Vector3())
     const radius = size.length() / 2
     const slope = Math.tan(MathUtils.degToRad(FIELD_OF_VIEW / 2))

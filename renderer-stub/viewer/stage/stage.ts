@@ -101,6 +101,10 @@ export class Stage {
 
   showScenes(scenes: readonly SceneInfo[]): void {
     if (scenes === this.scenes) return
+    const isOtherWorld = !this.scenes.some(
+      ({ parcels: [base] }) =>
+        base && scenes.some(({ parcels }) => parcels.some(({ x, z }) => x === base.x && z === base.z)),
+    )
     this.scenes = scenes
     this.sceneNames = namesOnGround(scenes)
     const names = new Set(scenes.map(({ name }) => name))
@@ -108,7 +112,10 @@ export class Stage {
     const first = scenes.find(({ parcels }) => parcels.length > 0)
     if (first) {
       const all = boundsOf(scenes)
-      this.lens.frame(all.getSize(new Vector3()).length() > WIDEST_VIEW ? boundsOf([first]) : all)
+      this.lens.frame(
+        all.getSize(new Vector3()).length() > WIDEST_VIEW ? boundsOf([first]) : all,
+        isOtherWorld && !this.guest,
+      )
     }
     drawGround(this.ground, scenes, this.selection.scene)
     this.isStale = true

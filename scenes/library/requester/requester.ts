@@ -27,10 +27,16 @@ export class Requester implements Role {
   }
 
   async request(options: RequestOptions): Promise<Mirror> {
+    // A refusal arrives in a later tick, when the caller is no longer on the stack.
+    const callers = new Error().stack?.replace(/^Error\n/, '') ?? ''
     const { refusal, pairingId } = await this.connection.link.requestEntitiesUpdates(this.toRequest(options))
-    if (refusal) throw errorOf(refusal)
+    const traced = (error: Error): Error =>
+      Object.assign(error, { stack: `${error.name}: ${error.message}\n${callers}` })
+    if (refusal) throw traced(errorOf(refusal))
     this.mirrors.set(pairingId, new PairedMirror(this.connection, pairingId, options.mode ?? 'read'))
-    return new Promise((resolve, reject) => this.waiting.set(pairingId, { resolve, reject }))
+    return new Promise((resolve, reject) =>
+      this.waiting.set(pairingId, { resolve, reject: (error) => reject(traced(error)) }),
+    )
   }
 
   begin(events: readonly ToScene[], { feeds, dt, congested }: Frame): void {

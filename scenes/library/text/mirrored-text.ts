@@ -148,6 +148,8 @@ export class MirroredText extends TextEnd {
     // Another mirror of this scene may have asked before this one was there.
     const whole = piece[0] === 0 || this.whole.isStarted ? this.whole.add(piece) : undefined
     if (!whole || this.isSynced || this.mirror.status !== 'live') return
+    // Updates of an owner's next run can arrive before the news that it has reloaded, and then wait in the document.
+    Object.assign(this.doc.store, { pendingStructs: null, pendingDs: null })
     const theirs = leavingFormats(new Y.Doc())
     Y.applyUpdate(theirs, whole)
     if (this.refusal === undefined) this.apply(whole)
@@ -171,7 +173,7 @@ export class MirroredText extends TextEnd {
     } catch (error) {
       this.link.reportError(error)
     }
-    Object.assign(doc.store, { clients: new Map(), pendingStructs: null, pendingDs: null })
+    Object.assign(doc.store, { clients: new Map() })
     Object.assign(doc.getText(ROOT), { _start: null, _length: 0, _searchMarker: [], _hasFormatting: false })
     doc.clientID = new Y.Doc().clientID
     this.apply(whole)

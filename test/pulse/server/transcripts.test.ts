@@ -2,6 +2,7 @@
 // bytes. Where it is meant to answer otherwise, DIFFERENCES turns the recording into what is expected.
 import { expect, test } from 'vitest'
 import { createVirtualClock } from '../../../platform/clock.js'
+import { ClientMessage } from '../../../proto/generated/decentraland/pulse/pulse_client.js'
 import { ServerMessage } from '../../../proto/generated/decentraland/pulse/pulse_server.js'
 import { Hub } from '../../../pulse/server/hub.js'
 import { parseSettings } from '../../../pulse/server/settings.js'
@@ -36,6 +37,12 @@ function recorded(steps) {
   return clients
 }
 
+/** Without its profile version, which that server ignores and ours does not. */
+function handshakeOf(ref) {
+  const { handshake } = ClientMessage.decode(Buffer.from(transcripts.handshakes[ref].hex, 'hex')).message
+  return ClientMessage.encode({ message: { $case: 'handshake', handshake: { ...handshake, profileVersion: 0 } } }).finish()
+}
+
 function play({ steps, config }) {
   const clock = createVirtualClock(SIGNED_AT)
   const hub = new Hub(parseSettings({ ...AS_RECORDED, resyncWithDelta: config?.['Peers:ResyncWithDelta'] }), clock)
@@ -56,7 +63,7 @@ function play({ steps, config }) {
     if (call === 'disconnect') receivers[client].onClose(0)
     const isConnected = clients[client]?.at(-1)?.kind !== 'closed'
     if (dir === 'c2s' && isConnected)
-      receivers[client].onMessage(Buffer.from(hex ?? transcripts.handshakes[ref].hex, 'hex'))
+      receivers[client].onMessage(hex ? Buffer.from(hex, 'hex') : handshakeOf(ref))
   }
   clock.advance(250)
   return clients
