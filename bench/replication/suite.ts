@@ -13,7 +13,7 @@ const ENTITIES = 1000
 const SCENES = { warmUp: 600, ticksPerSample: 40 }
 const PEERS = { warmUp: 50, ticksPerSample: 10 }
 /** With one reader a tick is short, so all contenders can have as many as they need. */
-const ONE_READER = { warmUp: 2000, ticksPerSample: 200 }
+const ONE_READER = { warmUp: 2000, ticksPerSample: 70 }
 const STOCK = { warmUp: 5, ticksPerSample: 2 }
 /** QuickJS has no JIT to warm up, and one tick of stock @dcl/ecs takes seconds there. */
 const SANDBOX = { warmUp: 2, ticksPerSample: 1 }

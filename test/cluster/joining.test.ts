@@ -1,10 +1,17 @@
 import { execFileSync, spawnSync } from 'node:child_process'
+import { once } from 'node:events'
 import { readFileSync, writeFileSync } from 'node:fs'
+import { connect } from 'node:net'
 import { join } from 'node:path'
+import { pipeline } from 'node:stream'
+import { createServer } from 'node:tls'
 import { nkeys } from '@nats-io/transport-node'
 import { createKernel } from 'scenelink'
 import { beforeEach, describe, expect, onTestFinished, test } from 'vitest'
+import { RunView } from '../../dist/cli/status/run-view.js'
+import { openKernel } from '../../dist/kernel/kernel.js'
 import { folderOf, folderWith, scenelink } from '../command.js'
+import { eventually } from '../pulse/stage.js'
 import { need } from '../shared-folder.js'
 import { needNats, startNats } from './nats-server.js'
 
@@ -93,6 +100,54 @@ describe('with a real server', { tags: 'external' }, () => {
     await expect(readyWith('absent')).rejects.toThrow('absent cannot be read (ENOENT)')
   })
 
+  test('a kernel comes back with rotated credentials, and after a permission is given back', async () => {
+    const [first, second] = [nkeys.createUser(), nkeys.createUser()]
+    const configOf = (user, subjects) =>
+      `authorization { users: [{ nkey: ${user.getPublicKey()}, permissions: { subscribe: "${subjects}" } }] }`
+    const server = await serverWith(configOf(first, '>'))
+    const credentialsFile = join(folderWith({ 'user.nk': first.getSeed() }), 'user.nk')
+    const said = []
+    await kernelOn({ servers: server.url, credentialsFile, name: 'first', onStatus: (text) => said.push(text) }).load(
+      EMPTY,
+    )
+
+    await server.kill()
+    writeFileSync(credentialsFile, second.getSeed())
+    await server.start(configOf(second, 'nothing'))
+    await eventually(() => said.join('\n')).toMatch(
+      /connected again.*Let it publish and subscribe to "scenelink.main.>"/s,
+    )
+    await server.kill()
+    await server.start(configOf(second, '>'))
+
+    const other = kernelOn({ servers: server.url, credentialsFile, name: 'second' })
+    await other.ready
+    await eventually(() => said.at(-1)).toMatch('"second"')
+    await expect(other.load(EMPTY)).rejects.toThrow('already runs on the kernel "first"')
+  })
+
+  test('the status marks a writable mirror of a scene on another kernel', async () => {
+    const { url } = await serverWith('')
+    const cwd = folderWith({
+      'owner/scene.json': {
+        main: 'index.ts',
+        scenelink: { share: [{ components: ['core::Transform'], writable: ['core::Transform'] }] },
+      },
+      'owner/index.ts': '',
+      'writer/scene.json': { main: 'index.ts' },
+      'writer/index.ts': `import { requestEntities } from 'scenelink/scene'; requestEntities({ scene: 'owner', mode: 'write', timeoutMs: 1e6 })`,
+    })
+    const owner = kernelOn({ servers: url })
+    await owner.load(join(cwd, 'owner'))
+    owner.start()
+    const { kernel, world, meter } = openKernel({ threads: 0, nats: { servers: url } })
+    onTestFinished(() => kernel.close())
+    const view = new RunView(world, meter, '', undefined)
+    await kernel.load(join(cwd, 'writer'))
+    kernel.start()
+    await eventually(() => JSON.stringify(view.lines(120, 20))).toMatch('owner (rw)')
+  })
+
   test('TLS checks both sides, and tls:// never falls back to plain text', async (context) => {
     need(context, !spawnSync('openssl', ['version']).error, 'openssl is not installed.')
     const folder = folderWith()
@@ -115,6 +170,16 @@ describe('with a real server', { tags: 'external' }, () => {
       kernelOn({ servers: `tls://localhost:${port}`, tls: { caFile, certFile, keyFile } }).ready,
     ).rejects.toThrow('does not match')
     const plain = await serverWith('')
+    // Debian's server cannot begin with TLS, so a front does that for it, and amends its greeting.
+    const front = createServer({ cert: readFileSync(certFile), key: readFileSync(keyFile) }, (socket) => {
+      const back = connect(plain.port, '127.0.0.1').once('data', (greeting) => {
+        socket.write(String(greeting).replace('{', '{"tls_required":true,'))
+        pipeline(socket, back, socket, () => {})
+      })
+    })
+    onTestFinished(() => void front.close())
+    await once(front.listen(0, '127.0.0.1'), 'listening')
+    await expectToMeet({ servers: `127.0.0.1:${front.address().port}`, tls: { caFile }, tlsFirst: true })
     await expect(kernelOn({ servers: `tls://127.0.0.1:${plain.port}` }).ready).rejects.toThrow(/tls/i)
   })
 

@@ -165,9 +165,10 @@ test('five minutes after the last scrape the probes are gone, and the next scrap
   const watchful = scene(
     'watchful',
     `const inEngine = engine.getComponent(Transform.componentId)
-    const own = inEngine.getCrdtUpdates
+    let own
     let wasProbed = false
     engine.addSystem(function watch() {
+      own ??= inEngine.getCrdtUpdates
       if (wasProbed !== (inEngine.getCrdtUpdates !== own)) console.log((wasProbed = !wasProbed) ? 'probed' : 'left alone')
     })`,
     { scenelink: { tickRate: 1 } },

@@ -1,12 +1,13 @@
 // What a user does first: install the package into an empty folder outside the checkout, and use each part of it.
 import { execFile, spawn } from 'node:child_process'
-import { mkdirSync, mkdtempSync, rmSync, writeFileSync } from 'node:fs'
+import { existsSync, mkdirSync, mkdtempSync, readdirSync, readFileSync, rmSync, writeFileSync } from 'node:fs'
 import { tmpdir } from 'node:os'
 import { delimiter, dirname, join } from 'node:path'
 import { pathToFileURL } from 'node:url'
 import { promisify } from 'node:util'
 import { afterAll, beforeAll, beforeEach, describe, expect, onTestFinished, test } from 'vitest'
 import { watched } from '../command.js'
+import { blocksOf } from '../manual.js'
 import { need } from '../shared-folder.js'
 
 const CHECKOUT = join(import.meta.dirname, '../..')
@@ -86,6 +87,19 @@ describe.each(INSTALLS)('installed from $source, for the sandbox $sandbox', ({ s
     await expect(run(folder, tool('tsc'), ['-p', '.'])).resolves.toBe('')
   })
 
+  test('every link of the manual leads to something in the package', () => {
+    const root = join(folder, 'node_modules/scenelink')
+    const pages = ['README.md', ...readdirSync(join(root, 'docs')).map((name) => `docs/${name}`)].filter((it) =>
+      it.endsWith('.md'),
+    )
+    const targets = pages.flatMap((page) =>
+      [...readFileSync(join(root, page), 'utf8').matchAll(/\]\((?!https?:|#)([^)#]+)/g)].map(([, path]) =>
+        join(root, dirname(page), path),
+      ),
+    )
+    expect([...targets, join(root, 'sdk/glob-sync.cjs')].filter((path) => !existsSync(path))).toEqual([])
+  })
+
   test('scenelink/scene and scenelink/renderer go through a bundler, for a browser', async () => {
     writeFileSync(join(folder, 'scene.js'), "export * from 'scenelink/scene'")
     writeFileSync(join(folder, 'page.js'), "export * from 'scenelink/renderer'")
@@ -103,6 +117,29 @@ describe.each(INSTALLS)('installed from $source, for the sandbox $sandbox', ({ s
 
       expect(await run(folder, 'node', ['--version'], node)).toMatch(new RegExp(`^v${version}\\.`))
       expect(await run(folder, 'node', ['host.mjs'], node)).toBe(`${sandbox} 8 avatars function\n`)
+    })
+
+    // The tutorial's first commands are those that have set this folder up.
+    test.runIf(!omit)('the tutorial works word for word', async () => {
+      const [setUp, ...blocks] = blocksOf(join(folder, 'node_modules/scenelink/docs/tutorial.md'))
+      expect(setUp.text).toBe('npm install PACKAGE\nnpx scenelink init\n')
+      onTestFinished(() => {
+        for (const name of ['duel', 'duel.test.mjs']) rmSync(join(folder, name), { recursive: true })
+      })
+      mkdirSync(join(folder, 'duel'))
+      for (const { path, text } of blocks) if (path) writeFileSync(join(folder, path), text)
+      const [testing, playing] = blocks.filter(({ language }) => language === 'sh').map(({ text }) => text)
+      expect(await run(folder, tool('tsc'), ['-p', '.'])).toBe('')
+      expect(await run(folder, 'sh', ['-c', testing], node)).toMatch(/pass 1\n. fail 0/)
+
+      const command = watched(spawn('sh', ['-c', playing], { cwd: folder, env: envWith(node), detached: true }))
+      onTestFinished(async () => {
+        process.kill(-command.child.pid, 'SIGINT')
+        await command.exitCode
+      })
+      await command.printed(/decentraland:\/\/realm=/)
+      expect((await (await fetch('http://127.0.0.1:7801/about')).json()).healthy).toBe(true)
+      expect((await fetch('http://127.0.0.1:7800/')).status).toBe(200)
     })
 
     test("the starter's test passes", async () => {

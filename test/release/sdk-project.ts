@@ -14,7 +14,7 @@ export async function runIn(cwd: string, command: string, args: string[], more =
   })
 }
 
-export const GLOB_POLYFILL = join(import.meta.dirname, 'glob-sync.cjs')
+export const GLOB_POLYFILL = join(import.meta.dirname, '../../sdk/glob-sync.cjs')
 
 export function buildIn(project: string, ...flags: string[]) {
   const args = ['-r', GLOB_POLYFILL, 'node_modules/.bin/sdk-commands', 'build', '--skip-install', ...flags]

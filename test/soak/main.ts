@@ -1,4 +1,4 @@
-// npm run soak -- [--minutes N | --limits [NAME...] | --kills [ROUNDS]]
+// npm run soak -- [[--whole] --minutes N | --limits [NAME...] | --kills [ROUNDS]]
 import { parseArgs } from 'node:util'
 
 /** Once all is closed, the process has this long to end by itself. */
@@ -14,7 +14,12 @@ function giveUpAfter(ms: number, reason: () => string): void {
 }
 
 const { values, positionals } = parseArgs({
-  options: { minutes: { type: 'string', default: '20' }, limits: { type: 'boolean' }, kills: { type: 'boolean' } },
+  options: {
+    minutes: { type: 'string', default: '20' },
+    limits: { type: 'boolean' },
+    kills: { type: 'boolean' },
+    whole: { type: 'boolean' },
+  },
   allowPositionals: true,
 })
 const minutes = Number(values.minutes)
@@ -30,6 +35,7 @@ async function run(): Promise<string[]> {
   if (values.limits) return (await import('./limits/run.js')).tryLimits(positionals)
   if (values.kills) return (await import('./kills.js')).killRounds(rounds)
   giveUpAfter(minutes * 60_000 + OVERTIME_MS, () => 'The soak hangs.')
+  if (values.whole) return (await import('./whole.js')).soakWhole(minutes)
   return (await import('./soak.js')).soak(minutes)
 }
 

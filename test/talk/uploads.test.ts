@@ -3,7 +3,8 @@ import { Document, NodeIO } from '@gltf-transform/core'
 import { createIdentity } from 'scenelink/pulse'
 import { connectAsPlayer } from 'scenelink/renderer'
 import { expect, onTestFinished, test } from 'vitest'
-import { picture, room, talking } from './room.js'
+import { picture } from './picture.js'
+import { room, talking } from './room.js'
 
 const TAKING = room(`onUpload(({ kind, src }) => console.log(kind, src)); export const remove = removeUpload`)
 

@@ -10,7 +10,7 @@ export const executablePath = process.env.SCENELINK_CHROMIUM ?? onPath.find(exis
 const MISSING =
   "the viewer's tests need Chromium. Install it (on Debian: apt-get install chromium), or set SCENELINK_CHROMIUM to its path."
 /** Only a guard against hangs. */
-const PATIENCE_MS = 90_000
+const PATIENCE_MS = Number(process.env.PAT ?? 90_000)
 
 let browser: Promise<Browser> | undefined
 
@@ -41,8 +41,12 @@ export function needChromium(context): void {
 }
 
 /** Opens the viewer or the play page, small since WebGL runs in software. An exception, a broken policy or a second request fails the test. */
-export async function openViewer(url: string, prepare = (_page: Page): unknown => {}): Promise<Page> {
-  const page = await (await testsBrowser()).newPage({ viewport: { width: 760, height: 560 }, reducedMotion: 'reduce' })
+export async function openViewer(url: string, prepare = (_page: Page): unknown => {}, device = {}): Promise<Page> {
+  const page = await (await testsBrowser()).newPage({
+    viewport: { width: 760, height: 560 },
+    reducedMotion: 'reduce',
+    ...device,
+  })
   page.setDefaultTimeout(PATIENCE_MS)
   const faults: string[] = []
   page.on('pageerror', (error) => faults.push(error.stack))

@@ -125,7 +125,11 @@ test('entities are found by number or component, and a long list is cut', async 
   )
   expect((await find(' DOOR ')).entities).toEqual([{ entity: 512, components: ['core::Transform', 'demo::Door'] }])
   expect((await find('81')).entities.map(({ entity }) => entity)).toEqual([810, 811, 812])
-  expect(await inspector.inspectEntity({ scene: 'gate', entity: 9999 })).toEqual({ components: [], holder: '' })
+  expect(await inspector.inspectEntity({ scene: 'gate', entity: 9999 })).toEqual({
+    components: [],
+    holder: '',
+    hiddenFrom: [],
+  })
   await expect(inspector.inspectScene({ scene: 'gaet', search: '' })).rejects.toThrow('No scene "gaet" is loaded.')
 })
 

@@ -8,6 +8,7 @@ import { Hub } from '../../../pulse/server/hub.js'
 import { parseSettings } from '../../../pulse/server/settings.js'
 import transcripts from '../recordings/pulse-transcripts.json'
 
+const HANDSHAKE_TAG = 0x0a
 const SIGNED_AT = 1767225600000
 /** Pulse's shipped radii. It never repeats a state. */
 const AS_RECORDED = { nearMetres: 30, midMetres: 60, farMetres: 200, settleMs: 0 }
@@ -39,8 +40,12 @@ function recorded(steps) {
 
 /** Without its profile version, which that server ignores and ours does not. */
 function handshakeOf(ref) {
-  const { handshake } = ClientMessage.decode(Buffer.from(transcripts.handshakes[ref].hex, 'hex')).message
-  return ClientMessage.encode({ message: { $case: 'handshake', handshake: { ...handshake, profileVersion: 0 } } }).finish()
+  const bytes = Buffer.from(transcripts.handshakes[ref].hex, 'hex')
+  if (bytes[0] !== HANDSHAKE_TAG) return bytes
+  const { handshake } = ClientMessage.decode(bytes).message
+  return ClientMessage.encode({
+    message: { $case: 'handshake', handshake: { ...handshake, profileVersion: 0 } },
+  }).finish()
 }
 
 function play({ steps, config }) {
@@ -62,8 +67,7 @@ function play({ steps, config }) {
     }
     if (call === 'disconnect') receivers[client].onClose(0)
     const isConnected = clients[client]?.at(-1)?.kind !== 'closed'
-    if (dir === 'c2s' && isConnected)
-      receivers[client].onMessage(hex ? Buffer.from(hex, 'hex') : handshakeOf(ref))
+    if (dir === 'c2s' && isConnected) receivers[client].onMessage(hex ? Buffer.from(hex, 'hex') : handshakeOf(ref))
   }
   clock.advance(250)
   return clients

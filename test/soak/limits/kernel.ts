@@ -8,6 +8,7 @@ import { encode } from '../../../crdt/codec.js'
 import { MessageWriter } from '../../../crdt/framing.js'
 import { PLAYERS } from './players.js'
 import { REALM } from './realm.js'
+import { TALK } from './talk.js'
 import { IN_V8, type Provocation, type Trial } from './trial.js'
 
 const IDLE = { bundle: 'exports.onUpdate = () => {}', scenelink: { tickRate: 0.1, players: false } }
@@ -90,6 +91,7 @@ async function joinPulse({ kernel }: Trial) {
 /** One for each row of the table of limits. A `value` lowers a limit whose default would cost too much to pass. */
 export const KERNEL: Record<keyof Limits, Provocation> = {
   ...PLAYERS,
+  ...TALK,
   ...REALM,
   scenes: {
     value: 100,
