@@ -1,5 +1,7 @@
+import { writeFileSync } from 'node:fs'
 import { availableParallelism, cpus, loadavg } from 'node:os'
 import { Argument, Command } from 'commander'
+import { plotOf } from './plot.js'
 import { type Section, type Suite, textOf } from './report.js'
 
 const SUITES: Record<string, () => Promise<{ suite: Suite }>> = {
@@ -22,6 +24,7 @@ const program = new Command('npm run bench --')
   .description('Measures the built package beside its peers. Figures are medians, with their quartiles.')
   .addArgument(new Argument('[SUITE...]', 'default: all').choices(Object.keys(SUITES)))
   .option('--json', 'print one JSON document at the end')
+  .option('--plot <FILE>', 'draw the figures that are in µs as an SVG')
   .option('--cases <NAMES>', 'some cases of one suite, as docs/speed.md names them')
   .option('--server <URL>', 'pulse: load this running server and then ours, such as udp://127.0.0.1:7777')
   .option('--pid <ID>', "pulse: that server's process, whose CPU and memory are read")
@@ -41,3 +44,4 @@ for (const [name, load] of Object.entries(SUITES)) {
   }
 }
 if (options.json) console.log(JSON.stringify({ machine, sections }, null, 2))
+if (options.plot) writeFileSync(options.plot, plotOf(sections))

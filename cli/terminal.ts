@@ -90,7 +90,7 @@ export function complain(text: string, fields: Fields = {}): void {
 function describePairing({ requester, owner, status, grant, error }: PairingEvent): string {
   if (grant) {
     const access = grant.mode === 'write' ? 'read and write' : 'read'
-    return `${requester} mirrors ${owner} (${access}, entities ${grant.from} to ${grant.to}): ${grant.components.join(', ')}`
+    return `${requester} mirrors ${owner} (${access}, entities ${grant.from} to ${grant.to}): ${grant.components.join(', ') || 'messages only'}`
   }
   if (status === 'refused') return `${requester} cannot mirror ${owner} (${error?.code}): ${error?.message}`
   return `${requester}'s mirror of ${owner} is ${status}${error ? `: ${error.message}` : ''}`

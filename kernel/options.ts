@@ -13,8 +13,8 @@ import { LmdbEngine } from './storage/engines/lmdb.js'
 import { MemoryEngine } from './storage/engines/memory.js'
 import { PermissionPolicy, type Permissions } from './world/permissions.js'
 import { RESTART_POLICIES } from './world/restarts.js'
+import type { WorldSettings } from './world/settings.js'
 import { parseIceServer } from './world/talk/ice-servers.js'
-import type { WorldSettings } from './world/world.js'
 
 export interface KernelOptions extends Permissions {
   /** Permissions for single scenes, by name. They replace the general ones above, key by key. */

@@ -159,7 +159,7 @@ export class Peer implements StreamUser, Claimant {
 
   private list({ scene, life: epoch, since }: Claim): void {
     if (!scene || scene.name === AVATARS || this.claims.has(scene.name)) throw new Error('a claim is not valid')
-    const info = { ...scene, id: this.home.world.idOf(scene.name) }
+    const info = { ...scene, id: this.home.world.opener.idOf(scene.name) }
     const claim = { kernel: this, since, owner: new RemoteOwner(this.pairings, info, epoch) }
     this.claims.set(scene.name, claim)
     this.home.directory.add(claim)

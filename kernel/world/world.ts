@@ -1,16 +1,11 @@
 import { resolve } from 'node:path'
 import { isDeepStrictEqual } from 'node:util'
-import { crc32 } from 'node:zlib'
 import pLimit from 'p-limit'
-import type { Clock } from '../../platform/clock.js'
 import { mitt } from '../../platform/rpc-transport.js'
 import { AvatarScene } from '../../scenes/avatars/avatar-scene.js'
-import type { KernelHooks } from '../../scenes/avatars/hooks.js'
-import { copyName } from '../../scenes/contract/copies.js'
 import type { Feed } from '../../scenes/contract/link.js'
 import { checkKeys } from '../../scenes/contract/options.js'
 import { AVATARS } from '../../scenes/contract/scene-info.js'
-import type { IceServer } from '../../scenes/contract/talk.js'
 import type { KernelEvents, LogEvent, SceneStatus } from '../events.js'
 import { limitMessage } from '../limits.js'
 import { type Definition, readDefinition, type SceneSource, withoutCode } from '../loading/definition.js'
@@ -19,24 +14,22 @@ import { SLOW_START, type TickOutput } from '../runtime/runner.js'
 import { SUSPENDED } from '../runtime/sandbox/on-thread.js'
 import { THREAD_LOST } from '../runtime/threads/pool.js'
 import { Broker } from '../sharing/broker.js'
-import type { Engine } from '../storage/engine.js'
 import { checkDataName, Storage } from '../storage/storage.js'
 import { hostAvatars } from './avatars.js'
 import { Copies } from './copies/copies.js'
-import { type Network, Room } from './copies/room.js'
-import { refusalFor } from './copies/rules.js'
+import type { Network, Room } from './copies/room.js'
 import { Entitlements } from './entitlements.js'
 import type { Harness } from './harness.js'
 import { HostRequester } from './host-requester.js'
-import { Launcher, type LaunchSettings } from './launcher.js'
+import { Launcher } from './launcher.js'
 import { LoadFailures } from './load-failures.js'
-import type { PermissionPolicy, Permissions } from './permissions.js'
-import { type RestartPolicy, Restarts } from './restarts.js'
-import { type Hosted, Scene, type SceneContext } from './scene.js'
+import { Opener } from './opener.js'
+import type { Permissions } from './permissions.js'
+import { Restarts } from './restarts.js'
+import type { Scene, SceneContext } from './scene.js'
+import type { WorldSettings } from './settings.js'
 import { Sleep } from './sleep.js'
-import { ASLEEP, ONLY_COPIES } from './stand-in.js'
 import { type Start, Starts } from './starts.js'
-import { Talk } from './talk/talk.js'
 import { Ticker } from './ticker.js'
 import { noTotals } from './totals.js'
 import { Kicks } from './visitors/kicks.js'
@@ -49,22 +42,6 @@ export interface LoadOptions {
   permissions?: Permissions
   /** The name under which its data is stored. Default: that of its folder, or for a scene given as text its own. */
   dataName?: string
-}
-
-export interface WorldSettings extends LaunchSettings {
-  clock: Clock
-  hooks: KernelHooks
-  /** Other kernels host scenes of the same world. */
-  isOneOfMany: boolean
-  /** For the scenes whose `scene.json` does not say how they run. */
-  perPlayer: boolean
-  /** Scenes that nobody needs do not run. */
-  sleep: boolean
-  restart: RestartPolicy
-  iceServers: readonly IceServer[]
-  policy: PermissionPolicy
-  /** Where scenes' data is stored. */
-  engine: Engine
 }
 
 type WorldEvents = KernelEvents & {
@@ -82,7 +59,7 @@ type WorldEvents = KernelEvents & {
   ticked: { scene: Scene; output: TickOutput }
 }
 
-/** The scenes of one kernel, and their lifecycle: loading, reloading, stopping and unloading. */
+/** The scenes of one kernel, and the order in which they are loaded, reloaded, stopped and unloaded. */
 export class World implements SceneContext {
   readonly events = mitt<WorldEvents>()
   readonly broker: Broker
@@ -107,11 +84,11 @@ export class World implements SceneContext {
   private isSeeingToSleep = false
   /** The scenes that do not sleep. Absent after a change to `scenes`. */
   private awake: Scene[] | undefined
-  private readonly ids = new Map<string, number>()
+  readonly opener: Opener
   /** Steps and changes to the list of scenes happen one at a time, in the order in which they were asked for. */
   private readonly queue = pLimit(1)
   /** Settles when every scene that `load` has been given so far has been read. */
-  private reading: Promise<unknown> = Promise.resolve()
+  reading: Promise<unknown> = Promise.resolve()
   isClosed = false
   /** The kernel is about to close, and lets no player in. */
   isDraining = false
@@ -148,10 +125,11 @@ export class World implements SceneContext {
       (event) => this.events.emit('refusedWrite', event),
     )
     this.launcher = new Launcher(this)
+    this.opener = new Opener(this, this.launcher)
     // A scene that was loaded meanwhile may have claimed the name of the one that was starting.
     this.starts = new Starts(clock, () => void this.inTurn(() => this.restartRevoked()).catch(() => {}))
     this.host = new HostRequester(this)
-    this.avatars = hostAvatars(this, this.idOf(AVATARS), this.avatarScene)
+    this.avatars = hostAvatars(this, this.opener.idOf(AVATARS), this.avatarScene)
     this.scenes.set(AVATARS, this.avatars)
     this.copies = new Copies({
       scenes: this.scenes,
@@ -159,7 +137,7 @@ export class World implements SceneContext {
       limits,
       avatars: () => this.avatars.store,
       onStarted: (copy) => this.events.emit('copy', copy),
-      launch: (original, player, isAlone) => this.launchCopy(original, player, isAlone),
+      launch: (original, player, isAlone) => this.opener.openCopy(original, player, isAlone),
     })
     this.sleep = settings.sleep ? new Sleep(this, limits) : undefined
     this.restarts = new Restarts({
@@ -327,6 +305,13 @@ export class World implements SceneContext {
     throw new Error(`No scene "${name}" is loaded. There are: ${[...this.scenes.keys()].join(', ')}.`)
   }
 
+  /** Lists a scene in place of any other of its name. */
+  enlist(scene: Scene): void {
+    this.scenes.set(scene.name, scene)
+    this.awake = undefined
+    this.events.emit('scene', scene.status)
+  }
+
   checkOpen(): void {
     if (this.isClosed) throw new Error('The kernel is closed.')
   }
@@ -356,7 +341,7 @@ export class World implements SceneContext {
     return (await this.inTurn(() => task().finally(() => this.restartRevoked()))).started
   }
 
-  /** Starts a stopped scene with the code that it had. If that fails, `begin` reports the scene as stopped. */
+  /** Starts a stopped scene with the code that it had. If that fails, the opener reports the scene as stopped. */
   private startAgain(scene: Scene, isAlone: boolean, room?: Room): void {
     const { name } = scene
     this.inTurn(async () => {
@@ -418,85 +403,9 @@ export class World implements SceneContext {
     return hosted.definition
   }
 
-  /** Among several kernels an id comes from the name, so that all kernels agree on it without a message. */
-  idOf(name: string): number {
-    const known = this.ids.get(name)
-    if (known !== undefined) return known
-    const taken = new Set(this.ids.values())
-    let id = this.settings.isOneOfMany && name !== AVATARS ? (crc32(name) >>> 2) + 1 : taken.size + 1
-    while (taken.has(id)) id++
-    this.ids.set(name, id)
-    return id
-  }
-
   /** With `room`, the players' copies stay. */
   private launch(definition: Definition, isAlone = false, room?: Room): Promise<Start> {
-    return this.starts.follow(definition.name, this.begin(definition, isAlone, room))
-  }
-
-  private roomFor({ name, manifest, code }: Definition): Room | undefined {
-    const { limits, perPlayer } = this.settings
-    // A scene's own tests have no players, so no copy would run them.
-    if (code === undefined || this.harness.tests || (manifest.runs ? manifest.runs === 'once' : !perPlayer))
-      return undefined
-    const warn = (text: string): void => this.onLog({ scene: name, level: 'warning', text })
-    return new Room(
-      { limits, totals: this.totals, networks: this.networks, now: () => this.now(), warn },
-      manifest.isAuthoritative,
-    )
-  }
-
-  /** Starts a scene, and ends the running scene of that name if there is one. `isAlone` gives it a thread to itself. */
-  private async begin(definition: Definition, isAlone: boolean, room = this.roomFor(definition)): Promise<SceneStatus> {
-    const { name, manifest } = definition
-    const { policy } = this.settings
-    if (this.admit) await this.admit(name)
-    // A scene that is loaded at the same time may claim this name too.
-    if (policy.byName.has(name)) await this.reading
-    this.checkOpen()
-    const former = this.scenes.get(name)
-    const isAsleep = definition.code === undefined
-    former?.end(isAsleep ? 'it fell asleep' : 'it was reloaded')
-
-    const warnings: string[] = []
-    const permissions = policy.grant(definition, (text) => warnings.push(text))
-    const hasCode = !room || room.hasServer
-    if (!hasCode && manifest.shares.length > 0) room.notice(refusalFor(room, 'share entities'))
-    const info = { id: this.idOf(name), name, origin: manifest.origin, parcels: manifest.parcels, loaded: true }
-    const variables = room?.hasServer ? { ...definition.variables, ...permissions.variables } : undefined
-    const hosted = { definition, avatars: this.avatars.store, permissions, room, variables }
-    const scene = new Scene(this, info, hasCode ? manifest.shares : [], hosted)
-    for (const text of warnings) scene.warn(text)
-    const failure = await (hasCode && !isAsleep
-      ? this.launcher.run(scene, isAlone)
-      : scene.start(isAsleep ? ASLEEP : ONLY_COPIES))
-    if (failure === SLOW_START || failure === SUSPENDED) {
-      scene.warn(`The scene starts again, because ${failure}.`)
-      return this.begin(definition, isAlone || failure === SLOW_START, room)
-    }
-
-    if (scene.stopped === undefined) this.broker.join(scene.connection)
-    // A first load that fails leaves nothing behind. A reload that fails leaves the scene stopped.
-    if (failure === undefined || former) {
-      former?.talk?.follow(scene)
-      scene.talk = former?.talk ?? new Talk(name, scene, this)
-      this.scenes.set(name, scene)
-      this.awake = undefined
-      this.events.emit('scene', scene.status)
-    }
-    if (failure !== undefined) throw new LoadError(`"${name}" (${manifest.main}) could not start, because ${failure}`)
-    return scene.status
-  }
-
-  private launchCopy(original: Scene, player: string, isAlone: boolean): { copy: Scene; started: Promise<unknown> } {
-    const info = { ...original.info, name: copyName(original.name, player) }
-    const copy = new Scene(this, info, [], {
-      ...(original.hosted as Hosted),
-      variables: undefined,
-      files: original.files,
-    })
-    const started = this.launcher.run(copy, isAlone).then((failure) => failure && this.onCopyStopped(copy))
-    return { copy, started }
+    return this.starts.follow(definition.name, this.opener.open(definition, isAlone, room))
   }
 
   private onCopyStopped(copy: Scene): void {

@@ -31,6 +31,12 @@ export class Feed {
     return this.session?.stub
   }
 
+  get firstParcel(): { x: number; z: number } | undefined {
+    return this.failure
+      ? undefined
+      : this.session?.connection.scenes.find(({ parcels }) => parcels.length > 0)?.parcels[0]
+  }
+
   setPlayer(player: string | undefined): void {
     this.role = { player }
   }

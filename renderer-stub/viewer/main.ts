@@ -1,6 +1,7 @@
 // The page that the kernel serves: a stage, which is a renderer like any other, and the inspector around it.
 
 import { html, render } from 'lit-html'
+import type { Vector } from '../../crdt/transform.js'
 import { messageOf } from '../../platform/rpc-transport.js'
 import { type ManageRequest_Action as Manage, Pace } from '../../proto/generated/scenelink/inspector.js'
 import { createIdentity } from '../../pulse/client/identity.js'
@@ -12,6 +13,7 @@ import { logPanel } from './inspector/log.js'
 import { Model } from './inspector/model.js'
 import { scenesPanel } from './inspector/scenes.js'
 import { type Controls, toolbar } from './inspector/toolbar.js'
+import { middleOfParcel } from './player/actions.js'
 import { Guest } from './player/guest.js'
 import { find, GUEST_HELP, stagePanel } from './player/stage-panel.js'
 import type { Selection } from './selection.js'
@@ -60,6 +62,11 @@ function becomeGuest(next: Guest | undefined): void {
   draw()
 }
 
+function findStart(): Vector | undefined {
+  const parcel = feed?.firstParcel
+  return parcel && middleOfParcel(parcel.x, parcel.z)
+}
+
 function onGuestChange(): void {
   if (guest?.status.kind === 'ended') {
     showNotice(guest.status.reason)
@@ -80,7 +87,9 @@ const controls: Controls = {
   toggleGuest() {
     if (!stage || guest) return becomeGuest(undefined)
     const position = stage.lens.target.setY(0)
-    becomeGuest(new Guest(stage, find('.scene-ui'), { identity: createIdentity(), position, onChange: onGuestChange }))
+    becomeGuest(
+      new Guest(stage, find('.scene-ui'), { identity: createIdentity(), position, findStart, onChange: onGuestChange }),
+    )
   },
 }
 

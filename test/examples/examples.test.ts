@@ -74,3 +74,26 @@ test('the minimap shows a player as its own entity, where the player is, until t
   await world.settle()
   expect(map.entities()).toEqual(before)
 })
+
+test('in the meeting room an object is made, carried, put down, taken by another, and there after a reload', async () => {
+  const world = await examples('meeting')
+  const [ada, bob] = [await world.join(), await world.join()]
+  await world.settle()
+  const room = world.scene('meeting')
+  const placeOfItem = () => room.getEntitiesWith('core::Transform', 'meeting::Item').map(([, { position }]) => position)
+  async function carry(player, entity, x) {
+    player.scene('meeting').click(entity)
+    player.move({ x: 16 + x, y: 0, z: 4 })
+    await world.settle()
+    player.scene('meeting').click(0, { button: 'primary' })
+    await world.settle()
+  }
+
+  const [[crate]] = room.getEntitiesWith('core::PointerEvents')
+  await carry(ada, crate, 5)
+  expect(placeOfItem()).toMatchObject([{ x: expect.closeTo(5, 0), y: 0.5 }])
+  await carry(bob, room.getEntitiesWith('meeting::Item')[0][0], 10)
+  await room.reload()
+  await world.settle()
+  expect(placeOfItem()).toMatchObject([{ x: expect.closeTo(10, 0), y: 0.5 }])
+})

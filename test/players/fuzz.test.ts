@@ -104,16 +104,18 @@ test("no frame of a player's harms the kernel, the scene or another player", LON
   async function logIn() {
     const transport = kernel.openPlayerTransport()
     let answer = (_reply) => {}
-    const ask = (frame) => new Promise((resolve) => {
-      answer = resolve
-      transport.sendMessage(frame)
-    })
+    const ask = (frame) =>
+      new Promise((resolve) => {
+        answer = resolve
+        transport.sendMessage(frame)
+      })
     transport.on('message', (bytes) => {
       const { reply } = ToPlayer.decode(bytes)
       answers.add(reply?.$case)
       answer(reply)
       // These are the words of JavaScript's own errors, which a refusal that was meant never has.
-      if (/undefined|null|is not a function|out of (range|bounds)|Invalid/.test(reply?.error ?? '')) faults.push(reply.error)
+      if (/undefined|null|is not a function|out of (range|bounds)|Invalid/.test(reply?.error ?? ''))
+        faults.push(reply.error)
     })
     const { challenge } = await ask(frameOf('hello', {}))
     const authChain = Buffer.from(identity.signHandshake({ serverId: `scenelink/local/${challenge.nonce}` })).toString()

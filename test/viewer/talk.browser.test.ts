@@ -17,6 +17,8 @@ const MAGENTA = [255, 0, 255]
 const ROOM = room(
   `import { SHARED_SCREEN } from 'scenelink/scene'; import { sharedText } from 'scenelink/scene/text'
   sharedText(shareEntities({ components: [], texts: ['board'], with: ['@players'] }), 'board')
+  // Newcomers stand at random, and so maybe out of each other's sight.
+  onChat(({ player, text }) => void actionsFor(player).movePlayerTo({ newRelativePosition: { x: 7 + (text.length % 3), y: 0, z: 6 } }))
   const screen = engine.addEntity()
   Transform.create(screen, { position: { x: 8, y: 4, z: 12 }, scale: { x: 8, y: 4.5, z: 1 } })
   ecs.MeshRenderer.setPlane(screen)
@@ -83,7 +85,9 @@ test('three pages chat, edit one text, and hear and see each other, until a host
   }
   const [host, ada, bo] = pages
 
+  await say(host, 'Hey!')
   await say(ada, '<b>hello</b>')
+  await eventually(textOf(bo, 'Chat')).toMatch('hello')
   await say(bo, 'hi')
   for (const page of pages) await eventually(textOf(page, 'Chat')).toMatch(/Ada \w{4} <b>hello<\/b>.*<i>Bo \w{4} hi/)
   await eventually(async () => {

@@ -102,7 +102,7 @@ export class View {
   }
 
   private viewed(theirs: SceneInfo): ViewedScene {
-    const info = { ...theirs, id: this.world.idOf(theirs.name) }
+    const info = { ...theirs, id: this.world.opener.idOf(theirs.name) }
     const known = this.scenes.get(info.name)
     return known
       ? Object.assign(known, { info })

@@ -42,6 +42,8 @@ export interface GuestOptions {
   /** Whether to start a few metres from `position`. */
   standsAside?: boolean
   profile?: Profile
+  /** Where the world's scenes are, for a page that can log in before they are loaded. Default: where the kernel starts its players. */
+  findStart?(): Vector | undefined
   /** Called when the status, the place or the messages have changed. */
   onChange(): void
   onFrame?(session: Pick<Session, 'connection' | 'stub'>): void
@@ -71,7 +73,8 @@ export class Guest {
   /** The scenes whose UI is shown, and which get the keys: those in which the guest stands, and the portable ones. */
   private around: string[] = []
   private lastFrameAt = performance.now()
-  private hadScenes = false
+  /** Of the latest frame. Each login has its own `start` object. */
+  private world: { had: boolean; isLost: boolean; login?: Vector; sentTo?: string } = { had: false, isLost: false }
   private isClosed = false
 
   constructor(
@@ -183,12 +186,14 @@ export class Guest {
     return { connection, stub, walker, hud }
   }
 
-  /** A guest who had scenes, and has none after the kernel was away, goes to where players now start. */
+  /** A guest who had scenes, and has none after a new login, goes to where players now start. */
   private followWorld({ connection, walker }: Session): void {
     const hasScenes = connection.scenes.some(({ parcels }) => parcels.length > 0)
-    if (this.status.kind === 'away' && this.hadScenes && !hasScenes && connection.start)
-      walker.teleport(asideOf(connection.start))
-    this.hadScenes = hasScenes
+    const { had, login, sentTo } = this.world
+    const isLost = !hasScenes && (this.world.isLost || (had && login !== connection.start))
+    const start = isLost ? (this.options.findStart ? this.options.findStart() : connection.start) : undefined
+    if (start && `${start.x},${start.z}` !== sentTo) walker.teleport(asideOf(start))
+    this.world = { had: hasScenes, login: connection.start, isLost, sentTo: start && `${start.x},${start.z}` }
   }
 
   /** Finds the scenes around the guest, and takes their UI and their rules. */

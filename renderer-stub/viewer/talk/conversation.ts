@@ -48,7 +48,7 @@ export class Conversation {
       this.attempt(this.openBoards())
       onChange()
     })
-    this.talk.onVeto(() => say('The scene did not let your message through.'))
+    this.talk.onVeto(() => say('The scene has kept your message from the others.'))
     this.talk.onReaction(({ player, text }) =>
       this.reactions.set(player ?? '', { emoji: text, until: performance.now() + REACTION_MS }),
     )
