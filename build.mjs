@@ -89,7 +89,7 @@ async function bundleCommand(build) {
         const route = relative('dist/cli', path).replaceAll(sep, '/')
         if (route.startsWith('../../')) return undefined
         const url = `new URL(${JSON.stringify(route)}, import.meta.url).href`
-        return { contents: readFileSync(path, 'utf8').replaceAll('import.meta.url', url) }
+        return { contents: readFileSync(path, 'utf8').replace(/(?<!')import\.meta\.url/g, url) }
       })
     },
   }
@@ -134,7 +134,12 @@ async function compile() {
   // The thin scene runs inside explorers, which give it their `~system` modules and no others.
   const thin = { entryPoints: ['dist/scenes/thin/main.js'], outfile: 'dist/thin/scene.js', external: ['~system/*'] }
   // Long property names that no explorer sees, pbf's methods above all, would be a tenth of its size.
-  const mangleProps = /^(read|write|take|next)[A-Z]|^(componentIds?|entity|entities|config)$|Seconds$/
+  const ownNames = [
+    'componentIds?|entity|entities|config|dataView|realloc|onMessageError|value(Length|Start)|roomForValue|arrived',
+    'is(LookDue|ShapeNew|Kicked|Moved|Walking|Moving)|patchReaders|transmit|hostedIds|localIdOf|fullCalls|trouble',
+    'drawnAs|shownAs|sendEmote|onWelcome',
+  ]
+  const mangleProps = new RegExp(`^(read|write|take|next)[A-Z]|^(${ownNames.join('|')})$|Seconds$`)
   await build({ ...thin, bundle: true, minify: true, mangleProps, format: 'cjs', target: 'es2020' })
   rmSync('dist/scenes/thin', { recursive: true })
 
@@ -169,4 +174,4 @@ await step(
   'proto/generated',
   generate,
 )
-await step('compiling', [...SOURCES, 'tsconfig.json'], 'dist', compile)
+await step('compiling', [...SOURCES, 'tsconfig.json', 'build.mjs'], 'dist', compile)

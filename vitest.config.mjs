@@ -15,7 +15,10 @@ export default defineConfig({
     env: { GOGC: '800', SCENELINK_CACHE: fileURLToPath(new URL('node_modules/.cache/scenelink', import.meta.url)) },
     // `npm test` leaves out the tests that have a tag, and `npm run test:all` runs them too.
     tags: [
-      { name: 'slow', description: 'Takes seconds, and a quicker test covers the same subject.' },
+      {
+        name: 'slow',
+        description: 'Takes seconds, or is in a file that takes long. Quicker tests cover the same part.',
+      },
       { name: 'external', description: 'Needs a program besides Node: Chromium, nats-server, openssl or tmux.' },
     ],
     // Only a guard against hangs: no test asserts on time.

@@ -1,10 +1,12 @@
 // Component definitions for code outside any scene: the kernel, renderers and tests. Node cannot load the ES modules
 // of `@dcl/ecs`, so these come from its CommonJS build, which must never reach a scene's bundle.
+
 import type { IEngine, Schemas } from '@dcl/ecs'
 import { componentNumberFromName } from '@dcl/ecs/dist-cjs/components/component-number.js'
 import * as ecs from '@dcl/ecs/dist-cjs/index.js'
 import type { Component } from '../crdt/mirror/types.js'
 import type { ComponentSchema } from '../proto/generated/scenelink/scene_communication.js'
+import { LAST_CORE_COMPONENT } from './contract/link.js'
 import { type AvatarMotionComponent, defineAvatarMotion } from './contract/motion.js'
 import { defineAudience, definePlayerCamera, definePresence } from './contract/players.js'
 
@@ -49,3 +51,6 @@ export function describedComponent({
     return undefined
   }
 }
+
+/** Every id that a core component may have. */
+export const CORE_IDS: readonly number[] = Array.from({ length: LAST_CORE_COMPONENT }, (_, index) => index + 1)

@@ -148,11 +148,22 @@ export class Inspector implements SocketRoute {
     let name = target
     if (action === Manage.RELOAD) await world.reload(target)
     else if (!load) throw new Error('The program that hosts this kernel decides which scenes it has.')
-    else if (action === Manage.LOAD) ({ name } = await load(target))
+    else if (action === Manage.LOAD) name = await this.load(target, load)
     else if (action === Manage.UNLOAD) await world.unload(target)
     else throw new Error('That action is not known.')
     this.announce(`An operator has ${DONE[action]} "${name}".`)
     return name
+  }
+
+  /** A mistyped folder is told to the operator, and does not leave the kernel not ready. */
+  private async load(folder: string, load: NonNullable<Access['load']>): Promise<string> {
+    const { loadFailures } = this.world
+    const hadFailed = loadFailures.has(folder)
+    try {
+      return (await load(folder)).name
+    } finally {
+      if (!hadFailed) loadFailures.forgetSource(folder)
+    }
   }
 
   /** Logs what an inspector did, which would otherwise seem to happen for no reason in the terminal. */

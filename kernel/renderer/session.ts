@@ -12,7 +12,7 @@ import type {
   SceneUpdate,
 } from '../../proto/generated/scenelink/renderer.js'
 import type { SceneInfo } from '../../proto/generated/scenelink/scene_info.js'
-import { AvatarMotion, ecs, Presence } from '../../scenes/components.js'
+import { AvatarMotion, CORE_IDS, ecs, Presence } from '../../scenes/components.js'
 import { LAST_CORE_COMPONENT } from '../../scenes/contract/link.js'
 import type { Scene } from '../world/scene.js'
 import { type Conflict, conflictOfRenderer, settle } from '../world/tween-conflicts.js'
@@ -20,7 +20,6 @@ import type { World } from '../world/world.js'
 import type { Write, Writer } from '../writes.js'
 import { isPointerEvent, stamped } from './stamps.js'
 
-const CORE_IDS = Array.from({ length: LAST_CORE_COMPONENT }, (_, index) => index + 1)
 const RENDERED_IDS = [...CORE_IDS, AvatarMotion.componentId, Presence.componentId]
 const RENDERING = new Filter([{ from: 0, to: LAST_NUMBER, componentIds: RENDERED_IDS }])
 const REASONS_RETURNED = 100

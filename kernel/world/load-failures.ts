@@ -38,6 +38,14 @@ export class LoadFailures {
     }
   }
 
+  has(source: SceneSource): boolean {
+    return this.bySource.has(keyOf(source))
+  }
+
+  forgetSource(source: SceneSource): void {
+    this.bySource.delete(keyOf(source))
+  }
+
   /** Returns whether there was a failure of this name. */
   forget(scene: string): boolean {
     const keys = [...this.bySource].flatMap(([key, failure]) => (failure.scene === scene ? key : []))

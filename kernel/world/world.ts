@@ -346,7 +346,14 @@ export class World implements SceneContext {
     const { name } = scene
     this.inTurn(async () => {
       await this.starts.ended(name)
-      if (this.scenes.get(name) === scene) await this.launch(this.definitionOf(name), isAlone, room)
+      if (this.scenes.get(name) !== scene) return
+      const { started } = await this.launch(this.definitionOf(name), isAlone, room)
+      started.catch(({ message }) => {
+        if (this.isClosed || this.scenes.get(name) !== scene) return
+        // It was not even tried, as when another kernel has its name.
+        this.onLog({ scene: name, level: 'warning', text: message })
+        this.restarts.onScene(scene.status)
+      })
     }).catch(() => {})
   }
 

@@ -7,6 +7,9 @@ export const REACTIONS: readonly string[] = ['👍', '👏', '❤️', '😂', '
 export const TALK_PERMISSIONS = ['chat', 'voice', 'screen', 'upload', 'kick'] as const
 export type TalkPermission = (typeof TALK_PERMISSIONS)[number]
 
+/** Control characters, and those with which a player's name or message could reorder the words around it. */
+export const UNPRINTABLE = /[\p{Cc}\p{Bidi_Control}]/gu
+
 /** As the `src` of a texture, shows the screen that a player is sharing in this scene. */
 export const SHARED_SCREEN = 'scenelink://screen'
 /** The path of an uploaded file. Its name is the SHA-256 of its content. */

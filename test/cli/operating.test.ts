@@ -81,12 +81,12 @@ test('the watch token sees all, and changes nothing', async () => {
 })
 
 test('`scenelink scenes` lists, loads, reloads and unloads', SLOW, async () => {
-  const cwd = folderWith(filesOf({ a: '', b: `console.log('b starts')`, broken: 'const = 1' }))
-  const { command, viewer } = await start(cwd, ['a', '--token', 'a+b'])
+  const cwd = folderWith(filesOf({ a: '', b: `console.log('b starts')`, broken: 'const = 1', typo: 'const = 1' }))
+  const { command, viewer } = await start(cwd, ['a', 'broken', '--token', 'a+b'])
   const scenes = (...args) =>
     scenelink(['scenes', ...args, '--kernel', viewer], { cwd, env: { SCENELINK_TOKEN: 'a+b' } }).ended()
   expect(await scenes('load', 'b')).toMatchObject({ code: 0, stdout: 'scenelink: loaded b\n' })
-  expect(await scenes('load', 'broken')).toMatchObject({ code: 1, stderr: expect.stringContaining('index.ts:1') })
+  expect(await scenes('load', 'typo')).toMatchObject({ code: 1, stderr: expect.stringContaining('index.ts:1') })
   await scenes('reload', 'b')
   await scenes('unload', 'a')
   expect((await scenes()).stdout).toMatch(/^avatars\trunning\nb\trunning\nbroken\tnot loaded: .*\n$/)

@@ -1,3 +1,4 @@
+// @module-tag slow
 import { describe, expect, test } from 'vitest'
 import { IN, worldOf } from '../worlds.js'
 import { game, SERVER, served } from './scenes.js'

@@ -1,3 +1,4 @@
+// @module-tag slow
 import { createKernel } from 'scenelink'
 import { createIdentity, createPulseServer } from 'scenelink/pulse'
 import { expect, onTestFinished, test } from 'vitest'

@@ -1,3 +1,4 @@
+// @module-tag slow
 import { expect, test } from 'vitest'
 import { playerAt } from '../players/sockets.js'
 import { explorerLogin } from './stand-in.js'

@@ -138,6 +138,6 @@ test('a spawn point that cannot be read is pointed out', async () => {
 test('a misspelt setting is pointed out', async () => {
   const files = { 'scene.json': { main: 'index.js', scenelink: { tickrate: 5 } }, 'index.js': BUNDLE }
   expect((await load(folderOf('plain', files))).logs[0]).toContain(
-    '"scenelink.tickrate" is ignored. The settings there are name, share, tickRate, players, runs, roles, deployments.',
+    '"scenelink.tickrate" is ignored. The settings there are name, share, tickRate, players, sleep, runs, roles, deployments.',
   )
 })

@@ -72,7 +72,7 @@ test.each([
   ['scenelink/scene', false],
   ['scenelink/scene/ui', true],
 ])('a scene that imports %s bundles React: %s', async (module, hasReact) => {
-  const { code } = await compile({ folder: '.', name: 'game', text: `export * from '${module}'` }, 0)
+  const { code } = await compile({ folder: process.cwd(), name: 'game', text: `export * from '${module}'` }, 0)
 
   expect(code.includes('react.production')).toBe(hasReact)
 })

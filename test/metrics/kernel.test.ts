@@ -1,3 +1,4 @@
+// @module-tag slow
 import { createKernel } from 'scenelink'
 import { expect, onTestFinished, test } from 'vitest'
 import { scenelink } from '../command.js'
@@ -83,7 +84,7 @@ test('/metrics is closed to other sites, and off loopback to all without the tok
   expect(await statusOf(port, '/metrics', { authorization: 'Bearer sesame' })).toBe(200)
 })
 
-test("the commands' tokens guard /metrics, on an embedded Pulse too", { tags: 'slow' }, async () => {
+test("the commands' tokens guard /metrics, on an embedded Pulse too", async () => {
   const run = scenelink(['run', 'scenes/examples/gate', '--port', '0', '--threads', '0', '--token', 'sesame'])
   const pulse = scenelink(['pulse', '--port', '0'], { env: { SCENELINK_PULSE_METRICS_TOKEN: 'sesame' } })
   const found = [run.printed(/hosting.*127\.0\.0\.1:(\d+)/), run.printed(/Pulse.*:(\d+)\n/), pulse.printed(/:(\d+)\n/)]

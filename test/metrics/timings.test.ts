@@ -1,3 +1,4 @@
+// @module-tag slow
 import { createKernel } from 'scenelink'
 import { createVirtualClock } from 'scenelink/pulse'
 import { describe, expect, onTestFinished, test } from 'vitest'

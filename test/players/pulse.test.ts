@@ -1,3 +1,4 @@
+// @module-tag slow
 import { components, createKernel } from 'scenelink'
 import {
   connectPlayer,

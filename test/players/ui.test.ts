@@ -1,3 +1,4 @@
+// @module-tag slow
 import { describe, expect, test } from 'vitest'
 import { SANDBOXES } from '../runtime/probe.js'
 import { IN, scene, worldOf } from '../worlds.js'
@@ -260,7 +261,7 @@ test('in a scene without player entities, each player still has a UI', async () 
   expect(texts(ada)).toEqual([`${ada.address} 0`])
 })
 
-test('UIs with an input field come and go without filling the memory of a scene', { tags: 'slow' }, async () => {
+test('UIs with an input field come and go without filling the memory of a scene', async () => {
   const source = `
     let stop
     engine.addSystem(() => {

@@ -1,3 +1,4 @@
+// @module-tag slow
 import { Quaternion } from '@dcl/ecs-math'
 import fc from 'fast-check'
 import { connectRenderer, createRendererStub } from 'scenelink/renderer'

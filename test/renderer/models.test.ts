@@ -1,3 +1,4 @@
+// @module-tag slow
 import { Quaternion } from '@dcl/ecs-math'
 import { NodeIO } from '@gltf-transform/core'
 import { describe, expect, test } from 'vitest'

@@ -1,3 +1,4 @@
+// @module-tag slow
 import { readFileSync } from 'node:fs'
 import { describe, expect, test } from 'vitest'
 import { NOT_SIMULATED } from '../../renderer-stub/simulation/not-simulated.js'

@@ -1,3 +1,4 @@
+// @module-tag slow
 // What the process sandbox keeps from a scene, and what becomes of its process. runaways.test.ts has loops and memory.
 import { spawn } from 'node:child_process'
 import { existsSync } from 'node:fs'

@@ -1,3 +1,4 @@
+// @module-tag slow
 // What one scene does costs that scene, and not another. The rates are in `npm run bench -- sandbox`.
 import { setImmediate as nextTurn, setTimeout as sleep } from 'node:timers/promises'
 import { components, createKernel } from 'scenelink'

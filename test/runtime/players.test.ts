@@ -1,3 +1,4 @@
+// @module-tag slow
 // From a Pulse server's messages to the player entities of a stock engine. A scripted server plays the faults.
 import { connectPlayer, createIdentity, createPulseServer, createVirtualClock } from 'scenelink/pulse'
 import { connectRenderer } from 'scenelink/renderer'

@@ -1,3 +1,4 @@
+// @module-tag slow
 import { describe, expect, test } from 'vitest'
 import { scene, worldOf } from '../worlds.js'
 import { SANDBOXES } from './probe.js'

@@ -1,3 +1,4 @@
+// @module-tag slow
 import { createKernel } from 'scenelink'
 import { expect, onTestFinished, test } from 'vitest'
 import { IN, scene, worldOf } from '../worlds.js'

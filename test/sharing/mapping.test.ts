@@ -1,3 +1,4 @@
+// @module-tag slow
 import { describe, expect, test } from 'vitest'
 import { scene } from '../worlds.js'
 import { actor, cast } from './cast.js'

@@ -1,3 +1,4 @@
+// @module-tag slow
 import { describe, expect, test } from 'vitest'
 import { scene, worldOf } from '../worlds.js'
 import { actor, cast, expectFreshMirrorToAgree, gateAndLever, steer, stockScene } from './cast.js'

@@ -1,3 +1,4 @@
+// @module-tag slow
 // What a requester writes is charged to that requester, so no write can get its owner stopped.
 import { describe, expect, test } from 'vitest'
 import { actor, cast, gateAndLever } from './cast.js'

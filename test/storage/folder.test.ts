@@ -1,3 +1,4 @@
+// @module-tag slow
 // The data folder: whose it is, and what is refused.
 import { spawn } from 'node:child_process'
 import {

@@ -1,3 +1,4 @@
+// @module-tag slow
 import { expect, test } from 'vitest'
 import { ControlRequest_Action as Action, MirrorState, Pace } from '../../proto/generated/scenelink/inspector.js'
 import { scene } from '../worlds.js'

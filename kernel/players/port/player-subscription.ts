@@ -5,8 +5,7 @@ import { GROW_ONLY } from '../../../crdt/mirror/types.js'
 import { Filter, type Selection } from '../../../crdt/store/filter.js'
 import { Subscription } from '../../../crdt/store/subscription.js'
 import type { SceneUpdate } from '../../../proto/generated/scenelink/renderer.js'
-import { AvatarMotion, builtInComponent, ecs, Presence } from '../../../scenes/components.js'
-import { LAST_CORE_COMPONENT } from '../../../scenes/contract/link.js'
+import { AvatarMotion, builtInComponent, CORE_IDS, ecs, Presence } from '../../../scenes/components.js'
 import type { Scene } from '../../world/scene.js'
 import type { Watch } from '../../world/visitors/audiences.js'
 import { withoutTweenSteps } from './tween-steps.js'
@@ -17,7 +16,6 @@ const RESULTS = [
   ...[ecs.EngineInfo, ecs.RealmInfo, ecs.UiCanvasInformation, ecs.PrimaryPointerInfo],
 ].map(({ componentId }) => componentId)
 
-const CORE_IDS = Array.from({ length: LAST_CORE_COMPONENT }, (_, index) => index + 1)
 const SHOWN_IDS = CORE_IDS.filter((id) => !RESULTS.includes(id) && builtInComponent(id)?.componentType !== GROW_ONLY)
 const ENTITIES: Selection = { from: FIRST_SCENE_NUMBER, to: LAST_NUMBER, componentIds: SHOWN_IDS }
 const ROOT: Selection = { from: ROOT_ENTITY, to: ROOT_ENTITY, componentIds: SHOWN_IDS }

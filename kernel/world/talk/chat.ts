@@ -1,11 +1,9 @@
 import type { ChatMessage } from '../../../proto/generated/scenelink/scene_communication.js'
-import type { ChatLine } from '../../../scenes/contract/talk.js'
+import { type ChatLine, UNPRINTABLE } from '../../../scenes/contract/talk.js'
 import { type Limits, limitMessage } from '../../limits.js'
 import type { Member } from './member.js'
 import { Refused } from './requests.js'
 
-/** Control characters, and those with which a text could reorder the words around it. */
-const UNPRINTABLE = /[\p{Cc}\p{Bidi_Control}]/gu
 const LONGEST_NAME = 64
 
 const printable = (text: string): string => text.replace(UNPRINTABLE, ' ').trim()

@@ -1,3 +1,4 @@
+import { UNPRINTABLE } from '../../../scenes/contract/talk.js'
 import type { PresenceValue } from '../../index.js'
 
 /** The part of a `Presence` that the pages set and draw. */
@@ -8,8 +9,6 @@ export type Profile = {
 }
 
 export const LONGEST_NAME = 24
-/** Control and bidirectional characters, with which a name could reorder the words around it. */
-const UNPRINTABLE = /[\p{Cc}\p{Bidi_Control}]/gu
 
 /** Any client can send any JSON as its presence, so whatever is not a name or a colour is left out. */
 export function profileOf(presence: PresenceValue | undefined): Profile {

@@ -1,3 +1,4 @@
+// @module-tag slow
 import { describe, expect, test } from 'vitest'
 import { WINDOW_BYTES } from '../../../dist/kernel/cluster/network/reliable-stream.js'
 import { kernelsInMemory, STALE_MS } from './kernels.js'

@@ -1,3 +1,4 @@
+// @module-tag slow
 // Recorded traffic with seeded damage. Nothing may throw or hang, and a bystander must not notice.
 import { connectPlayer } from 'scenelink/pulse'
 import { expect, test } from 'vitest'
