@@ -1,6 +1,7 @@
 // @module-tag slow
 import { createKernel } from 'scenelink'
 import { createIdentity, createPulseServer } from 'scenelink/pulse'
+import { sharedText } from 'scenelink/scene/text'
 import { expect, onTestFinished, test } from 'vitest'
 import { needNats } from '../cluster/nats-server.js'
 import { aroundNats } from '../cluster/real-kernels.js'
@@ -40,6 +41,20 @@ test('a scene in an explorer mirrors a hosted one, and writes to it as its playe
     ['write', address],
   ])
   expect([ada.logs, world.scene('avatars').getEntitiesWith('core::PlayerIdentityData')]).toEqual([[], []])
+})
+
+test('two scenes in explorers edit one shared text', async () => {
+  const source = `import { sharedText } from 'scenelink/scene/text'
+    sharedText(shareEntities({ components: [], texts: ['notes'], with: ['@players'] }), 'notes').insert(0, 'day')`
+  const world = await worldOf([scene('board', source)])
+  const { visitor, until } = visiting(() => world.step(), (await world.kernel.listenForPlayers({ port: 0 })).url)
+  const open = async () => sharedText(await (await visitor()).ask({ components: [], mode: 'write' }), 'notes')
+  const [hers, his] = [await open(), await open()]
+  await until(() => [hers, his].map(String)).toEqual(['day', 'day'])
+
+  hers.insert(0, 'fine ')
+  his.insert(3, '!')
+  await until(() => [hers, his].map(String)).toEqual(['fine day!', 'fine day!'])
 })
 
 test('channels and ownership work both ways, and a message can go to one player', async () => {

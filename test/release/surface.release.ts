@@ -8,7 +8,7 @@ import { scenelink } from '../command.js'
 import { skip } from '../shared-folder.js'
 
 const { exports } = JSON.parse(readFileSync('package.json', 'utf8'))
-const COMMANDS = ['run', 'pulse', 'bots', 'init', 'export', 'data', 'test']
+const COMMANDS = ['run', 'scenes', 'pulse', 'bots', 'init', 'export', 'data', 'test']
 /** The commit of the latest release. */
 const RELEASED = 'fb6ea10'
 
@@ -25,6 +25,8 @@ function scopeOf(file: string): Map<string, { text?: string; from?: string }> {
     const [, names, from] = /^(?:export|import) (?:type )?\{(.*)\} from '(\..*)\.js'/s.exec(statement) ?? []
     for (const each of names?.match(/\w+(?=\s*(,|$))/g) ?? [])
       scope.set(each, { from: join(dirname(file), `${from}.d.ts`) })
+    const [, namespace] = /^import \* as (\w+)/.exec(statement) ?? []
+    if (namespace) scope.set(namespace, { text: statement.trim() })
     const [, name] =
       /^(?:export )?(?:declare )?(?:interface|type|function|const|enum|(?:abstract )?class) (\w+)/.exec(statement) ?? []
     if (name) scope.set(name, { text: statement.replace(/^\s*private .*\n/gm, '').trim() })

@@ -90,21 +90,25 @@ test('a reloaded owner gets the text back from its writers, and a reloaded reade
   expect(await each('read')).toEqual(['kept', 'kept', 'kept'])
 })
 
-test('a kept text is there after a reload, without what was deleted', async () => {
-  const keeping = `let kept
+// The NATS server of the three kernels has no JetStream.
+test.skipIf(process.env.SCENELINK_TEST_NATS)(
+  'a kept text is there after a reload, without what was deleted',
+  async () => {
+    const keeping = `let kept
     export const main = async () => { kept = await keepText(text, storage) }
     export async function shorten() {
       text.delete(4, text.length - 4)
       await kept.saved()
       return (await storage.get('scenelink/text/notes')).length
     }`
-  const { world, board: owner } = await open([board(keeping)])
-  await owner.call('insert', 0, `word${'.'.repeat(50_000)}`)
-  expect(await owner.call('shorten')).toBeLessThan(100)
-  await owner.reload()
-  await world.settle()
-  expect(await owner.call('read')).toBe('word')
-})
+    const { world, board: owner } = await open([board(keeping)])
+    await owner.call('insert', 0, `word${'.'.repeat(50_000)}`)
+    expect(await owner.call('shorten')).toBeLessThan(100)
+    await owner.reload()
+    await world.settle()
+    expect(await owner.call('read')).toBe('word')
+  },
+)
 
 test.each([
   ['bytes that are no update', [0, 1, '/////w=='], 'no valid Yjs update'],
