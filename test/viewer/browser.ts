@@ -10,7 +10,7 @@ export const executablePath = process.env.SCENELINK_CHROMIUM ?? onPath.find(exis
 const MISSING =
   "the viewer's tests need Chromium. Install it (on Debian: apt-get install chromium), or set SCENELINK_CHROMIUM to its path."
 /** Only a guard against hangs. */
-const PATIENCE_MS = Number(process.env.PAT ?? 90_000)
+const PATIENCE_MS = 90_000
 
 let browser: Promise<Browser> | undefined
 
