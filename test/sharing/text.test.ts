@@ -110,6 +110,23 @@ test.skipIf(process.env.SCENELINK_TEST_NATS)(
   },
 )
 
+test.skipIf(process.env.SCENELINK_TEST_NATS)(
+  'a world with the seed and the data of another goes on with its text',
+  async () => {
+    const scenes = [board('export const main = () => keepText(text, storage)'), editor('ada')]
+    let data = {}
+    for (const expected of ['ab', 'abab']) {
+      const { world, each, ada, board: owner } = await open(scenes, { data })
+      await ada.call('insert', 0, 'b')
+      await world.settle()
+      await owner.call('insert', 0, 'a')
+      await world.step(40)
+      expect([await each('read'), world.logs]).toEqual([[expected, expected], []])
+      data = await world.storage.export()
+    }
+  },
+)
+
 test.each([
   ['bytes that are no update', [0, 1, '/////w=='], 'no valid Yjs update'],
   ['no base64', [0, 1, '!?'], 'malformed'],

@@ -94,6 +94,14 @@ export abstract class TextEnd implements TextSession {
     }
   }
 
+  /** Applies a whole text. A seeded run on a virtual clock draws the ids of the run that wrote it, so one that is taken is given up. */
+  protected applyWhole(whole: Uint8Array): void {
+    const { doc } = this
+    const writers = Y.decodeStateVector(Y.encodeStateVectorFromUpdate(whole))
+    while (writers.has(doc.clientID) && !doc.store.clients.has(doc.clientID)) doc.clientID = (doc.clientID + 1) >>> 0
+    this.apply(whole)
+  }
+
   /** A position is another editor's word, and may be malformed or name another root, which Yjs would then create. */
   private offsetOf(encoded: string): number | undefined {
     try {

@@ -152,7 +152,7 @@ export class MirroredText extends TextEnd {
     Object.assign(this.doc.store, { pendingStructs: null, pendingDs: null })
     const theirs = leavingFormats(new Y.Doc())
     Y.applyUpdate(theirs, whole)
-    if (this.refusal === undefined) this.apply(whole)
+    if (this.refusal === undefined) this.applyWhole(whole)
     const isAhead = !Y.equalSnapshots(Y.snapshot(this.doc), Y.snapshot(theirs))
     if (this.refusal !== undefined || (isAhead && !this.canEdit)) this.replaceBy(whole)
     else if (isAhead) {
@@ -176,7 +176,7 @@ export class MirroredText extends TextEnd {
     Object.assign(doc.store, { clients: new Map() })
     Object.assign(doc.getText(ROOT), { _start: null, _length: 0, _searchMarker: [], _hasFormatting: false })
     doc.clientID = new Y.Doc().clientID
-    this.apply(whole)
+    this.applyWhole(whole)
     if (reason) this.link.warn(`An edit of the text "${this.name}" of "${this.mirror.scene}" was undone: ${reason}.`)
     this.resetListeners.emit(reason)
   }

@@ -86,7 +86,7 @@ export class OwnedText extends TextEnd implements Role {
 
   restore(update: Uint8Array): void {
     Y.decodeUpdate(update)
-    this.apply(update)
+    this.applyWhole(update)
   }
 
   protected sendCursor(selection: Selection | null): void {
