@@ -26,6 +26,7 @@ export function plotOf(sections: readonly Section[]): string {
     }
   }
   return `<svg xmlns="http://www.w3.org/2000/svg" width="${WIDTH}" height="${y + ROW}" font-family="sans-serif" font-size="13">
+<title>CPU time, beside the peers</title>
 <rect width="100%" height="100%" fill="white"/>
 ${parts.join('\n')}
 </svg>

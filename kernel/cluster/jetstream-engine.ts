@@ -1,4 +1,5 @@
 import { createHash } from 'node:crypto'
+import { setTimeout as sleep } from 'node:timers/promises'
 import type { JetStreamManager, StreamState } from '@nats-io/jetstream'
 import type { NatsConnection } from '@nats-io/transport-node'
 import pLimit from 'p-limit'
@@ -34,6 +35,7 @@ export class JetStreamEngine implements Engine {
   readonly isAtomic = false
   private readonly prefix: string
   private opening: Promise<{ connection: NatsConnection; manager: JetStreamManager }> | undefined
+  private reconnecting: Promise<boolean> | undefined
 
   constructor(private readonly settings: NatsSettings) {
     this.name = `JetStream at ${settings.servers.join(', ')}`
@@ -134,7 +136,29 @@ export class JetStreamEngine implements Engine {
   }
 
   /** A connection of its own, made at the first use, so that a world which stores nothing needs no JetStream. */
-  private open(): NonNullable<JetStreamEngine['opening']> {
+  /** The client drops a request that is made while it reconnects, so a call waits for that to end. */
+  private async open(): NonNullable<JetStreamEngine['opening']> {
+    const opened = await this.dial()
+    if (this.reconnecting && !(await Promise.race([this.reconnecting, sleep(REQUEST_MS, false, { ref: false })])))
+      throw new Error('the server is away')
+    return opened
+  }
+
+  private async follow(connection: NatsConnection): Promise<void> {
+    let resume = (_isBack: boolean): void => {}
+    for await (const { type } of connection.status()) {
+      if (type === 'disconnect')
+        this.reconnecting ??= new Promise((resolve) => {
+          resume = resolve
+        })
+      if (type !== 'reconnect') continue
+      this.reconnecting = undefined
+      resume(true)
+    }
+    resume(false)
+  }
+
+  private dial(): NonNullable<JetStreamEngine['opening']> {
     this.opening ??= client()
       .then(async ({ dialNats, jetstreamManager }) => {
         const connection = await dialNats(this.settings)
@@ -143,6 +167,7 @@ export class JetStreamEngine implements Engine {
           const fix = 'Start nats-server with -js, and let this login use "$JS.API.>" and "$KV.>".'
           throw new StorageError(`${this.name} cannot be used (${message}). ${fix}`)
         })
+        void this.follow(connection)
         return { connection, manager }
       })
       .catch((error) => {

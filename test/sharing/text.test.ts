@@ -28,6 +28,9 @@ const editor = (name, mode = 'write') =>
     export const listen = () => void mirror.onMessage('scenelink.text:notes', (value) => console.log(JSON.stringify(value).length))`,
   )
 
+const needStorage = ({ skip }) =>
+  skip(!!process.env.SCENELINK_TEST_NATS, 'The server of the three kernels has no JetStream.')
+
 async function open(scenes, options = {}) {
   const world = await worldOf(scenes, options)
   await world.settle()
@@ -90,42 +93,37 @@ test('a reloaded owner gets the text back from its writers, and a reloaded reade
   expect(await each('read')).toEqual(['kept', 'kept', 'kept'])
 })
 
-// The NATS server of the three kernels has no JetStream.
-test.skipIf(process.env.SCENELINK_TEST_NATS)(
-  'a kept text is there after a reload, without what was deleted',
-  async () => {
-    const keeping = `let kept
+test('a kept text is there after a reload, without what was deleted', async (context) => {
+  needStorage(context)
+  const keeping = `let kept
     export const main = async () => { kept = await keepText(text, storage) }
     export async function shorten() {
       text.delete(4, text.length - 4)
       await kept.saved()
       return (await storage.get('scenelink/text/notes')).length
     }`
-    const { world, board: owner } = await open([board(keeping)])
-    await owner.call('insert', 0, `word${'.'.repeat(50_000)}`)
-    expect(await owner.call('shorten')).toBeLessThan(100)
-    await owner.reload()
-    await world.settle()
-    expect(await owner.call('read')).toBe('word')
-  },
-)
+  const { world, board: owner } = await open([board(keeping)])
+  await owner.call('insert', 0, `word${'.'.repeat(50_000)}`)
+  expect(await owner.call('shorten')).toBeLessThan(100)
+  await owner.reload()
+  await world.settle()
+  expect(await owner.call('read')).toBe('word')
+})
 
-test.skipIf(process.env.SCENELINK_TEST_NATS)(
-  'a world with the seed and the data of another goes on with its text',
-  async () => {
-    const scenes = [board('export const main = () => keepText(text, storage)'), editor('ada')]
-    let data = {}
-    for (const expected of ['ab', 'abab']) {
-      const { world, each, ada, board: owner } = await open(scenes, { data })
-      await ada.call('insert', 0, 'b')
-      await world.settle()
-      await owner.call('insert', 0, 'a')
-      await world.step(40)
-      expect([await each('read'), world.logs]).toEqual([[expected, expected], []])
-      data = await world.storage.export()
-    }
-  },
-)
+test('a world with the seed and the data of another goes on with its text', async (context) => {
+  needStorage(context)
+  const scenes = [board('export const main = () => keepText(text, storage)'), editor('ada')]
+  let data = {}
+  for (const expected of ['ab', 'abab']) {
+    const { world, each, ada, board: owner } = await open(scenes, { data })
+    await ada.call('insert', 0, 'b')
+    await world.settle()
+    await owner.call('insert', 0, 'a')
+    await world.step(40)
+    expect([await each('read'), world.logs]).toEqual([[expected, expected], []])
+    data = await world.storage.export()
+  }
+})
 
 test.each([
   ['bytes that are no update', [0, 1, '/////w=='], 'no valid Yjs update'],

@@ -37,8 +37,8 @@ export async function main() {
   })
 }`
 
-/** Returns what went wrong, and stops at the first round that has a fault. `nodeFlags` go to the kernel's process. */
-export async function killRounds(rounds: number, nodeFlags: string[] = []): Promise<string[]> {
+/** Returns what went wrong, and stops at the first round that has a fault. `main` go to the kernel's process. */
+export async function killRounds(rounds: number, main = MAIN): Promise<string[]> {
   const cwd = mkdtempSync(join(tmpdir(), 'scenelink-kills-'))
   mkdirSync(join(cwd, 'game'))
   writeFileSync(join(cwd, 'game/scene.json'), '{ "main": "index.ts" }')
@@ -56,7 +56,7 @@ export async function killRounds(rounds: number, nodeFlags: string[] = []): Prom
 
   // One more run than kills, to read what the last kill has left.
   for (let round = 0; round <= rounds && failures.length === 0; round++) {
-    const child = spawn(process.execPath, [...nodeFlags, MAIN, 'run', 'game', '--port', '0', '--log', 'json'], { cwd })
+    const child = spawn(process.execPath, [main, 'run', 'game', '--port', '0', '--log', 'json'], { cwd })
     const closed = once(child, 'close')
     let output = ''
     child.stderr.on('data', (text) => (output += text))

@@ -33,7 +33,7 @@ export function copiesCard(detail: CopiesDetail | undefined): TemplateResult | t
     ${line('Received', ({ received, receivedBytes }) => `${received} · ${bytesName(receivedBytes)}`)}
     ${line('Lost', ({ lost }) => String(lost))} ${rows.map(comparedRow)}
   </table></div>`
-  return html`<article class="card copies">
+  return html`<article class="card tabular copies">
     <header><b>Copies</b> ${verdict}<span class="aside">${copies.length < copyCount ? `${copies.length} of ` : ''}${copyCount}</span></header>
     ${copies.length > 0 ? table : html`<p class="faint">A copy starts when a player comes near. Open the play page.</p>`}
     ${rowCount > rows.length ? html`<p class="faint">${rowCount - rows.length} more values</p>` : nothing}

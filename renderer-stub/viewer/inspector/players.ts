@@ -15,7 +15,7 @@ function row({ address, name, shown, hidden, sentBytes, receivedBytes, refusals 
 export function playersCard(scene: SceneDetail | undefined): TemplateResult | typeof nothing {
   if (!scene?.playerCount) return nothing
   const { players, playerCount } = scene
-  return html`<article class="card copies players">
+  return html`<article class="card tabular">
     <header><b>Players</b><span class="aside">${players.length < playerCount ? `${players.length} of ` : ''}${playerCount}</span></header>
     <div class="sideways"><table>
       <tr><td></td>${['Shown', 'Sent to', 'From', 'Refused'].map((title) => html`<th scope="col">${title}</th>`)}</tr>
