@@ -37,7 +37,7 @@ export async function main() {
   })
 }`
 
-/** Returns what went wrong, and stops at the first round that has a fault. `main` go to the kernel's process. */
+/** Returns what went wrong, and stops at the first round that has a fault. `main` is the script of the command. */
 export async function killRounds(rounds: number, main = MAIN): Promise<string[]> {
   const cwd = mkdtempSync(join(tmpdir(), 'scenelink-kills-'))
   mkdirSync(join(cwd, 'game'))
