@@ -1,19 +1,17 @@
-import { systemClock } from '../../platform/clock.js'
 import { snakeCase } from '../../platform/metrics/exposition.js'
 import { type Counters, HARDENING } from '../../pulse/server/monitoring/counters.js'
 import { amount, bytesPerSecond, counted, duration, percentiles, uptime } from './figures.js'
 import { flow, heading, type Line, type Span, styled, textOf } from './layout.js'
+import { Rates } from './rates.js'
 import type { View } from './status.js'
 
-/** Rates are taken over this many samples, which are three seconds. */
-const SAMPLES = 7
 const TRAFFIC = ['messagesReceived', 'bytesReceived', 'messagesSent', 'bytesSent'] as const
 const RATED = [...TRAFFIC, 'ticks', 'updatesDeferred'] as const
 
-type Rates = Record<(typeof RATED)[number], number>
+type Rated = Record<(typeof RATED)[number], number>
 
 export class PulseView implements View {
-  private readonly samples: (Rates & { at: number })[] = []
+  private readonly recent = new Rates<keyof Rated>()
 
   constructor(
     private readonly counters: Readonly<Counters>,
@@ -22,9 +20,8 @@ export class PulseView implements View {
 
   sample(): void {
     const { ticks, updatesDeferred } = this.counters
-    const traffic = Object.fromEntries(TRAFFIC.map((name) => [name, this.counters.total(name)])) as Rates
-    this.samples.push({ ...traffic, ticks, updatesDeferred, at: systemClock.now() })
-    if (this.samples.length > SAMPLES) this.samples.shift()
+    const traffic = Object.fromEntries(TRAFFIC.map((name) => [name, this.counters.total(name)])) as Rated
+    this.recent.sample({ ...traffic, ticks, updatesDeferred })
   }
 
   lines(width: number): Line[] {
@@ -64,11 +61,8 @@ export class PulseView implements View {
     return [text.join('; '), { peers: activePeers, perSecond: this.rates(), ...percentiles(recentTicksMs), refused }]
   }
 
-  private rates(): Rates {
-    const [first, last] = [this.samples[0], this.samples.at(-1)]
-    const rateOf = (name: keyof Rates): number =>
-      first && last && last.at > first.at ? (1000 * (last[name] - first[name])) / (last.at - first.at) : 0
-    return Object.fromEntries(RATED.map((name) => [name, rateOf(name)])) as Rates
+  private rates(): Rated {
+    return Object.fromEntries(RATED.map((name) => [name, this.recent.perSecond(name)])) as Rated
   }
 
   private refused(): Span[] {

@@ -135,7 +135,6 @@ export class JetStreamEngine implements Engine {
     return message && !message.header.has(OPERATION) ? message.data : undefined
   }
 
-  /** A connection of its own, made at the first use, so that a world which stores nothing needs no JetStream. */
   /** The client drops a request that is made while it reconnects, so a call waits for that to end. */
   private async open(): NonNullable<JetStreamEngine['opening']> {
     const opened = await this.dial()
@@ -158,6 +157,7 @@ export class JetStreamEngine implements Engine {
     resume(false)
   }
 
+  /** A connection of its own, made at the first use, so that a world which stores nothing needs no JetStream. */
   private dial(): NonNullable<JetStreamEngine['opening']> {
     this.opening ??= client()
       .then(async ({ dialNats, jetstreamManager }) => {

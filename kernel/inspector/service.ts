@@ -82,10 +82,8 @@ export class Inspector implements SocketRoute {
           return { ...entityDetail(scene.owner, entity), hiddenFrom: hiddenFrom(scene, entity) }
         },
         inspectData: async ({ scene }) => {
-          const { storage, routes } = world.sceneNamed(scene)
-          return storage && (storage.isUsed || routes?.isUsed)
-            ? dataDetail(world.storage, storage.data.name)
-            : DataDetail.create()
+          const { storage, usesStorage } = world.sceneNamed(scene)
+          return storage && usesStorage ? dataDetail(world.storage, storage.data.name) : DataDetail.create()
         },
         inspectCopies: async ({ scene }) => copiesDetail(world, scene),
         control: ({ action }) => asOperator(() => world.inTurn(() => this.control(action))),

@@ -1,7 +1,7 @@
 import type { IncomingMessage } from 'node:http'
 import { isIPv6 } from 'node:net'
 import { LOOPBACK } from '../../platform/http/access.js'
-import { believing, clientOf } from '../../platform/http/proxies.js'
+import { clientOf, forwardedForReader } from '../../platform/http/proxies.js'
 import { PLAY_PATH } from '../../pulse/protocol/auth-chain.js'
 import { checkKeys } from '../../scenes/contract/options.js'
 import { isEntityOf } from '../realm/entity-id.js'
@@ -82,7 +82,7 @@ export async function listenForPlayers(
   const given = options.url === undefined ? undefined : parsePublicUrl(options.url)
   const publicUrl = given && socketUrlOf(given)
   let hasWarned = false
-  const onRequest = believing(options.proxies ?? [], (address) => {
+  const onRequest = forwardedForReader(options.proxies ?? [], (address) => {
     const fix = 'If that is your proxy, name it with --proxy, or all its players count as one address.'
     if (!hasWarned)
       world.onLog({ scene: HOST, level: 'warning', text: `X-Forwarded-For from ${address} is ignored. ${fix}` })

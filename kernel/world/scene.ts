@@ -189,6 +189,10 @@ export class Scene {
     return this.hosted !== undefined && this.hosted.definition.code === undefined
   }
 
+  get usesStorage(): boolean {
+    return !!(this.storage?.isUsed || this.routes?.isUsed)
+  }
+
   get isServer(): boolean {
     return this.seat?.name === SERVER
   }

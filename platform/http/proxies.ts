@@ -13,7 +13,7 @@ export function clientOf(request: IncomingMessage): string {
  * Returns what a server calls with each request before it is routed. `X-Forwarded-For` is read from its end, for as
  * long as it names one of `proxies`, which are addresses or CIDR ranges. `onStranger` gets any other sender of that header.
  */
-export function believing(
+export function forwardedForReader(
   proxies: readonly string[],
   onStranger: (address: string) => void,
 ): (request: IncomingMessage) => void {

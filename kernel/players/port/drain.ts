@@ -11,7 +11,7 @@ const POLL_MS = 50
 export async function drain(world: World, logins: Logins): Promise<void> {
   world.isDraining = true
   logins.close()
-  const storing = world.everyScene.filter(({ storage, routes }) => storage?.isUsed || routes?.isUsed)
+  const storing = world.everyScene.filter(({ usesStorage }) => usesStorage)
   if (storing.length === 0 || !world.ticker.isRunning) return
   await sleep(LEAST_MS)
   const isSaving = (): boolean =>

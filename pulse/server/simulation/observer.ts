@@ -141,8 +141,9 @@ export class Observer {
     }
     const owed = views.get(row, View.Owed)
     if (owed === 0 && this.crowdedAt === board.tick) this.settled.add(id)
-    // A resting subject sends no more deltas, so a full state makes up for omitted fields and for a lost last delta.
+    // A subject that has just moved will move again or settle, and either brings a newer sequence.
     if (board.motion[id] === Motion.Moving) return false
+    // A resting subject sends no more deltas, so a full state makes up for omitted fields and for a lost last delta.
     const isDue = (owed & TIER_FIELDS[tier]) !== 0 || (owed !== 0 && waited >= this.settleTicks)
     if (isDue) this.sendFull(row, this.subjectOf(id))
     return isDue
